@@ -1,0 +1,15 @@
+//! The core of Fastbox MPI. It knows no ABI. Each module uses only those listed before it.
+
+pub mod error;
+
+pub mod sys;
+
+pub mod group;
+
+pub mod datatype;
+
+pub mod op;
+
+pub mod boot;
+
+pub use error::{Class, Error, Result};

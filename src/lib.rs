@@ -1,0 +1,1 @@
+//! The C and Fortran face of Fastbox MPI.
