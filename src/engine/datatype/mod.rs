@@ -1,1 +1,7 @@
 //! Datatypes.
+
+mod primitive;
+mod scalar;
+
+pub use primitive::{Form, Primitive};
+pub use scalar::Scalar;

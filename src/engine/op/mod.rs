@@ -1,1 +1,5 @@
 //! Reductions.
+
+mod builtin;
+
+pub use builtin::Builtin;
