@@ -1,7 +1,215 @@
-//! Datatypes.
+//! Datatypes: which bytes of memory a message covers, and what they hold.
+//!
+//! A [`Recipe`] is compiled once into nested loops, never into a flat list, so a type takes memory
+//! in proportion to its constructors' arguments. Any number of elements, one extent apart, form a
+//! *stream* of packed bytes, and any range of that stream can be copied or walked.
 
+mod array;
+mod buffer;
+mod copy;
+mod external;
+mod layout;
 mod primitive;
+mod recipe;
+mod runs;
 mod scalar;
+mod signature;
+#[cfg(test)]
+mod tests;
+mod typemap;
 
+pub use array::{Darray, Distribution, Order, Section, Spread, Subarray};
+pub use buffer::Buffer;
+pub use external::Converter;
 pub use primitive::{Form, Primitive};
+pub use recipe::{Field, Lengths, Recipe, Unit};
+pub use runs::{Run, Runs};
 pub use scalar::Scalar;
+pub use signature::{Measure, Tally};
+
+use crate::{Result, ensure, sys::Address};
+use copy::Cursor;
+use layout::Layout;
+use signature::Signature;
+use std::{ops::Range, rc::Rc};
+use typemap::TypeMap;
+
+/// How deep constructors may nest. Copying and freeing recurse, and at this depth they still fit
+/// in a thread's usual stack.
+pub const MAX_DEPTH: u32 = 2048;
+
+#[derive(Debug)]
+pub struct Datatype {
+    map: TypeMap,
+    /// As many elements as a stream can hold.
+    stream: Layout,
+    lb: i64,
+    extent: i64,
+    true_lb: i64,
+    true_extent: i64,
+    uniform: Option<Primitive>,
+    signature: Signature,
+    depth: u32,
+    recipe: Recipe,
+    large_counts: bool,
+}
+
+impl Datatype {
+    /// Allocates, so keep the result where speed matters.
+    pub fn primitive(primitive: Primitive) -> Rc<Self> {
+        Self::new(Recipe::Named(primitive)).expect("predefined types are valid")
+    }
+
+    pub fn new(recipe: Recipe) -> Result<Rc<Self>> {
+        Self::declared(recipe, false)
+    }
+
+    /// Also records whether a large-count constructor made it, which decoding must report.
+    pub fn declared(recipe: Recipe, large_counts: bool) -> Result<Rc<Self>> {
+        let datatype = Self { large_counts, ..Self::compile(recipe)? };
+        ensure!(datatype.depth <= MAX_DEPTH, Type, "datatypes may be nested at most {MAX_DEPTH} deep");
+        Ok(Rc::new(datatype))
+    }
+
+    fn compile(recipe: Recipe) -> Result<Self> {
+        let map = recipe.compile()?;
+        let (lb, extent) = map.lb_and_extent()?;
+        let (true_lb, true_extent) = map.true_lb_and_extent()?;
+        let stream = map.layout.repeated(i64::MAX as u64 / map.layout.size.max(1), extent);
+        let (uniform, signature) = match (&recipe, recipe.old_types().next()) {
+            (Recipe::Struct(fields), _) => {
+                let sizes = fields.iter().map(|field| (&field.of, field.length as u64 * field.of.size()));
+                let mut kinds = sizes.clone().filter(|&(_, size)| size > 0).map(|(of, _)| of.uniform);
+                let first = kinds.next().unwrap_or_else(|| fields.first()?.of.uniform);
+                let signature = Signature::sequence(sizes.map(|(of, size)| (of.signature.clone(), size)));
+                (first.filter(|_| kinds.all(|kind| kind == first)), signature)
+            }
+            (_, Some(of)) => (of.uniform, of.signature.clone()),
+            (_, None) => {
+                (recipe.primitive(), recipe.primitive().map_or(Signature::Empty, Signature::primitive))
+            }
+        };
+        let levels = match &recipe {
+            Recipe::Subarray { shape, .. } => shape.dimensions.len(),
+            Recipe::Darray { shape, .. } => shape.dimensions.len(),
+            _ => 1,
+        };
+        let depth = recipe.old_types().map(|old| old.depth.saturating_add(levels as u32)).max().unwrap_or(0);
+        Ok(Self {
+            map,
+            stream,
+            lb,
+            extent,
+            true_lb,
+            true_extent,
+            uniform,
+            signature,
+            depth,
+            recipe,
+            large_counts: false,
+        })
+    }
+
+    #[inline]
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    pub fn has_large_counts(&self) -> bool {
+        self.large_counts
+    }
+
+    /// Packed bytes of one element.
+    #[inline]
+    pub fn size(&self) -> u64 {
+        self.map.layout.size
+    }
+
+    #[inline]
+    pub fn lb(&self) -> i64 {
+        self.lb
+    }
+
+    #[inline]
+    pub fn extent(&self) -> i64 {
+        self.extent
+    }
+
+    #[inline]
+    pub fn true_lb(&self) -> i64 {
+        self.true_lb
+    }
+
+    #[inline]
+    pub fn true_extent(&self) -> i64 {
+        self.true_extent
+    }
+
+    /// Whether any count of it is one run of bytes in stream order. The run starts at `true_lb()`.
+    #[inline]
+    pub fn is_dense(&self) -> bool {
+        self.stream.is_run()
+    }
+
+    /// Whether this count of it is one run of bytes in stream order.
+    #[inline]
+    pub fn is_contiguous(&self, count: u64) -> bool {
+        self.is_dense() || count == 0 || (count == 1 && self.map.layout.is_run())
+    }
+
+    /// The lowest offset and the length of the memory that `count` elements touch. Both saturate.
+    #[inline]
+    pub fn span(&self, count: u64) -> (i64, usize) {
+        if count == 0 || self.size() == 0 {
+            return (0, 0);
+        }
+        let last = i64::try_from(count - 1).unwrap_or(i64::MAX).saturating_mul(self.extent);
+        let len = last.unsigned_abs().saturating_add(self.true_extent as u64);
+        (self.true_lb.saturating_add(last.min(0)), usize::try_from(len).unwrap_or(usize::MAX))
+    }
+
+    /// The one predefined type that all its data is of. A pair type counts as one.
+    #[inline]
+    pub fn uniform_primitive(&self) -> Option<Primitive> {
+        self.uniform
+    }
+
+    /// The basic elements that lie wholly in the first `amount` of its stream.
+    pub fn whole_elements(&self, amount: u64, measure: Measure) -> Tally {
+        self.signature.whole_elements(amount, measure)
+    }
+
+    /// The number of basic elements in `bytes` of its stream; `None` if they end inside one.
+    pub fn elements_in(&self, bytes: u64) -> Option<u64> {
+        let whole = self.whole_elements(bytes, Measure::Bytes);
+        (whole.get(Measure::Bytes) == bytes).then_some(whole.get(Measure::Elements))
+    }
+
+    /// The runs that hold a range of its stream.
+    pub fn runs(&self, range: Range<u64>) -> Runs<'_> {
+        Runs::new(&self.stream, range)
+    }
+
+    /// The offset of one byte of its stream; `None` if the stream ends before it.
+    pub fn offset_of(&self, position: u64) -> Option<i64> {
+        self.runs(position..position.saturating_add(1)).next().map(|run| run.offset)
+    }
+
+    /// Copies `len` bytes from `position` in the stream of the elements at `base` to `to`.
+    ///
+    /// # Safety
+    /// The memory that this range of the stream maps to is readable, and `to` is writable for `len` bytes.
+    pub unsafe fn pack(&self, base: Address, position: u64, to: Address, len: usize) {
+        // SAFETY: the caller's contract is that of the copy loops.
+        unsafe { Cursor::<true> { memory: base, packed: to }.range(&self.stream, position, len) }
+    }
+
+    /// The reverse of [`Datatype::pack`].
+    ///
+    /// # Safety
+    /// The memory that this range of the stream maps to is writable, and `from` is readable for `len` bytes.
+    pub unsafe fn unpack(&self, base: Address, position: u64, from: Address, len: usize) {
+        // SAFETY: the caller's contract is that of the copy loops.
+        unsafe { Cursor::<false> { memory: base, packed: from }.range(&self.stream, position, len) }
+    }
+}

@@ -1,0 +1,130 @@
+//! A user's buffer, seen as a stream of packed bytes.
+
+use super::Datatype;
+use crate::sys::Address;
+use std::{mem::MaybeUninit, rc::Rc};
+
+/// Bytes staged at a time between two scattered buffers; they stay in the first-level cache.
+const STAGE: usize = 8192;
+
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    base: Address,
+    len: usize,
+    /// `None` when the stream is simply the `len` bytes at `base`.
+    scattered: Option<Rc<Datatype>>,
+}
+
+impl Buffer {
+    pub const EMPTY: Self = Self { base: Address::NULL, len: 0, scattered: None };
+
+    /// `count` elements of `datatype` at `base`.
+    ///
+    /// # Safety
+    /// Their packed size fits a `usize`. Whenever the buffer or a clone is read, the memory that
+    /// they cover is readable; whenever it is written, writable.
+    #[inline]
+    pub unsafe fn new(base: Address, count: u64, datatype: &Rc<Datatype>) -> Self {
+        let len = count.wrapping_mul(datatype.size()) as usize;
+        if datatype.is_contiguous(count) {
+            Self { base: base.offset(datatype.true_lb()), len, scattered: None }
+        } else {
+            Self { base, len, scattered: Some(datatype.clone()) }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Buffer::new`], with `len` bytes at `base`.
+    #[inline]
+    pub const unsafe fn bytes(base: Address, len: usize) -> Self {
+        Self { base, len, scattered: None }
+    }
+
+    /// Packed bytes.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Where the stream is, if it lies in memory as it is.
+    #[inline]
+    pub fn contiguous(&self) -> Option<Address> {
+        self.scattered.is_none().then_some(self.base)
+    }
+
+    /// Copies `len` bytes of the stream, from `offset`, to `to`.
+    ///
+    /// # Safety
+    /// `offset + len <= self.len()`, and `to` is writable for `len` bytes.
+    #[inline]
+    pub unsafe fn pack(&self, offset: usize, to: Address, len: usize) {
+        debug_assert!(offset + len <= self.len);
+        // SAFETY: the range is inside the buffer, which its constructor's caller vouched for.
+        unsafe {
+            match &self.scattered {
+                None => to.copy_from(self.base.plus(offset), len),
+                Some(datatype) => datatype.pack(self.base, offset as u64, to, len),
+            }
+        }
+    }
+
+    /// Fills `len` bytes of the stream, from `offset`, with those at `from`.
+    ///
+    /// # Safety
+    /// `offset + len <= self.len()`, and `from` is readable for `len` bytes.
+    #[inline]
+    pub unsafe fn unpack(&self, offset: usize, from: Address, len: usize) {
+        debug_assert!(offset + len <= self.len);
+        // SAFETY: the range is inside the buffer, which its constructor's caller vouched for.
+        unsafe {
+            match &self.scattered {
+                None => self.base.plus(offset).copy_from(from, len),
+                Some(datatype) => datatype.unpack(self.base, offset as u64, from, len),
+            }
+        }
+    }
+
+    /// Fills this buffer from `source`, as far as the shorter of the two goes.
+    #[inline]
+    pub fn copy_from(&self, source: &Buffer) {
+        let len = self.len.min(source.len);
+        // SAFETY: both buffers hold `len` bytes, and a contiguous one holds them at its address.
+        unsafe {
+            match (self.contiguous(), source.contiguous()) {
+                (Some(to), _) => source.pack(0, to, len),
+                (_, Some(from)) => self.unpack(0, from, len),
+                _ => self.copy_staged(source, len),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn copy_staged(&self, source: &Buffer, len: usize) {
+        let mut stage = MaybeUninit::<[u8; STAGE]>::uninit();
+        let stage = Address::of(stage.as_mut_ptr());
+        for offset in (0..len).step_by(STAGE) {
+            let piece = STAGE.min(len - offset);
+            // SAFETY: the piece fits the stage, and the caller says that both buffers hold `len` bytes.
+            unsafe {
+                source.pack(offset, stage, piece);
+                self.unpack(offset, stage, piece);
+            }
+        }
+    }
+
+    /// The runs of memory that hold `len` bytes of the stream from `offset`, in stream order.
+    pub fn runs(&self, offset: usize, len: usize) -> impl Iterator<Item = (Address, usize)> + '_ {
+        assert!(offset + len <= self.len);
+        let only = self.contiguous().filter(|_| len > 0).map(|base| (base.plus(offset), len));
+        let many = self
+            .scattered
+            .iter()
+            .flat_map(move |datatype| datatype.runs(offset as u64..(offset + len) as u64));
+        only.into_iter().chain(many.map(|run| (self.base.offset(run.offset), run.len as usize)))
+    }
+}

@@ -1,0 +1,224 @@
+//! `external32`: big-endian numbers of the standard's sizes, with no padding and no header.
+
+use super::{Buffer, Datatype, Form, Measure, Primitive, Recipe, Scalar};
+use crate::{Result, sys::Address};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// Native bytes converted at a time; they stay in the first-level cache.
+const STAGE: usize = 4096;
+
+unsafe extern "C" {
+    fn fastbox_long_double_to_binary128(from: *const u8, to: *mut u8);
+    fn fastbox_long_double_from_binary128(from: *const u8, to: *mut u8);
+}
+
+impl Primitive {
+    pub const fn external_size(self) -> usize {
+        match self.form() {
+            Form::Complex(_) => 2 * self.external_scalar_size(),
+            Form::Pair(value, index) => value.external_size() + index.external_size(),
+            _ => self.external_scalar_size(),
+        }
+    }
+}
+
+impl Datatype {
+    /// The bytes that one element takes in `external32`.
+    pub fn external_size(&self) -> u64 {
+        self.whole_elements(self.size(), Measure::Bytes).get(Measure::ExternalBytes)
+    }
+
+    /// How this type lies in an `external32` file: the same constructors over types of the external
+    /// sizes, so that distances in elements scale and distances in bytes do not.
+    pub fn in_external_file(self: &Rc<Self>) -> Result<Rc<Self>> {
+        self.rebuild(&mut FxHashMap::default())
+    }
+
+    fn rebuild(self: &Rc<Self>, done: &mut FxHashMap<*const Self, Rc<Self>>) -> Result<Rc<Self>> {
+        if let Some(rebuilt) = done.get(&Rc::as_ptr(self)) {
+            return Ok(rebuilt.clone());
+        }
+        let mut recipe = self.recipe.clone();
+        for old in recipe.old_types_mut() {
+            *old = old.rebuild(done)?;
+        }
+        if let Some(primitive) = recipe.primitive().filter(|primitive| primitive.form() != Form::Marker) {
+            recipe = Recipe::Contiguous {
+                count: primitive.external_size() as i64,
+                of: Self::primitive(Primitive::Byte),
+            };
+        }
+        let rebuilt = Rc::new(Self::compile(recipe)?);
+        done.insert(Rc::as_ptr(self), rebuilt.clone());
+        Ok(rebuilt)
+    }
+}
+
+/// Converts a buffer to or from `external32`, a piece at a time, in whole basic elements.
+pub struct Converter {
+    buffer: Buffer,
+    datatype: Rc<Datatype>,
+    position: usize,
+}
+
+impl Converter {
+    /// `buffer` holds elements of `datatype`.
+    pub fn new(buffer: Buffer, datatype: Rc<Datatype>) -> Self {
+        Self { buffer, datatype, position: 0 }
+    }
+
+    /// The native bytes converted so far.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// The external bytes that the rest of the buffer converts to.
+    pub fn remaining(&self) -> u64 {
+        let external = |bytes: usize| {
+            self.datatype.whole_elements(bytes as u64, Measure::Bytes).get(Measure::ExternalBytes)
+        };
+        external(self.buffer.len()) - external(self.position)
+    }
+
+    /// Converts the next elements that fit in `room` bytes at `to`, and says how many bytes it wrote.
+    ///
+    /// # Safety
+    /// `to` is writable for `room` bytes.
+    pub unsafe fn encode(&mut self, to: Address, room: usize) -> usize {
+        let (mut native, mut external) = ([0; STAGE], [0; 2 * STAGE]);
+        self.each_stretch(room, |buffer, Stretch { format, position, done, count }| {
+            let (native, external) =
+                (&mut native[..count * format.native], &mut external[..count * format.external]);
+            // SAFETY: the stretch lies within both the buffer and the caller's `room`.
+            unsafe {
+                buffer.pack(position, Address::of(native.as_mut_ptr()), native.len());
+                format.encode(native, external);
+                to.plus(done).copy_from(Address::of(external.as_ptr()), external.len());
+            }
+        })
+    }
+
+    /// Converts the whole elements among the `len` bytes at `from`, and says how many bytes it read.
+    ///
+    /// # Safety
+    /// `from` is readable for `len` bytes.
+    pub unsafe fn decode(&mut self, from: Address, len: usize) -> usize {
+        let (mut native, mut external) = ([0; STAGE], [0; 2 * STAGE]);
+        self.each_stretch(len, |buffer, Stretch { format, position, done, count }| {
+            let (native, external) =
+                (&mut native[..count * format.native], &mut external[..count * format.external]);
+            // SAFETY: the stretch lies within both the buffer and the caller's `len`.
+            unsafe {
+                Address::of(external.as_mut_ptr()).copy_from(from.plus(done), external.len());
+                format.decode(external, native);
+                buffer.unpack(position, Address::of(native.as_ptr()), native.len());
+            }
+        })
+    }
+
+    fn each_stretch(&mut self, external_len: usize, mut convert: impl FnMut(&Buffer, Stretch)) -> usize {
+        let mut done = 0;
+        while self.position < self.buffer.len() {
+            let (primitive, bytes) = self.datatype.signature.stretch_at(self.position as u64);
+            let bytes = bytes.min(STAGE.min(self.buffer.len() - self.position) as u64) as usize;
+            let elements = (bytes / primitive.size()).min((external_len - done) / primitive.external_size());
+            if elements == 0 {
+                break;
+            }
+            let format = Format::of(primitive);
+            let count = elements * (primitive.size() / format.native);
+            convert(&self.buffer, Stretch { format, position: self.position, done, count });
+            self.position += count * format.native;
+            done += count * format.external;
+        }
+        done
+    }
+}
+
+/// `count` scalars of one format, at `position` in the native stream and `done` in the external one.
+struct Stretch {
+    format: Format,
+    position: usize,
+    done: usize,
+    count: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Format {
+    native: usize,
+    external: usize,
+    signed: bool,
+    long_double: bool,
+}
+
+impl Format {
+    fn of(primitive: Primitive) -> Self {
+        let scalar = primitive.scalar().expect("signatures hold no markers");
+        // On POWER, REAL*16 is C's long double, a pair of doubles. Elsewhere it is binary128 already.
+        let long_double =
+            scalar == Scalar::LongDouble || (scalar == Scalar::Quad && cfg!(target_arch = "powerpc64"));
+        Self {
+            native: scalar.size(),
+            external: primitive.external_scalar_size(),
+            signed: !scalar.is_unsigned(),
+            long_double,
+        }
+    }
+
+    fn encode(self, native: &[u8], external: &mut [u8]) {
+        if self.native == self.external && !self.long_double {
+            external.copy_from_slice(native);
+            return swap_to_big_endian(external, self.external);
+        }
+        for (from, to) in native.chunks_exact(self.native).zip(external.chunks_exact_mut(self.external)) {
+            if self.long_double {
+                // SAFETY: `from` holds a long double, and `to` has its 16 external bytes.
+                unsafe { fastbox_long_double_to_binary128(from.as_ptr(), to.as_mut_ptr()) };
+            } else {
+                self.resize(from, to);
+            }
+        }
+        swap_to_big_endian(external, self.external);
+    }
+
+    fn decode(self, external: &mut [u8], native: &mut [u8]) {
+        swap_to_big_endian(external, self.external);
+        if self.native == self.external && !self.long_double {
+            return native.copy_from_slice(external);
+        }
+        for (from, to) in external.chunks_exact(self.external).zip(native.chunks_exact_mut(self.native)) {
+            if self.long_double {
+                // SAFETY: `from` has 16 bytes, and `to` has room for a long double.
+                unsafe { fastbox_long_double_from_binary128(from.as_ptr(), to.as_mut_ptr()) };
+            } else {
+                self.resize(from, to);
+            }
+        }
+    }
+
+    /// Extends an integer in the machine's byte order, or keeps its low bytes as the standard advises.
+    fn resize(self, from: &[u8], to: &mut [u8]) {
+        let (shared, big) = (from.len().min(to.len()), cfg!(target_endian = "big"));
+        let low = |len: usize| if big { len - shared..len } else { 0..shared };
+        let negative = self.signed && from[if big { 0 } else { from.len() - 1 }] >= 0x80;
+        to.fill(if negative { 0xff } else { 0 });
+        let place = low(to.len());
+        to[place].copy_from_slice(&from[low(from.len())]);
+    }
+}
+
+/// Its own inverse.
+fn swap_to_big_endian(numbers: &mut [u8], size: usize) {
+    fn reverse_each<const N: usize>(numbers: &mut [u8]) {
+        numbers.as_chunks_mut::<N>().0.iter_mut().for_each(|number| number.reverse());
+    }
+    match size {
+        _ if cfg!(target_endian = "big") => {}
+        2 => reverse_each::<2>(numbers),
+        4 => reverse_each::<4>(numbers),
+        8 => reverse_each::<8>(numbers),
+        16 => reverse_each::<16>(numbers),
+        _ => {}
+    }
+}

@@ -1,0 +1,131 @@
+//! Which kernel serves which operation on which predefined type.
+//!
+//! Beyond the standard's pairs, every integer type takes every integer operation (so `MPI_CHAR` and
+//! `MPI_BYTE` add, and `MPI_INTEGER` takes `MPI_LAND`), as programs written for other MPIs expect.
+
+use super::Builtin;
+use super::half::Half;
+use super::kernel::{self, Kernel, Number, Operation, Real, best, locate};
+use crate::datatype::{Form, Primitive, Scalar};
+use once_cell::sync::Lazy;
+
+/// The kernels of one type in `extended.c`; all null if the compiler lacks the type.
+#[repr(C)]
+struct Extended {
+    sum: Option<Kernel>,
+    prod: Option<Kernel>,
+    min: Option<Kernel>,
+    max: Option<Kernel>,
+    complex_sum: Option<Kernel>,
+    complex_prod: Option<Kernel>,
+    minloc: Option<Kernel>,
+    maxloc: Option<Kernel>,
+}
+
+// SAFETY: `extended.c` defines both as constants of this layout.
+unsafe extern "C" {
+    safe static fastbox_long_double_kernels: Extended;
+    safe static fastbox_quad_kernels: Extended;
+}
+
+static KERNELS: Lazy<[[Option<Kernel>; Builtin::COUNT]; Primitive::COUNT]> =
+    Lazy::new(|| Primitive::ALL.map(|primitive| Builtin::ALL.map(|op| choose(op, primitive))));
+
+#[inline]
+pub(super) fn kernel(op: Builtin, primitive: Primitive) -> Option<Kernel> {
+    KERNELS[primitive as usize][op as usize]
+}
+
+fn choose(op: Builtin, primitive: Primitive) -> Option<Kernel> {
+    let form = primitive.form();
+    match (form, primitive.scalar()?) {
+        (Form::Opaque(_), _) => None,
+        (Form::Logical(_), _) if !matches!(op, Builtin::Land | Builtin::Lor | Builtin::Lxor) => None,
+        (_, Scalar::LongDouble) => extended(op, form, &fastbox_long_double_kernels),
+        (_, Scalar::Quad) => extended(op, form, &fastbox_quad_kernels),
+        (Form::Pair(_, index), value) => match (value, index.scalar()?) {
+            (Scalar::F32, Scalar::F32) => pair::<f32, f32>(op),
+            (Scalar::F64, Scalar::F64) => pair::<f64, f64>(op),
+            (Scalar::F32, _) => pair::<f32, i32>(op),
+            (Scalar::F64, _) => pair::<f64, i32>(op),
+            (Scalar::I16, _) => pair::<i16, i32>(op),
+            (Scalar::I32, _) => pair::<i32, i32>(op),
+            (Scalar::I64, _) => pair::<i64, i32>(op),
+            _ => None,
+        },
+        (_, Scalar::F16) => floating::<Half>(op, form),
+        (_, Scalar::F32) => floating::<f32>(op, form),
+        (_, Scalar::F64) => floating::<f64>(op, form),
+        (_, Scalar::I8) => integer::<i8, u8>(op),
+        (_, Scalar::I16) => integer::<i16, u16>(op),
+        (_, Scalar::I32) => integer::<i32, u32>(op),
+        (_, Scalar::I64) => integer::<i64, u64>(op),
+        (_, Scalar::I128) => integer::<i128, u128>(op),
+        (_, Scalar::U8) => integer::<u8, u8>(op),
+        (_, Scalar::U16) => integer::<u16, u16>(op),
+        (_, Scalar::U32) => integer::<u32, u32>(op),
+        (_, Scalar::U64) => integer::<u64, u64>(op),
+    }
+}
+
+/// Compares as `T`, and computes as `U`, which has the same size.
+fn number<T: Copy + PartialOrd, U: Number>(op: Builtin) -> Option<Kernel> {
+    match op {
+        Builtin::Sum => Some(best::<U, kernel::Sum>()),
+        Builtin::Prod => Some(best::<U, kernel::Prod>()),
+        Builtin::Min => Some(best::<T, kernel::Min>()),
+        Builtin::Max => Some(best::<T, kernel::Max>()),
+        _ => None,
+    }
+}
+
+fn integer<T: Copy + PartialOrd, U: Number>(op: Builtin) -> Option<Kernel>
+where
+    kernel::Band: Operation<U>,
+    kernel::Bor: Operation<U>,
+    kernel::Bxor: Operation<U>,
+    kernel::Land: Operation<U>,
+    kernel::Lor: Operation<U>,
+    kernel::Lxor: Operation<U>,
+{
+    match op {
+        Builtin::Band => Some(best::<U, kernel::Band>()),
+        Builtin::Bor => Some(best::<U, kernel::Bor>()),
+        Builtin::Bxor => Some(best::<U, kernel::Bxor>()),
+        Builtin::Land => Some(best::<U, kernel::Land>()),
+        Builtin::Lor => Some(best::<U, kernel::Lor>()),
+        Builtin::Lxor => Some(best::<U, kernel::Lxor>()),
+        _ => number::<T, U>(op),
+    }
+}
+
+fn floating<T: Real>(op: Builtin, form: Form) -> Option<Kernel> {
+    match (form, op) {
+        (Form::Complex(_), Builtin::Sum) => Some(best::<[T; 2], kernel::Sum>()),
+        (Form::Complex(_), Builtin::Prod) => Some(best::<[T; 2], kernel::Prod>()),
+        (Form::Complex(_), _) => None,
+        _ => number::<T, T>(op),
+    }
+}
+
+fn pair<V: Copy + PartialOrd, I: Copy + PartialOrd>(op: Builtin) -> Option<Kernel> {
+    match op {
+        Builtin::Minloc => Some(locate::<V, I, false>),
+        Builtin::Maxloc => Some(locate::<V, I, true>),
+        _ => None,
+    }
+}
+
+fn extended(op: Builtin, form: Form, kernels: &Extended) -> Option<Kernel> {
+    match (form, op) {
+        (Form::Real(_), Builtin::Sum) => kernels.sum,
+        (Form::Real(_), Builtin::Prod) => kernels.prod,
+        (Form::Real(_), Builtin::Min) => kernels.min,
+        (Form::Real(_), Builtin::Max) => kernels.max,
+        (Form::Complex(_), Builtin::Sum) => kernels.complex_sum,
+        (Form::Complex(_), Builtin::Prod) => kernels.complex_prod,
+        (Form::Pair(..), Builtin::Minloc) => kernels.minloc,
+        (Form::Pair(..), Builtin::Maxloc) => kernels.maxloc,
+        _ => None,
+    }
+}
