@@ -1,0 +1,48 @@
+# `make install PREFIX=DIR` builds and installs; `make demo` and `make test` are in scripts/tests.mk.
+
+PREFIX ?= /usr/local
+# `quick` rebuilds much faster than `release`.
+PROFILE ?= release
+ABIS ?= standard openmpi mpich
+# A Rust target triple, for a cross build.
+TARGET ?=
+CARGO ?= cargo
+CARGO_FLAGS ?=
+CARGO_TARGET_DIR ?= target
+
+built := $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(PROFILE:dev=debug)
+root = $(DESTDIR)$(PREFIX)
+launcher := $(if $(wildcard src/launcher/Cargo.toml),fastbox-launcher)
+packages := $(launcher) $(patsubst %-standard,%-mpi,$(ABIS:%=fastbox-%))
+commands := mpirun mpicc mpicxx mpic++ mpifort mpif77 mpif90
+
+# The names under which programs look for each vendor's libraries.
+openmpi_names := libmpi.so libmpi.so.40 libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40
+mpich_names := libmpi.so libmpi.so.12 libmpifort.so.12 libmpich.so libmpich.so.12 libmpichfort.so.12
+
+.PHONY: build install install-launcher install-standard install-openmpi install-mpich generate
+
+build:
+	$(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %) $(packages:%=-p %) $(CARGO_FLAGS)
+
+install: $(if $(launcher),install-launcher) $(ABIS:%=install-%)
+
+install-launcher: build
+	install -D "$(built)/mpiexec" "$(root)/bin/mpiexec"
+	for name in $(commands); do ln -sf mpiexec "$(root)/bin/$$name"; done
+
+install-standard: build
+	install -D "$(built)/libmpi_abi.so" "$(root)/lib/libmpi_abi.so.1"
+	ln -sf libmpi_abi.so.1 "$(root)/lib/libmpi_abi.so"
+	install -D -p -m 644 -t "$(root)/include" include/*.h
+
+install-openmpi install-mpich: install-%: build
+	install -D "$(built)/libfastbox_$*.so" "$(root)/lib/libfastbox_$*.so"
+	install -d "$(root)/lib/fastbox/$*"
+	for name in $($*_names); do ln -sf ../../libfastbox_$*.so "$(root)/lib/fastbox/$*/$$name"; done
+	install -D -p -m 644 -t "$(root)/include/$*" include/$*/*.h
+
+generate:
+	$(CARGO) xtask generate
+
+-include scripts/tests.mk

@@ -1,0 +1,23 @@
+//! All that differs among the three ABIs: constants, handles, the status and exported data.
+//!
+//! `build.rs` picks one ABI for each library. Nothing outside this folder asks which.
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+
+mod handle;
+mod types;
+
+#[cfg_attr(abi = "standard", path = "standard.rs")]
+#[cfg_attr(abi = "openmpi", path = "openmpi.rs")]
+#[cfg_attr(abi = "mpich", path = "mpich.rs")]
+mod chosen;
+
+#[cfg_attr(abi = "standard", path = "generated/standard.rs")]
+#[cfg_attr(abi = "openmpi", path = "generated/openmpi.rs")]
+#[cfg_attr(abi = "mpich", path = "generated/mpich.rs")]
+#[rustfmt::skip]
+mod constants;
+
+pub use chosen::*;
+pub use constants::*;
+pub use handle::{Id, Kind, Predefined};
+pub use types::*;

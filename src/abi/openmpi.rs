@@ -1,0 +1,78 @@
+//! The ABI of Open MPI 4 and 5. A predefined handle is the address of an exported object, which an
+//! executable may have copied. The others are odd numbers, and so no object's address.
+
+use std::cell::UnsafeCell;
+use std::ffi::c_int;
+
+use super::Id;
+
+pub const NAME: &str = "openmpi";
+
+pub type RawHandle = usize;
+
+pub(super) const FORTRAN_MARK: u32 = 0;
+
+#[inline(always)]
+pub(super) fn decode_created(handle: usize) -> Option<Id> {
+    if handle & 1 == 1 { Id::created(handle >> 1) } else { None }
+}
+
+#[inline(always)]
+pub(super) fn encode_created(id: Id) -> usize {
+    (id.bits() as usize) << 1 | 1
+}
+
+/// An exported object. Only its address and size matter: the loader checks the size of a copy.
+#[repr(C)]
+pub struct Storage<const BYTES: usize>(UnsafeCell<[u8; BYTES]>, [usize; 0]);
+
+// SAFETY: this library never reads or writes the bytes.
+unsafe impl<const BYTES: usize> Sync for Storage<BYTES> {}
+
+impl<const BYTES: usize> Storage<BYTES> {
+    pub(super) const fn new() -> Self {
+        Self(UnsafeCell::new([0; BYTES]), [])
+    }
+}
+
+pub type CommStorage = Storage<512>;
+pub type DatatypeStorage = Storage<512>;
+pub type ErrhandlerStorage = Storage<1024>;
+pub type FileStorage = Storage<1536>;
+pub type GroupStorage = Storage<256>;
+pub type InfoStorage = Storage<256>;
+pub type MessageStorage = Storage<256>;
+pub type OpStorage = Storage<2048>;
+pub type RequestStorage = Storage<256>;
+pub type SessionStorage = Storage<512>;
+pub type WinStorage = Storage<512>;
+
+/// Packed, because a Fortran status is only an array of INTEGERs.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+pub struct MPI_Status {
+    pub source: c_int,
+    pub tag: c_int,
+    pub error: c_int,
+    cancelled: c_int,
+    bytes: usize,
+}
+
+impl MPI_Status {
+    #[inline]
+    pub fn bytes(&self) -> u64 {
+        self.bytes as u64
+    }
+
+    #[inline]
+    pub fn cancelled(&self) -> bool {
+        self.cancelled != 0
+    }
+
+    #[inline]
+    pub fn set_outcome(&mut self, bytes: u64, cancelled: bool) {
+        (self.bytes, self.cancelled) = (bytes as usize, cancelled.into());
+    }
+}
+
+pub const DUP_SENTINEL: Option<usize> = None;

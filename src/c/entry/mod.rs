@@ -1,0 +1,95 @@
+//! The way into the library: take the lock, decode the arguments, run the body, route an error.
+
+#[rustfmt::skip]
+pub mod generated;
+mod raise;
+
+use std::ffi::c_int;
+
+use super::state::lock;
+
+use super::prelude::*;
+use super::state::Phase;
+pub use raise::Target;
+
+type Name = &'static &'static str;
+
+/// What the generated entry points use.
+mod vocabulary {
+    pub use std::ffi::{c_char, c_int, c_void};
+
+    pub(super) use super::{Target, anytime, arg, object, optional, running, stateless, value};
+    pub use crate::abi::*;
+    pub use crate::c;
+    pub use crate::c::prelude::*;
+}
+
+/// Runs a function that needs MPI to be initialised.
+#[inline(always)]
+fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
+    let _guard = lock::enter();
+    // SAFETY: the guard holds the lock.
+    let mpi = unsafe { Mpi::global() };
+    mpi.call.set(name);
+    let result = if mpi.phase.get() == Phase::Running { body(mpi) } else { Err(not_running(mpi)) };
+    match result {
+        Ok(()) => abi::MPI_SUCCESS,
+        Err(failure) => raise::raise(mpi, name, target, failure),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn not_running(mpi: &Mpi) -> Failure {
+    mpi.prepare();
+    match mpi.phase.get() {
+        Phase::Finalized => failure!(Other, "called after MPI_Finalize"),
+        _ => failure!(Other, "called before MPI_Init"),
+    }
+}
+
+/// Runs a function that is legal at any time, and so on any thread.
+#[inline(always)]
+fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
+    let _guard = lock::enter();
+    // SAFETY: the guard holds the lock.
+    let mpi = unsafe { Mpi::global() };
+    mpi.call.set(name);
+    mpi.prepare();
+    body(mpi).map_or_else(|failure| raise::raise(mpi, name, target, failure), |()| abi::MPI_SUCCESS)
+}
+
+/// Runs a function that takes the lock only to report an error.
+#[inline(always)]
+fn stateless(name: Name, target: Target, body: impl FnOnce() -> Result) -> c_int {
+    #[cold]
+    fn report(name: Name, target: Target, failure: Failure) -> c_int {
+        anytime(name, target, |_| Err(failure))
+    }
+    body().map_or_else(|failure| report(name, target, failure), |()| abi::MPI_SUCCESS)
+}
+
+/// # Safety
+/// `raw` is the argument that a C caller passed for a parameter of kind `K`.
+#[inline(always)]
+unsafe fn arg<K: FromC>(raw: impl Raw, param: &'static Param) -> Result<K> {
+    // SAFETY: the caller's promise is the one that `from_c` needs.
+    unsafe { K::from_c(raw.bits(), param) }
+}
+
+/// An argument of a function that cannot fail.
+#[inline(always)]
+fn value<K: Scalar>(raw: impl Raw, param: &'static Param) -> K {
+    K::from_bits(raw.bits(), param)
+}
+
+/// Looks a handle up. The `Rc` keeps the object alive even if a callback frees the handle.
+#[inline(always)]
+fn object<T: Shared>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Rc<T>> {
+    value::<Handle<T>>(raw, param).get(mpi)
+}
+
+#[inline(always)]
+fn optional<T: Shared>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Option<Rc<T>>> {
+    value::<Handle<T>>(raw, param).optional(mpi)
+}

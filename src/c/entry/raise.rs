@@ -1,0 +1,81 @@
+//! Takes a failed call to the right error handler.
+
+use std::ffi::c_int;
+
+use super::Name;
+use crate::abi::Kind;
+use crate::c::failure::Blamed;
+use crate::c::prelude::*;
+
+/// Whose error handler a call uses, unless its body says otherwise.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// The call has no object with an error handler.
+    Process,
+    /// The handler of `MPI_FILE_NULL`.
+    Files,
+    /// The `MPI_T` functions only return their code.
+    Tool,
+    Handle(Kind, usize),
+}
+
+impl Target {
+    #[inline(always)]
+    pub fn of<T: HasErrhandler>(handle: impl Raw) -> Self {
+        Self::Handle(T::KIND, handle.bits() as usize)
+    }
+
+    /// # Safety
+    /// `handle` is null or readable.
+    #[inline(always)]
+    pub unsafe fn at<T: HasErrhandler>(handle: *mut impl Raw) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { handle.as_ref() }.map_or(Self::Process, |&handle| Self::of::<T>(handle))
+    }
+
+    fn blamed(self, mpi: &Mpi) -> Blamed {
+        fn find<T: HasErrhandler>(mpi: &Mpi, handle: usize) -> Option<Blamed> {
+            T::table(mpi).with(T::KIND.decode(handle), |object| Blamed::of(&**object))
+        }
+        let files = || Blamed::files(mpi);
+        let found = match self {
+            Self::Handle(Kind::Comm, handle) => find::<CommObject>(mpi, handle),
+            Self::Handle(Kind::Win, handle) => find::<WinObject>(mpi, handle),
+            Self::Handle(Kind::Session, handle) => find::<SessionObject>(mpi, handle),
+            Self::Handle(_, handle) => Some(find::<FileObject>(mpi, handle).unwrap_or_else(files)),
+            Self::Files => Some(files()),
+            Self::Process | Self::Tool => None,
+        };
+        found.unwrap_or_else(|| process(mpi))
+    }
+}
+
+/// An error that belongs to no object goes to `MPI_COMM_SELF`. Until MPI-4 it went to
+/// `MPI_COMM_WORLD`, so it still does in programs that never set a handler on `MPI_COMM_SELF`.
+fn process(mpi: &Mpi) -> Blamed {
+    let chosen = [abi::MPI_COMM_SELF, abi::MPI_COMM_WORLD]
+        .into_iter()
+        .filter_map(|id| mpi.comms.get(id))
+        .find(|comm| comm.errhandler.is_chosen());
+    let initial = || Blamed { handler: Errhandler::initial(mpi), kind: Kind::Comm, id: abi::MPI_COMM_SELF };
+    chosen.map_or_else(initial, |comm| Blamed::of(&*comm))
+}
+
+#[cold]
+#[inline(never)]
+pub(super) fn raise(mpi: &Mpi, name: Name, target: Target, failure: Failure) -> c_int {
+    if matches!(target, Target::Tool) {
+        let unsupported = failure.error().class() == Class::UnsupportedOperation;
+        return failure.explicit_code().unwrap_or(if unsupported {
+            failure.code()
+        } else {
+            abi::MPI_T_ERR_INVALID
+        });
+    }
+    let (code, message) = (failure.code(), format!("{name}: {}", failure.error()));
+    if failure.explicit_code().is_none() {
+        mpi.codes.remember(code, &message);
+    }
+    failure.blamed().cloned().unwrap_or_else(|| target.blamed(mpi)).invoke(mpi, code, &message);
+    code
+}

@@ -1,0 +1,167 @@
+//! Versions, the ABI queries, timers, addresses and memory.
+
+use std::ffi::CStr;
+
+use fastbox_engine::datatype::Primitive;
+
+use super::prelude::*;
+
+/// A cache line, so that buffers share none, and vector instructions find them aligned.
+const ALLOCATION_ALIGNMENT: usize = 64;
+
+pub fn MPI_Get_version(version: Out<Int>, subversion: Out<Int>) -> Result {
+    version.set(abi::MPI_VERSION);
+    subversion.set(abi::MPI_SUBVERSION);
+    Ok(())
+}
+
+pub fn MPI_Get_library_version(version: OutText, resultlen: Out<Int>) -> Result {
+    let text = format!("Fastbox MPI {} ({} ABI)", env!("CARGO_PKG_VERSION"), abi::NAME);
+    resultlen.set(version.set(text, abi::MPI_MAX_LIBRARY_VERSION_STRING)?);
+    Ok(())
+}
+
+pub fn MPI_Get_processor_name(name: OutText, resultlen: Out<Int>) -> Result {
+    let mut host = [0; 256];
+    // SAFETY: it writes at most the given length, which leaves the last zero in place.
+    unsafe { libc::gethostname(host.as_mut_ptr().cast(), host.len() - 1) };
+    let host = CStr::from_bytes_until_nul(&host).unwrap_or_default();
+    resultlen.set(name.set(host.to_bytes(), abi::MPI_MAX_PROCESSOR_NAME)?);
+    Ok(())
+}
+
+/// A process is always confined to one host's memory; finer resources are not told apart.
+pub fn MPI_Get_hw_resource_info(mpi: &Mpi, hw_info: Out<Info>) -> Result {
+    let info = Info::default();
+    info.set("mpi_shared_memory", "true");
+    hw_info.publish(mpi, &Rc::new(info))
+}
+
+/// The swap-in libraries answer -1, which is how programs tell that the ABI is a vendor's.
+pub fn MPI_Abi_get_version(abi_major: Out<Int>, abi_minor: Out<Int>) -> Result {
+    abi_major.set(abi::MPI_ABI_VERSION);
+    abi_minor.set(abi::MPI_ABI_SUBVERSION);
+    Ok(())
+}
+
+/// An info object with a key such as `mpi_aint_size` for each type.
+fn sizes_of(types: &[Primitive]) -> Info {
+    let info = Info::default();
+    for primitive in types {
+        info.set(primitive.name().to_lowercase() + "_size", primitive.size().to_string());
+    }
+    info
+}
+
+pub fn MPI_Abi_get_info(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
+    info.publish(mpi, &Rc::new(sizes_of(&[Primitive::Aint, Primitive::Count, Primitive::Offset])))
+}
+
+pub fn MPI_Abi_get_fortran_info(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
+    let facts =
+        sizes_of(&[Primitive::Logical, Primitive::Integer, Primitive::Real, Primitive::DoublePrecision]);
+    let sized = &Primitive::ALL[Primitive::Logical1 as usize..=Primitive::Complex32 as usize];
+    for primitive in sized.iter().chain([&Primitive::DoubleComplex]) {
+        facts.set(primitive.name().to_lowercase() + "_supported", "true");
+    }
+    info.publish(mpi, &Rc::new(facts))
+}
+
+fn fortran_is_built_in() -> Result {
+    Err(failure!(Abi, "this library has its own Fortran bindings, so their properties are set already"))
+}
+
+pub fn MPI_Abi_set_fortran_info(_: Anytime, _info: &Info) -> Result {
+    fortran_is_built_in()
+}
+
+pub fn MPI_Abi_set_fortran_booleans(
+    _logical_size: Int,
+    _logical_true: OutBuffer,
+    _logical_false: OutBuffer,
+) -> Result {
+    fortran_is_built_in()
+}
+
+pub fn MPI_Abi_get_fortran_booleans(
+    logical_size: Int,
+    logical_true: OutBuffer,
+    logical_false: OutBuffer,
+    is_set: Out<bool>,
+) -> Result {
+    let size = logical_size.non_negative(Class::Arg)?;
+    ensure!(
+        size.is_power_of_two() && size <= 16,
+        Arg,
+        "logical_size is {size}, but must be 1, 2, 4, 8 or 16"
+    );
+    for (place, value) in [(logical_true, 1_u128), (logical_false, 0)] {
+        let low_bytes = if cfg!(target_endian = "big") { size_of::<u128>() - size } else { 0 };
+        // SAFETY: the caller has room for a LOGICAL of this size, and `value` is at least as large.
+        unsafe { place.non_null()?.copy_from(Address::of(&raw const value).plus(low_bytes), size) };
+    }
+    is_set.set(true);
+    Ok(())
+}
+
+fn monotonic(query: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int) -> f64 {
+    // SAFETY: zeros are a valid time, and both queries only write one.
+    let time = unsafe {
+        let mut time = std::mem::zeroed();
+        query(libc::CLOCK_MONOTONIC, &mut time);
+        time
+    };
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+pub fn MPI_Wtime() -> f64 {
+    monotonic(libc::clock_gettime)
+}
+
+pub fn MPI_Wtick() -> f64 {
+    monotonic(libc::clock_getres)
+}
+
+/// It exists for profilers to intercept.
+pub fn MPI_Pcontrol(_level: Int) -> Result {
+    Ok(())
+}
+
+pub fn MPI_Get_address(location: InBuffer, address: Out<Aint>) -> Result {
+    address.set(location.address().value() as isize as i64);
+    Ok(())
+}
+
+pub fn MPI_Address(location: InBuffer, address: Out<Aint>) -> Result {
+    MPI_Get_address(location, address)
+}
+
+pub fn MPI_Aint_add(base: Aint, disp: Aint) -> Aint {
+    Aint::new(base.get().wrapping_add(disp.get()))
+}
+
+pub fn MPI_Aint_diff(addr1: Aint, addr2: Aint) -> Aint {
+    Aint::new(addr1.get().wrapping_sub(addr2.get()))
+}
+
+pub fn MPI_Alloc_mem(mpi: &Mpi, size: Aint, info: Option<&Info>, baseptr: Out<Pointer>) -> Result {
+    let bytes = size.non_negative(Class::Arg)?;
+    let wanted = info.and_then(|info| info.parse::<usize>("mpi_minimum_memory_alignment"));
+    let alignment = wanted.filter(|wanted| wanted.is_power_of_two()).unwrap_or(1).max(ALLOCATION_ALIGNMENT);
+    let mut memory = std::ptr::null_mut();
+    // SAFETY: it only writes `memory`.
+    let failed = unsafe { libc::posix_memalign(&mut memory, alignment, bytes.max(1)) } != 0;
+    ensure!(!failed, NoMem, "size is {size}, and that much memory is not available");
+    mpi.allocations.borrow_mut().insert(Address::of(memory));
+    baseptr.set(Address::of(memory));
+    Ok(())
+}
+
+pub fn MPI_Free_mem(mpi: &Mpi, base: OutBuffer) -> Result {
+    let base = base.address();
+    let known = base == Address::NULL || mpi.allocations.borrow_mut().remove(&base);
+    ensure!(known, Base, "base is {:#x}, which MPI_Alloc_mem did not return, or was freed", base.value());
+    // SAFETY: it is null, or came from `posix_memalign` and has just left the set.
+    unsafe { libc::free(base.pointer()) };
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! Error handlers, classes, codes and strings.
+
+mod codes;
+mod meaning;
+
+pub use codes::Codes;
+
+use super::failure::Blamed;
+use super::prelude::*;
+use crate::abi::Kind;
+
+fn create(mpi: &Mpi, kind: Kind, function: Callback, errhandler: Out<Errhandler>) -> Result {
+    errhandler.publish(mpi, &Rc::new(Errhandler::user(kind, function.non_null()?)))
+}
+
+fn set(mpi: &Mpi, kind: Kind, slot: &ErrhandlerSlot, errhandler: Handle<Errhandler>) -> Result {
+    let errhandler = errhandler.get(mpi)?;
+    errhandler.check_kind(kind)?;
+    slot.set(errhandler);
+    Ok(())
+}
+
+fn call(mpi: &Mpi, blamed: &Blamed, errorcode: Int) -> Result {
+    let message = format!("{}: the program raised error code {errorcode}", mpi.call.get());
+    blamed.invoke(mpi, errorcode.get(), &message);
+    Ok(())
+}
+
+pub fn MPI_Comm_create_errhandler(
+    Anytime(mpi): Anytime,
+    comm_errhandler_fn: CommErrorFunction,
+    errhandler: Out<Errhandler>,
+) -> Result {
+    create(mpi, Kind::Comm, comm_errhandler_fn, errhandler)
+}
+
+pub fn MPI_Comm_set_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Handle<Errhandler>) -> Result {
+    set(mpi, Kind::Comm, &comm.errhandler, errhandler)
+}
+
+pub fn MPI_Comm_get_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Out<Errhandler>) -> Result {
+    errhandler.publish(mpi, &comm.errhandler.get())
+}
+
+pub fn MPI_Comm_call_errhandler(mpi: &Mpi, comm: &CommObject, errorcode: Int) -> Result {
+    call(mpi, &Blamed::of(comm), errorcode)
+}
+
+pub fn MPI_Win_create_errhandler(
+    Anytime(mpi): Anytime,
+    win_errhandler_fn: WinErrorFunction,
+    errhandler: Out<Errhandler>,
+) -> Result {
+    create(mpi, Kind::Win, win_errhandler_fn, errhandler)
+}
+
+pub fn MPI_Win_set_errhandler(mpi: &Mpi, win: &WinObject, errhandler: Handle<Errhandler>) -> Result {
+    set(mpi, Kind::Win, &win.errhandler, errhandler)
+}
+
+pub fn MPI_Win_get_errhandler(mpi: &Mpi, win: &WinObject, errhandler: Out<Errhandler>) -> Result {
+    errhandler.publish(mpi, &win.errhandler.get())
+}
+
+pub fn MPI_Win_call_errhandler(mpi: &Mpi, win: &WinObject, errorcode: Int) -> Result {
+    call(mpi, &Blamed::of(win), errorcode)
+}
+
+pub fn MPI_Session_create_errhandler(
+    Anytime(mpi): Anytime,
+    session_errhandler_fn: SessionErrorFunction,
+    errhandler: Out<Errhandler>,
+) -> Result {
+    create(mpi, Kind::Session, session_errhandler_fn, errhandler)
+}
+
+pub fn MPI_Session_set_errhandler(
+    mpi: &Mpi,
+    session: &SessionObject,
+    errhandler: Handle<Errhandler>,
+) -> Result {
+    set(mpi, Kind::Session, &session.errhandler, errhandler)
+}
+
+pub fn MPI_Session_get_errhandler(mpi: &Mpi, session: &SessionObject, errhandler: Out<Errhandler>) -> Result {
+    errhandler.publish(mpi, &session.errhandler.get())
+}
+
+pub fn MPI_Session_call_errhandler(mpi: &Mpi, session: &SessionObject, errorcode: Int) -> Result {
+    call(mpi, &Blamed::of(session), errorcode)
+}
+
+pub fn MPI_File_create_errhandler(
+    Anytime(mpi): Anytime,
+    file_errhandler_fn: FileErrorFunction,
+    errhandler: Out<Errhandler>,
+) -> Result {
+    create(mpi, Kind::File, file_errhandler_fn, errhandler)
+}
+
+pub fn MPI_File_set_errhandler(
+    mpi: &Mpi,
+    file: Option<&FileObject>,
+    errhandler: Handle<Errhandler>,
+) -> Result {
+    set(mpi, Kind::File, file.map_or(&mpi.file_errhandler, |file| &file.errhandler), errhandler)
+}
+
+pub fn MPI_File_get_errhandler(mpi: &Mpi, file: Option<&FileObject>, errhandler: Out<Errhandler>) -> Result {
+    errhandler.publish(mpi, &file.map_or(&mpi.file_errhandler, |file| &file.errhandler).get())
+}
+
+pub fn MPI_File_call_errhandler(mpi: &Mpi, fh: Option<&FileObject>, errorcode: Int) -> Result {
+    call(mpi, &fh.map_or_else(|| Blamed::files(mpi), Blamed::of), errorcode)
+}
+
+pub fn MPI_Errhandler_create(mpi: &Mpi, function: CommErrorFunction, errhandler: Out<Errhandler>) -> Result {
+    create(mpi, Kind::Comm, function, errhandler)
+}
+
+pub fn MPI_Errhandler_set(mpi: &Mpi, comm: &CommObject, errhandler: Handle<Errhandler>) -> Result {
+    MPI_Comm_set_errhandler(mpi, comm, errhandler)
+}
+
+pub fn MPI_Errhandler_get(mpi: &Mpi, comm: &CommObject, errhandler: Out<Errhandler>) -> Result {
+    MPI_Comm_get_errhandler(mpi, comm, errhandler)
+}
+
+pub fn MPI_Errhandler_free(Anytime(mpi): Anytime, errhandler: InOut<Errhandler>) -> Result {
+    errhandler.release(mpi).map(drop)
+}
+
+fn unknown(code: Int) -> Failure {
+    failure!(Arg, "{} is {code}, which is no error code", code.name())
+}
+
+pub fn MPI_Error_class(Anytime(mpi): Anytime, errorcode: Int, errorclass: Out<Int>) -> Result {
+    errorclass.set(mpi.codes.class_of(errorcode.get()).ok_or_else(|| unknown(errorcode))?);
+    Ok(())
+}
+
+pub fn MPI_Error_string(
+    Anytime(mpi): Anytime,
+    errorcode: Int,
+    string: OutText,
+    resultlen: Out<Int>,
+) -> Result {
+    let text = mpi.codes.text(errorcode.get()).ok_or_else(|| unknown(errorcode))?;
+    resultlen.set(string.set(text, abi::MPI_MAX_ERROR_STRING)?);
+    Ok(())
+}
+
+pub fn MPI_Add_error_class(Anytime(mpi): Anytime, errorclass: Out<Int>) -> Result {
+    errorclass.set(mpi.codes.add(None));
+    Ok(())
+}
+
+pub fn MPI_Add_error_code(Anytime(mpi): Anytime, errorclass: Int, errorcode: Out<Int>) -> Result {
+    let class = errorclass.get();
+    let is_class = class != abi::MPI_SUCCESS && mpi.codes.class_of(class) == Some(class);
+    ensure!(is_class, Arg, "errorclass is {class}, which is no error class");
+    errorcode.set(mpi.codes.add(Some(class)));
+    Ok(())
+}
+
+pub fn MPI_Add_error_string(Anytime(mpi): Anytime, errorcode: Int, string: Text) -> Result {
+    let (text, most) = (string.bytes()?, abi::MPI_MAX_ERROR_STRING as usize);
+    ensure!(text.len() <= most, Arg, "string has {} characters, but at most {most} are allowed", text.len());
+    mpi.codes.replace_text(errorcode, Some(text.into())).map(drop)
+}
+
+pub fn MPI_Remove_error_class(Anytime(mpi): Anytime, errorclass: Int) -> Result {
+    mpi.codes.remove(errorclass, true)
+}
+
+pub fn MPI_Remove_error_code(Anytime(mpi): Anytime, errorcode: Int) -> Result {
+    mpi.codes.remove(errorcode, false)
+}
+
+pub fn MPI_Remove_error_string(Anytime(mpi): Anytime, errorcode: Int) -> Result {
+    let old = mpi.codes.replace_text(errorcode, None)?;
+    ensure!(old.is_some(), Arg, "errorcode is {errorcode}, which has no string");
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! Why a call failed: the engine's error, and what only the C layer can add to it.
+
+use std::rc::Rc;
+
+use fastbox_engine::{Class, Error};
+
+use super::object::{Errhandler, HasErrhandler};
+use super::state::Mpi;
+use crate::abi::{self, Id, Kind};
+
+pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+/// One pointer wide, so that a `Result` travels in registers.
+pub struct Failure(Box<Details>);
+
+struct Details {
+    error: Error,
+    code: Option<i32>,
+    blamed: Option<Blamed>,
+}
+
+/// An error handler, and the object to pass to it.
+#[derive(Clone)]
+pub struct Blamed {
+    pub handler: Rc<Errhandler>,
+    pub kind: Kind,
+    pub id: Id,
+}
+
+impl Blamed {
+    pub fn of<T: HasErrhandler>(object: &T) -> Self {
+        Self { handler: object.errhandler().get(), kind: T::KIND, id: object.identity().id() }
+    }
+
+    /// The handler of `MPI_FILE_NULL`.
+    pub fn files(mpi: &Mpi) -> Self {
+        Self { handler: Errhandler::of_files(mpi), kind: Kind::File, id: Id::NULL }
+    }
+}
+
+impl Failure {
+    /// A code that goes back to the caller as it is: one from a callback, or an `MPI_T_ERR_` code.
+    #[cold]
+    pub fn with_code(code: i32, source: &str) -> Self {
+        let error = Error::new(Class::Other, format_args!("{source} returned error code {code}"));
+        Self(Box::new(Details { error, code: Some(code), blamed: None }))
+    }
+
+    /// Raises it on `object`, in place of the call's first argument that has an error handler.
+    #[must_use]
+    pub fn on(self, object: &impl HasErrhandler) -> Self {
+        self.through(Blamed::of(object))
+    }
+
+    #[must_use]
+    pub fn through(mut self, blamed: Blamed) -> Self {
+        self.0.blamed = Some(blamed);
+        self
+    }
+
+    pub fn error(&self) -> &Error {
+        &self.0.error
+    }
+
+    /// What the call returns. It equals the class, since many programs compare the two.
+    pub fn code(&self) -> i32 {
+        self.0.code.unwrap_or_else(|| code_of(self.0.error.class()))
+    }
+
+    /// The code that [`Self::with_code`] gave it.
+    pub fn explicit_code(&self) -> Option<i32> {
+        self.0.code
+    }
+
+    pub fn blamed(&self) -> Option<&Blamed> {
+        self.0.blamed.as_ref()
+    }
+}
+
+impl From<Error> for Failure {
+    #[cold]
+    #[inline(never)]
+    fn from(error: Error) -> Self {
+        Self(Box::new(Details { error, code: None, blamed: None }))
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.0.error
+    }
+}
+
+pub fn code_of(class: Class) -> i32 {
+    abi::ERROR_CLASSES.iter().find(|(known, ..)| *known == class).map_or(abi::MPI_ERR_UNKNOWN, |row| row.2)
+}
+
+/// Builds a [`Failure`]: `failure!(Rank, "dest is {dest}, but ...")`.
+macro_rules! failure {
+    ($class:ident, $($cause:tt)+) => {
+        $crate::c::failure::Failure::from(fastbox_engine::error!($class, $($cause)+))
+    };
+}
+pub(crate) use failure;
+
+/// The whole body of a function that is not built. The generator lists such functions in the docs.
+#[cold]
+pub fn unsupported() -> Result {
+    Err(failure!(UnsupportedOperation, "Fastbox MPI does not support this function"))
+}

@@ -1,0 +1,28 @@
+//! Forms. A body whose last parameter is a form serves one C function for each variant.
+
+use super::{Handle, Out, OutStatus};
+use crate::c::object::{Info, Request};
+
+/// `MPI_Bcast`, `MPI_Ibcast` and `MPI_Bcast_init`.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Blocking,
+    Nonblocking(Out<Request>),
+    Persistent(Handle<Info>, Out<Request>),
+}
+
+/// `MPI_File_read_all`, `MPI_File_iread_all` and `MPI_File_read_all_begin`. Only collective calls
+/// have `Begin`, and the ordered ones lack `Nonblocking`.
+#[derive(Clone, Copy)]
+pub enum IoForm {
+    Blocking(OutStatus),
+    Nonblocking(Out<Request>),
+    Begin,
+}
+
+/// `MPI_Put` and `MPI_Rput`.
+#[derive(Clone, Copy)]
+pub enum RmaForm {
+    Plain,
+    WithRequest(Out<Request>),
+}

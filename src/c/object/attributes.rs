@@ -1,0 +1,162 @@
+//! The attributes cached on a communicator, datatype or window.
+//!
+//! Callbacks may set and delete attributes of the same object, so each step looks at the list afresh.
+
+use std::cell::{Cell, RefCell};
+
+use super::keyval::predefined_key;
+use crate::abi::Kind;
+use crate::c::prelude::*;
+
+/// An attribute's value. C sees an integer through a pointer, and Fortran sees an address as an integer.
+#[derive(Clone, Copy)]
+pub enum Value {
+    Address(Address),
+    Aint(isize),
+    Int(i32),
+}
+
+impl Value {
+    pub(super) fn set_from(language: Language, word: Address) -> Self {
+        match language {
+            Language::C => Self::Address(word),
+            Language::Fortran => Self::Aint(word.value() as isize),
+            Language::FortranMpi1 => Self::Int(word.value() as i32),
+        }
+    }
+}
+
+/// A value at a fixed address, since C may keep a pointer to it.
+#[derive(Clone)]
+pub struct Stored(Rc<Cell<Value>>);
+
+impl Stored {
+    fn new(value: Value) -> Self {
+        Self(Rc::new(Cell::new(value)))
+    }
+
+    pub(super) fn value(&self) -> Value {
+        self.0.get()
+    }
+
+    pub fn as_seen_from(&self, language: Language) -> Address {
+        // SAFETY: the cell is not written while this reference lives.
+        match (unsafe { &*self.0.as_ptr() }, language) {
+            (Value::Address(address), _) => *address,
+            (Value::Aint(number), Language::C) => Address::of(number),
+            (Value::Int(number), Language::C) => Address::of(number),
+            (Value::Aint(number), _) => Address::new(*number as usize),
+            (Value::Int(number), _) => Address::new(*number as usize),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Attributes {
+    /// In the order of their setting.
+    cached: RefCell<Vec<(Rc<Keyval>, Stored)>>,
+    predefined: RefCell<Vec<(i32, Stored)>>,
+}
+
+impl Attributes {
+    pub const fn new() -> Self {
+        Self { cached: RefCell::new(Vec::new()), predefined: RefCell::new(Vec::new()) }
+    }
+
+    /// Sets a predefined attribute, such as `abi::MPI_WIN_SIZE`.
+    pub fn define(&self, key: i32, value: Value) {
+        match self.find_predefined(key) {
+            Some(stored) => stored.0.set(value),
+            None => self.predefined.borrow_mut().push((key, Stored::new(value))),
+        }
+    }
+
+    fn find_predefined(&self, key: i32) -> Option<Stored> {
+        self.predefined.borrow().iter().find(|(known, _)| *known == key).map(|(_, stored)| stored.clone())
+    }
+
+    fn find(&self, key: i32) -> Option<Stored> {
+        self.cached.borrow().iter().find(|(keyval, _)| keyval.key == key).map(|(_, stored)| stored.clone())
+    }
+
+    fn forget(&self, key: i32) {
+        self.cached.borrow_mut().retain(|(keyval, _)| keyval.key != key);
+    }
+
+    fn put(&self, keyval: Rc<Keyval>, value: Value) {
+        self.forget(keyval.key);
+        self.cached.borrow_mut().push((keyval, Stored::new(value)));
+    }
+
+    /// The attribute stays if its callback fails.
+    fn delete(&self, mpi: &Mpi, object: Id, keyval: &Keyval) -> Result {
+        if let Some(stored) = self.find(keyval.key) {
+            keyval.delete(mpi, object, &stored)?;
+            self.forget(keyval.key);
+        }
+        Ok(())
+    }
+
+    fn last(&self) -> Option<Rc<Keyval>> {
+        self.cached.borrow().last().map(|(keyval, _)| Rc::clone(keyval))
+    }
+}
+
+pub trait HasAttributes: Shared {
+    fn attributes(&self) -> &Attributes;
+
+    fn attribute(&self, mpi: &Mpi, key: Int) -> Result<Option<Stored>> {
+        let predefined = predefined_key(key.get()).map(|(name, key)| (name.starts_with("MPI_WIN_"), key));
+        Ok(match (Self::KIND, predefined) {
+            (Kind::Win, Some((true, key))) => self.attributes().find_predefined(key),
+            (Kind::Comm, Some((false, key))) => {
+                mpi.keyvals.environment.define(abi::MPI_LASTUSEDCODE, Value::Int(mpi.codes.last_used()));
+                mpi.keyvals.environment.find_predefined(key)
+            }
+            _ => self.attributes().find(mpi.keyvals.get(Self::KIND, key)?.key),
+        })
+    }
+
+    fn set_attribute(&self, mpi: &Mpi, key: Int, value: AttributeValue) -> Result {
+        let keyval = mpi.keyvals.get(Self::KIND, key)?;
+        self.attributes().delete(mpi, self.identity().id(), &keyval)?;
+        self.attributes().put(keyval, Value::set_from(Language::of_caller(), value.0));
+        Ok(())
+    }
+
+    fn delete_attribute(&self, mpi: &Mpi, key: Int) -> Result {
+        self.attributes().delete(mpi, self.identity().id(), &*mpi.keyvals.get(Self::KIND, key)?)
+    }
+
+    /// Runs the copy callbacks for a duplicate. If one fails, the caller deletes what was copied.
+    fn copy_attributes(&self, mpi: &Mpi, duplicate: &Attributes) -> Result {
+        let keyvals: Vec<_> =
+            self.attributes().cached.borrow().iter().map(|(keyval, _)| Rc::clone(keyval)).collect();
+        for keyval in keyvals {
+            let Some(stored) = self.attributes().find(keyval.key) else { continue };
+            if let Some(value) = keyval.copy(mpi, self.identity().id(), &stored)? {
+                duplicate.put(keyval, value);
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes every attribute, the latest first. Call it while the object's handle is still valid.
+    fn delete_attributes(&self, mpi: &Mpi) -> Result {
+        while let Some(keyval) = self.attributes().last() {
+            self.attributes().delete(mpi, self.identity().id(), &keyval)?;
+        }
+        Ok(())
+    }
+}
+
+macro_rules! with_attributes {
+    ($($object:ty),*) => {$(
+        impl HasAttributes for $object {
+            fn attributes(&self) -> &Attributes {
+                &self.attributes
+            }
+        }
+    )*};
+}
+with_attributes!(CommObject, TypeObject, WinObject);

@@ -1,0 +1,134 @@
+//! Error handlers, and how one is run.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CString, c_char, c_int, c_void};
+
+use crate::abi::Kind;
+use crate::c::failure::Blamed;
+use crate::c::prelude::*;
+use crate::c::state;
+
+pub struct Errhandler {
+    pub identity: Identity,
+    action: Action,
+}
+
+enum Action {
+    /// A job cannot outlive one of its processes, so `MPI_ERRORS_ABORT` ends all of it too.
+    EndJob,
+    Return,
+    Call(Kind, Callback),
+}
+
+impl Errhandler {
+    pub fn user(kind: Kind, function: Callback) -> Self {
+        Self { identity: Identity::default(), action: Action::Call(kind, function) }
+    }
+
+    pub(in crate::c) fn predefine(mpi: &Mpi) {
+        for id in (1..Kind::Errhandler.predefined().len()).map(Id::predefined) {
+            let action = if id == abi::MPI_ERRORS_RETURN { Action::Return } else { Action::EndJob };
+            Self { identity: Identity::default(), action }.install(mpi, id);
+        }
+        mpi.file_errhandler.set(Self::predefined(mpi, abi::MPI_ERRORS_RETURN));
+    }
+
+    pub fn predefined(mpi: &Mpi, id: Id) -> Rc<Self> {
+        mpi.errhandlers.get(id).expect("predefined error handlers exist from the first call on")
+    }
+
+    /// The handler of the predefined communicators, and of new windows.
+    pub fn initial(mpi: &Mpi) -> Rc<Self> {
+        Self::predefined(mpi, abi::MPI_ERRORS_ARE_FATAL)
+    }
+
+    /// The handler of new files.
+    pub fn of_files(mpi: &Mpi) -> Rc<Self> {
+        mpi.file_errhandler.get()
+    }
+
+    /// Fails if it was created for another kind of object.
+    pub fn check_kind(&self, wanted: Kind) -> Result {
+        let Action::Call(kind, _) = self.action else { return Ok(()) };
+        let [made_for, noun] = [kind, wanted].map(|kind| kind.noun_and_class().0);
+        ensure!(kind == wanted, Arg, "errhandler was created for a {made_for}, not for a {noun}");
+        Ok(())
+    }
+}
+
+impl Blamed {
+    /// Runs the handler, which may end the job.
+    pub fn invoke(&self, mpi: &Mpi, mut code: i32, message: &str) {
+        // C handlers are variadic. As in Open MPI, the extra arguments are a text and a null pointer.
+        type InC = unsafe extern "C-unwind" fn(*mut c_void, *mut c_int, ...);
+        type InFortran = unsafe extern "C-unwind" fn(*mut c_int, *mut c_int);
+        let function = match self.handler.action {
+            Action::Return => return,
+            Action::EndJob => state::abort(mpi.codes.exit_status(code), &mpi.codes.labelled(code, message)),
+            Action::Call(_, function) => function,
+        };
+        let (mut in_c, mut in_fortran) = (self.kind.encode(self.id), self.kind.encode_fortran(self.id));
+        let mut narrow = in_c as u32;
+        let handle = if self.kind.width() == size_of::<u32>() {
+            (&raw mut narrow).cast()
+        } else {
+            (&raw mut in_c).cast()
+        };
+        let text = CString::new(message).unwrap_or_default();
+        // SAFETY: the program gave this function as an error handler for this kind, in this language.
+        mpi.callback(|| unsafe {
+            match function.language {
+                Language::C => {
+                    function.function::<InC>()(handle, &mut code, text.as_ptr(), std::ptr::null::<c_char>())
+                }
+                _ => function.function::<InFortran>()(&mut in_fortran, &mut code),
+            }
+        });
+    }
+}
+
+/// An object's error handler.
+pub struct ErrhandlerSlot {
+    handler: RefCell<Option<Rc<Errhandler>>>,
+    chosen: Cell<bool>,
+}
+
+impl ErrhandlerSlot {
+    pub fn new(handler: Rc<Errhandler>) -> Self {
+        Self { handler: RefCell::new(Some(handler)), chosen: Cell::new(false) }
+    }
+
+    /// For a static, which cannot hold an `Rc` until the first call.
+    pub(in crate::c) const fn unset() -> Self {
+        Self { handler: RefCell::new(None), chosen: Cell::new(false) }
+    }
+
+    pub fn get(&self) -> Rc<Errhandler> {
+        self.handler.borrow().clone().expect("the first call sets every error handler")
+    }
+
+    pub fn set(&self, handler: Rc<Errhandler>) {
+        self.handler.replace(Some(handler));
+        self.chosen.set(true);
+    }
+
+    /// Whether the program has set it, as opposed to its being inherited.
+    pub fn is_chosen(&self) -> bool {
+        self.chosen.get()
+    }
+}
+
+pub trait HasErrhandler: Shared {
+    fn errhandler(&self) -> &ErrhandlerSlot;
+}
+
+macro_rules! with_errhandler {
+    ($($object:ty),*) => {$(
+        impl HasErrhandler for $object {
+            fn errhandler(&self) -> &ErrhandlerSlot {
+                &self.errhandler
+            }
+        }
+    )*};
+}
+with_errhandler!(CommObject, FileObject, SessionObject, WinObject);

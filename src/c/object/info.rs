@@ -1,0 +1,82 @@
+//! Info objects: keys and values, in the order of their first setting.
+
+use std::cell::RefCell;
+use std::os::unix::ffi::OsStringExt;
+
+use crate::c::prelude::*;
+
+#[derive(Default)]
+pub struct Info {
+    pub identity: Identity,
+    entries: RefCell<Vec<(Vec<u8>, Vec<u8>)>>,
+}
+
+impl Info {
+    pub(in crate::c) fn predefine(mpi: &Mpi) {
+        Self::of_command(std::env::args_os().map(OsStringExt::into_vec)).install(mpi, abi::MPI_INFO_ENV);
+    }
+
+    /// What `MPI_INFO_ENV` can tell before initialisation, which adds `maxprocs` and `thread_level`.
+    pub fn of_command(mut words: impl Iterator<Item = Vec<u8>>) -> Self {
+        let info = Self::default();
+        let set = |key: &str, mut value: Vec<u8>| {
+            value.truncate(abi::MPI_MAX_INFO_VAL as usize - 1);
+            if !value.is_empty() {
+                info.set(key, value);
+            }
+        };
+        set("command", words.next().unwrap_or_default());
+        set("argv", words.collect::<Vec<_>>().join(&b' '));
+        set("arch", std::env::consts::ARCH.into());
+        set("wdir", std::env::current_dir().unwrap_or_default().into_os_string().into_vec());
+        info
+    }
+
+    pub fn bytes(&self, key: impl AsRef<[u8]>) -> Option<Vec<u8>> {
+        self.entries.borrow().iter().find(|(known, _)| known == key.as_ref()).map(|(_, value)| value.clone())
+    }
+
+    /// A hint's value, without the spaces around it.
+    pub fn get(&self, key: &str) -> Option<String> {
+        self.bytes(key).map(|value| String::from_utf8_lossy(&value).trim().to_owned())
+    }
+
+    /// A hint's value as a number or a `bool`; `None` if it is missing or malformed.
+    pub fn parse<T: std::str::FromStr>(&self, key: &str) -> Option<T> {
+        self.get(key)?.parse().ok()
+    }
+
+    pub fn set(&self, key: impl AsRef<[u8]>, value: impl Into<Vec<u8>>) {
+        let (key, mut entries) = (key.as_ref(), self.entries.borrow_mut());
+        match entries.iter_mut().find(|(known, _)| known == key) {
+            Some(entry) => entry.1 = value.into(),
+            None => entries.push((key.into(), value.into())),
+        }
+    }
+
+    /// Whether the key was there.
+    pub fn remove(&self, key: &[u8]) -> bool {
+        let mut entries = self.entries.borrow_mut();
+        entries.iter().position(|(known, _)| known == key).map(|index| entries.remove(index)).is_some()
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.entries.borrow().len()
+    }
+
+    pub fn key(&self, index: usize) -> Option<Vec<u8>> {
+        self.entries.borrow().get(index).map(|(key, _)| key.clone())
+    }
+
+    /// Sets every key that `other` has.
+    pub fn merge(&self, other: &Self) {
+        let entries = other.entries.borrow().clone();
+        entries.into_iter().for_each(|(key, value)| self.set(key, value));
+    }
+
+    /// A copy that has no handle yet.
+    #[must_use]
+    pub fn duplicate(&self) -> Self {
+        Self { identity: Identity::default(), entries: self.entries.clone() }
+    }
+}

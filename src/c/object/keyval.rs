@@ -1,0 +1,187 @@
+//! Attribute keys, and how their callbacks are called in each language.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::rc::Weak;
+
+use crate::abi::{Kind, RawHandle};
+use crate::c::prelude::*;
+
+/// Above the predefined keys of the standard ABI and Open MPI's, and far below MPICH's.
+const FIRST_KEY: i32 = 1 << 12;
+const LAST_KEY: i32 = 1 << 29;
+
+pub struct Keyvals {
+    /// A freed key stays usable while attributes hold it, and the program's own reference is gone.
+    known: RefCell<BTreeMap<i32, Registration>>,
+    next: Cell<i32>,
+    /// The predefined attributes, which every communicator has.
+    pub environment: Attributes,
+}
+
+struct Registration {
+    keyval: Weak<Keyval>,
+    owned: Option<Rc<Keyval>>,
+}
+
+pub struct Keyval {
+    pub(super) key: i32,
+    kind: Kind,
+    copy: Callback,
+    delete: Callback,
+    extra_state: Address,
+}
+
+/// The name and C value of a predefined key, given its value in either language.
+pub(super) fn predefined_key(key: i32) -> Option<(&'static str, i32)> {
+    abi::KEYVALS.iter().find(|&&(_, c, fortran)| key == c || key == fortran).map(|&(name, c, _)| (name, c))
+}
+
+impl Keyvals {
+    pub(in crate::c) const fn new() -> Self {
+        Self {
+            known: RefCell::new(BTreeMap::new()),
+            next: Cell::new(FIRST_KEY),
+            environment: Attributes::new(),
+        }
+    }
+
+    /// Initialisation adds `MPI_APPNUM` and `MPI_UNIVERSE_SIZE`.
+    pub(in crate::c) fn predefine(&self) {
+        self.environment.define(abi::MPI_TAG_UB, Value::Int(i32::MAX));
+        self.environment.define(abi::MPI_HOST, Value::Int(abi::MPI_PROC_NULL));
+        self.environment.define(abi::MPI_IO, Value::Int(abi::MPI_ANY_SOURCE));
+        self.environment.define(abi::MPI_WTIME_IS_GLOBAL, Value::Int(0));
+    }
+
+    pub fn create(
+        &self,
+        kind: Kind,
+        copy: Callback,
+        delete: Callback,
+        extra: ExtraState,
+        out: Out<Int>,
+    ) -> Result {
+        let mut known = self.known.borrow_mut();
+        known.retain(|_, registration| registration.keyval.strong_count() > 0);
+        let unused =
+            (self.next.get()..LAST_KEY).chain(FIRST_KEY..LAST_KEY).find(|key| !known.contains_key(key));
+        let key = unused.ok_or_else(|| failure!(NoMem, "every attribute key is in use"))?;
+        self.next.set(key + 1);
+        let keyval = Rc::new(Keyval { key, kind, copy, delete, extra_state: extra.0 });
+        known.insert(key, Registration { keyval: Rc::downgrade(&keyval), owned: Some(keyval) });
+        out.set(key);
+        Ok(())
+    }
+
+    pub fn free(&self, kind: Kind, key: InOut<Int>) -> Result {
+        let keyval = self.get(kind, key.item())?;
+        let owned = self.known.borrow_mut().get_mut(&keyval.key).and_then(|known| known.owned.take());
+        ensure!(owned.is_some(), Keyval, "{} is {}, which was freed already", key.name(), keyval.key);
+        key.set(abi::MPI_KEYVAL_INVALID);
+        Ok(())
+    }
+
+    /// A key that the program created for this kind of object.
+    pub(super) fn get(&self, kind: Kind, key: Int) -> Result<Rc<Keyval>> {
+        let name = key.name();
+        ensure!(key.get() != abi::MPI_KEYVAL_INVALID, Keyval, "{name} is MPI_KEYVAL_INVALID");
+        if let Some((predefined, _)) = predefined_key(key.get()) {
+            return Err(failure!(
+                Keyval,
+                "{name} is {predefined}, which is predefined and cannot be used here"
+            ));
+        }
+        let keyval = self.known.borrow().get(&key.get()).and_then(|known| known.keyval.upgrade());
+        let keyval = keyval.ok_or_else(|| failure!(Keyval, "{name} is {key}, which is no attribute key"))?;
+        let [made_for, noun] = [keyval.kind, kind].map(|kind| kind.noun_and_class().0);
+        ensure!(keyval.kind == kind, Keyval, "{name} was created for a {made_for}, not for a {noun}");
+        Ok(keyval)
+    }
+}
+
+/// A Fortran callback's argument: an INTEGER in the MPI-1 calls, and address-sized otherwise.
+#[repr(C)]
+union Word {
+    narrow: i32,
+    wide: usize,
+}
+
+impl Word {
+    fn new(value: Address, language: Language) -> Self {
+        let mut word = Self { wide: value.value() };
+        if language == Language::FortranMpi1 {
+            word.narrow = value.value() as i32;
+        }
+        word
+    }
+
+    fn get(&self, language: Language) -> Address {
+        // SAFETY: `new` initialises every byte, and any bits are valid in both fields.
+        Address::new(unsafe {
+            if language == Language::FortranMpi1 { self.narrow as usize } else { self.wide }
+        })
+    }
+}
+
+type Int32 = *mut c_int;
+type CopyInC = unsafe extern "C-unwind" fn(RawHandle, c_int, Address, Address, *mut Address, Int32) -> c_int;
+type DeleteInC = unsafe extern "C-unwind" fn(RawHandle, c_int, Address, Address) -> c_int;
+type CopyInFortran = unsafe extern "C-unwind" fn(Int32, Int32, *mut Word, *mut Word, *mut Word, Int32, Int32);
+type DeleteInFortran = unsafe extern "C-unwind" fn(Int32, Int32, *mut Word, *mut Word, Int32);
+
+impl Keyval {
+    /// The value for a duplicate of `object`, if it gets one.
+    pub(super) fn copy(&self, mpi: &Mpi, object: Id, stored: &Stored) -> Result<Option<Value>> {
+        if self.copy.is_null() {
+            return Ok(None);
+        }
+        if abi::DUP_SENTINEL == Some(self.copy.address.value()) {
+            return Ok(Some(stored.value()));
+        }
+        let Self { mut key, kind, copy, extra_state, .. } = *self;
+        let old = stored.as_seen_from(copy.language);
+        let (mut new, mut flag, mut code) = (Address::NULL, 0, abi::MPI_SUCCESS);
+        // SAFETY: the program gave this function as a copy callback for this kind, in this language.
+        mpi.callback(|| unsafe {
+            if copy.language == Language::C {
+                let handle = kind.encode(object) as RawHandle;
+                code = copy.function::<CopyInC>()(handle, key, extra_state, old, &mut new, &mut flag);
+            } else {
+                let [extra, old, out] =
+                    &mut [extra_state, old, new].map(|word| Word::new(word, copy.language));
+                let handle = &mut kind.encode_fortran(object);
+                copy.function::<CopyInFortran>()(handle, &mut key, extra, old, out, &mut flag, &mut code);
+                new = out.get(copy.language);
+            }
+        });
+        outcome(code, "an attribute's copy callback")?;
+        // An unchanged value keeps its meaning, even if another language set it.
+        Ok((flag != 0).then(|| if new == old { stored.value() } else { Value::set_from(copy.language, new) }))
+    }
+
+    pub(super) fn delete(&self, mpi: &Mpi, object: Id, stored: &Stored) -> Result {
+        if self.delete.is_null() {
+            return Ok(());
+        }
+        let Self { mut key, kind, delete, extra_state, .. } = *self;
+        let (value, mut code) = (stored.as_seen_from(delete.language), abi::MPI_SUCCESS);
+        // SAFETY: the program gave this function as a delete callback for this kind, in this language.
+        mpi.callback(|| unsafe {
+            if delete.language == Language::C {
+                code =
+                    delete.function::<DeleteInC>()(kind.encode(object) as RawHandle, key, value, extra_state);
+            } else {
+                let [value, extra] = &mut [value, extra_state].map(|word| Word::new(word, delete.language));
+                let handle = &mut kind.encode_fortran(object);
+                delete.function::<DeleteInFortran>()(handle, &mut key, value, extra, &mut code);
+            }
+        });
+        outcome(code, "an attribute's delete callback")
+    }
+}
+
+fn outcome(code: i32, source: &str) -> Result {
+    if code == abi::MPI_SUCCESS { Ok(()) } else { Err(Failure::with_code(code, source)) }
+}

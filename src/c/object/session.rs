@@ -1,0 +1,9 @@
+//! The object behind an `MPI_Session`.
+
+use crate::c::prelude::*;
+
+pub struct SessionObject {
+    pub identity: Identity,
+    pub errhandler: ErrhandlerSlot,
+    pub hints: Info,
+}

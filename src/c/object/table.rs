@@ -1,0 +1,126 @@
+//! A table from ids to values, which it holds inline.
+//!
+//! A slot's generation changes whenever it is vacated, so a stale id finds nothing unless the slot
+//! is in use again exactly a multiple of 255 generations later.
+
+use std::cell::RefCell;
+
+use fastbox_engine::Error;
+
+use crate::abi::{Id, Kind};
+use crate::c::failure::Result;
+
+pub struct Table<T> {
+    kind: Kind,
+    inner: RefCell<Slots<T>>,
+}
+
+struct Slots<T> {
+    slots: Vec<Slot<T>>,
+    /// The slot vacated last, whose memory is the likeliest to be cached.
+    first_vacant: u32,
+}
+
+struct Slot<T> {
+    /// The id of the value, or of the next one.
+    id: Id,
+    next_vacant: u32,
+    value: Option<T>,
+}
+
+/// Ends the list of vacant slots.
+const NONE: u32 = u32::MAX;
+
+impl<T> Table<T> {
+    pub const fn of(kind: Kind) -> Self {
+        Self { kind, inner: RefCell::new(Slots { slots: Vec::new(), first_vacant: NONE }) }
+    }
+
+    /// `look` may read this table, but not change it.
+    #[inline(always)]
+    pub fn with<R>(&self, id: Id, look: impl FnOnce(&T) -> R) -> Option<R> {
+        let inner = self.inner.borrow();
+        inner.slots.get(id.index()).filter(|slot| slot.id == id)?.value.as_ref().map(look)
+    }
+
+    /// `change` must not use this table.
+    #[inline(always)]
+    pub fn with_mut<R>(&self, id: Id, change: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let mut inner = self.inner.borrow_mut();
+        inner.slots.get_mut(id.index()).filter(|slot| slot.id == id)?.value.as_mut().map(change)
+    }
+
+    #[inline(always)]
+    pub fn insert(&self, value: T) -> Result<Id> {
+        let inner = &mut *self.inner.borrow_mut();
+        if inner.first_vacant == NONE {
+            inner.grow(self.kind)?;
+        }
+        let slot = &mut inner.slots[inner.first_vacant as usize];
+        inner.first_vacant = slot.next_vacant;
+        // The slot is vacant; forgetting its `None` keeps the code to drop a value off this path.
+        std::mem::forget(slot.value.replace(value));
+        Ok(slot.id)
+    }
+
+    #[inline(always)]
+    pub fn remove(&self, id: Id) -> Option<T> {
+        let inner = &mut *self.inner.borrow_mut();
+        let slot = inner.slots.get_mut(id.index()).filter(|slot| slot.id == id)?;
+        let value = slot.value.take()?;
+        if !id.is_predefined() {
+            slot.id = Id::new(id.index(), id.generation().wrapping_add(1).max(1));
+            slot.next_vacant = std::mem::replace(&mut inner.first_vacant, id.index() as u32);
+        }
+        Some(value)
+    }
+
+    /// Puts a value under a predefined id.
+    pub fn install(&self, id: Id, value: T) {
+        let mut inner = self.inner.borrow_mut();
+        inner.reserve_predefined(self.kind);
+        let old = inner.slots[id.index()].value.replace(value);
+        drop(inner);
+        drop(old);
+    }
+
+    /// The ids in use, predefined ones first.
+    pub fn ids(&self) -> Vec<Id> {
+        self.inner.borrow().slots.iter().filter(|slot| slot.value.is_some()).map(|slot| slot.id).collect()
+    }
+}
+
+impl<T: Clone> Table<T> {
+    #[inline(always)]
+    pub fn get(&self, id: Id) -> Option<T> {
+        self.with(id, T::clone)
+    }
+}
+
+impl<T> Slots<T> {
+    fn reserve_predefined(&mut self, kind: Kind) {
+        let missing = self.slots.len()..kind.predefined().len();
+        self.slots.extend(missing.map(|index| Slot {
+            id: Id::predefined(index),
+            next_vacant: NONE,
+            value: None,
+        }));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self, kind: Kind) -> Result {
+        self.reserve_predefined(kind);
+        let index = self.slots.len();
+        if index == Id::CAPACITY || self.slots.try_reserve(1).is_err() {
+            let noun = kind.noun_and_class().0;
+            let cause = format_args!("there is no room for another {noun} beside the {index} that exist");
+            return Err(Error::new(fastbox_engine::Class::NoMem, cause).into());
+        }
+        // Kinds start far apart, so that a handle of the wrong kind rarely names an object.
+        let generation = 1 + 23 * kind as u8;
+        self.slots.push(Slot { id: Id::new(index, generation), next_vacant: NONE, value: None });
+        self.first_vacant = index as u32;
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! The library's one global state. It is reached only under the engine's lock.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+/// Stands in for `fastbox_engine::sys::lock`.
+pub(super) mod lock {
+    pub struct Guard;
+    pub fn enter() -> Guard {
+        Guard
+    }
+    pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
+        outside()
+    }
+}
+
+use super::errors::Codes;
+use super::prelude::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// No call has been made, and the predefined objects do not exist yet.
+    Loaded,
+    Uninitialized,
+    /// The world model or a session is active.
+    Running,
+    Finalized,
+}
+
+pub struct Mpi {
+    pub phase: Cell<Phase>,
+    /// The function that was entered last, for reports.
+    pub call: Cell<&'static &'static str>,
+    pub comms: Table<Rc<CommObject>>,
+    pub datatypes: Table<Rc<TypeObject>>,
+    pub errhandlers: Table<Rc<Errhandler>>,
+    pub files: Table<Rc<FileObject>>,
+    pub groups: Table<Rc<GroupObject>>,
+    pub infos: Table<Rc<Info>>,
+    pub messages: Table<Message>,
+    pub ops: Table<Rc<OpObject>>,
+    pub requests: Table<Request>,
+    pub sessions: Table<Rc<SessionObject>>,
+    pub windows: Table<Rc<WinObject>>,
+    pub codes: Codes,
+    pub keyvals: Keyvals,
+    /// What `MPI_Alloc_mem` has given out.
+    pub allocations: RefCell<BTreeSet<Address>>,
+    /// The error handler of `MPI_FILE_NULL`, which new files inherit.
+    pub file_errhandler: ErrhandlerSlot,
+}
+
+/// Marks a function that is legal before initialisation and after finalisation.
+pub struct Anytime(pub &'static Mpi);
+
+struct Global(Mpi);
+
+// SAFETY: `Mpi::global` is the only way in, and its callers hold the global lock.
+unsafe impl Sync for Global {}
+
+static GLOBAL: Global = Global(Mpi {
+    phase: Cell::new(Phase::Loaded),
+    call: Cell::new(&""),
+    comms: Table::of(abi::Kind::Comm),
+    datatypes: Table::of(abi::Kind::Datatype),
+    errhandlers: Table::of(abi::Kind::Errhandler),
+    files: Table::of(abi::Kind::File),
+    groups: Table::of(abi::Kind::Group),
+    infos: Table::of(abi::Kind::Info),
+    messages: Table::of(abi::Kind::Message),
+    ops: Table::of(abi::Kind::Op),
+    requests: Table::of(abi::Kind::Request),
+    sessions: Table::of(abi::Kind::Session),
+    windows: Table::of(abi::Kind::Win),
+    codes: Codes::new(),
+    keyvals: Keyvals::new(),
+    allocations: RefCell::new(BTreeSet::new()),
+    file_errhandler: ErrhandlerSlot::unset(),
+});
+
+impl Mpi {
+    /// # Safety
+    /// The caller holds the global lock whenever it uses the result.
+    #[inline(always)]
+    pub unsafe fn global() -> &'static Self {
+        &GLOBAL.0
+    }
+
+    /// Creates the predefined objects that need no communication, on the first call of any kind.
+    pub(super) fn prepare(&self) {
+        if self.phase.get() != Phase::Loaded {
+            return;
+        }
+        self.phase.set(Phase::Uninitialized);
+        // This library has its own copy of Rust's runtime, so the hook sees no one else's panics.
+        std::panic::set_hook(Box::new(|panic| {
+            abort(abi::MPI_ERR_INTERN, &format!("internal error: {panic}"))
+        }));
+        Errhandler::predefine(self);
+        Info::predefine(self);
+        self.keyvals.predefine();
+    }
+
+    /// Runs the user's code, which may call MPI, without the lock. Hold no `RefCell` borrow across it.
+    #[inline]
+    pub fn callback<R>(&self, user_code: impl FnOnce() -> R) -> R {
+        let call = self.call.get();
+        let result = lock::unlocked(|| Language::C.scope(user_code));
+        self.call.set(call);
+        result
+    }
+}
+
+/// Ends the job.
+pub fn abort(code: i32, message: &str) -> ! {
+    eprintln!("{message}");
+    std::process::exit(code)
+}
