@@ -1,18 +1,23 @@
 //! Reduction operations.
-#![expect(unused_variables, reason = "some functions are not built")]
 
 use super::prelude::*;
 
-pub fn MPI_Op_commutative(mpi: &Mpi, op: OpArg, commute: Out<bool>) -> Result {
-    unsupported()
-}
-
 pub fn MPI_Op_create(mpi: &Mpi, user_fn: UserFunction, commute: bool, op: Out<OpObject>) -> Result {
-    unsupported()
+    let operation = Operation::User { function: user_fn.non_null()?, commutative: commute };
+    op.publish(mpi, &Rc::new(OpObject::new(operation)))
 }
 
 pub fn MPI_Op_free(mpi: &Mpi, op: InOut<OpObject>) -> Result {
-    unsupported()
+    op.freeable(mpi)?;
+    op.release(mpi).map(drop)
+}
+
+pub fn MPI_Op_commutative(mpi: &Mpi, op: OpArg, commute: Out<bool>) -> Result {
+    commute.set(match op.with(mpi, |op| op.operation)? {
+        Operation::Builtin(builtin) => builtin.is_reduction(),
+        Operation::User { commutative, .. } => commutative,
+    });
+    Ok(())
 }
 
 pub fn MPI_Reduce_local(
@@ -23,5 +28,12 @@ pub fn MPI_Reduce_local(
     datatype: TypeArg,
     op: OpArg,
 ) -> Result {
-    unsupported()
+    let reducer = mpi.reducer(op, datatype)?;
+    mpi.buffer(inbuf, count, datatype)?;
+    if !mpi.buffer(inoutbuf, count, datatype)?.is_empty() {
+        ensure!(inbuf.address() != inoutbuf.address(), Buffer, "inbuf and inoutbuf are the same buffer");
+        // SAFETY: the standard requires `count` elements in each buffer, with no overlap.
+        unsafe { reducer.apply(inbuf.address(), inoutbuf.address(), count.checked()?) };
+    }
+    Ok(())
 }

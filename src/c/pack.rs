@@ -1,5 +1,6 @@
-//! Packing and unpacking.
-#![expect(unused_variables, reason = "some functions are not built")]
+//! Packing and unpacking. Packed data has no header: it is exactly the bytes of a message.
+
+use fastbox_engine::datatype::Converter;
 
 use super::prelude::*;
 
@@ -11,9 +12,40 @@ pub fn MPI_Pack(
     outbuf: OutBuffer,
     outsize: Count,
     position: InOut<Count>,
-    comm: &CommObject,
+    _comm: &CommObject,
 ) -> Result {
-    unsupported()
+    let data = mpi.buffer(inbuf, incount, datatype)?;
+    let to = claim(outbuf, outsize.checked()?, position, data.len() as u64)?;
+    // SAFETY: `claim` found room for the whole stream.
+    unsafe { data.pack(0, to, data.len()) };
+    Ok(())
+}
+
+pub fn MPI_Unpack(
+    mpi: &Mpi,
+    inbuf: InBuffer,
+    insize: Count,
+    position: InOut<Count>,
+    outbuf: OutBuffer,
+    outcount: Count,
+    datatype: TypeArg,
+    _comm: &CommObject,
+) -> Result {
+    let data = mpi.buffer(outbuf, outcount, datatype)?;
+    let from = claim(inbuf, insize.checked()?, position, data.len() as u64)?;
+    // SAFETY: `claim` found the whole stream there.
+    unsafe { data.unpack(0, from, data.len()) };
+    Ok(())
+}
+
+pub fn MPI_Pack_size(
+    mpi: &Mpi,
+    incount: Count,
+    datatype: TypeArg,
+    _comm: &CommObject,
+    size: Out<Count>,
+) -> Result {
+    size.try_set(total(incount, datatype.with(mpi, |object| object.datatype.size())?)?)
 }
 
 pub fn MPI_Pack_external(
@@ -26,40 +58,13 @@ pub fn MPI_Pack_external(
     outsize: Extent,
     position: InOut<Extent>,
 ) -> Result {
-    unsupported()
-}
-
-pub fn MPI_Pack_external_size(
-    mpi: &Mpi,
-    datarep: Text,
-    incount: Count,
-    datatype: TypeArg,
-    size: Out<Extent>,
-) -> Result {
-    unsupported()
-}
-
-pub fn MPI_Pack_size(
-    mpi: &Mpi,
-    incount: Count,
-    datatype: TypeArg,
-    comm: &CommObject,
-    size: Out<Count>,
-) -> Result {
-    unsupported()
-}
-
-pub fn MPI_Unpack(
-    mpi: &Mpi,
-    inbuf: InBuffer,
-    insize: Count,
-    position: InOut<Count>,
-    outbuf: OutBuffer,
-    outcount: Count,
-    datatype: TypeArg,
-    comm: &CommObject,
-) -> Result {
-    unsupported()
+    check_representation(datarep)?;
+    let mut converter = Converter::new(mpi.buffer(inbuf, incount, datatype)?, mpi.datatype(datatype)?);
+    let len = converter.remaining();
+    let to = claim(outbuf, outsize.non_negative(Class::Count)?, position, len)?;
+    // SAFETY: `claim` found room for `len` bytes.
+    unsafe { converter.encode(to, len as usize) };
+    Ok(())
 }
 
 pub fn MPI_Unpack_external(
@@ -72,5 +77,48 @@ pub fn MPI_Unpack_external(
     outcount: Count,
     datatype: TypeArg,
 ) -> Result {
-    unsupported()
+    check_representation(datarep)?;
+    let mut converter = Converter::new(mpi.buffer(outbuf, outcount, datatype)?, mpi.datatype(datatype)?);
+    let len = converter.remaining();
+    let from = claim(inbuf, insize.non_negative(Class::Count)?, position, len)?;
+    // SAFETY: `claim` found `len` bytes there.
+    unsafe { converter.decode(from, len as usize) };
+    Ok(())
+}
+
+pub fn MPI_Pack_external_size(
+    mpi: &Mpi,
+    datarep: Text,
+    incount: Count,
+    datatype: TypeArg,
+    size: Out<Extent>,
+) -> Result {
+    check_representation(datarep)?;
+    size.try_set(total(incount, datatype.with(mpi, |object| object.datatype.external_size())?)?)
+}
+
+fn check_representation(datarep: Text) -> Result {
+    let name = datarep.string()?;
+    ensure!(name == "external32", UnsupportedDatarep, "datarep is \"{name}\", but must be \"external32\"");
+    Ok(())
+}
+
+fn total(count: Count, size: u64) -> Result<i64> {
+    let bytes = count.checked()?.checked_mul(size).and_then(|bytes| i64::try_from(bytes).ok());
+    bytes.ok_or_else(|| failure!(Count, "{count} elements of {size} bytes do not fit in 63 bits"))
+}
+
+/// Moves `position` over the next `len` bytes of a packed buffer of `size` bytes, and returns their address.
+fn claim(packed: Choice, size: u64, position: InOut<impl Element<Value = i64>>, len: u64) -> Result<Address> {
+    let (name, start) = (packed.name(), position.get());
+    ensure!(start >= 0, Arg, "position is {start}, but must not be negative");
+    let end = (start as u64).saturating_add(len);
+    ensure!(
+        end <= size,
+        Truncate,
+        "the data takes {len} bytes from position {start}, but {name} has {size} in all"
+    );
+    ensure!(len == 0 || packed.address() != Address::NULL, Buffer, "{name} is a null pointer");
+    position.set(end as i64);
+    Ok(packed.address().offset(start))
 }

@@ -31,6 +31,8 @@ pub struct Mpi {
     pub phase: Cell<Phase>,
     /// The function that was entered last, for reports.
     pub call: Cell<&'static &'static str>,
+    /// This process, once MPI is initialised.
+    pub process: Cell<fastbox_engine::group::Process>,
     pub comms: Table<Rc<CommObject>>,
     pub datatypes: Table<Rc<TypeObject>>,
     pub errhandlers: Table<Rc<Errhandler>>,
@@ -61,6 +63,7 @@ unsafe impl Sync for Global {}
 static GLOBAL: Global = Global(Mpi {
     phase: Cell::new(Phase::Loaded),
     call: Cell::new(&""),
+    process: Cell::new(fastbox_engine::group::Process(0)),
     comms: Table::of(abi::Kind::Comm),
     datatypes: Table::of(abi::Kind::Datatype),
     errhandlers: Table::of(abi::Kind::Errhandler),
@@ -98,6 +101,9 @@ impl Mpi {
         }));
         Errhandler::predefine(self);
         Info::predefine(self);
+        TypeObject::predefine(self);
+        OpObject::predefine(self);
+        GroupObject::predefine(self);
         self.keyvals.predefine();
     }
 

@@ -48,6 +48,11 @@ impl<E> Array<E> {
         self.param.0
     }
 
+    /// Whether its elements have their large-count type.
+    pub fn is_large(self) -> bool {
+        self.param.1
+    }
+
     pub fn is_null(self) -> bool {
         self.address == Address::NULL
     }

@@ -1,9 +1,125 @@
-//! The object behind an `MPI_Datatype`.
+//! The object behind an `MPI_Datatype`, and the checks on a buffer argument.
+
+use std::cell::Cell;
+
+use fastbox_engine::datatype::{Buffer, Datatype, Primitive, Recipe};
 
 use crate::c::prelude::*;
+
+/// Data that starts below this offset from `MPI_BOTTOM` would lie in the first page, which is never mapped.
+const FIRST_VALID_ADDRESS: i64 = 4096;
 
 pub struct TypeObject {
     pub identity: Identity,
     pub name: ObjectName,
     pub attributes: Attributes,
+    pub datatype: Rc<Datatype>,
+    committed: Cell<bool>,
+    /// The size, once it is committed and any count of it is plain bytes from the buffer's start; else zero.
+    plain_size: Cell<u32>,
+}
+
+impl TypeObject {
+    pub fn new(datatype: Rc<Datatype>, committed: bool) -> Self {
+        let object = Self {
+            identity: Identity::default(),
+            name: ObjectName::default(),
+            attributes: Attributes::default(),
+            datatype,
+            committed: Cell::new(false),
+            plain_size: Cell::new(0),
+        };
+        if committed {
+            object.commit();
+        }
+        object
+    }
+
+    pub(in crate::c) fn predefine(mpi: &Mpi) {
+        for primitive in Primitive::ALL {
+            let object = Self::new(Datatype::primitive(primitive), true);
+            object.name.set(primitive.name().as_bytes());
+            object.install(mpi, Self::id_of(primitive));
+        }
+    }
+
+    /// Every ABI's table lists the null handle, and then the types in the engine's order.
+    pub const fn id_of(primitive: Primitive) -> Id {
+        Id::predefined(1 + primitive as usize)
+    }
+
+    /// A handle to give the program: a predefined type's own, or else a new one, which it must free.
+    pub fn handle_for(mpi: &Mpi, datatype: &Rc<Datatype>) -> Result<Id> {
+        let key = |recipe: &Recipe| match *recipe {
+            Recipe::Parameterized { primitive, precision, range } => Some((primitive, precision, range)),
+            _ => None,
+        };
+        let existing = match datatype.recipe() {
+            Recipe::Named(primitive) => Some(Self::id_of(*primitive)),
+            wanted @ Recipe::Parameterized { .. } => mpi.datatypes.ids().into_iter().find(|&id| {
+                mpi.datatypes.with(id, |object| key(object.datatype.recipe()) == key(wanted)) == Some(true)
+            }),
+            _ => None,
+        };
+        existing.map_or_else(|| Self::publish(mpi, &Rc::new(Self::new(datatype.clone(), true))), Ok)
+    }
+
+    pub fn commit(&self) {
+        self.committed.set(true);
+        if self.datatype.is_dense() && self.datatype.true_lb() == 0 {
+            self.plain_size.set(self.datatype.size().try_into().unwrap_or(0));
+        }
+    }
+
+    #[inline]
+    pub fn is_committed(&self) -> bool {
+        self.committed.get()
+    }
+}
+
+impl Mpi {
+    /// The datatype, which must be committed.
+    #[inline]
+    pub fn datatype(&self, datatype: TypeArg) -> Result<Rc<Datatype>> {
+        let found = datatype.with(self, |object| object.is_committed().then(|| object.datatype.clone()))?;
+        found
+            .ok_or_else(|| failure!(Type, "{} is not committed; call MPI_Type_commit first", datatype.name()))
+    }
+
+    /// Checks a buffer argument. The caller deals with `MPI_IN_PLACE` first, where that is allowed.
+    #[inline(always)]
+    pub fn buffer(&self, buf: Choice, count: Count, datatype: TypeArg) -> Result<Buffer> {
+        let size = self.datatypes.with(datatype.id(), |object| object.plain_size.get()).unwrap_or(0);
+        let len = count.get().checked_mul(size.into()).and_then(|len| isize::try_from(len).ok());
+        match len {
+            Some(len @ 1..) if buf.address() != Address::NULL && !buf.is_in_place() => {
+                // SAFETY: the standard requires `count` elements at `buf` until the operation is over.
+                Ok(unsafe { Buffer::bytes(buf.address(), len as usize) })
+            }
+            _ => self.general_buffer(buf, count, datatype),
+        }
+    }
+
+    #[inline(never)]
+    fn general_buffer(&self, buf: Choice, count: Count, datatype: TypeArg) -> Result<Buffer> {
+        buf.elements(0, count.checked()?, &self.datatype(datatype)?)
+    }
+}
+
+impl Choice {
+    /// Checks and returns `count` elements that start `displacement` bytes into this buffer.
+    #[inline]
+    pub fn elements(self, displacement: i64, count: u64, datatype: &Rc<Datatype>) -> Result<Buffer> {
+        let (name, size) = (self.name(), datatype.size());
+        let len = count.checked_mul(size).filter(|&len| isize::try_from(len).is_ok());
+        ensure!(len.is_some(), Count, "{count} elements of {size} bytes are more than {name} can hold");
+        if len != Some(0) {
+            ensure!(!self.is_in_place(), Buffer, "{name} is MPI_IN_PLACE, which is not allowed here");
+            let absolute =
+                || !(0..FIRST_VALID_ADDRESS).contains(&datatype.true_lb().wrapping_add(displacement));
+            ensure!(self.address() != Address::NULL || absolute(), Buffer, "{name} is a null pointer");
+        }
+        // SAFETY: the size fits, and the standard requires these elements until the operation is over.
+        Ok(unsafe { Buffer::new(self.address().offset(displacement), count, datatype) })
+    }
 }

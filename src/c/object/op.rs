@@ -1,7 +1,107 @@
-//! The object behind an `MPI_Op`.
+//! The object behind an `MPI_Op`, and the call of a user's function.
+
+use std::ffi::c_int;
+
+use fastbox_engine::op::{Builtin, Reducer};
 
 use crate::c::prelude::*;
 
 pub struct OpObject {
     pub identity: Identity,
+    pub operation: Operation,
+}
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Builtin(Builtin),
+    User { function: Callback, commutative: bool },
+}
+
+impl OpObject {
+    pub fn new(operation: Operation) -> Self {
+        Self { identity: Identity::default(), operation }
+    }
+
+    pub(in crate::c) fn predefine(mpi: &Mpi) {
+        for builtin in Builtin::ALL {
+            Self::new(Operation::Builtin(builtin)).install(mpi, Id::predefined(1 + builtin as usize));
+        }
+    }
+}
+
+impl Mpi {
+    /// Binds a reduction to a committed datatype. `MPI_REPLACE` and `MPI_NO_OP` are refused.
+    #[inline(always)]
+    pub fn reducer(&self, op: OpArg, datatype: TypeArg) -> Result<Reducer> {
+        let quick = self.ops.with(op.id(), |op| match op.operation {
+            Operation::Builtin(builtin) if builtin.is_reduction() => {
+                self.datatypes.with(datatype.id(), |object| {
+                    object.is_committed().then(|| Reducer::builtin(builtin, &object.datatype).ok())?
+                })?
+            }
+            _ => None,
+        });
+        quick.flatten().map_or_else(|| self.general_reducer(op, datatype), Ok)
+    }
+
+    #[inline(never)]
+    fn general_reducer(&self, op: OpArg, datatype: TypeArg) -> Result<Reducer> {
+        let elements = self.datatype(datatype)?;
+        match op.with(self, |op| op.operation)? {
+            Operation::Builtin(builtin) => {
+                ensure!(
+                    builtin.is_reduction(),
+                    Op,
+                    "op is {}, which only one-sided calls take",
+                    builtin.name()
+                );
+                Ok(Reducer::builtin(builtin, &elements)?)
+            }
+            Operation::User { function, commutative } => {
+                let object = datatype.get(self)?;
+                let call = move |left, right, count| call_user(function, &object, left, right, count);
+                Ok(Reducer::user(Rc::new(call), commutative, &elements))
+            }
+        }
+    }
+
+    /// Binds the operation of a one-sided call, which must be predefined, to a committed datatype.
+    #[inline]
+    pub fn accumulator(&self, op: OpArg, datatype: TypeArg) -> Result<Reducer> {
+        match op.with(self, |op| op.operation)? {
+            Operation::Builtin(builtin) => Ok(Reducer::builtin(builtin, &self.datatype(datatype)?)?),
+            Operation::User { .. } => {
+                Err(failure!(Op, "op is user-defined, which one-sided calls do not allow"))
+            }
+        }
+    }
+}
+
+fn call_user(function: Callback, object: &Rc<TypeObject>, left: Address, right: Address, count: u64) {
+    // SAFETY: the engine applies operations only under the global lock.
+    let mpi = unsafe { Mpi::global() };
+    // The program may have freed the datatype of a pending operation, but its function needs a valid handle.
+    let lent = TypeObject::publish(mpi, object);
+    let (id, kind) = (object.identity.id(), abi::Kind::Datatype);
+    let most = if function.is_large() { i64::MAX as u64 } else { c_int::MAX as u64 };
+    let mut done = 0;
+    while done < count {
+        let (piece, offset) = (most.min(count - done), object.datatype.extent().wrapping_mul(done as i64));
+        let (mut small, mut large) = (piece as c_int, piece as i64);
+        let (mut in_c, mut in_fortran) = (kind.encode(id) as abi::MPI_Datatype, kind.encode_fortran(id));
+        let len = if function.is_large() { Address::of(&raw mut large) } else { Address::of(&raw mut small) };
+        let datatype = match function.language {
+            Language::C => Address::of(&raw mut in_c),
+            _ => Address::of(&raw mut in_fortran),
+        };
+        // SAFETY: every form of `MPI_User_function` takes these four pointers, and both operands hold `count` elements.
+        mpi.callback(|| unsafe {
+            let call = function.function::<unsafe extern "C-unwind" fn(Address, Address, Address, Address)>();
+            call(left.offset(offset), right.offset(offset), len, datatype);
+        });
+        done += piece;
+    }
+    if lent.is_ok() {
+        object.release(mpi);
+    }
 }

@@ -1,0 +1,246 @@
+//! The datatype constructors. The engine checks the values; this reads the arguments.
+
+use fastbox_engine::datatype::{
+    Darray, Datatype, Distribution, Field, Lengths, Order, Recipe, Section, Spread, Subarray, Unit,
+};
+
+use super::lookup;
+use crate::c::prelude::*;
+
+fn create(mpi: &Mpi, recipe: Recipe, large: bool, newtype: Out<TypeObject>) -> Result {
+    newtype.publish(mpi, &Rc::new(TypeObject::new(Datatype::declared(recipe, large)?, false)))
+}
+
+/// The first `count` numbers of an array of any integer kind.
+fn numbers(array: Array<impl Element<Value: Into<i64>>>, count: impl Into<i64>) -> Result<Vec<i64>> {
+    let count = count.into();
+    let len = usize::try_from(count)
+        .map_err(|_| failure!(Count, "count is {count}, which is no array's length"))?;
+    Ok(array.first(len)?.iter().map(|place| place.get().into()).collect())
+}
+
+pub fn MPI_Type_contiguous(mpi: &Mpi, count: Count, oldtype: TypeArg, newtype: Out<TypeObject>) -> Result {
+    create(
+        mpi,
+        Recipe::Contiguous { count: count.get(), of: lookup(mpi, oldtype)? },
+        count.is_large(),
+        newtype,
+    )
+}
+
+fn vector(mpi: &Mpi, [count, length, stride]: [i64; 3], unit: Unit, old: TypeArg) -> Result<Recipe> {
+    Ok(Recipe::Vector { count, length, stride, unit, of: lookup(mpi, old)? })
+}
+
+pub fn MPI_Type_vector(
+    mpi: &Mpi,
+    count: Count,
+    blocklength: Count,
+    stride: Count,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let recipe = vector(mpi, [count.get(), blocklength.get(), stride.get()], Unit::Elements, oldtype)?;
+    create(mpi, recipe, count.is_large(), newtype)
+}
+
+pub fn MPI_Type_create_hvector(
+    mpi: &Mpi,
+    count: Count,
+    blocklength: Count,
+    stride: Extent,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let recipe = vector(mpi, [count.get(), blocklength.get(), stride.get()], Unit::Bytes, oldtype)?;
+    create(mpi, recipe, count.is_large(), newtype)
+}
+
+pub fn MPI_Type_hvector(
+    mpi: &Mpi,
+    count: Int,
+    blocklength: Int,
+    stride: Aint,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let recipe =
+        vector(mpi, [count.get().into(), blocklength.get().into(), stride.get()], Unit::Bytes, oldtype)?;
+    create(mpi, recipe, false, newtype)
+}
+
+fn indexed(mpi: &Mpi, lengths: Lengths, displacements: Vec<i64>, unit: Unit, old: TypeArg) -> Result<Recipe> {
+    Ok(Recipe::Indexed { lengths, displacements, unit, of: lookup(mpi, old)? })
+}
+
+pub fn MPI_Type_indexed(
+    mpi: &Mpi,
+    count: Count,
+    array_of_blocklengths: Array<Count>,
+    array_of_displacements: Array<Count>,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
+    let recipe =
+        indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Elements, oldtype)?;
+    create(mpi, recipe, count.is_large(), newtype)
+}
+
+pub fn MPI_Type_create_hindexed(
+    mpi: &Mpi,
+    count: Count,
+    array_of_blocklengths: Array<Count>,
+    array_of_displacements: Array<Extent>,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
+    let recipe = indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
+    create(mpi, recipe, count.is_large(), newtype)
+}
+
+pub fn MPI_Type_hindexed(
+    mpi: &Mpi,
+    count: Int,
+    array_of_blocklengths: Array<Int>,
+    array_of_displacements: Array<Aint>,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
+    let recipe = indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
+    create(mpi, recipe, false, newtype)
+}
+
+pub fn MPI_Type_create_indexed_block(
+    mpi: &Mpi,
+    count: Count,
+    blocklength: Count,
+    array_of_displacements: Array<Count>,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let displacements = numbers(array_of_displacements, count.get())?;
+    let recipe = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Elements, oldtype)?;
+    create(mpi, recipe, count.is_large(), newtype)
+}
+
+pub fn MPI_Type_create_hindexed_block(
+    mpi: &Mpi,
+    count: Count,
+    blocklength: Count,
+    array_of_displacements: Array<Extent>,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let displacements = numbers(array_of_displacements, count.get())?;
+    let recipe = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Bytes, oldtype)?;
+    create(mpi, recipe, count.is_large(), newtype)
+}
+
+fn structure(mpi: &Mpi, lengths: &[i64], displacements: &[i64], types: Array<TypeObject>) -> Result<Recipe> {
+    let field =
+        |(i, of)| Ok(Field { length: lengths[i], displacement: displacements[i], of: lookup(mpi, of)? });
+    Ok(Recipe::Struct(types.items(lengths.len())?.enumerate().map(field).collect::<Result<_>>()?))
+}
+
+pub fn MPI_Type_create_struct(
+    mpi: &Mpi,
+    count: Count,
+    array_of_blocklengths: Array<Count>,
+    array_of_displacements: Array<Extent>,
+    array_of_types: Array<TypeObject>,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let lengths = numbers(array_of_blocklengths, count.get())?;
+    let recipe = structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
+    create(mpi, recipe, count.is_large(), newtype)
+}
+
+pub fn MPI_Type_struct(
+    mpi: &Mpi,
+    count: Int,
+    array_of_blocklengths: Array<Int>,
+    array_of_displacements: Array<Aint>,
+    array_of_types: Array<TypeObject>,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let lengths = numbers(array_of_blocklengths, count.get())?;
+    let recipe = structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
+    create(mpi, recipe, false, newtype)
+}
+
+pub fn MPI_Type_create_resized(
+    mpi: &Mpi,
+    oldtype: TypeArg,
+    lb: Extent,
+    extent: Extent,
+    newtype: Out<TypeObject>,
+) -> Result {
+    create(
+        mpi,
+        Recipe::Resized { lb: lb.get(), extent: extent.get(), of: lookup(mpi, oldtype)? },
+        extent.is_large(),
+        newtype,
+    )
+}
+
+pub fn MPI_Type_create_subarray(
+    mpi: &Mpi,
+    ndims: Int,
+    array_of_sizes: Array<Count>,
+    array_of_subsizes: Array<Count>,
+    array_of_starts: Array<Count>,
+    order: Int,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let ndims = ndims.non_negative(Class::Dims)?;
+    let (sizes, subsizes) = (array_of_sizes.to_vec(ndims)?, array_of_subsizes.to_vec(ndims)?);
+    let starts = array_of_starts.to_vec(ndims)?;
+    let dimensions = (0..ndims).map(|i| Section { size: sizes[i], subsize: subsizes[i], start: starts[i] });
+    let shape = Subarray { dimensions: dimensions.collect(), order: array_order(order)? };
+    create(mpi, Recipe::Subarray { shape, of: lookup(mpi, oldtype)? }, array_of_sizes.is_large(), newtype)
+}
+
+pub fn MPI_Type_create_darray(
+    mpi: &Mpi,
+    size: Int,
+    rank: Int,
+    ndims: Int,
+    array_of_gsizes: Array<Count>,
+    array_of_distribs: Array<Int>,
+    array_of_dargs: Array<Int>,
+    array_of_psizes: Array<Int>,
+    order: Int,
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let ndims = ndims.non_negative(Class::Dims)?;
+    let (sizes, distributions) = (array_of_gsizes.to_vec(ndims)?, array_of_distribs.to_vec(ndims)?);
+    let (arguments, processes) = (array_of_dargs.to_vec(ndims)?, array_of_psizes.to_vec(ndims)?);
+    let spread = |i: usize| {
+        let distribution = match distributions[i] {
+            abi::MPI_DISTRIBUTE_NONE => Distribution::None,
+            abi::MPI_DISTRIBUTE_BLOCK => Distribution::Block,
+            abi::MPI_DISTRIBUTE_CYCLIC => Distribution::Cyclic,
+            other => {
+                return Err(failure!(Arg, "array_of_distribs[{i}] is {other}, which is no distribution"));
+            }
+        };
+        let argument = Some(arguments[i]).filter(|&argument| argument != abi::MPI_DISTRIBUTE_DFLT_DARG);
+        Ok(Spread { size: sizes[i], distribution, argument, processes: processes[i] })
+    };
+    let dimensions = (0..ndims).map(spread).collect::<Result<_>>()?;
+    let shape = Darray { size: size.get(), rank: rank.get(), dimensions, order: array_order(order)? };
+    create(mpi, Recipe::Darray { shape, of: lookup(mpi, oldtype)? }, array_of_gsizes.is_large(), newtype)
+}
+
+fn array_order(order: Int) -> Result<Order> {
+    match order.get() {
+        abi::MPI_ORDER_C => Ok(Order::C),
+        abi::MPI_ORDER_FORTRAN => Ok(Order::Fortran),
+        _ => Err(failure!(Arg, "order is {order}, but must be MPI_ORDER_C or MPI_ORDER_FORTRAN")),
+    }
+}
