@@ -15,7 +15,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => ("standard", "libmpi_abi.so.1", "."),
     };
     // Each line is an alias and its target.
-    let lists = ["src/c/entry/aliases.txt".to_owned()];
+    let mut lists = vec!["src/c/entry/aliases.txt".to_owned()];
+    if abi != "standard" {
+        lists.push(format!("src/vendor/{abi}/aliases.txt"));
+    }
 
     let (mut placeholders, mut script) = (String::new(), String::new());
     for list in lists {

@@ -2,6 +2,8 @@
 
 pub mod abi;
 pub mod c;
+#[cfg(not(abi = "standard"))]
+mod vendor;
 
 /// Placeholders that the linker replaces: see `build.rs`.
 #[allow(non_snake_case)]

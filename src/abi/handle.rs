@@ -148,7 +148,13 @@ impl Kind {
     #[inline(always)]
     pub fn decode(self, handle: usize) -> Id {
         let handle = if self.width() == size_of::<u32>() { handle as u32 as usize } else { handle };
-        decode_created(handle).unwrap_or_else(|| self.find(handle, &C_HINTS, |known| known.c.addr()))
+        let id =
+            decode_created(handle).unwrap_or_else(|| self.find(handle, &C_HINTS, |known| known.c.addr()));
+        #[cfg(abi = "openmpi")]
+        if self == Self::Errhandler && id == Id::INVALID {
+            return super::chosen::adopted(handle);
+        }
+        id
     }
 
     #[inline(always)]

@@ -1,9 +1,10 @@
 //! All that differs among the three ABIs: constants, handles, the status and exported data.
 //!
-//! `build.rs` picks one ABI for each library. Nothing outside this folder asks which.
+//! `build.rs` picks one ABI for each library. Only this folder and `vendor` ask which.
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
 mod handle;
+mod mismatch;
 mod types;
 
 #[cfg_attr(abi = "standard", path = "standard.rs")]
@@ -20,4 +21,5 @@ mod constants;
 pub use chosen::*;
 pub use constants::*;
 pub use handle::{Id, Kind, Predefined};
+pub use mismatch::mismatch;
 pub use types::*;

@@ -3,6 +3,8 @@
 
 use std::ffi::c_int;
 
+use fastbox_engine::datatype::Primitive;
+
 use super::Id;
 
 pub const NAME: &str = "mpich";
@@ -19,6 +21,11 @@ pub(super) fn decode_created(handle: usize) -> Option<Id> {
 #[inline(always)]
 pub(super) fn encode_created(id: Id) -> usize {
     (id.bits() | FORTRAN_MARK) as usize
+}
+
+/// The handle of a predefined datatype holds its size.
+pub const fn with_size(handle: i32, primitive: Primitive) -> i32 {
+    handle | (primitive.size() as i32) << 8
 }
 
 #[derive(Clone, Copy, Default)]

@@ -3,6 +3,7 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::c_int;
+use std::sync::{Mutex, PoisonError};
 
 use super::Id;
 
@@ -26,13 +27,37 @@ pub(super) fn encode_created(id: Id) -> usize {
 #[repr(C)]
 pub struct Storage<const BYTES: usize>(UnsafeCell<[u8; BYTES]>, [usize; 0]);
 
-// SAFETY: this library never reads or writes the bytes.
+// SAFETY: only the vendor's C++ library writes the bytes, and before they are read.
 unsafe impl<const BYTES: usize> Sync for Storage<BYTES> {}
 
 impl<const BYTES: usize> Storage<BYTES> {
-    pub(super) const fn new() -> Self {
+    #[expect(clippy::new_without_default, reason = "only statics and `adopt` make one")]
+    pub const fn new() -> Self {
         Self(UnsafeCell::new([0; BYTES]), [])
     }
+
+    /// The function pointers that the C++ library has stored here. Finding them this way needs no
+    /// knowledge of Open MPI's private structs.
+    pub fn stored_pointers(&self) -> impl Iterator<Item = usize> {
+        // SAFETY: the words are aligned and within the object, and were written before its first use.
+        let word = |index| unsafe { self.0.get().cast::<usize>().add(index).read() };
+        (0..BYTES / size_of::<usize>()).map(word).filter(|&word| word != 0)
+    }
+}
+
+/// The error handlers that have an address for a handle, because the C++ library writes through it.
+static ADOPTED: Mutex<Vec<(usize, Id)>> = Mutex::new(Vec::new());
+
+/// Makes the address of `storage` another handle of an error handler.
+pub fn adopt(storage: &'static ErrhandlerStorage, id: Id) -> usize {
+    let address = std::ptr::from_ref(storage).expose_provenance();
+    ADOPTED.lock().unwrap_or_else(PoisonError::into_inner).push((address, id));
+    address
+}
+
+pub(super) fn adopted(handle: usize) -> Id {
+    let adopted = ADOPTED.lock().unwrap_or_else(PoisonError::into_inner);
+    adopted.iter().find(|(address, _)| *address == handle).map_or(Id::INVALID, |&(_, id)| id)
 }
 
 pub type CommStorage = Storage<512>;

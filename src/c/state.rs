@@ -99,7 +99,10 @@ impl Mpi {
         std::panic::set_hook(Box::new(|panic| {
             abort(abi::MPI_ERR_INTERN, &format!("internal error: {panic}"))
         }));
+        refuse_other_abis();
         Errhandler::predefine(self);
+        #[cfg(abi = "openmpi")]
+        crate::vendor::predefine(self);
         Info::predefine(self);
         TypeObject::predefine(self);
         OpObject::predefine(self);
@@ -121,4 +124,11 @@ impl Mpi {
 pub fn abort(code: i32, message: &str) -> ! {
     eprintln!("{message}");
     std::process::exit(code)
+}
+
+/// Ends the job if the process holds code for another ABI, whose handles would be misread.
+pub fn refuse_other_abis() {
+    if let Some(message) = abi::mismatch() {
+        abort(abi::MPI_ERR_OTHER, &message);
+    }
 }

@@ -32,6 +32,15 @@ impl fmt::Display for Abi {
 pub const SYNONYMS: [(&str, &str); 2] =
     [("MPI_LONG_LONG_INT", "MPI_LONG_LONG"), ("MPI_C_COMPLEX", "MPI_C_FLOAT_COMPLEX")];
 
+const MACHINE_SIZED: [(&str, &str, &str); 6] = [
+    ("MPI_AINT", "MPI_Aint", "Aint"),
+    ("MPI_LONG", "long", "Long"),
+    ("MPI_UNSIGNED_LONG", "long", "UnsignedLong"),
+    ("MPI_LONG_DOUBLE", "long double", "LongDouble"),
+    ("MPI_C_LONG_DOUBLE_COMPLEX", "long double[2]", "CLongDoubleComplex"),
+    ("MPI_CXX_LONG_DOUBLE_COMPLEX", "long double[2]", "CxxLongDoubleComplex"),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
     Number(i32),
@@ -62,18 +71,36 @@ impl Constant {
         element::of_c_type(&self.c_type).is_some_and(|element| element.meaning == Meaning::Handle)
     }
 
+    /// MPICH's handle of a datatype holds its size. If that varies by machine, this gives the other
+    /// bits, the C type and the engine's name.
+    pub fn sized_by_machine(&self, abi: Abi) -> Option<(i32, &'static str, &'static str)> {
+        let &(_, size, primitive) =
+            MACHINE_SIZED.iter().find(|row| abi == Abi::Mpich && row.0 == self.name)?;
+        Some((self.fortran(abi)? & !0xff00, size, primitive))
+    }
+
     pub fn is_enumerator(&self) -> bool {
         matches!(self.c_type.as_str(), "MPI_T_cb_safety" | "MPI_T_source_order")
     }
 }
 
-pub struct Constants(pub Vec<Constant>);
+/// Those of the headers, and the vendors' private handles.
+pub struct Constants(pub Vec<Constant>, Vec<Constant>);
 
 impl Constants {
     pub fn read() -> Result<Self> {
         let table = std::fs::read_to_string("abi/constants.txt")?;
         let rows = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-        rows.map(|row| constant(row).with_context(|| row.to_owned())).collect::<Result<_>>().map(Self)
+        let rows: Vec<_> =
+            rows.map(|row| constant(row).with_context(|| row.to_owned())).collect::<Result<_>>()?;
+        let (public, private) = rows.into_iter().partition(|constant| constant.name.starts_with("MPI_"));
+        Ok(Self(public, private))
+    }
+
+    /// The predefined handles of a type, in the order of their ids.
+    pub fn handles<'a>(&'a self, c_type: &'a str, abi: Abi) -> impl Iterator<Item = &'a Constant> {
+        let private = self.1.iter().filter(move |handle| handle.c_type == c_type && abi != Abi::Standard);
+        self.of_type(c_type).chain(private)
     }
 
     pub fn of_type<'a>(&'a self, c_type: &'a str) -> impl Iterator<Item = &'a Constant> {

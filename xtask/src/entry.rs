@@ -14,7 +14,7 @@ pub fn entry_points(functions: &[Function]) -> String {
     format!(
         "// {NOTICE}\n\
          //! The exported C functions. Their callers pass what the MPI standard requires.\n\
-         #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]\n\n\
+         #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, clippy::redundant_closure)]\n\n\
          use super::vocabulary::*;\n{entries}"
     )
 }

@@ -52,7 +52,10 @@ fn definitions(constants: &Constants, abi: Abi) -> String {
             _ if abi != Abi::Standard && name.starts_with("MPI_ABI_") => continue,
             Value::Number(number) if c_type == "int" && *number < 0 => format!("({number})"),
             Value::Number(number) if c_type == "int" => number.to_string(),
-            Value::Number(number) if constant.is_handle() => format!("(({c_type}){number:#x})"),
+            Value::Number(number) if constant.is_handle() => match constant.sized_by_machine(abi) {
+                Some((bits, sized, _)) => format!("(({c_type})({bits:#x} | sizeof({sized}) << 8))"),
+                None => format!("(({c_type}){number:#x})"),
+            },
             Value::Number(number) => format!("(({c_type}){number})"),
             Value::Symbol(symbol) if symbol == name => {
                 declarations.push(format!("extern {c_type} const {name};\n"));

@@ -5,13 +5,17 @@ use heck::ToUpperCamelCase;
 use crate::constants::{Abi, Constant, Constants, Value};
 use crate::output::NOTICE;
 
+/// Bodies turn a `Primitive` into an id by adding 1.
+const ORDER_CHECK: &str = "\nconst _: () = assert!(MPI_UB.index() == 1 + Primitive::Ub as usize);\n";
+
 pub fn module(constants: &Constants, abi: Abi) -> String {
-    let mut text = format!("// {NOTICE}\n\nuse fastbox_engine::Class;\n\nuse super::*;\n\n");
+    let mut text =
+        format!("// {NOTICE}\n\nuse fastbox_engine::{{Class, datatype::Primitive}};\n\nuse super::*;\n\n");
     text.extend(constants.0.iter().filter(|c| !c.is_handle()).filter_map(|c| plain_constant(c, abi)));
     for c_type in constants.handle_types() {
         text += &handles(constants, c_type, abi);
     }
-    text + &error_classes(constants) + &fortran_keyvals(constants, abi)
+    text + ORDER_CHECK + &error_classes(constants) + &fortran_keyvals(constants, abi)
 }
 
 /// Predefined callbacks and pointer variables that are symbols are left to the ABI's own module.
@@ -32,10 +36,14 @@ fn handles(constants: &Constants, c_type: &str, abi: Abi) -> String {
     let mut objects = String::new();
     let mut rows = String::new();
     let mut ids = String::new();
-    for (index, constant) in constants.of_type(c_type).enumerate() {
+    for (index, constant) in constants.handles(c_type, abi).enumerate() {
         let (name, fortran) = (&constant.name, constant.fortran(abi).unwrap_or_default());
         let row = match constant.c(abi) {
-            Value::Number(_) => format!("Predefined::number(\"{name}\", {fortran})"),
+            Value::Number(_) => {
+                let sized = |(bits, _, primitive)| format!("with_size({bits}, Primitive::{primitive})");
+                let value = constant.sized_by_machine(abi).map_or(fortran.to_string(), sized);
+                format!("Predefined::number(\"{name}\", {value})")
+            }
             Value::Symbol(symbol) => {
                 objects +=
                     &format!("#[unsafe(no_mangle)] pub static {symbol}: {kind}Storage = Storage::new();\n");
@@ -45,7 +53,7 @@ fn handles(constants: &Constants, c_type: &str, abi: Abi) -> String {
         rows += &format!("    {row},\n");
         ids += &format!("pub const {name}: Id = Id::predefined({index});\n");
     }
-    let (table, count) = (kind.to_uppercase(), constants.of_type(c_type).count());
+    let (table, count) = (kind.to_uppercase(), constants.handles(c_type, abi).count());
     format!("\n{objects}pub static {table}_HANDLES: [Predefined; {count}] = [\n{rows}];\n{ids}")
 }
 

@@ -26,7 +26,7 @@ mod vocabulary {
 
 /// Runs a function that needs MPI to be initialised.
 #[inline(always)]
-fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
+pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
     let _guard = lock::enter();
     // SAFETY: the guard holds the lock.
     let mpi = unsafe { Mpi::global() };
@@ -50,7 +50,7 @@ fn not_running(mpi: &Mpi) -> Failure {
 
 /// Runs a function that is legal at any time, and so on any thread.
 #[inline(always)]
-fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
+pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
     let _guard = lock::enter();
     // SAFETY: the guard holds the lock.
     let mpi = unsafe { Mpi::global() };
@@ -72,20 +72,20 @@ fn stateless(name: Name, target: Target, body: impl FnOnce() -> Result) -> c_int
 /// # Safety
 /// `raw` is the argument that a C caller passed for a parameter of kind `K`.
 #[inline(always)]
-unsafe fn arg<K: FromC>(raw: impl Raw, param: &'static Param) -> Result<K> {
+pub unsafe fn arg<K: FromC>(raw: impl Raw, param: &'static Param) -> Result<K> {
     // SAFETY: the caller's promise is the one that `from_c` needs.
     unsafe { K::from_c(raw.bits(), param) }
 }
 
 /// An argument of a function that cannot fail.
 #[inline(always)]
-fn value<K: Scalar>(raw: impl Raw, param: &'static Param) -> K {
+pub fn value<K: Scalar>(raw: impl Raw, param: &'static Param) -> K {
     K::from_bits(raw.bits(), param)
 }
 
 /// Looks a handle up. The `Rc` keeps the object alive even if a callback frees the handle.
 #[inline(always)]
-fn object<T: Shared>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Rc<T>> {
+pub fn object<T: Shared>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Rc<T>> {
     value::<Handle<T>>(raw, param).get(mpi)
 }
 

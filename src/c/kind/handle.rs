@@ -9,7 +9,7 @@ use super::{Element, Param, Place, Scalar};
 use crate::abi::{Id, Kind};
 use crate::c::failure::{Failure, Result};
 use crate::c::object::{Object, OpObject, Shared, TypeObject};
-use crate::c::state::Mpi;
+use crate::c::state::{Mpi, refuse_other_abis};
 
 pub struct Handle<T> {
     raw: usize,
@@ -113,6 +113,8 @@ impl<T: Shared> Handle<T> {
 fn invalid(kind: Kind, raw: usize, &Param(name, _): &Param) -> Failure {
     let (noun, class) = kind.noun_and_class();
     let id = kind.decode(raw);
+    // A library for another ABI may have been loaded since the first call.
+    refuse_other_abis();
     let cause = match kind.name_of(id) {
         Some(null) if id == Id::NULL => format!("{name} is {null}"),
         Some(predefined) => format!("{name} is {predefined}, which cannot be used here or at this time"),

@@ -17,7 +17,7 @@ pub enum Value {
 }
 
 impl Value {
-    pub(super) fn set_from(language: Language, word: Address) -> Self {
+    pub fn set_from(language: Language, word: Address) -> Self {
         match language {
             Language::C => Self::Address(word),
             Language::Fortran => Self::Aint(word.value() as isize),

@@ -1,7 +1,7 @@
 //! Error handlers, and how one is run.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
 use crate::abi::Kind;
 use crate::c::failure::Blamed;
@@ -11,7 +11,13 @@ use crate::c::state;
 pub struct Errhandler {
     pub identity: Identity,
     action: Action,
+    /// Runs in place of the action.
+    pub adapter: OnceCell<ErrorAdapter>,
 }
+
+/// Calls a handler by the convention of a vendor's C++ or Fortran library, given the object's kind
+/// and id, the code and the message.
+pub type ErrorAdapter = Box<dyn Fn(Kind, Id, i32, &CStr)>;
 
 enum Action {
     /// A job cannot outlive one of its processes, so `MPI_ERRORS_ABORT` ends all of it too.
@@ -22,13 +28,21 @@ enum Action {
 
 impl Errhandler {
     pub fn user(kind: Kind, function: Callback) -> Self {
-        Self { identity: Identity::default(), action: Action::Call(kind, function) }
+        Self::new(Action::Call(kind, function))
+    }
+
+    fn new(action: Action) -> Self {
+        Self { identity: Identity::default(), action, adapter: OnceCell::new() }
+    }
+
+    pub fn function(&self) -> Option<Callback> {
+        if let Action::Call(_, function) = self.action { Some(function) } else { None }
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {
         for id in (1..Kind::Errhandler.predefined().len()).map(Id::predefined) {
-            let action = if id == abi::MPI_ERRORS_RETURN { Action::Return } else { Action::EndJob };
-            Self { identity: Identity::default(), action }.install(mpi, id);
+            let fatal = [abi::MPI_ERRORS_ARE_FATAL, abi::MPI_ERRORS_ABORT].contains(&id);
+            Self::new(if fatal { Action::EndJob } else { Action::Return }).install(mpi, id);
         }
         mpi.file_errhandler.set(Self::predefined(mpi, abi::MPI_ERRORS_RETURN));
     }
@@ -62,6 +76,10 @@ impl Blamed {
         // C handlers are variadic. As in Open MPI, the extra arguments are a text and a null pointer.
         type InC = unsafe extern "C-unwind" fn(*mut c_void, *mut c_int, ...);
         type InFortran = unsafe extern "C-unwind" fn(*mut c_int, *mut c_int);
+        let text = CString::new(message).unwrap_or_default();
+        if let Some(adapter) = self.handler.adapter.get() {
+            return mpi.callback(|| adapter(self.kind, self.id, code, &text));
+        }
         let function = match self.handler.action {
             Action::Return => return,
             Action::EndJob => state::abort(mpi.codes.exit_status(code), &mpi.codes.labelled(code, message)),
@@ -74,7 +92,6 @@ impl Blamed {
         } else {
             (&raw mut in_c).cast()
         };
-        let text = CString::new(message).unwrap_or_default();
         // SAFETY: the program gave this function as an error handler for this kind, in this language.
         mpi.callback(|| unsafe {
             match function.language {

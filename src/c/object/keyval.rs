@@ -1,6 +1,6 @@
 //! Attribute keys, and how their callbacks are called in each language.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::rc::Weak;
@@ -26,11 +26,18 @@ struct Registration {
 }
 
 pub struct Keyval {
-    pub(super) key: i32,
-    kind: Kind,
-    copy: Callback,
-    delete: Callback,
-    extra_state: Address,
+    pub key: i32,
+    pub kind: Kind,
+    pub copy: Callback,
+    pub delete: Callback,
+    pub extra_state: Address,
+    pub adapter: OnceCell<Box<dyn KeyvalAdapter>>,
+}
+
+/// Calls a key's functions by the convention of a vendor's C++ or Fortran library.
+pub trait KeyvalAdapter {
+    fn copy(&self, keyval: &Keyval, object: Id, value: Value) -> (i32, Option<Value>);
+    fn delete(&self, keyval: &Keyval, object: Id, value: Value) -> i32;
 }
 
 /// The name and C value of a predefined key, given its value in either language.
@@ -69,7 +76,8 @@ impl Keyvals {
             (self.next.get()..LAST_KEY).chain(FIRST_KEY..LAST_KEY).find(|key| !known.contains_key(key));
         let key = unused.ok_or_else(|| failure!(NoMem, "every attribute key is in use"))?;
         self.next.set(key + 1);
-        let keyval = Rc::new(Keyval { key, kind, copy, delete, extra_state: extra.0 });
+        let keyval =
+            Rc::new(Keyval { key, kind, copy, delete, extra_state: extra.0, adapter: OnceCell::new() });
         known.insert(key, Registration { keyval: Rc::downgrade(&keyval), owned: Some(keyval) });
         out.set(key);
         Ok(())
@@ -83,6 +91,10 @@ impl Keyvals {
         Ok(())
     }
 
+    pub fn find(&self, key: i32) -> Option<Rc<Keyval>> {
+        self.known.borrow().get(&key)?.keyval.upgrade()
+    }
+
     /// A key that the program created for this kind of object.
     pub(super) fn get(&self, kind: Kind, key: Int) -> Result<Rc<Keyval>> {
         let name = key.name();
@@ -93,8 +105,9 @@ impl Keyvals {
                 "{name} is {predefined}, which is predefined and cannot be used here"
             ));
         }
-        let keyval = self.known.borrow().get(&key.get()).and_then(|known| known.keyval.upgrade());
-        let keyval = keyval.ok_or_else(|| failure!(Keyval, "{name} is {key}, which is no attribute key"))?;
+        let keyval = self
+            .find(key.get())
+            .ok_or_else(|| failure!(Keyval, "{name} is {key}, which is no attribute key"))?;
         let [made_for, noun] = [keyval.kind, kind].map(|kind| kind.noun_and_class().0);
         ensure!(keyval.kind == kind, Keyval, "{name} was created for a {made_for}, not for a {noun}");
         Ok(keyval)
@@ -140,6 +153,10 @@ impl Keyval {
         if abi::DUP_SENTINEL == Some(self.copy.address.value()) {
             return Ok(Some(stored.value()));
         }
+        if let Some(adapter) = self.adapter.get() {
+            let (code, value) = mpi.callback(|| adapter.copy(self, object, stored.value()));
+            return outcome(code, "copy").map(|()| value);
+        }
         let Self { mut key, kind, copy, extra_state, .. } = *self;
         let old = stored.as_seen_from(copy.language);
         let (mut new, mut flag, mut code) = (Address::NULL, 0, abi::MPI_SUCCESS);
@@ -156,7 +173,7 @@ impl Keyval {
                 new = out.get(copy.language);
             }
         });
-        outcome(code, "an attribute's copy callback")?;
+        outcome(code, "copy")?;
         // An unchanged value keeps its meaning, even if another language set it.
         Ok((flag != 0).then(|| if new == old { stored.value() } else { Value::set_from(copy.language, new) }))
     }
@@ -164,6 +181,9 @@ impl Keyval {
     pub(super) fn delete(&self, mpi: &Mpi, object: Id, stored: &Stored) -> Result {
         if self.delete.is_null() {
             return Ok(());
+        }
+        if let Some(adapter) = self.adapter.get() {
+            return outcome(mpi.callback(|| adapter.delete(self, object, stored.value())), "delete");
         }
         let Self { mut key, kind, delete, extra_state, .. } = *self;
         let (value, mut code) = (stored.as_seen_from(delete.language), abi::MPI_SUCCESS);
@@ -178,10 +198,13 @@ impl Keyval {
                 delete.function::<DeleteInFortran>()(handle, &mut key, value, extra, &mut code);
             }
         });
-        outcome(code, "an attribute's delete callback")
+        outcome(code, "delete")
     }
 }
 
-fn outcome(code: i32, source: &str) -> Result {
-    if code == abi::MPI_SUCCESS { Ok(()) } else { Err(Failure::with_code(code, source)) }
+fn outcome(code: i32, role: &str) -> Result {
+    match code {
+        abi::MPI_SUCCESS => Ok(()),
+        _ => Err(Failure::with_code(code, &format!("an attribute's {role} callback"))),
+    }
 }

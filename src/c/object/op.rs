@@ -1,5 +1,6 @@
 //! The object behind an `MPI_Op`, and the call of a user's function.
 
+use std::cell::OnceCell;
 use std::ffi::c_int;
 
 use fastbox_engine::op::{Builtin, Reducer};
@@ -9,7 +10,13 @@ use crate::c::prelude::*;
 pub struct OpObject {
     pub identity: Identity,
     pub operation: Operation,
+    /// Runs in place of a user's function.
+    pub adapter: OnceCell<OpAdapter>,
 }
+
+/// Calls a function by the convention of a vendor's C++ or Fortran library, given both operands,
+/// their count and their datatype.
+pub type OpAdapter = Box<dyn Fn(Address, Address, i64, abi::MPI_Datatype)>;
 
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -19,7 +26,7 @@ pub enum Operation {
 
 impl OpObject {
     pub fn new(operation: Operation) -> Self {
-        Self { identity: Identity::default(), operation }
+        Self { identity: Identity::default(), operation, adapter: OnceCell::new() }
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {
@@ -58,8 +65,10 @@ impl Mpi {
                 Ok(Reducer::builtin(builtin, &elements)?)
             }
             Operation::User { function, commutative } => {
-                let object = datatype.get(self)?;
-                let call = move |left, right, count| call_user(function, &object, left, right, count);
+                let (op, object) = (op.get(self)?, datatype.get(self)?);
+                let call = move |left, right, count| {
+                    call_user(function, op.adapter.get(), &object, left, right, count)
+                };
                 Ok(Reducer::user(Rc::new(call), commutative, &elements))
             }
         }
@@ -77,7 +86,14 @@ impl Mpi {
     }
 }
 
-fn call_user(function: Callback, object: &Rc<TypeObject>, left: Address, right: Address, count: u64) {
+fn call_user(
+    function: Callback,
+    adapter: Option<&OpAdapter>,
+    object: &Rc<TypeObject>,
+    left: Address,
+    right: Address,
+    count: u64,
+) {
     // SAFETY: the engine applies operations only under the global lock.
     let mpi = unsafe { Mpi::global() };
     // The program may have freed the datatype of a pending operation, but its function needs a valid handle.
@@ -96,6 +112,9 @@ fn call_user(function: Callback, object: &Rc<TypeObject>, left: Address, right: 
         };
         // SAFETY: every form of `MPI_User_function` takes these four pointers, and both operands hold `count` elements.
         mpi.callback(|| unsafe {
+            if let Some(adapter) = adapter {
+                return adapter(left.offset(offset), right.offset(offset), large, in_c);
+            }
             let call = function.function::<unsafe extern "C-unwind" fn(Address, Address, Address, Address)>();
             call(left.offset(offset), right.offset(offset), len, datatype);
         });
