@@ -42,9 +42,9 @@ impl Target {
             Self::Handle(Kind::Comm, handle) => find::<CommObject>(mpi, handle),
             Self::Handle(Kind::Win, handle) => find::<WinObject>(mpi, handle),
             Self::Handle(Kind::Session, handle) => find::<SessionObject>(mpi, handle),
-            Self::Handle(_, handle) => Some(find::<FileObject>(mpi, handle).unwrap_or_else(files)),
+            Self::Handle(Kind::File, handle) => Some(find::<FileObject>(mpi, handle).unwrap_or_else(files)),
             Self::Files => Some(files()),
-            Self::Process | Self::Tool => None,
+            Self::Handle(..) | Self::Process | Self::Tool => None,
         };
         found.unwrap_or_else(|| process(mpi))
     }
