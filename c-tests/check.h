@@ -29,6 +29,7 @@ typedef MPI_Aint ByteCount;
 #endif
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+#define INTS(...) ((int[]){__VA_ARGS__})
 #define UNUSED __attribute__((unused))
 
 static int world_rank, world_size;
@@ -73,7 +74,11 @@ fail_at(const char *file, int line, const char *function, const char *format, ..
     } while (0)
 
 #define CHECK_TEXT(actual, expected) \
-    (strcmp(actual, expected) == 0 ? (void)0 : FAIL("%s is \"%s\", not \"%s\"", #actual, actual, expected))
+    do { \
+        const char *actual_ = (actual), *expected_ = (expected); \
+        if (strcmp(actual_, expected_) != 0) \
+            FAIL("%s is \"%s\", not \"%s\"", #actual, actual_, expected_); \
+    } while (0)
 
 /* Compares an array of integers with the values that follow. */
 #define CHECK_ARRAY(array, ...) \
