@@ -1,1 +1,199 @@
-//! Start-up.
+//! Start-up: a process learns its place in the job, and gets the memory that its host's ranks share.
+//!
+//! It was started by our own launcher, by one that speaks PMI-1 or PMIx, or by none. A process that
+//! was meant to be one rank of many never becomes a one-rank job in silence.
+
+mod abort;
+pub mod control;
+pub mod cores;
+mod handout;
+pub mod lineage;
+mod managed;
+mod own;
+pub mod pmi;
+mod pmix;
+mod streams;
+pub mod ticket;
+
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd};
+
+pub use abort::abort;
+pub use control::control_bytes;
+
+use crate::group::Process;
+use crate::{Result, error};
+use control::Control;
+
+/// Which host each rank runs on. Hosts are numbered in the order of their lowest ranks.
+struct Hosts {
+    of_rank: Vec<u32>,
+    names: Vec<String>,
+}
+
+impl Hosts {
+    fn only_this(size: usize) -> Self {
+        Self { of_rank: vec![0; size], names: vec![this_host()] }
+    }
+
+    fn neighbours_of(&self, rank: Process) -> Vec<Process> {
+        let here = self.of_rank[rank.index()];
+        (0..).map(Process).zip(&self.of_rank).filter(|&(_, &host)| host == here).map(|(p, _)| p).collect()
+    }
+}
+
+enum Starter {
+    Nobody,
+    Own(Control),
+    Manager,
+}
+
+/// This process's view of its job.
+pub struct Job {
+    rank: Process,
+    appnum: Option<u32>,
+    hosts: Hosts,
+    neighbours: Vec<Process>,
+    cores: usize,
+    memory: File,
+    starter: Starter,
+}
+
+/// Joins the job that this process was started for. Call it once.
+pub fn join() -> Result<Job> {
+    let job = match Origin::detect()? {
+        Origin::Own(ticket) => own::join(&ticket)?,
+        Origin::Manager(protocol) => Some(managed::join(protocol)?),
+        Origin::Alone => None,
+    };
+    abort::note_joined();
+    job.map_or_else(Job::alone, Ok)
+}
+
+/// What the environment says about who started this process.
+enum Origin {
+    Own(ticket::Ticket),
+    Manager(managed::Protocol),
+    Alone,
+}
+
+impl Origin {
+    fn detect() -> Result<Self> {
+        if number_in::<u32>("FASTBOX_ALONE") == Some(1) {
+            return Ok(Self::Alone);
+        }
+        // Our launcher clears the variables of those above it, so any that are set come from below it.
+        match ticket::Ticket::from_environment()? {
+            Some(ticket) if !managed::is_offered(ticket.tripwire) => Ok(Self::Own(ticket)),
+            _ => Ok(managed::detect()?.map_or(Self::Alone, Self::Manager)),
+        }
+    }
+}
+
+impl Job {
+    fn alone() -> Result<Self> {
+        let memory = control::create_memory(1)?;
+        Ok(Self::on_one_host(Process(0), 1, None, cores::usable(&cores::allowed()), memory, Starter::Nobody))
+    }
+
+    fn on_one_host(
+        rank: Process,
+        size: usize,
+        appnum: Option<u32>,
+        cores: usize,
+        memory: File,
+        starter: Starter,
+    ) -> Self {
+        let hosts = Hosts::only_this(size);
+        Self { rank, appnum, neighbours: hosts.neighbours_of(rank), hosts, cores, memory, starter }
+    }
+
+    pub fn rank(&self) -> Process {
+        self.rank
+    }
+
+    pub fn size(&self) -> usize {
+        self.hosts.of_rank.len()
+    }
+
+    /// Which of the launcher's programs (`a : b`) this rank runs.
+    pub fn appnum(&self) -> Option<u32> {
+        self.appnum
+    }
+
+    /// The ranks on this host, ascending, this one included.
+    pub fn neighbours(&self) -> &[Process] {
+        &self.neighbours
+    }
+
+    pub fn host_of(&self, process: Process) -> u32 {
+        self.hosts.of_rank[process.index()]
+    }
+
+    pub fn host_name(&self, host: u32) -> &str {
+        &self.hosts.names[host as usize]
+    }
+
+    pub fn host_count(&self) -> usize {
+        self.hosts.names.len()
+    }
+
+    /// The cores that this host's ranks may use together; the same number on all of them.
+    pub fn cores(&self) -> usize {
+        self.cores
+    }
+
+    /// The file that this host's ranks share. Past [`control_bytes`] it starts as zeros and may only grow.
+    pub fn memory(&self) -> BorrowedFd<'_> {
+        self.memory.as_fd()
+    }
+
+    /// Publishes a value, which others can get after the next fence. A key is a word, used once.
+    pub fn put(&self, key: &str, value: &[u8]) -> Result {
+        managed::with(|manager| manager.put(key, value))
+    }
+
+    /// Waits until every rank of the job has called it.
+    pub fn fence(&self) -> Result {
+        managed::with(|manager| manager.fence())
+    }
+
+    pub fn get(&self, owner: Process, key: &str) -> Result<Vec<u8>> {
+        managed::with(|manager| manager.get(owner, key))
+    }
+
+    /// Tells the launcher that this rank has finalised in good order.
+    pub fn finish(&self) {
+        match &self.starter {
+            Starter::Nobody => {}
+            Starter::Own(control) => control.seat(self.rank.index()).finalise(),
+            Starter::Manager => managed::finish(),
+        }
+    }
+}
+
+/// This machine's name as the kernel has it, with no look-up.
+pub fn this_host() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the length passed is less than the buffer's, so the last byte stays zero.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+fn number_in<T: std::str::FromStr>(variable: &str) -> Option<T> {
+    std::env::var(variable).ok()?.parse().ok()
+}
+
+/// Turns a system call's failure into an error that says what could not be done.
+fn cannot(action: &str) -> impl Fn(std::io::Error) -> crate::Error {
+    move |cause| match cause.raw_os_error() {
+        Some(libc::ENOMEM) => error!(NoMem, "cannot {action}: out of memory"),
+        _ => error!(Other, "cannot {action}: {cause}"),
+    }
+}
+
+/// Lets `tracer` and its descendants copy to and from this process where Yama would forbid it.
+fn allow_copies_by(tracer: libc::c_ulong) {
+    // SAFETY: the call takes only numbers. It fails, harmlessly, on a kernel with no Yama.
+    unsafe { libc::prctl(libc::PR_SET_PTRACER, tracer) };
+}

@@ -1,0 +1,202 @@
+//! Joining a job that another launcher started, through its process manager: PMI-1 or PMIx.
+
+use std::collections::HashMap;
+use std::env;
+use std::fs::File;
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::os::fd::RawFd;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::control::{self, Control};
+use super::handout::{self, Handout};
+use super::{Hosts, Job, Starter, allow_copies_by, cores, number_in, pmi, pmix, this_host};
+use crate::group::Process;
+use crate::{Result, ensure, error};
+
+/// Set by a rank when it joins, so that its children know that the launcher's variables are not for them.
+const JOINED: &str = "FASTBOX_JOINED";
+
+/// Variables in which launchers give the number of ranks, each with the cure if we cannot talk to it.
+const RANK_COUNTS: [(&str, &str); 6] = [
+    ("OMPI_COMM_WORLD_SIZE", "use Fastbox's mpiexec, or Open MPI 4 or later"),
+    ("PMI_SIZE", "use Fastbox's mpiexec, or Hydra without -pmi-port"),
+    ("SLURM_STEP_NUM_TASKS", "use srun --mpi=pmi2 or srun --mpi=pmix"),
+    ("MV2_COMM_WORLD_SIZE", "use Fastbox's mpiexec, or Hydra"),
+    ("PALS_LOCAL_SIZE", "use mpiexec --pmi=pmix"),
+    ("JSM_NAMESPACE_SIZE", "use a launcher that offers PMIx"),
+];
+
+/// What both protocols offer.
+pub(super) trait Manager: Send {
+    fn identity(&mut self) -> Result<Identity>;
+    /// A label for each rank, equal for ranks on one host, if the launcher tells.
+    fn placement(&mut self, size: usize) -> Result<Option<Vec<u32>>>;
+    fn put(&mut self, key: &str, value: &[u8]) -> Result;
+    fn fence(&mut self) -> Result;
+    fn get(&mut self, owner: Process, key: &str) -> Result<Vec<u8>>;
+    fn finish(&mut self);
+    fn abort(&mut self, status: u8);
+}
+
+pub(super) struct Identity {
+    pub rank: Process,
+    pub size: usize,
+    pub appnum: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Protocol {
+    Pmi(RawFd),
+    Pmix,
+}
+
+static MANAGER: Mutex<Option<Box<dyn Manager>>> = Mutex::new(None);
+
+fn manager() -> MutexGuard<'static, Option<Box<dyn Manager>>> {
+    MANAGER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether the environment names a process manager, other than by our launcher's `tripwire`.
+pub(super) fn is_offered(tripwire: RawFd) -> bool {
+    env::var_os("PMIX_NAMESPACE").is_some() || number_in::<RawFd>("PMI_FD").is_some_and(|fd| fd != tripwire)
+}
+
+/// Names the launcher's job, as far as its variables do.
+fn job_name() -> String {
+    env::var("PMIX_NAMESPACE").unwrap_or_else(|_| "pmi".into())
+}
+
+/// The protocol to use, or `None` for a one-rank job.
+pub(super) fn detect() -> Result<Option<Protocol>> {
+    let socket = number_in::<RawFd>("PMI_FD");
+    if let Some(socket) = socket.filter(|&socket| pmi::is_inherited_socket(socket)) {
+        return Ok(Some(Protocol::Pmi(socket)));
+    }
+    if env::var(JOINED).is_ok_and(|name| name == job_name()) {
+        return Ok(None);
+    }
+    if env::var_os("PMIX_NAMESPACE").is_some() {
+        return Ok(Some(Protocol::Pmix));
+    }
+    let refuse = |evidence: &str, cure: &str| {
+        Err(error!(
+            Other,
+            "cannot talk to the launcher that started this process ({evidence}); {cure}, or set \
+             FASTBOX_ALONE=1 to run as a one-rank job"
+        ))
+    };
+    if env::var_os("PMI_PORT").is_some() {
+        return refuse("it offers PMI on a port", RANK_COUNTS[1].1);
+    }
+    for (variable, cure) in RANK_COUNTS {
+        match (number_in::<u32>(variable), socket) {
+            (Some(2..), Some(socket)) => {
+                return refuse(&format!("PMI_FD is {socket}, which is closed"), "keep that descriptor open");
+            }
+            (Some(ranks @ 2..), None) => {
+                return refuse(&format!("{variable} is {ranks}, but it offers neither PMI-1 nor PMIx"), cure);
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn connect(protocol: Protocol) -> Result {
+    let mut manager = manager();
+    if manager.is_none() {
+        *manager = Some(match protocol {
+            Protocol::Pmi(socket) => Box::new(pmi::Client::connect(socket)?),
+            Protocol::Pmix => Box::new(pmix::Client::connect()?),
+        });
+    }
+    Ok(())
+}
+
+pub(super) fn with<T>(action: impl FnOnce(&mut dyn Manager) -> Result<T>) -> Result<T> {
+    let mut manager = manager();
+    action(manager.as_deref_mut().ok_or_else(|| error!(Intern, "this job has no process manager"))?)
+}
+
+pub(super) fn finish() {
+    if let Some(mut manager) = manager().take() {
+        manager.finish();
+    }
+}
+
+pub(super) fn abort(status: u8) {
+    // The thread that holds the lock may be the one that aborts.
+    if let Ok(Some(manager)) = MANAGER.try_lock().as_deref_mut() {
+        manager.abort(status);
+    }
+}
+
+pub(super) fn join(protocol: Protocol) -> Result<Job> {
+    // SAFETY: C's `getenv` in another thread could race with this, as with the `setenv` calls that libpmix
+    // and other MPIs make during MPI_Init; programs that run under these launchers have to allow for them.
+    unsafe { env::set_var(JOINED, job_name()) };
+    connect(protocol)?;
+    with(|manager| {
+        let Identity { rank, size, appnum } = manager.identity()?;
+        ensure!(rank.index() < size, Other, "the launcher calls this process rank {} of {size}", rank.0);
+        let of_rank = match manager.placement(size)? {
+            Some(labels) => numbered(labels),
+            None => numbered(exchange_host_names(manager, size)?),
+        };
+        let mut hosts = Hosts { of_rank, names: Vec::new() };
+        let neighbours = hosts.neighbours_of(rank);
+        let (memory, cores) = share_memory(manager, rank, &neighbours)?;
+        for (process, &host) in (0..).map(Process).zip(&hosts.of_rank) {
+            if host as usize == hosts.names.len() {
+                hosts.names.push(get_text(manager, process, "host")?);
+            }
+        }
+        if neighbours.len() > 1 {
+            // The ranks' common ancestor is unknown. The kernel still admits only the same user.
+            allow_copies_by(libc::PR_SET_PTRACER_ANY);
+        }
+        Ok(Job { rank, appnum, hosts, neighbours, cores, memory, starter: Starter::Manager })
+    })
+}
+
+/// Replaces labels by numbers, in the order of first appearance.
+pub(super) fn numbered<T: Hash + Eq>(labels: Vec<T>) -> Vec<u32> {
+    let mut numbers = HashMap::new();
+    let number = |label| {
+        let next = numbers.len() as u32;
+        *numbers.entry(label).or_insert(next)
+    };
+    labels.into_iter().map(number).collect()
+}
+
+fn get_text(manager: &mut dyn Manager, owner: Process, key: &str) -> Result<String> {
+    Ok(String::from_utf8_lossy(&manager.get(owner, key)?).into_owned())
+}
+
+fn exchange_host_names(manager: &mut dyn Manager, size: usize) -> Result<Vec<Vec<u8>>> {
+    manager.put("uname", this_host().as_bytes())?;
+    manager.fence()?;
+    (0..size as u32).map(|rank| manager.get(Process(rank), "uname")).collect()
+}
+
+/// Each host's first rank makes the memory, and publishes its host's name. Returns the file and the cores.
+fn share_memory(manager: &mut dyn Manager, rank: Process, neighbours: &[Process]) -> Result<(File, usize)> {
+    let (memory, control);
+    if rank == neighbours[0] {
+        memory = control::create_memory(neighbours.len())?;
+        control = Control::create(&memory, neighbours.len())?;
+        let name = format!("fastbox-{:016x}", RandomState::new().hash_one(std::process::id()));
+        let handout = Handout::open(&name)?;
+        manager.put("socket", name.as_bytes())?;
+        manager.put("host", this_host().as_bytes())?;
+        manager.fence()?;
+        handout.serve(&memory, neighbours.len() - 1)?;
+    } else {
+        manager.fence()?;
+        memory = handout::fetch(&get_text(manager, neighbours[0], "socket")?)?;
+        control = Control::open(&memory, neighbours.len())?;
+    }
+    control.add_cpus(&cores::allowed());
+    manager.fence()?;
+    Ok((memory, control.cores()))
+}
