@@ -15,7 +15,10 @@ typedef int MPI_Fint;
 
 /* The ABI of Open MPI 4 and 5. Struct tags match, since C++ mangles them into names. */
 typedef ptrdiff_t MPI_Aint;
-__extension__ typedef long long MPI_Offset;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wlong-long"
+typedef long long MPI_Offset;
+#pragma GCC diagnostic pop
 typedef MPI_Offset MPI_Count;
 
 typedef struct ompi_status_public_t {
