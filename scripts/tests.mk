@@ -1,0 +1,63 @@
+# The demo, tests and linters. Included by the Makefile; described in docs/testing.md.
+
+DEMO_PREFIX ?= $(CURDIR)/build/prefix
+TEST_PREFIX ?= $(CURDIR)/build/test/prefix
+# Words that a test's path must contain one of, as in `make test-programs ONLY=p2p`.
+ONLY ?=
+ARCHITECTURES ?= i686 aarch64 aarch64-debug armv7 ppc64le s390x mipsel
+
+vendors := openmpi mpich
+shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci)
+
+.PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
+	$(vendors:%=test-with-%) test-cross lint
+
+compilers:
+	@scripts/install-packages gcc g++ gfortran libc6-dev
+
+demo: compilers
+	$(MAKE) install PREFIX="$(DEMO_PREFIX)"
+	"$(DEMO_PREFIX)/bin/mpicc" -O2 examples/pi.c -o build/pi
+	"$(DEMO_PREFIX)/bin/mpiexec" -n 4 build/pi
+	"$(DEMO_PREFIX)/bin/mpifort" -O2 examples/heat.f90 -o build/heat
+	"$(DEMO_PREFIX)/bin/mpiexec" -n 4 build/heat
+
+test: test-rust test-loom test-programs
+
+# The quick profile builds fastest, and keeps overflow checks and debug assertions.
+test-install: compilers
+	$(MAKE) install PREFIX="$(TEST_PREFIX)" PROFILE=quick
+
+# The swap-in crates are the root crate's sources again.
+test-rust: compilers
+	$(CARGO) test --profile quick --workspace $(vendors:%=--exclude fastbox-%)
+
+# RUSTFLAGS differ, so a folder of its own saves rebuilding everything else afterwards.
+test-loom: compilers
+	RUSTFLAGS="--cfg loom" $(CARGO) test --profile quick --target-dir "$(CARGO_TARGET_DIR)/loom" \
+		-p fastbox-engine --lib loom
+
+test-programs: test-install
+	scripts/run-tests --build build/test/programs "$(TEST_PREFIX)" $(ONLY)
+
+test-coverage: test-programs
+	scripts/check-coverage "$(TEST_PREFIX)" build/test/programs
+
+test-vendors: $(vendors:%=test-with-%)
+
+# GCC takes the vendors' MPI_STATUSES_IGNORE and MPI_UNWEIGHTED for arrays that are too short.
+$(vendors:%=test-with-%): test-with-%: test-install
+	@scripts/install-packages lib$*-dev $(if $(filter mpich,$*),mpich,openmpi-bin)
+	scripts/run-tests --cc "mpicc.$* -Wno-stringop-overflow -Wno-stringop-overread" --fc mpifort.$* \
+		--skip own-header --build build/test/$* "$(TEST_PREFIX)" $(ONLY)
+
+test-cross: compilers
+	ONLY="$(ONLY)" scripts/test-cross $(ARCHITECTURES)
+
+lint: compilers
+	@scripts/install-packages shellcheck
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets -- -D warnings
+	$(CARGO) xtask check
+	shellcheck $(shell_scripts)
+	scripts/lint-python
