@@ -10,9 +10,10 @@ typedef struct {
 } Log;
 
 /* The same checks serve each family of calls. A copy gets the value after the original's. */
-#define ATTRIBUTE_TESTS(family, Object, original, duplicate, release, create_key, free_key, set, get, delete, \
+#define ATTRIBUTE_TESTS(family, Object, original, duplicate, release, create_key, free_key, set, get, erase, \
                         SAME, NO_COPY, NO_DELETE) \
-    static int family##_copy(UNUSED Object object, UNUSED int key, void *state, void *in, void *out, int *keep) \
+    static int family##_copy(UNUSED Object object, UNUSED int key, void *state, void *in, void *out, \
+                             int *keep) \
     { \
         Log *log = state; \
         log->copies++; \
@@ -53,7 +54,7 @@ typedef struct {
         duplicate(first, &second); \
         CHECK(log.copies == 1 && family##_value(second, key) == &values[2]); \
         CHECK(family##_value(second, shared) == &values[3] && family##_value(second, private) == NULL); \
-        delete(first, key); \
+        erase(first, key); \
         CHECK(log.deletions == 2 && log.deleted == &values[1] && family##_value(first, key) == NULL); \
 \
         free_key(&key), free_key(&shared), free_key(&private); \

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* The tests also compile with the headers of older MPIs, which lack the newer calls. */
-#define MPI_AT_LEAST(major, minor) (MPI_VERSION * 100 + MPI_SUBVERSION >= (major) * 100 + (minor))
+#define MPI_AT_LEAST(major, minor) (MPI_VERSION * 100 + MPI_SUBVERSION >= (major)*100 + (minor))
 
 /* A test with "variant: -DLARGE_COUNT" is built a second time, in which SIZED(MPI_Send) is MPI_Send_c. */
 #if defined LARGE_COUNT && MPI_AT_LEAST(4, 0)

@@ -115,8 +115,8 @@ static void graph(void)
 static void distributed_graph(void)
 {
     int me = world_rank, destinations[] = {me, me + 1, me + 1}, weights[] = {1, 1, 1};
-    Neighbourhood near = {"distributed graph", MPI_COMM_NULL, me > 0 ? 3 : 1, me + 1 < world_size ? 3 : 1,
-                          {me, me - 1, me - 1}, {0, 1, 2}};
+    Neighbourhood near = {"distributed graph",         MPI_COMM_NULL,        me > 0 ? 3 : 1,
+                          me + 1 < world_size ? 3 : 1, {me, me - 1, me - 1}, {0, 1, 2}};
     MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, near.in_degree, near.sources, weights, near.out_degree,
                                    destinations, weights, MPI_INFO_NULL, 0, &near.comm);
     try_and_free(&near);

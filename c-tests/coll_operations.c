@@ -43,15 +43,21 @@ typedef struct {
     } \
     static const Reference name = {sizeof(type), make_##name, combine_##name, equal_##name}
 
+/* clang-format off */
 #define GIVES(operation, value) case operation: *result = value; break
 #define ARITHMETIC_CASES GIVES(SUM, a + b); GIVES(PROD, a * b)
 #define ORDERED_CASES ARITHMETIC_CASES; GIVES(MAX, a > b ? a : b); GIVES(MIN, a < b ? a : b)
 #define LOGICAL_CASES GIVES(LAND, a && b); GIVES(LOR, a || b); GIVES(LXOR, !a != !b)
 #define INTEGER_CASES ORDERED_CASES; LOGICAL_CASES; GIVES(BAND, a & b); GIVES(BOR, a | b); GIVES(BXOR, a ^ b)
+#define LOCATED_CASES GIVES(MAXLOC, FIRST_WINS(>)); GIVES(MINLOC, FIRST_WINS(<))
+/* clang-format on */
 #define FIRST_WINS(better) (a.value better b.value || (a.value == b.value && a.index < b.index) ? a : b)
 
 /* Integers use all their bits. Floating-point values are small, so that every order gives the same. */
-static int64_t any_bits(uint64_t *state) { return random_below(state, 4) ? (int64_t)(*state ^ *state >> 29) : 0; }
+static int64_t any_bits(uint64_t *state)
+{
+    return random_below(state, 4) ? (int64_t)(*state ^ *state >> 29) : 0;
+}
 static int small(uint64_t *state) { return random_below(state, 5) - 2; }
 
 #define INTEGER(name, type) REFERENCE(name, type, (type)any_bits(state), INTEGER_CASES, a == b)
@@ -59,9 +65,11 @@ static int small(uint64_t *state) { return random_below(state, 5) - 2; }
 #define REAL(name, type) REFERENCE(name, type, small(state), ORDERED_CASES, a == b)
 #define COMPLEX(name, type) REFERENCE(name, type, small(state) + small(state) * I, ARITHMETIC_CASES, a == b)
 #define PAIR(name, value_type, index_type) \
-    typedef struct { value_type value; index_type index; } name##_pair; \
-    REFERENCE(name, name##_pair, ((name##_pair){small(state), random_below(state, 100)}), \
-              GIVES(MAXLOC, FIRST_WINS(>)); GIVES(MINLOC, FIRST_WINS(<)), \
+    typedef struct { \
+        value_type value; \
+        index_type index; \
+    } name##_pair; \
+    REFERENCE(name, name##_pair, ((name##_pair){small(state), random_below(state, 100)}), LOCATED_CASES, \
               a.value == b.value && a.index == b.index)
 
 INTEGER(i8, int8_t);
@@ -122,7 +130,8 @@ static void check_result(char *actual, const Reference *reference, Operation ope
     free(actual - size);
 }
 
-static void allowed_operations_work(const char *name, MPI_Datatype type, const Reference *reference, int allowed)
+static void allowed_operations_work(const char *name, MPI_Datatype type, const Reference *reference,
+                                    int allowed)
 {
     const MPI_Op ops[] = {MPI_SUM,  MPI_PROD, MPI_MAX, MPI_MIN,  MPI_LAND,   MPI_LOR,
                           MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
@@ -147,21 +156,37 @@ static void allowed_operations_work(const char *name, MPI_Datatype type, const R
 
 static void c_types(void)
 {
-    TRY(MPI_SIGNED_CHAR, i8, C_INTEGER), TRY(MPI_UNSIGNED_CHAR, u8, C_INTEGER);
-    TRY(MPI_SHORT, i16, C_INTEGER), TRY(MPI_UNSIGNED_SHORT, u16, C_INTEGER);
-    TRY(MPI_INT, i32, C_INTEGER), TRY(MPI_UNSIGNED, u32, C_INTEGER);
-    TRY(MPI_LONG, word, C_INTEGER), TRY(MPI_UNSIGNED_LONG, unsigned_word, C_INTEGER);
-    TRY(MPI_LONG_LONG, i64, C_INTEGER), TRY(MPI_UNSIGNED_LONG_LONG, u64, C_INTEGER);
-    TRY(MPI_INT8_T, i8, C_INTEGER), TRY(MPI_UINT8_T, u8, C_INTEGER);
-    TRY(MPI_INT16_T, i16, C_INTEGER), TRY(MPI_UINT16_T, u16, C_INTEGER);
-    TRY(MPI_INT32_T, i32, C_INTEGER), TRY(MPI_UINT32_T, u32, C_INTEGER);
-    TRY(MPI_INT64_T, i64, C_INTEGER), TRY(MPI_UINT64_T, u64, C_INTEGER);
-    TRY(MPI_AINT, word, OTHER_INTEGER), TRY(MPI_OFFSET, i64, OTHER_INTEGER), TRY(MPI_COUNT, i64, OTHER_INTEGER);
+    TRY(MPI_SIGNED_CHAR, i8, C_INTEGER);
+    TRY(MPI_UNSIGNED_CHAR, u8, C_INTEGER);
+    TRY(MPI_SHORT, i16, C_INTEGER);
+    TRY(MPI_UNSIGNED_SHORT, u16, C_INTEGER);
+    TRY(MPI_INT, i32, C_INTEGER);
+    TRY(MPI_UNSIGNED, u32, C_INTEGER);
+    TRY(MPI_LONG, word, C_INTEGER);
+    TRY(MPI_UNSIGNED_LONG, unsigned_word, C_INTEGER);
+    TRY(MPI_LONG_LONG, i64, C_INTEGER);
+    TRY(MPI_UNSIGNED_LONG_LONG, u64, C_INTEGER);
+    TRY(MPI_INT8_T, i8, C_INTEGER);
+    TRY(MPI_UINT8_T, u8, C_INTEGER);
+    TRY(MPI_INT16_T, i16, C_INTEGER);
+    TRY(MPI_UINT16_T, u16, C_INTEGER);
+    TRY(MPI_INT32_T, i32, C_INTEGER);
+    TRY(MPI_UINT32_T, u32, C_INTEGER);
+    TRY(MPI_INT64_T, i64, C_INTEGER);
+    TRY(MPI_UINT64_T, u64, C_INTEGER);
+    TRY(MPI_AINT, word, OTHER_INTEGER);
+    TRY(MPI_OFFSET, i64, OTHER_INTEGER);
+    TRY(MPI_COUNT, i64, OTHER_INTEGER);
     TRY(MPI_BYTE, u8, BITWISE);
-    TRY(MPI_C_BOOL, boolean, LOGICAL), TRY(MPI_CXX_BOOL, boolean, LOGICAL);
-    TRY(MPI_FLOAT, single, ORDERED), TRY(MPI_DOUBLE, twice, ORDERED), TRY(MPI_LONG_DOUBLE, extended, ORDERED);
-    TRY(MPI_C_FLOAT_COMPLEX, single_complex, ARITHMETIC), TRY(MPI_CXX_FLOAT_COMPLEX, single_complex, ARITHMETIC);
-    TRY(MPI_C_DOUBLE_COMPLEX, twice_complex, ARITHMETIC), TRY(MPI_CXX_DOUBLE_COMPLEX, twice_complex, ARITHMETIC);
+    TRY(MPI_C_BOOL, boolean, LOGICAL);
+    TRY(MPI_CXX_BOOL, boolean, LOGICAL);
+    TRY(MPI_FLOAT, single, ORDERED);
+    TRY(MPI_DOUBLE, twice, ORDERED);
+    TRY(MPI_LONG_DOUBLE, extended, ORDERED);
+    TRY(MPI_C_FLOAT_COMPLEX, single_complex, ARITHMETIC);
+    TRY(MPI_CXX_FLOAT_COMPLEX, single_complex, ARITHMETIC);
+    TRY(MPI_C_DOUBLE_COMPLEX, twice_complex, ARITHMETIC);
+    TRY(MPI_CXX_DOUBLE_COMPLEX, twice_complex, ARITHMETIC);
     TRY(MPI_C_LONG_DOUBLE_COMPLEX, extended_complex, ARITHMETIC);
     TRY(MPI_CXX_LONG_DOUBLE_COMPLEX, extended_complex, ARITHMETIC);
 }
@@ -170,30 +195,41 @@ static void fortran_types(void)
 {
     MPI_Datatype by_range, by_precision, complex_by_precision;
     TRY(MPI_INTEGER, i32, OTHER_INTEGER);
-    TRY(MPI_INTEGER1, i8, OTHER_INTEGER), TRY(MPI_INTEGER2, i16, OTHER_INTEGER);
-    TRY(MPI_INTEGER4, i32, OTHER_INTEGER), TRY(MPI_INTEGER8, i64, OTHER_INTEGER);
+    TRY(MPI_INTEGER1, i8, OTHER_INTEGER);
+    TRY(MPI_INTEGER2, i16, OTHER_INTEGER);
+    TRY(MPI_INTEGER4, i32, OTHER_INTEGER);
+    TRY(MPI_INTEGER8, i64, OTHER_INTEGER);
     TRY(MPI_LOGICAL, logical, LOGICAL);
-    TRY(MPI_REAL, single, ORDERED), TRY(MPI_DOUBLE_PRECISION, twice, ORDERED);
-    TRY(MPI_REAL4, single, ORDERED), TRY(MPI_REAL8, twice, ORDERED);
+    TRY(MPI_REAL, single, ORDERED);
+    TRY(MPI_DOUBLE_PRECISION, twice, ORDERED);
+    TRY(MPI_REAL4, single, ORDERED);
+    TRY(MPI_REAL8, twice, ORDERED);
 #ifdef __SIZEOF_FLOAT128__
     TRY(MPI_REAL16, quadruple, ORDERED);
 #endif
-    TRY(MPI_COMPLEX, single_complex, ARITHMETIC), TRY(MPI_DOUBLE_COMPLEX, twice_complex, ARITHMETIC);
-    TRY(MPI_COMPLEX8, single_complex, ARITHMETIC), TRY(MPI_COMPLEX16, twice_complex, ARITHMETIC);
+    TRY(MPI_COMPLEX, single_complex, ARITHMETIC);
+    TRY(MPI_DOUBLE_COMPLEX, twice_complex, ARITHMETIC);
+    TRY(MPI_COMPLEX8, single_complex, ARITHMETIC);
+    TRY(MPI_COMPLEX16, twice_complex, ARITHMETIC);
 
     MPI_Type_create_f90_integer(9, &by_range);
     MPI_Type_create_f90_real(15, MPI_UNDEFINED, &by_precision);
     MPI_Type_create_f90_complex(6, MPI_UNDEFINED, &complex_by_precision);
-    TRY(by_range, i32, OTHER_INTEGER), TRY(by_precision, twice, ORDERED);
+    TRY(by_range, i32, OTHER_INTEGER);
+    TRY(by_precision, twice, ORDERED);
     TRY(complex_by_precision, single_complex, ARITHMETIC);
 }
 
 static void pair_types(void)
 {
-    TRY(MPI_FLOAT_INT, float_int, LOCATED), TRY(MPI_DOUBLE_INT, double_int, LOCATED);
-    TRY(MPI_LONG_INT, long_int, LOCATED), TRY(MPI_2INT, int_int, LOCATED);
-    TRY(MPI_SHORT_INT, short_int, LOCATED), TRY(MPI_LONG_DOUBLE_INT, extended_int, LOCATED);
-    TRY(MPI_2INTEGER, int_int, LOCATED), TRY(MPI_2REAL, float_float, LOCATED);
+    TRY(MPI_FLOAT_INT, float_int, LOCATED);
+    TRY(MPI_DOUBLE_INT, double_int, LOCATED);
+    TRY(MPI_LONG_INT, long_int, LOCATED);
+    TRY(MPI_2INT, int_int, LOCATED);
+    TRY(MPI_SHORT_INT, short_int, LOCATED);
+    TRY(MPI_LONG_DOUBLE_INT, extended_int, LOCATED);
+    TRY(MPI_2INTEGER, int_int, LOCATED);
+    TRY(MPI_2REAL, float_float, LOCATED);
     TRY(MPI_2DOUBLE_PRECISION, double_double, LOCATED);
 }
 

@@ -6,8 +6,8 @@
 #include "trials.h"
 
 typedef enum { REDUCE, ALLREDUCE, REDUCE_SCATTER_BLOCK, REDUCE_SCATTER, SCAN, EXSCAN } Kind;
-static const char *const names[] = {"Reduce", "Allreduce", "Reduce_scatter_block", "Reduce_scatter", "Scan",
-                                    "Exscan"};
+static const char *const names[] = {"Reduce",         "Allreduce", "Reduce_scatter_block",
+                                    "Reduce_scatter", "Scan",      "Exscan"};
 static Kind kind;
 static int commutes;
 
@@ -100,7 +100,8 @@ static void results_match_a_serial_reduction(const Team *team, Trial trial)
                 result = combine(result, value_of(team->peer[rank], 0, first + i));
             in.wanted[position(&in, 0, i)] = result;
         }
-        call(team, root_argument(team, trial.root), in_place ? MPI_IN_PLACE : out.data, &in, total, shares, op);
+        call(team, root_argument(team, trial.root), in_place ? MPI_IN_PLACE : out.data, &in, total, shares,
+             op);
         /* Undefined: what follows an in-place share, and the first rank's exclusive scan. */
         for (int i = operands > 0 ? mine : 0; i < in.counts[0]; i++)
             in.wanted[position(&in, 0, i)] = in.data[position(&in, 0, i)];

@@ -15,7 +15,8 @@ static MPI_Comm join_even_and_odd(void)
 {
     MPI_Comm side, joined;
     MPI_Comm_split(MPI_COMM_WORLD, is_odd, 0, &side);
-    MPI_Intercomm_create(side, 1, rank_in(side) == 1 ? MPI_COMM_WORLD : MPI_COMM_NULL, 3 - is_odd, 17, &joined);
+    MPI_Intercomm_create(side, 1, rank_in(side) == 1 ? MPI_COMM_WORLD : MPI_COMM_NULL, 3 - is_odd, 17,
+                         &joined);
     MPI_Comm_free(&side);
     return joined;
 }

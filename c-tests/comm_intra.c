@@ -51,8 +51,8 @@ static void ranks_that_share_memory_are_those_on_one_host(void)
     MPI_Info info;
     MPI_Info_create(&info);
     MPI_Info_set(info, "mpi_hw_resource_type", "mpi_shared_memory");
-    MPI_Comm_split_type(MPI_COMM_WORLD, world_rank ? MPI_COMM_TYPE_HW_GUIDED : MPI_UNDEFINED, -world_rank, info,
-                        &near);
+    MPI_Comm_split_type(MPI_COMM_WORLD, world_rank ? MPI_COMM_TYPE_HW_GUIDED : MPI_UNDEFINED, -world_rank,
+                        info, &near);
     check_and_free(near, expected, NULL);
     MPI_Info_free(&info);
 #endif

@@ -91,7 +91,8 @@ static void collectives(void)
 static void a_truncated_broadcast_stays_in_its_buffer(void)
 {
     int values[] = {world_rank, world_rank};
-    CHECK_ERROR(MPI_Bcast(values, 2 - world_rank, MPI_INT, 0, WORLD), world_rank ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    CHECK_ERROR(MPI_Bcast(values, 2 - world_rank, MPI_INT, 0, WORLD),
+                world_rank ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
     CHECK_EQ(values[1], world_rank);
 }
 
@@ -102,7 +103,8 @@ static void datatypes(void)
     CHECK_ERROR(MPI_Type_free(&type), MPI_ERR_TYPE);
     CHECK_ERROR(MPI_Type_contiguous(-1, MPI_INT, &type), MPI_ERR_COUNT);
     CHECK_ERROR(MPI_Type_vector(1, 1, 1, MPI_DATATYPE_NULL, &type), MPI_ERR_TYPE);
-    CHECK_ERROR(MPI_Type_create_subarray(1, INTS(4), INTS(3), INTS(2), MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
+    CHECK_ERROR(MPI_Type_create_subarray(1, INTS(4), INTS(3), INTS(2), MPI_ORDER_C, MPI_INT, &type),
+                MPI_ERR_ARG);
     CHECK_ERROR(MPI_Type_match_size(MPI_TYPECLASS_REAL, 3, &type), MPI_ERR_ARG);
     MPI_Type_contiguous(2, MPI_INT, &type);
     CHECK_ERROR(MPI_Send(out, 1, type, 0, 0, WORLD), MPI_ERR_TYPE); /* not committed */

@@ -78,10 +78,11 @@ static const char *text_of(int code)
 
 static void each_class_is_its_own_class_and_has_a_text(void)
 {
-    const int classes[] = {MPI_ERR_BUFFER, MPI_ERR_COUNT,  MPI_ERR_TYPE,     MPI_ERR_TAG,      MPI_ERR_COMM,
-                           MPI_ERR_RANK,   MPI_ERR_ROOT,   MPI_ERR_GROUP,    MPI_ERR_OP,       MPI_ERR_REQUEST,
-                           MPI_ERR_DIMS,   MPI_ERR_ARG,    MPI_ERR_TOPOLOGY, MPI_ERR_TRUNCATE, MPI_ERR_PENDING,
-                           MPI_ERR_INTERN, MPI_ERR_KEYVAL, MPI_ERR_NO_MEM,   MPI_ERR_IO,       MPI_ERR_RMA_SYNC};
+    const int classes[] = {MPI_ERR_BUFFER,   MPI_ERR_COUNT,    MPI_ERR_TYPE,    MPI_ERR_TAG,
+                           MPI_ERR_COMM,     MPI_ERR_RANK,     MPI_ERR_ROOT,    MPI_ERR_GROUP,
+                           MPI_ERR_OP,       MPI_ERR_REQUEST,  MPI_ERR_DIMS,    MPI_ERR_ARG,
+                           MPI_ERR_TOPOLOGY, MPI_ERR_TRUNCATE, MPI_ERR_PENDING, MPI_ERR_INTERN,
+                           MPI_ERR_KEYVAL,   MPI_ERR_NO_MEM,   MPI_ERR_IO,      MPI_ERR_RMA_SYNC};
     CHECK(*text_of(MPI_SUCCESS));
     for (int i = 0; i < LENGTH(classes); i++) {
         CHECK_EQ(class_of(classes[i]), classes[i]);

@@ -1,6 +1,6 @@
 /* ranks: 1 */
 /* tags: fastbox */
-/* Stale and garbage handles get their kind's error class: they never crash, and never reach another object. */
+/* Stale and garbage handles get their error class: they never crash, and never reach another object. */
 #include "check.h"
 
 static int number;

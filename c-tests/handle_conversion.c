@@ -7,7 +7,8 @@
 #else
 #define SURVIVES_AS_INT(Kind, handle) 1
 #endif
-#define SURVIVES(Kind, handle) (MPI_##Kind##_f2c(MPI_##Kind##_c2f(handle)) == (handle) && SURVIVES_AS_INT(Kind, handle))
+#define SURVIVES(Kind, handle) \
+    (MPI_##Kind##_f2c(MPI_##Kind##_c2f(handle)) == (handle) && SURVIVES_AS_INT(Kind, handle))
 
 static void add(UNUSED void *in, UNUSED void *inout, UNUSED int *length, UNUSED MPI_Datatype *type) {}
 static void ignore(UNUSED MPI_Comm *comm, UNUSED int *code, ...) {}
@@ -21,7 +22,8 @@ static void predefined_and_null_handles_survive(void)
     CHECK(SURVIVES(Info, MPI_INFO_ENV) && SURVIVES(Info, MPI_INFO_NULL));
     CHECK(SURVIVES(Errhandler, MPI_ERRORS_RETURN) && SURVIVES(Errhandler, MPI_ERRHANDLER_NULL));
     CHECK(SURVIVES(Message, MPI_MESSAGE_NO_PROC) && SURVIVES(Message, MPI_MESSAGE_NULL));
-    CHECK(SURVIVES(Request, MPI_REQUEST_NULL) && SURVIVES(Win, MPI_WIN_NULL) && SURVIVES(File, MPI_FILE_NULL));
+    CHECK(SURVIVES(Request, MPI_REQUEST_NULL) && SURVIVES(Win, MPI_WIN_NULL) &&
+          SURVIVES(File, MPI_FILE_NULL));
 #if MPI_AT_LEAST(4, 0)
     CHECK(SURVIVES(Session, MPI_SESSION_NULL));
 #endif

@@ -30,8 +30,8 @@ static void markers_set_the_bounds_of_a_struct(void)
     MPI_Datatype type;
     MPI_Address(&values[0], &first);
     MPI_Address(&values[1], &second);
-    MPI_Type_struct(3, INTS(1, 1, 1), (MPI_Aint[]){-4, second - first, 8}, (MPI_Datatype[]){MPI_LB, MPI_INT, MPI_UB},
-                    &type);
+    MPI_Type_struct(3, INTS(1, 1, 1), (MPI_Aint[]){-4, second - first, 8},
+                    (MPI_Datatype[]){MPI_LB, MPI_INT, MPI_UB}, &type);
     MPI_Sendrecv(values, 2, committed(type), 0, 0, got, 2, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
     CHECK_ARRAY(got, 1, 4);
     check_bounds_and_free(type, -4, 8);

@@ -95,7 +95,8 @@ static void a_session_has_its_own_buffer(void)
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
     MPI_Comm_create_from_group(group, "buffered", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     SIZED(MPI_Session_attach_buffer)(session, space, SPACE);
-    SEND_AND_FLUSH_TWICE(comm, MPI_Session_flush_buffer(session), MPI_Session_iflush_buffer(session, &request));
+    SEND_AND_FLUSH_TWICE(comm, MPI_Session_flush_buffer(session),
+                         MPI_Session_iflush_buffer(session, &request));
     SIZED(MPI_Session_detach_buffer)(session, &detached, &detached_size);
     check_detached();
     MPI_Comm_free(&comm);

@@ -51,7 +51,9 @@ static void any_finds_the_complete_request(void)
         if (i % 2)
             MPI_Waitany(REQUESTS, requests, &index, statuses);
         else
-            do MPI_Testany(REQUESTS, requests, &index, &flag, statuses); while (!flag);
+            do
+                MPI_Testany(REQUESTS, requests, &index, &flag, statuses);
+            while (!flag);
         CHECK_EQ(index, i);
         check_delivered(i, statuses);
     }
@@ -82,7 +84,9 @@ static void testall_changes_nothing_until_all_are_complete(void)
     int flag;
     post_receives();
     deliver(1);
-    do MPI_Request_get_status(requests[1], &flag, statuses); while (!flag);
+    do
+        MPI_Request_get_status(requests[1], &flag, statuses);
+    while (!flag);
     CHECK(statuses->MPI_TAG == 1 && values[1] == 10);
     MPI_Testall(REQUESTS, requests, &flag, statuses);
     CHECK(!flag && requests[1] != MPI_REQUEST_NULL);
@@ -168,7 +172,9 @@ static void looking_at_statuses_completes_nothing(void)
     int index, flag, count, indices[REQUESTS];
     post_receives();
     deliver(2);
-    do MPI_Request_get_status_any(REQUESTS, requests, &index, &flag, statuses); while (!flag);
+    do
+        MPI_Request_get_status_any(REQUESTS, requests, &index, &flag, statuses);
+    while (!flag);
     CHECK(index == 2 && statuses->MPI_TAG == 2);
     MPI_Request_get_status_some(REQUESTS, requests, &count, indices, statuses);
     CHECK(count == 1 && indices[0] == 2 && statuses->MPI_TAG == 2);

@@ -83,7 +83,8 @@ static void the_null_process_answers_at_once(void)
     MPI_Mprobe(MPI_PROC_NULL, 0, MPI_COMM_WORLD, &message, &statuses[4]);
     CHECK(flag && message == MPI_MESSAGE_NO_PROC);
     MPI_Mrecv(&value, 1, MPI_INT, &message, &statuses[5]);
-    MPI_Sendrecv_replace(&value, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &statuses[6]);
+    MPI_Sendrecv_replace(&value, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_PROC_NULL, 0, MPI_COMM_WORLD,
+                         &statuses[6]);
     CHECK(value == 4 && message == MPI_MESSAGE_NULL);
     for (int i = 0; i < LENGTH(statuses); i++)
         check_is_from_nobody(&statuses[i]);
@@ -143,8 +144,9 @@ static void random_traffic_arrives_whole_and_in_order(void)
         ramp[i] = i;
     for (int i = 0; i < total; i++) {
         int to = i % world_size, sequence = i / world_size;
-        (i % 7 ? MPI_Isend : MPI_Issend)(ramp + sequence + world_rank, length_of_message(world_rank, to, sequence),
-                                         MPI_INT, to, sequence % 3, MPI_COMM_WORLD, &sends[i]);
+        (i % 7 ? MPI_Isend : MPI_Issend)(ramp + sequence + world_rank,
+                                         length_of_message(world_rank, to, sequence), MPI_INT, to,
+                                         sequence % 3, MPI_COMM_WORLD, &sends[i]);
     }
     for (int i = 0; i < total; i++) {
         MPI_Status status;

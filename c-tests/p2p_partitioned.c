@@ -20,7 +20,8 @@ static void transfer(int per_partition, int receive_partitions)
     MPI_Request send, receive;
     MPI_Status status;
     name_case("%d values into %d partitions", total, receive_partitions);
-    MPI_Psend_init(out, PARTITIONS, per_partition, MPI_INT, next_rank(), 3, MPI_COMM_WORLD, MPI_INFO_NULL, &send);
+    MPI_Psend_init(out, PARTITIONS, per_partition, MPI_INT, next_rank(), 3, MPI_COMM_WORLD, MPI_INFO_NULL,
+                   &send);
     MPI_Precv_init(in, receive_partitions, each, MPI_INT, previous_rank(), 3, MPI_COMM_WORLD, MPI_INFO_NULL,
                    &receive);
     for (int round = 1; round <= 3; round++) {
@@ -33,7 +34,9 @@ static void transfer(int per_partition, int receive_partitions)
             out[i] = i * round + world_rank;
         mark_ready(send);
         for (int partition = receive_partitions - 1; partition >= 0; partition--) {
-            do MPI_Parrived(receive, partition, &flag); while (!flag);
+            do
+                MPI_Parrived(receive, partition, &flag);
+            while (!flag);
             for (int i = partition * each; i < (partition + 1) * each; i++)
                 CHECK_EQ(in[i], i * round + previous_rank());
         }

@@ -10,7 +10,8 @@ int MPI_Send(const void *buffer, int count, MPI_Datatype type, int to, int tag, 
     return PMPI_Send(buffer, count, type, to, tag, comm);
 }
 
-int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request *request)
+int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+              MPI_Request *request)
 {
     receives++;
     return PMPI_Irecv(buffer, count, type, from, tag, comm, request);

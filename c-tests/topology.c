@@ -21,7 +21,7 @@ static MPI_Comm replaced_by_copy(MPI_Comm comm)
 static void dimensions_are_balanced_and_descending(void)
 {
     static const int cases[][7] = {
-        {1, 0, 0, 0, 1, 1, 1},   {7, 0, 0, 0, 7, 1, 1},  {12, 0, 0, 0, 3, 2, 2},     {6, 0, 3, 0, 2, 3, 1},
+        {1, 0, 0, 0, 1, 1, 1},  {7, 0, 0, 0, 7, 1, 1},  {12, 0, 0, 0, 3, 2, 2},  {6, 0, 3, 0, 2, 3, 1},
         {72, 0, 0, 1, 9, 8, 1}, {64, 0, 0, 0, 4, 4, 4}, {210, 0, 0, 0, 7, 6, 5}, {30, 2, 3, 5, 2, 3, 5},
     };
     for (int i = 0; i < LENGTH(cases); i++) {
@@ -117,12 +117,13 @@ static void adjacent_edges_keep_their_order(void)
 {
     int sources[2], destinations[2];
     MPI_Comm graph;
-    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, INTS(previous_rank(), world_rank), hidden(MPI_UNWEIGHTED),
-                                   2, INTS(world_rank, next_rank()), hidden(MPI_UNWEIGHTED), MPI_INFO_NULL, 0,
-                                   &graph);
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, INTS(previous_rank(), world_rank),
+                                   hidden(MPI_UNWEIGHTED), 2, INTS(world_rank, next_rank()),
+                                   hidden(MPI_UNWEIGHTED), MPI_INFO_NULL, 0, &graph);
     graph = replaced_by_copy(graph);
     check_degrees(graph, 2, 2, 0);
-    MPI_Dist_graph_neighbors(graph, 2, sources, hidden(MPI_UNWEIGHTED), 2, destinations, hidden(MPI_UNWEIGHTED));
+    MPI_Dist_graph_neighbors(graph, 2, sources, hidden(MPI_UNWEIGHTED), 2, destinations,
+                             hidden(MPI_UNWEIGHTED));
     CHECK_ARRAY(sources, previous_rank(), world_rank);
     CHECK_ARRAY(destinations, world_rank, next_rank());
     check_and_free(graph, "0123456", NULL);

@@ -41,7 +41,8 @@ static void check_map(MPI_Datatype type, int lower, int extent, const int *place
     check_bounds(type, count, lower, extent, least, most + 1 - least);
 }
 #define CHECK_MAP(type, lower, extent, ...) \
-    (name_case("line %d", __LINE__), check_map(type, lower, extent, INTS(__VA_ARGS__), LENGTH(INTS(__VA_ARGS__))))
+    (name_case("line %d", __LINE__), \
+     check_map(type, lower, extent, INTS(__VA_ARGS__), LENGTH(INTS(__VA_ARGS__))))
 
 /* Writes the constructor's arguments as "integers;addresses;large counts", and returns the combiner. */
 static int decode(MPI_Datatype type, char *text)
@@ -139,8 +140,8 @@ static void subarrays(void)
     sprintf(large, "2 %d;;4 5 2 3 1 2", MPI_ORDER_C);
     check_contents_and_free(type, MPI_COMBINER_SUBARRAY, plain, large);
 
-    SIZED(MPI_Type_create_subarray)(2, COUNTS(4, 5), COUNTS(2, 3), COUNTS(1, 2), MPI_ORDER_FORTRAN, MPI_INT,
-                                    &type);
+    SIZED(MPI_Type_create_subarray)
+    (2, COUNTS(4, 5), COUNTS(2, 3), COUNTS(1, 2), MPI_ORDER_FORTRAN, MPI_INT, &type);
     CHECK_MAP(type, 0, 20, 9, 10, 13, 14, 17, 18);
     MPI_Type_free(&type);
 }
@@ -151,15 +152,16 @@ static void distributed_arrays(void)
     char plain[100], large[100];
     MPI_Datatype type;
     /* Rank 2 of a 2 by 2 grid has row 2 of 3, and columns 0, 1 and 4 of 5. */
-    SIZED(MPI_Type_create_darray)(4, 2, 2, COUNTS(3, 5), INTS(BLOCK, CYCLIC), INTS(DEFAULT, 2), INTS(2, 2),
-                                  MPI_ORDER_C, MPI_INT, &type);
+    SIZED(MPI_Type_create_darray)
+    (4, 2, 2, COUNTS(3, 5), INTS(BLOCK, CYCLIC), INTS(DEFAULT, 2), INTS(2, 2), MPI_ORDER_C, MPI_INT, &type);
     CHECK_MAP(type, 0, 15, 10, 11, 14);
     sprintf(plain, "4 2 2 3 5 %d %d %d 2 2 2 %d;;", BLOCK, CYCLIC, DEFAULT, MPI_ORDER_C);
     sprintf(large, "4 2 2 %d %d %d 2 2 2 %d;;3 5", BLOCK, CYCLIC, DEFAULT, MPI_ORDER_C);
     check_contents_and_free(type, MPI_COMBINER_DARRAY, plain, large);
 
-    SIZED(MPI_Type_create_darray)(3, 1, 2, COUNTS(2, 5), INTS(MPI_DISTRIBUTE_NONE, CYCLIC),
-                                  INTS(DEFAULT, DEFAULT), INTS(1, 3), MPI_ORDER_FORTRAN, MPI_INT, &type);
+    SIZED(MPI_Type_create_darray)
+    (3, 1, 2, COUNTS(2, 5), INTS(MPI_DISTRIBUTE_NONE, CYCLIC), INTS(DEFAULT, DEFAULT), INTS(1, 3),
+     MPI_ORDER_FORTRAN, MPI_INT, &type);
     CHECK_MAP(type, 0, 10, 2, 3, 8, 9);
     MPI_Type_free(&type);
 }
@@ -186,7 +188,10 @@ static void explicit_bounds_survive_nesting_and_freeing(void)
 
 static void a_struct_is_padded_as_the_compiler_pads_it(void)
 {
-    static struct { double value; char flag; } items[2];
+    static struct {
+        double value;
+        char flag;
+    } items[2];
     MPI_Aint addresses[3], offsets[2], lower, extent;
     MPI_Datatype type;
     MPI_Get_address(&items[0], &addresses[0]);

@@ -56,7 +56,8 @@ static void a_partial_element_is_counted_in_basic_elements(void)
     int four[] = {1, 2, 3, 4}, ints[10] = {0};
     Count elements;
     MPI_Status status;
-    MPI_Sendrecv(four, 4, MPI_INT, next_rank(), 0, ints, 2, strided, previous_rank(), 0, MPI_COMM_WORLD, &status);
+    MPI_Sendrecv(four, 4, MPI_INT, next_rank(), 0, ints, 2, strided, previous_rank(), 0, MPI_COMM_WORLD,
+                 &status);
     SIZED(MPI_Get_elements)(&status, strided, &elements);
     CHECK_EQ(elements, 4);
     CHECK_EQ(count_in(&status, strided), MPI_UNDEFINED);

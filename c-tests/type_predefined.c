@@ -28,7 +28,10 @@ static void check_named(MPI_Datatype type, const char *expected_name, size_t siz
 
 #define IS(type, c_type) check_named(type, #type, sizeof(c_type), sizeof(c_type))
 #define IS_PAIR(type, value, index) \
-    check_named(type, #type, sizeof(value) + sizeof(index), sizeof(struct { value first; index second; }))
+    check_named(type, #type, sizeof(value) + sizeof(index), sizeof(struct { \
+                    value first; \
+                    index second; \
+                }))
 
 static void named_types_match_their_c_types(void)
 {

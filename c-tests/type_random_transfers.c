@@ -80,7 +80,8 @@ static void transfer(int seed)
     int out_count = 1 + between(0, 1 << between(0, 18)) / from.size, bytes = out_count * from.size;
     int in_count = bytes / to.size + 1;
     size_t in_bytes = (size_t)in_count * to.extent;
-    char *out = allocate(out_count, from.extent), *in = allocate(in_bytes, 1), *wanted = allocate(in_bytes, 1);
+    char *out = allocate(out_count, from.extent), *in = allocate(in_bytes, 1),
+         *wanted = allocate(in_bytes, 1);
     MPI_Request requests[2];
     MPI_Status statuses[2];
     int elements;
