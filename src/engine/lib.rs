@@ -12,4 +12,16 @@ pub mod op;
 
 pub mod boot;
 
+pub mod transport;
+
+pub mod p2p;
+
+pub mod progress;
+
+pub mod coll;
+
+pub mod comm;
+
+pub mod world;
+
 pub use error::{Class, Error, Result};

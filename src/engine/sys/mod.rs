@@ -1,5 +1,12 @@
 //! Thin layers over the kernel and raw memory. Most of the engine's `unsafe` lives here.
 
 mod address;
+pub mod lock;
+pub mod mapping;
+pub mod mutex;
+pub mod remote;
+pub mod settings;
+pub mod slab;
+pub mod sync;
 
 pub use address::Address;

@@ -1,0 +1,137 @@
+//! A team's board: a [`Place`] and two trays for each rank, and the lockstep in which they are used.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::atomic::AtomicUsize;
+
+use super::place::{NOTE_BYTES, Place};
+use crate::coll::{Kind, Lane, Region, Team};
+use crate::sys::Address;
+use crate::sys::mapping::GRANULE;
+use crate::sys::sync::Relaxed;
+use crate::{Result, error};
+
+/// Holds what is too long for a note. Two of them fit in a core's second-level cache.
+pub const TRAY_BYTES: usize = 128 << 10;
+
+/// Bounds the memory and mappings that boards take. Further teams use messages.
+const MOST_BOARDS: usize = 64;
+
+static BOARDS: AtomicUsize = AtomicUsize::new(0);
+
+pub struct Board {
+    region: Region,
+    ranks: usize,
+    trays: Address,
+    step: Cell<u32>,
+}
+
+/// What the ranks showed at one step. It stays readable until this rank takes the next.
+#[derive(Clone, Copy)]
+pub struct Shown<'a> {
+    board: &'a Board,
+    step: u32,
+    in_trays: bool,
+}
+
+impl Shown<'_> {
+    #[inline(always)]
+    pub fn by(self, rank: usize) -> Address {
+        if self.in_trays {
+            self.board.tray(rank, self.step)
+        } else {
+            self.board.places()[rank].note(self.step)
+        }
+    }
+}
+
+impl Board {
+    /// Collective. Gives every rank a board, or none.
+    pub async fn set_up(team: &Rc<Team>) -> Option<Self> {
+        let trays_at = (team.size * size_of::<Place>()).next_multiple_of(GRANULE);
+        let lane = Lane::open(team, None, Kind::Setup, false);
+        let willing = BOARDS.load(Relaxed) < MOST_BOARDS;
+        let region = lane.share_memory(trays_at + 2 * team.size * TRAY_BYTES, willing).await.ok()?;
+        BOARDS.fetch_add(1, Relaxed);
+        Some(Self { trays: region.start().plus(trays_at), region, ranks: team.size, step: Cell::new(0) })
+    }
+
+    #[inline(always)]
+    fn places(&self) -> &[Place] {
+        self.region.slice(0, self.ranks)
+    }
+
+    #[inline(always)]
+    fn tray(&self, rank: usize, step: u32) -> Address {
+        self.trays.plus((2 * rank + step as usize % 2) * TRAY_BYTES)
+    }
+
+    /// Shows what `fill` writes, at most `room` bytes, and waits until every rank has done the same.
+    /// All ranks pass the same `purpose`, and the same `room` of at most [`TRAY_BYTES`].
+    #[inline(always)]
+    pub fn step(
+        &self,
+        team: &Team,
+        purpose: Purpose,
+        room: usize,
+        fill: impl FnOnce(Address),
+    ) -> Result<Shown<'_>> {
+        let step = self.step.get().wrapping_add(1);
+        self.step.set(step);
+        let (places, in_trays, mine) = (self.places(), room > NOTE_BYTES, purpose.encode());
+        let fill = |note| fill(if in_trays { self.tray(team.rank, step) } else { note });
+        // SAFETY: this is our place, and the previous step waited for every rank.
+        unsafe { places[team.rank].show(step, mine, fill) };
+        team.engine.host.notify(&places[team.rank].interest, || team.group.iter());
+
+        let (mut next, mut dissenter) = (0, None);
+        team.engine.spin_until(|| {
+            while let Some(place) = places.get(next) {
+                let mut theirs = None;
+                if !team.engine.watch(&place.interest, || {
+                    theirs = place.look(step);
+                    theirs.is_some()
+                }) {
+                    return false;
+                }
+                dissenter =
+                    dissenter.or(theirs.filter(|theirs| *theirs != mine).map(|theirs| (next, theirs)));
+                next += 1;
+            }
+            true
+        });
+        match dissenter {
+            None => Ok(Shown { board: self, step, in_trays }),
+            Some((rank, theirs)) => Err(purpose.mismatch(rank, theirs)),
+        }
+    }
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        BOARDS.fetch_sub(1, Relaxed);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Purpose {
+    pub kind: Kind,
+    pub bytes: u64,
+}
+
+impl Purpose {
+    #[inline(always)]
+    fn encode(self) -> [u32; 3] {
+        [self.kind as u32, self.bytes as u32, (self.bytes >> 32) as u32]
+    }
+
+    #[cold]
+    fn mismatch(self, rank: usize, [kind, low, high]: [u32; 3]) -> crate::Error {
+        let (ours, theirs) = (self.bytes, u64::from(low) | u64::from(high) << 32);
+        if kind == self.kind as u32 {
+            error!(Truncate, "this rank passed {ours} bytes, but rank {rank} passed {theirs}")
+        } else {
+            error!(NotSame, "rank {rank} is in a different collective operation on this communicator")
+        }
+    }
+}

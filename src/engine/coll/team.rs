@@ -1,0 +1,95 @@
+//! A group with a message space of its own: all that a collective needs of a communicator.
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::shared::SharedPath;
+use crate::Result;
+use crate::group::{Group, Process};
+use crate::p2p::Context;
+use crate::progress::Engine;
+use crate::sys::settings;
+
+/// The separate message spaces of one communicator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    PointToPoint,
+    Collective,
+    /// Collective traffic between the two groups of an intercommunicator.
+    CollectiveAcross,
+    /// Persistent collectives keep their tags for ever, so they must not meet the others' wrapping around.
+    Persistent,
+    PersistentAcross,
+    /// The leaders of `MPI_Intercomm_create`.
+    Bridge,
+    /// `MPI_Comm_create_group`.
+    Subgroup,
+    Partitioned,
+}
+
+impl Channel {
+    /// The low bits of a context that name its channel.
+    pub const BITS: u32 = 3;
+}
+
+/// The settings that choose among algorithms.
+#[derive(Clone, Copy)]
+pub struct Tuning {
+    pub(super) allreduce: Allreduce,
+    pub(super) shared_memory: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Allreduce {
+    Auto,
+    RecursiveDoubling,
+    HalvingDoubling,
+}
+
+impl Tuning {
+    pub fn from_settings() -> Result<Self> {
+        let choices = [Allreduce::Auto, Allreduce::RecursiveDoubling, Allreduce::HalvingDoubling];
+        let allreduce = choices[settings::ALLREDUCE.get()? as usize];
+        Ok(Self { allreduce, shared_memory: settings::SHARED_COLLECTIVES.is_on()? })
+    }
+}
+
+pub struct Team {
+    pub engine: &'static Engine,
+    pub group: Rc<Group>,
+    pub rank: usize,
+    pub size: usize,
+    pub tuning: Tuning,
+    /// Set late by a nonblocking duplication.
+    pub context: Cell<Context>,
+    /// Collectives begun so far, which all ranks count alike.
+    pub(super) sequence: Cell<u32>,
+    pub(super) shared: SharedPath,
+}
+
+impl Team {
+    pub fn new(
+        engine: &'static Engine,
+        tuning: Tuning,
+        group: Rc<Group>,
+        rank: usize,
+        context: Context,
+    ) -> Self {
+        let (size, context, sequence) = (group.size(), Cell::new(context), Cell::new(0));
+        Self { engine, group, rank, size, tuning, context, sequence, shared: SharedPath::default() }
+    }
+
+    #[inline(always)]
+    pub fn channel(&self, channel: Channel) -> Context {
+        Context(self.context.get().0 | channel as u64)
+    }
+
+    pub fn own_process(&self) -> Process {
+        self.group.process(self.rank)
+    }
+
+    pub fn is_on_one_host(&self) -> bool {
+        self.group.iter().all(|process| self.engine.host.seat(process).is_some())
+    }
+}

@@ -1,0 +1,34 @@
+//! Context ids. Any process can mint one that the job has never seen, so making a communicator takes one
+//! broadcast, concurrent creations cannot collide, and an old message never reaches a new communicator.
+//!
+//! ```text
+//!   | minting process + 1 (24 bits) | its serial number (37 bits) | channel (3 bits) |
+//! ```
+#![forbid(unsafe_code)]
+
+use std::sync::Mutex;
+
+use crate::coll::{Channel, Team};
+use crate::p2p::Context;
+
+const MINTER_SHIFT: u32 = 40;
+
+pub const WORLD_CONTEXT: Context = Context(0);
+pub const SELF_CONTEXT: Context = Context(1 << Channel::BITS);
+
+pub(super) fn mint(team: &Team) -> Context {
+    static MINTED: Mutex<u64> = Mutex::new(0);
+    let mut serial = MINTED.lock().expect("no holder panics");
+    *serial += 1;
+    assert!(*serial >> (MINTER_SHIFT - Channel::BITS) == 0, "this process has made 2^37 communicators");
+    Context((u64::from(team.own_process().0) + 1) << MINTER_SHIFT | *serial << Channel::BITS)
+}
+
+/// Where processes that share no communicator find each other: a context and a tag that hash `name`.
+pub(super) fn named(name: &[u8]) -> (Context, u32) {
+    // FNV-1a, which unlike the standard hashers is the same in every build.
+    let hash = name.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    });
+    (Context((1 << 32 | hash >> 32) << Channel::BITS), hash as u32 >> 1)
+}

@@ -1,0 +1,119 @@
+//! Communicators: a team, for an intercommunicator a remote group too, and perhaps a topology.
+
+mod buffered;
+mod construct;
+mod context;
+mod grid;
+mod partitioned;
+mod topology;
+
+use std::rc::Rc;
+
+pub use buffered::SendBuffer;
+pub use construct::Meeting;
+pub use context::{SELF_CONTEXT, WORLD_CONTEXT};
+pub use grid::{Grid, balanced_dimensions};
+pub use partitioned::{PartitionedReceive, PartitionedSend};
+pub use topology::{DistributedGraph, Edge, Graph, Topology};
+
+use crate::Result;
+use crate::coll::{Channel, Collective, Kind, Lane, Reduction, Team};
+use crate::group::{Group, Similarity};
+use crate::p2p::{Context, Envelope};
+use crate::progress::Engine;
+
+#[derive(Clone)]
+pub struct Comm {
+    pub team: Rc<Team>,
+    /// The group that ranks refer to: the remote one, or the team's own.
+    pub peers: Rc<Group>,
+    pub is_inter: bool,
+    pub topology: Option<Rc<Topology>>,
+}
+
+impl Comm {
+    pub fn of(team: Team) -> Self {
+        Self { peers: team.group.clone(), team: Rc::new(team), is_inter: false, topology: None }
+    }
+
+    /// A communicator over other groups, of which the local one holds this process.
+    fn derive(&self, local: Rc<Group>, remote: Option<Rc<Group>>, context: Context) -> Self {
+        let rank = local.rank_of(self.team.own_process()).expect("this process is in the local group");
+        let comm = Self::of(Team::new(self.engine(), self.team.tuning, local, rank, context));
+        match remote {
+            Some(peers) => Self { peers, is_inter: true, ..comm },
+            None => comm,
+        }
+    }
+
+    #[inline(always)]
+    pub fn engine(&self) -> &'static Engine {
+        self.team.engine
+    }
+
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.team.rank
+    }
+
+    /// The size of the local group.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.team.size
+    }
+
+    #[inline(always)]
+    pub fn remote(&self) -> Option<&Rc<Group>> {
+        self.is_inter.then_some(&self.peers)
+    }
+
+    /// The label of a point-to-point message from `source`.
+    #[inline(always)]
+    pub fn envelope(&self, source: u32, tag: u32) -> Envelope {
+        Envelope { context: self.team.channel(Channel::PointToPoint), source, tag }
+    }
+
+    /// Begins a collective operation. Every rank must begin them in the same order.
+    #[inline]
+    pub fn lane(&self, kind: Kind) -> Lane {
+        Lane::open(&self.team, self.remote(), kind, false)
+    }
+
+    /// A lane that can run its operation again and again.
+    pub fn persistent_lane(&self, kind: Kind) -> Lane {
+        Lane::open(&self.team, self.remote(), kind, true)
+    }
+
+    /// The blocking form of a collective.
+    pub fn run(&self, collective: &Collective) -> Result {
+        let shared = if self.is_inter { None } else { collective.run_shared(&self.team) };
+        shared.unwrap_or_else(|| self.run_by_messages(collective))
+    }
+
+    #[inline(always)]
+    pub fn barrier(&self) -> Result {
+        let shared = if self.is_inter { None } else { self.team.shared_barrier() };
+        shared.unwrap_or_else(|| self.run_by_messages(&Collective::Barrier))
+    }
+
+    #[inline(always)]
+    pub fn allreduce(&self, reduction: Reduction) -> Result {
+        let shared = if self.is_inter { None } else { self.team.shared_allreduce(&reduction) };
+        shared.unwrap_or_else(|| self.run_by_messages(&Collective::Allreduce(reduction)))
+    }
+
+    #[inline(never)]
+    fn run_by_messages(&self, collective: &Collective) -> Result {
+        self.engine().block_on(collective.run(&self.lane(collective.kind())))
+    }
+
+    /// How alike the groups are.
+    pub fn compare(&self, other: &Self) -> Similarity {
+        match (self.team.group.compare(&other.team.group), self.peers.compare(&other.peers)) {
+            _ if self.is_inter != other.is_inter => Similarity::Unequal,
+            (Similarity::Unequal, _) | (_, Similarity::Unequal) => Similarity::Unequal,
+            (local, remote) if local == remote => local,
+            _ => Similarity::Similar,
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Partitioned communication. A send and a receive are matched once, when they are made: the sender tells
+//! the receiver a new context and how it cuts the data. Then each partition is a message of its own.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use super::{Comm, context};
+use crate::coll::{Channel, Scratch};
+use crate::datatype::Buffer;
+use crate::group::Process;
+use crate::p2p::{Context, Envelope, Mode, Status};
+use crate::progress::{Engine, Flight, words_buffer};
+use crate::{Result, ensure};
+
+fn label(context: Context, partition: usize) -> Envelope {
+    Envelope { context, source: 0, tag: partition as u32 }
+}
+
+fn check_partition(partition: i32, partitions: usize) -> Result<usize> {
+    let valid = usize::try_from(partition).is_ok_and(|partition| partition < partitions);
+    ensure!(valid, Arg, "the partition is {partition}, but the request has {partitions} partitions");
+    Ok(partition as usize)
+}
+
+pub struct PartitionedSend {
+    engine: &'static Engine,
+    /// `None` for `MPI_PROC_NULL`.
+    peer: Option<Process>,
+    context: Context,
+    partitions: Vec<Buffer>,
+    /// This round's sends, by partition.
+    flights: RefCell<Vec<Option<Flight>>>,
+}
+
+impl PartitionedSend {
+    pub fn new(comm: &Comm, partitions: Vec<Buffer>, destination: Option<usize>, tag: u32) -> Self {
+        let (engine, context) = (comm.engine(), context::mint(&comm.team));
+        let peer = destination.map(|rank| comm.peers.process(rank));
+        let cut = [context.0, partitions.len() as u64, partitions.first().map_or(0, Buffer::len) as u64];
+        let envelope =
+            Envelope { context: comm.team.channel(Channel::Partitioned), source: comm.rank() as u32, tag };
+        if let Some(peer) = peer {
+            engine.spawn(async move { engine.send_words(&cut, peer, envelope).await });
+        }
+        Self { engine, peer, context, partitions, flights: RefCell::default() }
+    }
+
+    pub fn start(self: &Rc<Self>) -> impl Future<Output = Result<Status>> + use<> {
+        self.flights.replace(self.partitions.iter().map(|_| None).collect());
+        let (this, mut sent) = (self.clone(), 0);
+        let all_sent = self.engine.until(move || {
+            let flights = this.flights.borrow();
+            sent += flights[sent..]
+                .iter()
+                .take_while(|it| it.as_ref().and_then(Flight::status).is_some())
+                .count();
+            sent == flights.len()
+        });
+        async move {
+            all_sent.await;
+            Ok(Status::EMPTY)
+        }
+    }
+
+    pub fn mark_ready(&self, partition: i32) -> Result {
+        let partition = check_partition(partition, self.partitions.len())?;
+        let flight = &mut self.flights.borrow_mut()[partition];
+        ensure!(flight.is_none(), Arg, "partition {partition} is already marked as ready");
+        let send = |peer| {
+            self.engine.send(
+                &self.partitions[partition],
+                peer,
+                label(self.context, partition),
+                Mode::Standard,
+            )
+        };
+        *flight = Some(self.peer.map_or_else(|| self.engine.no_transfer(), send));
+        self.engine.stir();
+        Ok(())
+    }
+}
+
+/// How the sender cuts the data.
+struct Cut {
+    context: Context,
+    pieces: usize,
+    piece_bytes: usize,
+}
+
+pub struct PartitionedReceive {
+    engine: &'static Engine,
+    whole: Buffer,
+    partitions: usize,
+    status: Cell<Status>,
+    cut: OnceCell<Cut>,
+    /// Pieces cut across elements, so scattered data arrives packed.
+    staging: Option<Scratch>,
+    /// This round's receives, by piece, once they are posted; each until its data is in place.
+    flights: RefCell<Option<Vec<Option<Flight>>>>,
+}
+
+impl PartitionedReceive {
+    pub fn new(comm: &Comm, whole: Buffer, partitions: usize, source: Option<usize>, tag: u32) -> Rc<Self> {
+        let (engine, staging) =
+            (comm.engine(), whole.contiguous().is_none().then(|| Scratch::new(whole.len())));
+        let (status, cut, flights) =
+            (Cell::new(Status::FROM_NO_PROCESS), OnceCell::new(), RefCell::default());
+        let this = Rc::new(Self { engine, whole, partitions, status, cut, staging, flights });
+        let (receive, context) = (this.clone(), comm.team.channel(Channel::Partitioned));
+        engine.spawn(async move {
+            let mut words = [0; 3];
+            if let Some(source) = source.map(|rank| rank as u32) {
+                engine.receive(words_buffer(&mut words), Envelope { context, source, tag }).await;
+                let (len, room) = (words[1] * words[2], receive.whole.len() as u64);
+                receive.status.set(Status::of(&Envelope { context, source, tag }, len, room));
+            }
+            receive
+                .cut
+                .set(Cut {
+                    context: Context(words[0]),
+                    pieces: words[1] as usize,
+                    piece_bytes: words[2] as usize,
+                })
+                .ok()
+        });
+        this
+    }
+
+    /// The part of the packed data that a piece fills, as an offset and a length.
+    fn range(&self, cut: &Cut, piece: usize) -> (usize, usize) {
+        let offset = (piece * cut.piece_bytes).min(self.whole.len());
+        (offset, cut.piece_bytes.min(self.whole.len() - offset))
+    }
+
+    fn landing(&self) -> crate::sys::Address {
+        let packed = self.staging.as_ref().map_or_else(|| self.whole.clone(), Scratch::all);
+        packed.contiguous().expect("scattered data has a staging area")
+    }
+
+    pub fn start(self: &Rc<Self>) -> impl Future<Output = Result<Status>> + use<> {
+        self.flights.take();
+        let this = self.clone();
+        async move {
+            this.engine.until(|| this.cut.get().is_some()).await;
+            let cut = this.cut.get().expect("just awaited");
+            let post = |piece| {
+                let (offset, len) = this.range(cut, piece);
+                // SAFETY: the range lies within the packed data, which `this` keeps until the round ends.
+                let into = unsafe { Buffer::bytes(this.landing().plus(offset), len) };
+                Some(this.engine.receive(into, label(cut.context, piece)))
+            };
+            this.flights.replace(Some((0..cut.pieces).map(post).collect()));
+            for piece in 0..cut.pieces {
+                this.engine.until(|| this.is_in_place(cut, piece)).await;
+            }
+            this.status.get().check_whole().map(|()| this.status.get())
+        }
+    }
+
+    fn is_in_place(&self, cut: &Cut, piece: usize) -> bool {
+        let mut flights = self.flights.borrow_mut();
+        let Some(flight) = flights.as_mut().map(|flights| &mut flights[piece]) else { return false };
+        if flight.take_if(|flight| flight.status().is_some()).is_some() && self.staging.is_some() {
+            let (offset, len) = self.range(cut, piece);
+            // SAFETY: the range lies within the buffer, and has just arrived in the staging area.
+            unsafe { self.whole.unpack(offset, self.landing().plus(offset), len) };
+        }
+        flight.is_none()
+    }
+
+    pub fn has_arrived(&self, partition: i32) -> Result<bool> {
+        let (partition, Some(cut)) = (check_partition(partition, self.partitions)?, self.cut.get()) else {
+            return Ok(false);
+        };
+        let (bytes, piece_bytes) = (self.whole.len() / self.partitions, cut.piece_bytes.max(1));
+        let end = ((partition + 1) * bytes).div_ceil(piece_bytes).min(cut.pieces);
+        Ok((partition * bytes / piece_bytes..end).all(|piece| self.is_in_place(cut, piece)))
+    }
+}

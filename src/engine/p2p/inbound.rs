@@ -1,0 +1,241 @@
+//! The receiving side: posting receives, probing, and acting on records as they arrive.
+
+use super::envelope::{Envelope, Status};
+use super::unexpected::{Bytes, Contents, Message, append};
+use super::wire::{Offer, Packet};
+use super::{Messenger, Stage, Ticket, Transfer};
+use crate::datatype::Buffer;
+use crate::group::Process;
+use crate::sys::Address;
+use crate::transport::Record;
+
+/// The most records taken from one peer in one poll, so that a flood cannot starve the others.
+const BURST: usize = 64;
+
+/// Stands for the sender of a receive until it is matched.
+const UNKNOWN: Process = Process(u32::MAX);
+
+/// An eager message whose first record has arrived, but not its last.
+pub(super) struct Assembly {
+    missing: usize,
+    home: Home,
+}
+
+enum Home {
+    Receive(u32),
+    /// No receive had been posted. The message is matched afresh once it is whole.
+    Spare(Envelope, Bytes),
+}
+
+/// What [`Messenger::receive_next`] found.
+pub enum Next {
+    Received(Status),
+    Nothing,
+    /// The next record needs the general path.
+    Other,
+}
+
+impl Messenger {
+    #[inline(always)]
+    pub fn receive(&mut self, buffer: Buffer, pattern: Envelope) -> Ticket {
+        let id = self.transfers.insert(Transfer::new(buffer, pattern, UNKNOWN, Stage::Posted));
+        match self.unexpected.find(&pattern) {
+            None => self.posted.push(pattern, id),
+            Some(position) => self.deliver_unexpected(id, position),
+        }
+        Ticket(id)
+    }
+
+    #[inline(never)]
+    fn deliver_unexpected(&mut self, id: u32, position: usize) {
+        let message = self.unexpected.remove(position, &mut self.transport);
+        self.deliver(id, message);
+    }
+
+    /// Whether a receive of `pattern` may skip both queues and use [`Self::receive_next`].
+    #[inline(always)]
+    pub fn can_receive_directly(&mut self, pattern: &Envelope) -> bool {
+        self.blocked.is_empty()
+            && (self.posted.is_empty()
+                || (pattern.tag != Envelope::ANY && self.posted.find_pattern(pattern).is_none()))
+            && self.unexpected.find(pattern).is_none()
+    }
+
+    /// Receives `sender`'s next record, if that is a whole message that `pattern` accepts.
+    #[inline(always)]
+    pub fn receive_next(&mut self, buffer: &Buffer, pattern: &Envelope, sender: Process) -> Next {
+        let Some(record) = self.transport.peek(sender) else { return Next::Nothing };
+        match Packet::decode(record.header) {
+            Packet::Eager { envelope, len }
+                if pattern.accepts(&envelope) && len as usize == record.len && record.len <= buffer.len() =>
+            {
+                // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
+                unsafe { buffer.unpack(0, record.payload, record.len) };
+                self.transport.consume(sender);
+                Next::Received(Status::of(&envelope, len.into(), u64::MAX))
+            }
+            _ => Next::Other,
+        }
+    }
+
+    pub fn probe(&mut self, pattern: &Envelope) -> Option<Status> {
+        self.unexpected.find(pattern).map(|position| self.unexpected.status(position))
+    }
+
+    /// Takes the oldest message that `pattern` accepts out of matching.
+    pub fn take_message(&mut self, pattern: &Envelope) -> Option<Message> {
+        self.unexpected.find(pattern).map(|position| self.unexpected.remove(position, &mut self.transport))
+    }
+
+    pub fn receive_message(&mut self, buffer: Buffer, message: Message) -> Ticket {
+        let id = self.transfers.insert(Transfer::new(buffer, message.envelope, UNKNOWN, Stage::Receiving));
+        self.deliver(id, message);
+        Ticket(id)
+    }
+
+    /// Acts on `first` and the records behind it.
+    #[inline(never)]
+    pub(super) fn drain(&mut self, peer: Process, first: Record) {
+        let (mut record, awaited) = (first, !self.posted.is_empty());
+        for _ in 0..BURST {
+            self.act_on(peer, record);
+            self.transport.consume(peer);
+            // What follows the last posted receive is best left in place for the next one.
+            if awaited && self.posted.is_empty() {
+                return;
+            }
+            let Some(next) = self.transport.peek(peer) else { return };
+            record = next;
+        }
+    }
+
+    #[inline(always)]
+    fn act_on(&mut self, peer: Process, record: Record) {
+        match Packet::decode(record.header) {
+            Packet::Eager { envelope, len } => self.on_eager(peer, envelope, len as usize, record),
+            packet => self.act_on_rarer(peer, packet, record),
+        }
+    }
+
+    #[inline(never)]
+    fn act_on_rarer(&mut self, peer: Process, packet: Packet, record: Record) {
+        match packet {
+            Packet::Eager { .. } => unreachable!("handled by the caller"),
+            Packet::More => self.on_more(peer, record),
+            Packet::Offer { envelope } => {
+                // SAFETY: the payload of an offer record is an `Offer`.
+                let offer = unsafe { record.payload.pointer::<Offer>().read_unaligned() };
+                self.on_message(Message { envelope, contents: Contents::Offered(peer, offer) });
+            }
+            Packet::Accept { send, receive, len, settled } => self.on_accept(send, receive, len, settled),
+            Packet::Data { receive } => self.on_data(receive, record),
+            Packet::Taken { send } => self.finish(send),
+            Packet::Withdraw { send } => self.on_withdraw(peer, send),
+            Packet::Withdrawn { send } => self.on_withdrawn(send),
+        }
+    }
+
+    #[inline(always)]
+    fn take_posted(&mut self, message: &Envelope) -> Option<u32> {
+        self.posted.find_pattern(message).map(|position| self.posted.remove(position).1)
+    }
+
+    #[inline(always)]
+    fn on_eager(&mut self, peer: Process, envelope: Envelope, len: usize, record: Record) {
+        let Some(id) = self.take_posted(&envelope) else {
+            return self.on_unexpected_eager(peer, envelope, len, record);
+        };
+        let transfer = &mut self.transfers[id];
+        transfer.matched(&envelope, len as u64);
+        // SAFETY: the record holds `record.len` bytes.
+        unsafe { transfer.fill(record.payload, record.len) };
+        if len == record.len {
+            self.finish(id);
+        } else {
+            self.begin_assembly(peer, len - record.len, Home::Receive(id));
+        }
+    }
+
+    #[inline(never)]
+    fn on_unexpected_eager(&mut self, peer: Process, envelope: Envelope, len: usize, record: Record) {
+        let mut bytes = Bytes::with_capacity(len);
+        append(&mut bytes, record);
+        if len == record.len {
+            self.keep(Message { envelope, contents: Contents::Whole(bytes) });
+        } else {
+            self.begin_assembly(peer, len - record.len, Home::Spare(envelope, bytes));
+        }
+    }
+
+    #[inline(never)]
+    fn begin_assembly(&mut self, peer: Process, missing: usize, home: Home) {
+        self.assemblies.insert(peer, Assembly { missing, home });
+    }
+
+    fn on_more(&mut self, peer: Process, record: Record) {
+        let assembly = self.assemblies.get_mut(&peer).expect("a message to continue");
+        assembly.missing -= record.len;
+        match &mut assembly.home {
+            // SAFETY: the record holds `record.len` bytes.
+            Home::Receive(id) => unsafe { self.transfers[*id].fill(record.payload, record.len) },
+            Home::Spare(_, bytes) => append(bytes, record),
+        }
+        if assembly.missing == 0 {
+            match self.assemblies.remove(&peer).expect("just seen").home {
+                Home::Receive(id) => self.finish(id),
+                Home::Spare(envelope, bytes) => {
+                    self.on_message(Message { envelope, contents: Contents::Whole(bytes) })
+                }
+            }
+        }
+    }
+
+    fn on_message(&mut self, message: Message) {
+        match self.take_posted(&message.envelope) {
+            Some(id) => self.deliver(id, message),
+            None => self.keep(message),
+        }
+    }
+
+    fn keep(&mut self, message: Message) {
+        self.counters.unexpected_messages += 1;
+        self.unexpected.push(message, &mut self.transport);
+    }
+
+    fn deliver(&mut self, id: u32, Message { envelope, contents }: Message) {
+        let transfer = &mut self.transfers[id];
+        match contents {
+            Contents::Whole(bytes) => {
+                transfer.matched(&envelope, bytes.len() as u64);
+                // SAFETY: the vector holds that many bytes.
+                unsafe { transfer.fill(Address::of(bytes.as_ptr()), bytes.len()) };
+                self.finish(id);
+            }
+            Contents::Offered(sender, offer) => {
+                transfer.matched(&envelope, offer.len);
+                transfer.peer = sender;
+                self.accept(id, offer);
+            }
+        }
+    }
+}
+
+impl Transfer {
+    #[inline(always)]
+    fn matched(&mut self, message: &Envelope, len: u64) {
+        self.stage = Stage::Receiving;
+        self.status = Status::of(message, len, self.buffer.len() as u64);
+    }
+
+    /// Takes the message's next `len` bytes, and drops those that do not fit.
+    ///
+    /// # Safety
+    /// `from` is readable for `len` bytes.
+    #[inline(always)]
+    pub(super) unsafe fn fill(&mut self, from: Address, len: usize) {
+        let len = len.min(self.status.bytes as usize - self.moved);
+        // SAFETY: `status.bytes` is at most the buffer's length; the caller vouches for `from`.
+        unsafe { self.buffer.unpack(self.moved, from, len) };
+        self.moved += len;
+    }
+}

@@ -1,0 +1,253 @@
+//! Point-to-point messages: matching, and the eager and rendezvous protocols of [`wire`].
+//!
+//! Nothing here waits or runs user code. Calls start transfers, and [`Messenger::poll`] moves them on.
+
+mod envelope;
+mod inbound;
+mod matching;
+mod outbound;
+mod rendezvous;
+mod unexpected;
+mod wire;
+
+use std::task::Waker;
+
+pub use envelope::{Context, Envelope, Status};
+use inbound::Assembly;
+pub use inbound::Next;
+use matching::Queue;
+use outbound::Backlog;
+pub use outbound::Mode;
+use rustc_hash::FxHashMap;
+pub use unexpected::Message;
+use unexpected::Unexpected;
+use wire::Offer;
+
+use crate::Result;
+use crate::datatype::Buffer;
+use crate::group::Process;
+use crate::sys::settings;
+use crate::sys::slab::Slab;
+use crate::transport::{Claim, Host, Transport};
+
+/// Names a send or receive until it is collected or detached.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Ticket(u32);
+
+struct Transfer {
+    buffer: Buffer,
+    /// A send's label, or a receive's pattern.
+    envelope: Envelope,
+    /// The destination or, once matched, the sender.
+    peer: Process,
+    stage: Stage,
+    status: Status,
+    /// How many of `status.bytes` have been copied.
+    moved: usize,
+    watcher: Watcher,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    /// A send in its peer's backlog, of which nothing has left.
+    Queued,
+    Offered {
+        claim: Option<Claim>,
+    },
+    Sending,
+    Posted,
+    Receiving,
+    Done,
+}
+
+/// Who is told when a transfer is done.
+enum Watcher {
+    /// The ticket's holder will ask.
+    Holder,
+    Task(Waker),
+    Nobody,
+}
+
+/// An unfinished transfer, as a hang report shows it.
+#[derive(Clone, Copy)]
+pub struct Pending {
+    pub envelope: Envelope,
+    /// `None` for a receive.
+    pub destination: Option<Process>,
+}
+
+/// Totals since start-up.
+#[derive(Clone, Copy, Default)]
+pub struct Counters {
+    pub unexpected_messages: u64,
+    pub rendezvous_sends: u64,
+    pub direct_reads: u64,
+}
+
+pub struct Messenger {
+    transport: Transport,
+    host: &'static Host,
+    transfers: Slab<Transfer>,
+    posted: Queue<u32>,
+    unexpected: Unexpected,
+    /// Eager messages of which more records are to come, by sender.
+    assemblies: FxHashMap<Process, Assembly>,
+    /// By process; `None` until a stream first fills.
+    backlogs: Vec<Option<Box<Backlog>>>,
+    /// The peers whose backlogs are not empty.
+    blocked: Vec<Process>,
+    blocked_since_preparing: bool,
+    /// Accepted offers that we may still read ourselves, with their receives.
+    readable: Vec<(u32, Offer)>,
+    eager_limit: usize,
+    pub counters: Counters,
+}
+
+impl Messenger {
+    pub fn new(transport: Transport, host: &'static Host, processes: usize) -> Result<Self> {
+        Ok(Self {
+            transport,
+            host,
+            transfers: Slab::default(),
+            posted: Queue::default(),
+            unexpected: Unexpected::new(settings::UNEXPECTED_LIMIT.get()?),
+            assemblies: FxHashMap::default(),
+            backlogs: std::iter::repeat_with(|| None).take(processes).collect(),
+            blocked: Vec::new(),
+            blocked_since_preparing: false,
+            readable: Vec::new(),
+            eager_limit: settings::EAGER_LIMIT.get()?.min(wire::LONGEST_EAGER as u64) as usize,
+            counters: Counters::default(),
+        })
+    }
+
+    /// Does a bounded amount of receiving and sending, and says whether there was any.
+    #[inline]
+    pub fn poll(&mut self) -> bool {
+        let mut worked = false;
+        for position in 0..self.transport.begin_poll() {
+            let peer = self.transport.polled_peer(position);
+            if let Some(record) = self.transport.peek(peer) {
+                self.drain(peer, record);
+                worked = true;
+            }
+        }
+        if !self.blocked.is_empty() {
+            worked |= self.flush_backlogs();
+        }
+        worked
+    }
+
+    /// See [`Transport::prepare_to_sleep`].
+    pub fn prepare_to_sleep(&mut self) {
+        self.transport.prepare_to_sleep(&self.blocked);
+        self.blocked_since_preparing = false;
+    }
+
+    /// False if a stream has filled whose peer was not asked to ring when it has room.
+    pub fn is_ready_to_sleep(&self) -> bool {
+        !self.blocked_since_preparing && self.readable.is_empty()
+    }
+
+    pub fn is_posted(&self, ticket: &Ticket) -> bool {
+        matches!(self.transfers[ticket.0].stage, Stage::Posted)
+    }
+
+    /// Whether anything still waits for room in a stream.
+    #[inline(always)]
+    pub fn has_backlog(&self) -> bool {
+        !self.blocked.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn status(&self, ticket: &Ticket) -> Option<Status> {
+        let transfer = &self.transfers[ticket.0];
+        matches!(transfer.stage, Stage::Done).then_some(transfer.status)
+    }
+
+    /// Gives up the ticket. An unfinished transfer goes on by itself.
+    #[inline(always)]
+    pub fn release(&mut self, ticket: Ticket) {
+        match &mut self.transfers[ticket.0] {
+            Transfer { stage: Stage::Done, .. } => drop(self.transfers.remove(ticket.0)),
+            transfer => transfer.watcher = Watcher::Nobody,
+        }
+    }
+
+    pub fn wake_when_done(&mut self, ticket: &Ticket, waker: &Waker) {
+        self.transfers[ticket.0].watcher = Watcher::Task(waker.clone());
+    }
+
+    /// Cancels a transfer that has not been matched. Any other completes as usual.
+    pub fn cancel(&mut self, ticket: &Ticket) {
+        let (id, Transfer { stage, peer, .. }) = (ticket.0, &self.transfers[ticket.0]);
+        match stage {
+            Stage::Posted => {
+                let position = self.posted.position(|&posted| posted == id).expect("a posted receive");
+                self.posted.remove(position);
+                self.finish_cancelled(id);
+            }
+            Stage::Queued => self.unqueue(*peer, id),
+            Stage::Offered { .. } => self.send_control(*peer, wire::Packet::Withdraw { send: id }),
+            Stage::Sending | Stage::Receiving | Stage::Done => {}
+        }
+    }
+
+    fn finish_cancelled(&mut self, id: u32) {
+        self.transfers[id].status = Status::CANCELLED;
+        self.finish(id);
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, id: u32) {
+        let transfer = &mut self.transfers[id];
+        transfer.stage = Stage::Done;
+        match &transfer.watcher {
+            Watcher::Holder => {}
+            Watcher::Task(waker) => waker.wake_by_ref(),
+            Watcher::Nobody => self.forget(id),
+        }
+    }
+
+    #[cold]
+    fn forget(&mut self, id: u32) {
+        self.transfers.remove(id);
+    }
+
+    /// Whether data that a peer is known to want is still on its way, in either direction.
+    pub fn is_moving_data(&self) -> bool {
+        self.has_backlog()
+            || self.transfers.values().any(|transfer| matches!(transfer.stage, Stage::Receiving))
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = Pending> {
+        self.transfers.values().filter_map(|transfer| {
+            let destination = match transfer.stage {
+                Stage::Done => return None,
+                Stage::Posted | Stage::Receiving => None,
+                Stage::Queued | Stage::Offered { .. } | Stage::Sending => Some(transfer.peer),
+            };
+            Some(Pending { envelope: transfer.envelope, destination })
+        })
+    }
+
+    /// The messages that no receive has matched, oldest first.
+    pub fn unmatched(&self) -> impl Iterator<Item = &Envelope> {
+        self.unexpected.envelopes()
+    }
+
+    /// Frees tables that are empty, so that leak checkers see nothing of them.
+    pub fn shrink(&mut self) {
+        self.assemblies.shrink_to_fit();
+        if self.transfers.is_empty() {
+            self.transfers = Slab::default();
+        }
+    }
+}
+
+impl Transfer {
+    #[inline(always)]
+    fn new(buffer: Buffer, envelope: Envelope, peer: Process, stage: Stage) -> Self {
+        Self { buffer, envelope, peer, stage, status: Status::EMPTY, moved: 0, watcher: Watcher::Holder }
+    }
+}

@@ -1,0 +1,204 @@
+//! The sending side: records go straight into the peer's stream, or wait their turn in its backlog.
+
+use std::collections::VecDeque;
+
+use super::envelope::Envelope;
+use super::wire::{Offer, Packet};
+use super::{Messenger, Stage, Ticket, Transfer};
+use crate::datatype::Buffer;
+use crate::group::Process;
+use crate::sys::Address;
+
+/// The most data records sent to one peer in one poll, so that receiving goes on between them.
+const BURST: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Standard,
+    /// Completes only once a receive has matched.
+    Synchronous,
+}
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    /// Nothing overtakes anything here, which keeps messages in order.
+    ordered: VecDeque<Item>,
+    /// Accepted offers, as (send, receive). They go last, so that a long one holds nothing else up.
+    streams: VecDeque<(u32, u32)>,
+    listed: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Item {
+    Eager(u32),
+    Offer(u32),
+    Control(Packet),
+}
+
+impl Messenger {
+    /// Starts a send. `None` means that it is already complete.
+    #[inline(always)]
+    pub fn send(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Option<Ticket> {
+        let len = buffer.len();
+        let eager = mode == Mode::Standard && len <= self.eager_limit && !self.transport.is_overfull(peer);
+        let mut sent = None;
+        if eager && self.is_clear(peer) {
+            let header = Packet::Eager { envelope, len: len as u32 }.encode();
+            // SAFETY: the transport gives room for `len` bytes, at most the buffer's length.
+            sent = self.transport.send(peer, header, len, |to, len| unsafe { buffer.pack(0, to, len) });
+            if sent == Some(len) {
+                return None;
+            }
+        }
+        self.send_slowly(Transfer::new(buffer.clone(), envelope, peer, Stage::Queued), eager, sent)
+    }
+
+    #[inline(never)]
+    fn send_slowly(&mut self, mut transfer: Transfer, eager: bool, sent: Option<usize>) -> Option<Ticket> {
+        if let Some(sent) = sent {
+            (transfer.stage, transfer.moved) = (Stage::Sending, sent);
+        }
+        let peer = transfer.peer;
+        let ticket = Ticket(self.transfers.insert(transfer));
+        self.submit(peer, if eager { Item::Eager(ticket.0) } else { Item::Offer(ticket.0) });
+        if self.status(&ticket).is_none() {
+            return Some(ticket);
+        }
+        self.release(ticket);
+        None
+    }
+
+    pub(super) fn send_control(&mut self, peer: Process, packet: Packet) {
+        self.submit(peer, Item::Control(packet));
+    }
+
+    #[inline(always)]
+    fn is_clear(&self, peer: Process) -> bool {
+        self.blocked.is_empty() || self.backlogs[peer.index()].as_ref().is_none_or(|it| it.ordered.is_empty())
+    }
+
+    fn submit(&mut self, peer: Process, item: Item) {
+        self.flush_ordered(peer);
+        if !(self.is_clear(peer) && self.transmit(peer, item, &mut false)) {
+            self.backlog(peer).ordered.push_back(item);
+        }
+    }
+
+    pub(super) fn begin_stream(&mut self, send: u32, receive: u32) {
+        self.backlog(self.transfers[send].peer).streams.push_back((send, receive));
+    }
+
+    /// The peer's backlog, which the caller is about to add to.
+    fn backlog(&mut self, peer: Process) -> &mut Backlog {
+        let backlog = self.backlogs[peer.index()].get_or_insert_default();
+        if !std::mem::replace(&mut backlog.listed, true) {
+            self.blocked.push(peer);
+            self.blocked_since_preparing = true;
+        }
+        backlog
+    }
+
+    pub(super) fn unqueue(&mut self, peer: Process, id: u32) {
+        self.backlog(peer)
+            .ordered
+            .retain(|item| !matches!(item, Item::Eager(it) | Item::Offer(it) if *it == id));
+        self.finish_cancelled(id);
+    }
+
+    #[inline(never)]
+    pub(super) fn flush_backlogs(&mut self) -> bool {
+        let mut worked = false;
+        for position in (0..self.blocked.len()).rev() {
+            let peer = self.blocked[position];
+            worked |= self.flush_ordered(peer) | self.flush_streams(peer);
+            let backlog = self.backlog(peer);
+            if backlog.ordered.is_empty() && backlog.streams.is_empty() {
+                backlog.listed = false;
+                self.blocked.swap_remove(position);
+            }
+        }
+        worked
+    }
+
+    fn flush_ordered(&mut self, peer: Process) -> bool {
+        let mut worked = false;
+        while let Some(&item) = self.backlogs[peer.index()].as_ref().and_then(|it| it.ordered.front())
+            && self.transmit(peer, item, &mut worked)
+        {
+            self.backlog(peer).ordered.pop_front();
+        }
+        worked
+    }
+
+    fn flush_streams(&mut self, peer: Process) -> bool {
+        for records in 0..BURST {
+            let Some(&(send, receive)) = self.backlog(peer).streams.front() else { return records > 0 };
+            let end = self.transfers[send].status.bytes as usize;
+            match self.send_piece(send, Packet::Data { receive }, end) {
+                None => return records > 0,
+                Some(moved) if moved == end => {
+                    self.backlog(peer).streams.pop_front();
+                    self.finish(send);
+                }
+                Some(_) => {}
+            }
+        }
+        true
+    }
+
+    /// Sends as much of `item` as fits, and says whether that was all.
+    fn transmit(&mut self, peer: Process, item: Item, worked: &mut bool) -> bool {
+        let whole = match item {
+            Item::Control(packet) => self.transport.send(peer, packet.encode(), 0, |_, _| {}).is_some(),
+            Item::Offer(id) => self.transmit_offer(id),
+            Item::Eager(id) => self.transmit_eager(id, worked),
+        };
+        *worked |= whole;
+        whole
+    }
+
+    fn transmit_eager(&mut self, id: u32, worked: &mut bool) -> bool {
+        loop {
+            let Transfer { stage, envelope, ref buffer, .. } = self.transfers[id];
+            let len = buffer.len();
+            let packet = match stage {
+                Stage::Queued => Packet::Eager { envelope, len: len as u32 },
+                _ => Packet::More,
+            };
+            let Some(moved) = self.send_piece(id, packet, len) else { return false };
+            *worked = true;
+            if moved == len {
+                self.finish(id);
+                return true;
+            }
+        }
+    }
+
+    /// Sends one record of the bytes up to `end`, and returns how far the transfer has come.
+    fn send_piece(&mut self, id: u32, packet: Packet, end: usize) -> Option<usize> {
+        let Transfer { buffer, peer, moved, stage, .. } = &mut self.transfers[id];
+        // SAFETY: `end` is within the buffer, and the transport gives room for `len` bytes.
+        let pack = |to, len| unsafe { buffer.pack(*moved, to, len) };
+        *moved += self.transport.send(*peer, packet.encode(), end - *moved, pack)?;
+        *stage = Stage::Sending;
+        Some(*moved)
+    }
+
+    fn transmit_offer(&mut self, id: u32) -> bool {
+        let Transfer { envelope, peer, ref buffer, .. } = self.transfers[id];
+        let address = buffer.contiguous();
+        let claim = address.and_then(|_| self.transport.open_claim(peer));
+        let address = address.unwrap_or(Address::NULL).value() as u64;
+        let offer = Offer { len: buffer.len() as u64, address, send: id, claim };
+        // SAFETY: a payload this short is never cut.
+        let write = |to: Address, _| unsafe { to.pointer::<Offer>().write_unaligned(offer) };
+        let sent = self.transport.send(peer, Packet::Offer { envelope }.encode(), size_of::<Offer>(), write);
+        if sent.is_some() {
+            self.counters.rendezvous_sends += 1;
+            self.transfers[id].stage = Stage::Offered { claim };
+        } else {
+            self.take_own_claim(claim);
+        }
+        sent.is_some()
+    }
+}

@@ -1,0 +1,135 @@
+//! Moving a message that waited with its sender until a receive matched.
+//!
+//! Streaming through shared memory is the faster way while both ranks are in MPI: each core does one of
+//! the two copies, and neither enters the kernel. If the sender does not answer, the receiver reads the
+//! data straight from the sender's memory, so a receive never waits on a sender that is computing.
+
+use super::wire::{Offer, Packet};
+use super::{Messenger, Stage, Transfer};
+use crate::group::Process;
+use crate::sys::Address;
+use crate::sys::remote::RemoteMemory;
+use crate::transport::{Claim, Record};
+
+/// Scattered buffers are read through a staging area of this size, which stays in cache.
+const STAGING_BYTES: usize = 128 << 10;
+
+impl Messenger {
+    fn own_process(&self) -> Process {
+        self.host.processes[self.host.own_seat]
+    }
+
+    pub(super) fn accept(&mut self, receive: u32, offer: Offer) {
+        let Transfer { peer, status, .. } = self.transfers[receive];
+        if peer == self.own_process() {
+            self.take_own_claim(offer.claim);
+            self.transfers[receive].buffer.copy_from(&self.transfers[offer.send].buffer);
+            self.finish(offer.send);
+            self.finish(receive);
+        } else {
+            let settled = offer.claim.is_none() || status.bytes == 0;
+            self.send_control(peer, Packet::Accept { send: offer.send, receive, len: status.bytes, settled });
+            if status.bytes == 0 {
+                self.finish(receive);
+            } else if !settled {
+                self.readable.push((receive, offer));
+            }
+        }
+    }
+
+    /// Whether moving the message is up to us, its sender.
+    pub(super) fn take_own_claim(&mut self, claim: Option<Claim>) -> bool {
+        claim.is_none_or(|claim| self.transport.take_claim(self.own_process(), claim))
+    }
+
+    pub(super) fn on_accept(&mut self, send: u32, receive: u32, len: u64, settled: bool) {
+        let Stage::Offered { claim } = self.transfers[send].stage else {
+            unreachable!("only offers are accepted")
+        };
+        if !self.take_own_claim(claim) && !settled {
+            return;
+        }
+        let transfer = &mut self.transfers[send];
+        (transfer.stage, transfer.status.bytes) = (Stage::Sending, len);
+        if len == 0 { self.finish(send) } else { self.begin_stream(send, receive) }
+    }
+
+    pub(super) fn on_data(&mut self, receive: u32, record: Record) {
+        let transfer = &mut self.transfers[receive];
+        if transfer.moved == 0
+            && let Some(position) = self.readable.iter().position(|(id, _)| *id == receive)
+        {
+            self.readable.remove(position);
+        }
+        // SAFETY: the record holds `record.len` bytes.
+        unsafe { transfer.fill(record.payload, record.len) };
+        if transfer.moved as u64 == transfer.status.bytes {
+            self.finish(receive);
+        }
+    }
+
+    pub(super) fn on_withdraw(&mut self, sender: Process, send: u32) {
+        if let Some(position) = self.unexpected.find_offer(sender, send) {
+            self.unexpected.remove(position, &mut self.transport);
+            self.send_control(sender, Packet::Withdrawn { send });
+        }
+    }
+
+    pub(super) fn on_withdrawn(&mut self, send: u32) {
+        if let Stage::Offered { claim } = self.transfers[send].stage {
+            self.take_own_claim(claim);
+        }
+        self.finish_cancelled(send);
+    }
+
+    /// Reads one accepted message whose sender has not begun to stream it, and says whether there was one.
+    #[inline]
+    pub fn read_from_absent_sender(&mut self) -> bool {
+        while let Some((receive, offer)) = self.readable.pop() {
+            let sender = self.transfers[receive].peer;
+            if let Some(memory) = self.host.memory_of(sender)
+                && offer.claim.is_some_and(|claim| self.transport.take_claim(sender, claim))
+            {
+                self.read_directly(memory, receive, offer);
+                return true;
+            }
+        }
+        false
+    }
+
+    #[inline(never)]
+    fn read_directly(&mut self, memory: RemoteMemory, receive: u32, offer: Offer) {
+        let transfer = &mut self.transfers[receive];
+        let (sender, len) = (transfer.peer, transfer.status.bytes);
+        if transfer.read(memory, Address::new(offer.address as usize)).is_ok() {
+            self.counters.direct_reads += 1;
+            self.send_control(sender, Packet::Taken { send: offer.send });
+            self.finish(receive);
+        } else {
+            // Some memory, such as a device's, cannot be read from outside.
+            transfer.moved = 0;
+            self.send_control(sender, Packet::Accept { send: offer.send, receive, len, settled: true });
+        }
+    }
+}
+
+impl Transfer {
+    fn read(&mut self, memory: RemoteMemory, from: Address) -> std::io::Result<()> {
+        let len = self.status.bytes as usize;
+        if let Some(to) = self.buffer.contiguous() {
+            // SAFETY: `status.bytes` is at most the buffer's length.
+            return unsafe { memory.read(from, to, len) };
+        }
+        let mut staging = Vec::<u8>::with_capacity(STAGING_BYTES.min(len));
+        let staged = Address::of(staging.as_mut_ptr());
+        while self.moved < len {
+            let piece = STAGING_BYTES.min(len - self.moved);
+            // SAFETY: the staging area has room for a piece, and holds one once the read succeeds.
+            unsafe {
+                memory.read(from.plus(self.moved), staged, piece)?;
+                self.fill(staged, piece);
+            }
+        }
+        Ok(())
+    }
+}

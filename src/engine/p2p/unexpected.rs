@@ -1,0 +1,106 @@
+//! Messages that arrived before their receives, and the cap on the memory that they take.
+
+use smallvec::SmallVec;
+
+use super::envelope::{Envelope, Status};
+use super::matching::Queue;
+use super::wire::Offer;
+use crate::group::Process;
+use crate::transport::{Record, Transport};
+
+/// Short payloads need no allocation.
+pub(super) type Bytes = SmallVec<[u8; 24]>;
+
+pub(super) enum Contents {
+    Whole(Bytes),
+    Offered(Process, Offer),
+}
+
+impl Contents {
+    fn len(&self) -> u64 {
+        match self {
+            Self::Whole(bytes) => bytes.len() as u64,
+            Self::Offered(_, offer) => offer.len,
+        }
+    }
+
+    /// An offer costs its sender a request, so only whole messages count against the cap.
+    fn cost(&self) -> u64 {
+        match self {
+            Self::Whole(bytes) => (size_of::<(Envelope, Self)>() + bytes.len()) as u64,
+            Self::Offered(..) => 0,
+        }
+    }
+}
+
+pub(super) fn append(bytes: &mut Bytes, record: Record) {
+    // SAFETY: the record has not been consumed, so its payload is readable and unchanging.
+    bytes.extend_from_slice(unsafe { std::slice::from_raw_parts(record.payload.pointer(), record.len) });
+}
+
+/// A message that has been taken out of matching, and awaits a buffer.
+pub struct Message {
+    pub(super) envelope: Envelope,
+    pub(super) contents: Contents,
+}
+
+impl Message {
+    pub fn status(&self) -> Status {
+        Status::of(&self.envelope, self.contents.len(), u64::MAX)
+    }
+}
+
+pub(super) struct Unexpected {
+    queue: Queue<Contents>,
+    cost: u64,
+    limit: u64,
+    /// While set, senders offer every message, and so wait for its receive.
+    overfull: bool,
+}
+
+impl Unexpected {
+    pub fn new(limit: u64) -> Self {
+        Self { queue: Queue::default(), cost: 0, limit, overfull: false }
+    }
+
+    pub fn envelopes(&self) -> impl Iterator<Item = &Envelope> {
+        self.queue.iter().map(|(envelope, _)| envelope)
+    }
+
+    pub fn push(&mut self, Message { envelope, contents }: Message, transport: &mut Transport) {
+        self.cost += contents.cost();
+        self.queue.push(envelope, contents);
+        if self.cost > self.limit && !self.overfull {
+            self.overfull = true;
+            transport.set_overfull(true);
+        }
+    }
+
+    #[inline(always)]
+    pub fn find(&mut self, pattern: &Envelope) -> Option<usize> {
+        if self.queue.is_empty() { None } else { self.queue.find_message(pattern) }
+    }
+
+    pub fn find_offer(&self, sender: Process, send: u32) -> Option<usize> {
+        self.queue.position(|contents| match contents {
+            Contents::Offered(from, offer) => (*from, offer.send) == (sender, send),
+            Contents::Whole(_) => false,
+        })
+    }
+
+    pub fn status(&self, position: usize) -> Status {
+        let (envelope, contents) = self.queue.get(position);
+        Status::of(envelope, contents.len(), u64::MAX)
+    }
+
+    pub fn remove(&mut self, position: usize, transport: &mut Transport) -> Message {
+        let (envelope, contents) = self.queue.remove(position);
+        self.cost -= contents.cost();
+        // Reopening only at half keeps the shared flag from flapping.
+        if self.overfull && self.cost <= self.limit / 2 {
+            self.overfull = false;
+            transport.set_overfull(false);
+        }
+        Message { envelope, contents }
+    }
+}

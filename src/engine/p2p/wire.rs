@@ -1,0 +1,113 @@
+//! The records of the point-to-point protocols.
+//!
+//! ```text
+//!   eager        Eager, More...  -->
+//!
+//!   rendezvous   Offer           -->
+//!                                <--  Accept        once a receive has matched
+//!                Data...         -->                if the sender takes the claim
+//!                                <--  Taken         or if the receiver takes it and reads directly
+//!
+//!   cancel       Withdraw        -->
+//!                                <--  Withdrawn     only if the offer is still unmatched
+//! ```
+
+use super::envelope::{Context, Envelope};
+use crate::transport::{Claim, Header};
+
+/// An eager message's length shares a word with the record's kind.
+pub const LONGEST_EAGER: usize = (1 << 24) - 1;
+
+#[derive(Clone, Copy)]
+pub enum Packet {
+    /// The start of a message of `len` bytes.
+    Eager {
+        envelope: Envelope,
+        len: u32,
+    },
+    /// The next bytes of this sender's last eager message.
+    More,
+    /// A message that waits with its sender. The payload is an [`Offer`].
+    Offer {
+        envelope: Envelope,
+    },
+    /// Asks for the first `len` bytes of an offer. `settled` says that the receiver will not read them itself.
+    Accept {
+        send: u32,
+        receive: u32,
+        len: u64,
+        settled: bool,
+    },
+    Data {
+        receive: u32,
+    },
+    Taken {
+        send: u32,
+    },
+    Withdraw {
+        send: u32,
+    },
+    Withdrawn {
+        send: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Offer {
+    pub len: u64,
+    /// Where the sender's bytes lie in one run, if there is a claim.
+    pub address: u64,
+    pub send: u32,
+    pub claim: Option<Claim>,
+}
+
+const EAGER: u8 = 0;
+const MORE: u8 = 1;
+const OFFER: u8 = 2;
+const ACCEPT: u8 = 3;
+const DATA: u8 = 4;
+const TAKEN: u8 = 5;
+const WITHDRAW: u8 = 6;
+const WITHDRAWN: u8 = 7;
+
+impl Packet {
+    #[inline(always)]
+    pub fn encode(self) -> Header {
+        let header = |kind: u8, small: u32, wide: u64, first: u32, second: u32| {
+            Header([u32::from(kind) | small << 8, wide as u32, (wide >> 32) as u32, first, second])
+        };
+        match self {
+            Self::Eager { envelope: e, len } => header(EAGER, len, e.context.0, e.source, e.tag),
+            Self::More => header(MORE, 0, 0, 0, 0),
+            Self::Offer { envelope: e } => header(OFFER, 0, e.context.0, e.source, e.tag),
+            Self::Accept { send, receive, len, settled } => {
+                header(ACCEPT, settled.into(), len, send, receive)
+            }
+            Self::Data { receive } => header(DATA, 0, 0, 0, receive),
+            Self::Taken { send } => header(TAKEN, 0, 0, send, 0),
+            Self::Withdraw { send } => header(WITHDRAW, 0, 0, send, 0),
+            Self::Withdrawn { send } => header(WITHDRAWN, 0, 0, send, 0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn decode(Header([lead, low, high, first, second]): Header) -> Self {
+        let (small, wide) = (lead >> 8, u64::from(low) | u64::from(high) << 32);
+        let envelope = Envelope { context: Context(wide), source: first, tag: second };
+        // Tested apart, so that the commonest kind takes no indirect jump.
+        if lead as u8 == EAGER {
+            return Self::Eager { envelope, len: small };
+        }
+        match lead as u8 {
+            MORE => Self::More,
+            OFFER => Self::Offer { envelope },
+            ACCEPT => Self::Accept { send: first, receive: second, len: wide, settled: small != 0 },
+            DATA => Self::Data { receive: second },
+            TAKEN => Self::Taken { send: first },
+            WITHDRAW => Self::Withdraw { send: first },
+            WITHDRAWN => Self::Withdrawn { send: first },
+            kind => panic!("a record of unknown kind {kind}: the job's shared memory was overwritten"),
+        }
+    }
+}

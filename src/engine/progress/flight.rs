@@ -1,0 +1,134 @@
+//! Sends and receives under way, as values that can be tested, waited for or awaited.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::Engine;
+use crate::datatype::Buffer;
+use crate::group::Process;
+use crate::p2p::{Envelope, Message, Mode, Next, Status, Ticket};
+
+/// A send or receive. Dropping it lets the transfer finish unobserved.
+#[must_use]
+pub struct Flight {
+    engine: &'static Engine,
+    /// `None` for a transfer with `MPI_PROC_NULL`, and for a send that completed at once.
+    ticket: Option<Ticket>,
+}
+
+impl Flight {
+    #[inline(always)]
+    pub fn was_immediate(&self) -> bool {
+        self.ticket.is_none()
+    }
+
+    /// `Some` once the transfer is done.
+    #[inline(always)]
+    pub fn status(&self) -> Option<Status> {
+        self.ticket
+            .as_ref()
+            .map_or(Some(Status::FROM_NO_PROCESS), |ticket| self.engine.messenger().status(ticket))
+    }
+
+    #[inline(always)]
+    pub fn wait(self) -> Status {
+        self.engine.wait_for(|| self.status())
+    }
+
+    pub fn cancel(&self) {
+        if let Some(ticket) = &self.ticket {
+            self.engine.messenger().cancel(ticket);
+            self.engine.stir();
+        }
+    }
+}
+
+impl Drop for Flight {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket.take() {
+            self.engine.messenger().release(ticket);
+        }
+    }
+}
+
+impl Future for Flight {
+    type Output = Status;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Status> {
+        let status = self.status();
+        if let (None, Some(ticket)) = (status, &self.ticket) {
+            self.engine.messenger().wake_when_done(ticket, context.waker());
+        }
+        status.map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Engine {
+    #[inline(always)]
+    pub fn send(&'static self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Flight {
+        let ticket = self.messenger().send(buffer, peer, envelope, mode);
+        if ticket.is_some() {
+            self.stir();
+        }
+        Flight { engine: self, ticket }
+    }
+
+    #[inline(always)]
+    pub fn receive(&'static self, buffer: Buffer, pattern: Envelope) -> Flight {
+        let ticket = self.messenger().receive(buffer, pattern);
+        self.receiving(ticket)
+    }
+
+    pub fn receive_message(&'static self, buffer: Buffer, message: Message) -> Flight {
+        let ticket = self.messenger().receive_message(buffer, message);
+        self.receiving(ticket)
+    }
+
+    #[inline(always)]
+    fn receiving(&'static self, ticket: Ticket) -> Flight {
+        // Matching an offer can complete another thread's send, or leave an answer in a backlog.
+        if self.sleepers.get() > 0 && !self.messenger().is_posted(&ticket) {
+            self.stir();
+        }
+        Flight { engine: self, ticket: Some(ticket) }
+    }
+
+    /// A transfer with `MPI_PROC_NULL`.
+    pub fn no_transfer(&'static self) -> Flight {
+        Flight { engine: self, ticket: None }
+    }
+
+    /// A blocking receive. While nothing else is due, it watches the sender's stream and posts nothing.
+    #[inline(always)]
+    pub fn receive_now(&'static self, buffer: Buffer, pattern: Envelope, sender: Option<Process>) -> Status {
+        if let Some(sender) = sender
+            && let Some(status) = self.receive_directly(&buffer, &pattern, sender)
+        {
+            return status;
+        }
+        self.post_and_wait(buffer, pattern)
+    }
+
+    #[inline(always)]
+    fn receive_directly(&self, buffer: &Buffer, pattern: &Envelope, sender: Process) -> Option<Status> {
+        let mut messenger = self.messenger();
+        if self.tasks.any() || !messenger.can_receive_directly(pattern) {
+            return None;
+        }
+        for _ in 0..self.pace.direct_looks() {
+            match messenger.receive_next(buffer, pattern, sender) {
+                Next::Received(status) => return Some(status),
+                Next::Nothing => std::hint::spin_loop(),
+                Next::Other => break,
+            }
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn post_and_wait(&'static self, buffer: Buffer, pattern: Envelope) -> Status {
+        self.receive(buffer, pattern).wait()
+    }
+}

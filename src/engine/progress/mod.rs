@@ -1,0 +1,66 @@
+//! The progress loop: polls the messenger, runs tasks, and waits.
+//!
+//! An operation of several steps is an `async fn`, so the compiler's state machine is its schedule.
+//! [`Engine::block_on`] drives one on the caller's stack; [`Engine::spawn`] leaves it to the loop.
+
+mod flight;
+mod pace;
+mod tasks;
+mod wait;
+mod words;
+
+use std::cell::{Cell, RefCell, RefMut};
+
+pub use flight::Flight;
+use pace::Pace;
+pub use tasks::Task;
+use tasks::Tasks;
+pub(crate) use words::words_buffer;
+
+use crate::p2p::Messenger;
+use crate::transport::Host;
+
+pub struct Engine {
+    pub host: &'static Host,
+    messenger: RefCell<Messenger>,
+    tasks: Tasks,
+    pace: Pace,
+    /// Set during the last look before a sleep, when waiters must register their interests.
+    drowsy: Cell<bool>,
+    /// How many threads of this process are asleep on its bell.
+    sleepers: Cell<u32>,
+}
+
+impl Engine {
+    pub fn new(host: &'static Host, messenger: Messenger) -> Self {
+        Self {
+            host,
+            messenger: RefCell::new(messenger),
+            tasks: Tasks::default(),
+            pace: Pace::new(host.crowded),
+            drowsy: Cell::new(false),
+            sleepers: Cell::new(0),
+        }
+    }
+
+    /// Do not hold this across a wait.
+    #[inline(always)]
+    pub fn messenger(&self) -> RefMut<'_, Messenger> {
+        self.messenger.borrow_mut()
+    }
+
+    /// Moves every pending operation on as far as it can go now, and says whether any moved.
+    #[inline]
+    pub fn progress(&self) -> bool {
+        let worked = self.messenger().poll();
+        if self.tasks.any() { self.run_tasks() | worked } else { worked }
+    }
+
+    /// Wakes this process's sleeping threads, after a change that no peer will ring for.
+    #[inline(always)]
+    pub fn stir(&self) {
+        if self.sleepers.get() > 0 {
+            self.host.ring(self.host.own_seat);
+        }
+    }
+}

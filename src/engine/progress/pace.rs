@@ -1,0 +1,117 @@
+//! How long a wait spins, then yields, before it sleeps.
+//!
+//! Spinning is quickest when the peer has a core of its own. Yielding is quickest when it shares ours.
+//! Sleeping is quickest when a busy stranger shares ours, since a yield would hand it a whole time slice.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use crate::sys::lock;
+
+/// About 15 µs: many message latencies, and little beside a time slice.
+const SPINS: u32 = 400;
+
+/// About 3 µs, for which a blocking receive may ignore other peers.
+const DIRECT_LOOKS: u32 = 100;
+
+/// A sleep costs the waker a system call and the sleeper some 50 µs, which is noise after this long.
+const YIELD_FOR: Duration = Duration::from_millis(2);
+
+/// A yield that takes longer has run another process.
+const SWITCHED: Duration = Duration::from_micros(3);
+
+/// A yield that takes longer has run a process that does not yield in return.
+const HOGGED: Duration = Duration::from_millis(1);
+
+/// The most waits that go without yielding before one tries again.
+const LONGEST_ABSTINENCE: u32 = 4096;
+
+/// A sender that lets this many yields pass without answering is probably outside MPI.
+const YIELDS_BEFORE_READING: u32 = 8;
+
+pub(super) struct Pace {
+    crowded: bool,
+    /// Whether the last yield found another process waiting for this core.
+    sharing: Cell<bool>,
+    /// How many more waits go straight from spinning to sleep.
+    abstain: Cell<u32>,
+    /// What `abstain` becomes at the next hogged yield.
+    backoff: Cell<u32>,
+    /// Fruitless `MPI_Test`-like calls in a row.
+    idle_polls: Cell<u32>,
+}
+
+/// How long one wait has seen nothing happen.
+#[derive(Default)]
+pub(super) struct Lull {
+    spins: u32,
+    yields: u32,
+    since: Option<Instant>,
+}
+
+impl Lull {
+    pub fn has_lasted(&self) -> bool {
+        self.yields >= YIELDS_BEFORE_READING
+    }
+}
+
+impl Pace {
+    pub fn new(crowded: bool) -> Self {
+        let zero = || Cell::new(0);
+        Self { crowded, sharing: Cell::new(crowded), abstain: zero(), backoff: zero(), idle_polls: zero() }
+    }
+
+    #[inline(always)]
+    pub fn direct_looks(&self) -> u32 {
+        if self.sharing.get() || lock::is_needed() { 1 } else { DIRECT_LOOKS }
+    }
+
+    /// Spins once, unless the time for that is over.
+    #[inline(always)]
+    pub fn spin(&self, lull: &mut Lull) -> bool {
+        lull.spins = lull.spins.saturating_add(1);
+        let spinning = lull.spins <= SPINS && !self.sharing.get();
+        if spinning {
+            lock::unlocked(std::hint::spin_loop);
+        }
+        spinning
+    }
+
+    /// Yields once, unless it is time to sleep.
+    pub fn give_way(&self, lull: &mut Lull) -> bool {
+        if self.abstain.get() > 0 {
+            self.abstain.update(|waits| waits - 1);
+            self.sharing.set(self.crowded);
+            return false;
+        }
+        let before = Instant::now();
+        if before - *lull.since.get_or_insert(before) > YIELD_FOR {
+            return false;
+        }
+        lull.yields += 1;
+        let took = lock::unlocked(|| {
+            std::thread::yield_now();
+            before.elapsed()
+        });
+        self.sharing.set(self.crowded || took > SWITCHED);
+        if took > HOGGED {
+            self.abstain.set(self.backoff.get());
+            self.backoff.update(|waits| (4 * waits + 4).min(LONGEST_ABSTINENCE));
+        } else {
+            self.backoff.update(|waits| waits - waits.div_ceil(16));
+        }
+        true
+    }
+
+    /// Paces a program's own polling loop, and says whether that has been fruitless for a while.
+    #[inline]
+    pub fn after_poll(&self, fruitful: bool) -> bool {
+        let idle = if fruitful { 0 } else { self.idle_polls.get().wrapping_add(1) };
+        self.idle_polls.set(idle);
+        let patience = if self.crowded { 1 } else { SPINS };
+        if idle > 0 && idle.is_multiple_of(patience) {
+            lock::unlocked(std::thread::yield_now);
+        }
+        idle >= YIELDS_BEFORE_READING * if self.crowded { 1 } else { YIELDS_BEFORE_READING }
+    }
+}

@@ -1,0 +1,140 @@
+//! The executor for operations that outlive the call that began them.
+
+use std::cell::{Cell, RefCell};
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+
+use crossbeam_queue::SegQueue;
+
+use super::Engine;
+use crate::sys::slab::Slab;
+
+struct Running {
+    future: Pin<Box<dyn Future<Output = ()>>>,
+    waker: Waker,
+}
+
+#[derive(Default)]
+pub(super) struct Tasks {
+    /// `None` while the task is being polled: it may run user code, which may come back here.
+    running: RefCell<Slab<Option<Running>>>,
+    count: Cell<usize>,
+    woken: Arc<SegQueue<u32>>,
+    /// Tasks that wait on a condition, and so are polled in every round.
+    polling: RefCell<Vec<Waker>>,
+    /// Set when something happened that may fulfil a condition already looked at.
+    advanced: Cell<bool>,
+}
+
+impl Tasks {
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        self.count.get() > 0
+    }
+}
+
+struct TaskWaker {
+    id: u32,
+    woken: Arc<SegQueue<u32>>,
+}
+
+impl Wake for TaskWaker {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.woken.push(self.id);
+    }
+}
+
+/// The outcome of a spawned operation. Dropping it lets the operation finish unobserved.
+pub struct Task<T>(Rc<RefCell<Option<T>>>);
+
+impl<T> Task<T> {
+    pub fn is_done(&self) -> bool {
+        self.0.borrow().is_some()
+    }
+
+    pub fn outcome(&self) -> Option<T>
+    where
+        T: Clone,
+    {
+        self.0.borrow().clone()
+    }
+}
+
+impl Engine {
+    /// Runs `operation` as far as it goes now, and leaves the rest to the progress loop.
+    pub fn spawn<T: 'static>(&self, operation: impl Future<Output = T> + 'static) -> Task<T> {
+        let outcome = Rc::new(RefCell::new(None));
+        let task = Task(outcome.clone());
+        self.begin_task(Box::pin(async move {
+            let value = operation.await;
+            outcome.replace(Some(value));
+        }));
+        task
+    }
+
+    fn begin_task(&self, future: Pin<Box<dyn Future<Output = ()>>>) {
+        let id = self.tasks.running.borrow_mut().insert(None);
+        self.tasks.count.update(|count| count + 1);
+        let waker = Arc::new(TaskWaker { id, woken: self.tasks.woken.clone() }).into();
+        self.poll_task(id, Running { future, waker });
+        self.stir();
+    }
+
+    /// Runs `operation` to its end, making progress on everything else meanwhile.
+    #[inline]
+    pub fn block_on<T>(&self, operation: impl Future<Output = T>) -> T {
+        let mut operation = pin!(operation);
+        self.wait_for(|| match operation.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(value) => Some(value),
+            Poll::Pending => None,
+        })
+    }
+
+    /// Awaits a condition that progress brings about, or that [`Engine::watch`] looks at.
+    pub async fn until(&self, mut holds: impl FnMut() -> bool) {
+        std::future::poll_fn(|context| {
+            if holds() {
+                self.tasks.advanced.set(true);
+                return Poll::Ready(());
+            }
+            if !context.waker().will_wake(Waker::noop()) && self.tasks.any() {
+                self.tasks.polling.borrow_mut().push(context.waker().clone());
+            }
+            Poll::Pending
+        })
+        .await;
+    }
+
+    #[inline(never)]
+    pub(super) fn run_tasks(&self) -> bool {
+        let tasks = &self.tasks;
+        let news = !tasks.woken.is_empty();
+        tasks.polling.borrow_mut().drain(..).for_each(Waker::wake);
+        while let Some(id) = tasks.woken.pop() {
+            // A task that is being polled further up the stack looks at its transfers itself.
+            let running = tasks.running.borrow_mut().get_mut(id).and_then(Option::take);
+            if let Some(running) = running {
+                self.poll_task(id, running);
+            }
+        }
+        tasks.advanced.take() | news
+    }
+
+    fn poll_task(&self, id: u32, mut running: Running) {
+        if running.future.as_mut().poll(&mut Context::from_waker(&running.waker)).is_pending() {
+            self.tasks.running.borrow_mut()[id] = Some(running);
+            return;
+        }
+        self.tasks.running.borrow_mut().remove(id);
+        self.tasks.count.update(|count| count - 1);
+        self.tasks.advanced.set(true);
+        // The task may have let go of the lock, and another thread may have gone to sleep waiting for it.
+        self.stir();
+    }
+}

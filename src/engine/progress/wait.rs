@@ -1,0 +1,116 @@
+//! The one loop in which every blocking call waits.
+
+use std::time::Duration;
+
+use super::Engine;
+use super::pace::Lull;
+use crate::sys::lock;
+use crate::transport::Interest;
+
+/// How often a sleeper looks around although nobody rang.
+const LONGEST_SLEEP: Duration = Duration::from_millis(200);
+
+impl Engine {
+    /// Makes progress until `look` finds what it wants. Other threads may run meanwhile.
+    #[inline(always)]
+    pub fn wait_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {
+        let mut found = look();
+        if found.is_none() {
+            self.wait_until(&mut || {
+                found = look();
+                found.is_some()
+            });
+        }
+        found.expect("the wait ends when it is found")
+    }
+
+    /// Waits for news that comes through shared memory, at first without looking for anything else.
+    #[inline(always)]
+    pub fn spin_until(&self, mut done: impl FnMut() -> bool) {
+        for _ in 0..self.pace.direct_looks() {
+            if done() {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        self.wait_until(&mut done);
+    }
+
+    /// As [`Self::wait_for`]. `done` is not called again once it has returned true.
+    #[inline(never)]
+    pub fn wait_until(&self, done: &mut dyn FnMut() -> bool) {
+        let mut lull = Lull::default();
+        loop {
+            let worked = self.progress();
+            if done() {
+                return;
+            }
+            if worked {
+                lull = Lull::default();
+            } else if !self.pace.spin(&mut lull) && self.rest(&mut lull, done) {
+                return;
+            }
+        }
+    }
+
+    /// Yields or sleeps, and says whether `done` came true on the way.
+    #[inline(never)]
+    fn rest(&self, lull: &mut Lull, done: &mut dyn FnMut() -> bool) -> bool {
+        if lull.has_lasted() && self.messenger().read_from_absent_sender() {
+            return done();
+        }
+        if self.pace.give_way(lull) {
+            return false;
+        }
+        *lull = Lull::default();
+        if self.messenger().read_from_absent_sender() {
+            return done();
+        }
+        self.sleep(done)
+    }
+
+    fn sleep(&self, done: &mut dyn FnMut() -> bool) -> bool {
+        let bell = self.host.own_bell();
+        let epoch = bell.epoch();
+        self.messenger().prepare_to_sleep();
+        self.drowsy.set(true);
+        let worked = self.progress();
+        let finished = done();
+        // The last look counts only if no ring was answered during it, and no other thread took one too.
+        let undisturbed = self.drowsy.replace(false) && bell.epoch() == epoch;
+        if finished || worked || !undisturbed || !self.messenger().is_ready_to_sleep() {
+            return finished;
+        }
+        if let Some(nap) = bell.begin_nap() {
+            self.sleepers.update(|sleepers| sleepers + 1);
+            while lock::unlocked(|| bell.sleep(nap, Some(LONGEST_SLEEP))) {}
+            self.sleepers.update(|sleepers| sleepers - 1);
+        }
+        false
+    }
+
+    /// Looks at a condition in shared memory from inside a wait. Whoever fulfils it must then call
+    /// [`crate::transport::Host::notify`] on `interest`.
+    #[inline(always)]
+    pub fn watch(&self, interest: &Interest, mut holds: impl FnMut() -> bool) -> bool {
+        holds()
+            || self.drowsy.get() && {
+                interest.register();
+                self.host.fences.before_last_look();
+                holds()
+            }
+    }
+
+    /// One step of a loop that the program runs itself, as with `MPI_Test` or `MPI_Iprobe`.
+    #[inline]
+    pub fn poll_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+        look().or_else(|| {
+            let worked = self.progress();
+            let found = look();
+            if self.pace.after_poll(worked || found.is_some()) && self.messenger().read_from_absent_sender() {
+                self.stir();
+            }
+            found
+        })
+    }
+}

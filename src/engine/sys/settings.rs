@@ -1,0 +1,148 @@
+//! The library's `FASTBOX_*` environment variables. None is needed.
+#![forbid(unsafe_code)]
+
+use std::sync::Mutex;
+
+use crate::{Result, error};
+
+pub enum Values {
+    /// 0 or 1; also `off`, `on`, `no`, `yes`, `false` and `true`.
+    Switch,
+    /// A number with an optional `K`, `M` or `G`.
+    Bytes,
+    /// One of these words, which stands for its position.
+    Words(&'static [&'static str]),
+}
+
+pub struct Setting {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub values: Values,
+    pub default: u64,
+    chosen: Mutex<Option<u64>>,
+}
+
+macro_rules! settings {
+    ($($name:ident: $values:expr, $default:expr, $summary:literal;)*) => {
+        $(#[doc = $summary]
+        pub static $name: Setting = Setting {
+            name: concat!("FASTBOX_", stringify!($name)),
+            summary: $summary,
+            values: $values,
+            default: $default,
+            chosen: Mutex::new(None),
+        };)*
+        pub static ALL: &[&Setting] = &[$(&$name),*];
+    };
+}
+
+settings! {
+    ALLREDUCE: Values::Words(&["auto", "recursive-doubling", "halving-doubling"]), 0,
+        "The Allreduce algorithm. All give the same bits.";
+    DETECT_DEADLOCK: Values::Switch, 1,
+        "End the job with a report when no rank can ever proceed.";
+    EAGER_LIMIT: Values::Bytes, 64 << 10,
+        "The longest message that is sent before its receive is known to be posted.";
+    SHARED_COLLECTIVES: Values::Switch, 1,
+        "Run blocking collectives on one host straight through shared memory, without messages.";
+    SINGLE_COPY: Values::Switch, 1,
+        "Copy straight between processes where the kernel allows it.";
+    UNEXPECTED_LIMIT: Values::Bytes, 256 << 20,
+        "The memory that a rank spends on messages it has not yet received, before senders wait.";
+}
+
+impl Setting {
+    /// The value in force.
+    pub fn get(&self) -> Result<u64> {
+        if let Some(chosen) = *self.chosen.lock().expect("no holder panics") {
+            return Ok(chosen);
+        }
+        match std::env::var(self.name) {
+            Ok(text) if !text.trim().is_empty() => self.parse(&text),
+            _ => Ok(self.default),
+        }
+    }
+
+    pub fn is_on(&self) -> Result<bool> {
+        Ok(self.get()? != 0)
+    }
+
+    /// Overrides the environment. Settings are read when MPI starts.
+    pub fn set(&self, value: u64) {
+        *self.chosen.lock().expect("no holder panics") = Some(value);
+    }
+
+    pub fn parse(&self, text: &str) -> Result<u64> {
+        let word = text.trim().to_ascii_lowercase();
+        let (value, allowed) = match self.values {
+            Values::Switch => (parse_switch(&word), "0 or 1".to_owned()),
+            Values::Bytes => (parse_bytes(&word), "a size such as 4096, 64K or 1G".to_owned()),
+            Values::Words(words) => (
+                words.iter().position(|known| *known == word).map(|position| position as u64),
+                format!("one of {}", words.join(", ")),
+            ),
+        };
+        value.ok_or_else(|| error!(Arg, "{} is \"{text}\", but must be {allowed}", self.name))
+    }
+
+    /// A value as the user would type it.
+    pub fn show(&self, value: u64) -> String {
+        match self.values {
+            Values::Words(words) => words[value as usize].to_owned(),
+            Values::Switch | Values::Bytes => value.to_string(),
+        }
+    }
+}
+
+fn parse_switch(word: &str) -> Option<u64> {
+    match word {
+        "0" | "off" | "no" | "false" => Some(0),
+        "1" | "on" | "yes" | "true" => Some(1),
+        _ => None,
+    }
+}
+
+fn parse_bytes(word: &str) -> Option<u64> {
+    let (digits, unit) = word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(word.len()));
+    let shift = match unit.trim() {
+        "" | "b" => 0,
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        _ => return None,
+    };
+    digits.parse::<u64>().ok()?.checked_mul(1 << shift)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_bad_value_names_the_setting_and_what_is_allowed() {
+        let cause = ALLREDUCE.parse("ring").unwrap_err().to_string();
+        assert!(cause.starts_with("FASTBOX_ALLREDUCE is \"ring\"") && cause.contains("recursive-doubling"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn sizes_take_units(number in 0..1u64 << 30, unit in 0..4usize) {
+            let text = format!(" {number}{}", ["", "K", " MiB", "g"][unit]);
+            prop_assert_eq!(EAGER_LIMIT.parse(&text), Ok(number * 1024u64.pow(unit as u32)));
+        }
+
+        #[test]
+        fn whatever_parses_shows_as_the_same_value(text in "[0-9]{0,22}[a-zé -]{0,3}|on|auto") {
+            for setting in ALL {
+                if let Ok(value) = setting.parse(&text) {
+                    prop_assert_eq!(setting.parse(&setting.show(value)), Ok(value));
+                }
+            }
+        }
+    }
+}

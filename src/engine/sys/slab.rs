@@ -1,0 +1,65 @@
+//! Values addressed by small reusable numbers, which can travel in messages.
+#![forbid(unsafe_code)]
+
+use std::ops::{Index, IndexMut};
+
+pub struct Slab<T> {
+    entries: Vec<Option<T>>,
+    vacant: Vec<u32>,
+}
+
+impl<T> Default for Slab<T> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), vacant: Vec::new() }
+    }
+}
+
+impl<T> Slab<T> {
+    #[inline]
+    pub fn insert(&mut self, value: T) -> u32 {
+        let key = self.vacant.pop().unwrap_or_else(|| self.grow());
+        // The entry is vacant, so there is nothing to drop.
+        std::mem::forget(self.entries[key as usize].replace(value));
+        key
+    }
+
+    #[cold]
+    fn grow(&mut self) -> u32 {
+        self.entries.push(None);
+        self.entries.len() as u32 - 1
+    }
+
+    #[inline]
+    pub fn remove(&mut self, key: u32) -> T {
+        self.vacant.push(key);
+        self.entries[key as usize].take().expect("a live slab key")
+    }
+
+    pub fn get_mut(&mut self, key: u32) -> Option<&mut T> {
+        self.entries.get_mut(key as usize)?.as_mut()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.len() == self.vacant.len()
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().flatten()
+    }
+}
+
+impl<T> Index<u32> for Slab<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, key: u32) -> &T {
+        self.entries[key as usize].as_ref().expect("a live slab key")
+    }
+}
+
+impl<T> IndexMut<u32> for Slab<T> {
+    #[inline]
+    fn index_mut(&mut self, key: u32) -> &mut T {
+        self.entries[key as usize].as_mut().expect("a live slab key")
+    }
+}

@@ -1,0 +1,48 @@
+//! The atomics that lock-free protocols are written in: the real ones, or loom's under `--cfg loom`.
+//!
+//! Protocol words are 32 bits wide, because some targets have no wider atomics and futexes take no more.
+
+#[cfg(loom)]
+mod model;
+#[cfg(not(loom))]
+mod native;
+
+#[cfg(loom)]
+pub use model::{AtomicU32, SharedCell, check, fence, fence_for_all, fence_lightly, futex_wait, futex_wake};
+#[cfg(not(loom))]
+pub use native::{AtomicU32, SharedCell, fence, fence_for_all, fence_lightly, futex_wait, futex_wake};
+pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+
+/// Marks a type that may live in memory shared between processes.
+///
+/// # Safety
+/// The type is `repr(C)`, holds no pointers, is valid when all zero, and changes only through atomics
+/// or [`SharedCell`]s.
+pub unsafe trait Shareable {}
+
+// SAFETY: a plain atomic word.
+unsafe impl Shareable for AtomicU32 {}
+// SAFETY: an array adds nothing to its elements.
+unsafe impl<T: Shareable, const N: usize> Shareable for [T; N] {}
+// SAFETY: the padding is never read.
+unsafe impl<T: Shareable> Shareable for OwnLine<T> {}
+
+/// Keeps a value away from its neighbours. Processors fetch lines in pairs, hence 128 bytes.
+#[derive(Default)]
+#[repr(C, align(128))]
+pub struct OwnLine<T>(pub T);
+
+impl<T> std::ops::Deref for OwnLine<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Asks the kernel to let [`fence_for_all`] reach this process. Only then may it use [`fence_lightly`].
+pub fn accept_remote_fences() -> bool {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) == 0 }
+}

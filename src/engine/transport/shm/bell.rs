@@ -1,0 +1,149 @@
+//! How a rank learns of news without polling every peer, and sleeps without missing any.
+//!
+//! ```text
+//!   waiter                          notifier
+//!   interest.register()             publish the news
+//!   fences.before_last_look()       fence
+//!   look for the news once more     interest registered?
+//!   bell.sleep()        <--wake--     then bell.ring()
+//! ```
+//!
+//! The two fences guarantee that the waiter sees the news or the notifier sees the interest. One ring
+//! answers an interest; after it the waiter polls, and the notifier pays only a load from its own cache.
+
+use std::time::Duration;
+
+use crate::sys::sync::{
+    Acquire, AtomicU32, Relaxed, Release, SeqCst, Shareable, fence, fence_for_all, fence_lightly, futex_wait,
+    futex_wake,
+};
+
+/// How this process pays for the fences of the handshake.
+#[derive(Clone, Copy)]
+pub struct Fences {
+    /// Whether this process may skip its fence, since sleepers can fence on its behalf.
+    pub notify_lightly: bool,
+    /// Whether any process of this host may do so.
+    pub peers_notify_lightly: bool,
+}
+
+impl Fences {
+    #[inline(always)]
+    fn after_publishing(self) {
+        if self.notify_lightly { fence_lightly() } else { fence(SeqCst) }
+    }
+
+    pub fn before_last_look(self) {
+        if self.peers_notify_lightly { fence_for_all() } else { fence(SeqCst) }
+    }
+}
+
+/// A wish to be rung at the next news of one kind. Fresh memory starts with the wish registered.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Interest(AtomicU32);
+
+// SAFETY: one atomic word.
+unsafe impl Shareable for Interest {}
+
+impl Interest {
+    const REGISTERED: u32 = 0;
+    const ANSWERED: u32 = 1;
+
+    pub fn register(&self) {
+        self.0.store(Self::REGISTERED, Relaxed);
+    }
+
+    /// Call after publishing news. If it returns true, ring the waiters' bells.
+    #[inline(always)]
+    #[must_use]
+    pub fn answer(&self, fences: Fences) -> bool {
+        fences.after_publishing();
+        let registered = self.0.load(Relaxed) == Self::REGISTERED;
+        if registered {
+            self.0.store(Self::ANSWERED, Relaxed);
+        }
+        registered
+    }
+}
+
+/// The most ranks on one host: a bell has a bit for each.
+pub const MOST_RINGERS: usize = if cfg!(loom) { 32 } else { 4096 };
+
+const RUNG: u32 = 1;
+const SLEEPING: u32 = 2;
+/// The bits above the flags count answers, so that no two sleeps wait on the same value.
+const NEXT_EPOCH: u32 = 4;
+
+#[repr(C, align(128))]
+pub struct Bell {
+    state: AtomicU32,
+    ringers: [AtomicU32; MOST_RINGERS / 32],
+}
+
+// SAFETY: atomic words; zero is awake and not rung.
+unsafe impl Shareable for Bell {}
+
+impl Default for Bell {
+    fn default() -> Self {
+        Self { state: AtomicU32::default(), ringers: std::array::from_fn(|_| AtomicU32::default()) }
+    }
+}
+
+/// Names one sleep of one rank. It lasts until the bell is rung.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Nap(pub u32);
+
+impl Bell {
+    #[cold]
+    pub fn ring(&self, ringer: usize) {
+        // Release: pairs with the swap of `ringers`, which may find this bit ahead of the flag below.
+        self.ringers[ringer / 32].fetch_or(1 << (ringer % 32), Release);
+        // Release: pairs with the swap of `state`.
+        if self.state.fetch_or(RUNG, Release) & (RUNG | SLEEPING) == SLEEPING {
+            futex_wake(&self.state, i32::MAX);
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_rung(&self) -> bool {
+        self.state.load(Relaxed) & RUNG != 0
+    }
+
+    /// Changes whenever the owner answers.
+    pub fn epoch(&self) -> u32 {
+        self.state.load(Relaxed) & !(RUNG | SLEEPING)
+    }
+
+    /// Silences a bell that `is_rung`, and names who rang. For the owner only.
+    pub fn answer(&self, ranks: usize, mut rang: impl FnMut(usize)) {
+        // Acquire: pairs with `ring`, whose bit must be seen below.
+        self.state.swap(self.epoch().wrapping_add(NEXT_EPOCH), Acquire);
+        for (word, ringers) in self.ringers[..ranks.div_ceil(32)].iter().enumerate() {
+            // Acquire: pairs with `ring`, whose news and answered interest must be seen.
+            let mut bits = if ringers.load(Relaxed) == 0 { 0 } else { ringers.swap(0, Acquire) };
+            while bits != 0 {
+                rang(word * 32 + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+            }
+        }
+    }
+
+    /// Announces that the owner will sleep, unless the bell has rung.
+    pub fn begin_nap(&self) -> Option<Nap> {
+        let before = self.state.fetch_or(SLEEPING, Relaxed);
+        (before & RUNG == 0).then_some(Nap(before | SLEEPING))
+    }
+
+    /// Sleeps until the nap ends or `limit` passes, and says whether the nap still lasts.
+    pub fn sleep(&self, nap: Nap, limit: Option<Duration>) -> bool {
+        futex_wait(&self.state, nap.0, limit);
+        self.nap() == Some(nap)
+    }
+
+    /// The owner's nap, if it has begun one and nobody has rung since.
+    pub fn nap(&self) -> Option<Nap> {
+        let state = self.state.load(Relaxed);
+        (state & (RUNG | SLEEPING) == SLEEPING).then_some(Nap(state))
+    }
+}

@@ -1,0 +1,149 @@
+//! The fastbox: a ring of one-line records from one rank to another.
+//!
+//! ```text
+//!   sender                                   receiver
+//!   write header and body
+//!   stamp = (number, len)   --Release/Acquire-->   stamp has the expected number?
+//!                                                  read header and body
+//!   slot is free again      <--Acquire/Release--   consumed = number
+//! ```
+//!
+//! A record is published by one 32-bit store, so it cannot be seen torn. Only stamps are ever stored where
+//! a stamp is looked for, so old payload never passes for a new record.
+
+use std::mem::MaybeUninit;
+
+use crate::sys::Address;
+use crate::sys::sync::{Acquire, AtomicU32, Release, Shareable, SharedCell};
+use crate::transport::Header;
+
+/// The payload that shares a cache line with its header.
+pub const BODY_BYTES: usize = 40;
+
+#[repr(C)]
+struct Contents {
+    header: Header,
+    body: MaybeUninit<[u8; BODY_BYTES]>,
+}
+
+impl Default for Contents {
+    fn default() -> Self {
+        Self { header: Header::default(), body: MaybeUninit::zeroed() }
+    }
+}
+
+#[derive(Default)]
+#[repr(C, align(64))]
+pub struct Slot {
+    /// The record's number in the high half, and its payload's length in the low half.
+    stamp: AtomicU32,
+    contents: SharedCell<Contents>,
+}
+
+// SAFETY: an atomic and a cell of plain integers; a zero stamp matches no record of the first lap.
+unsafe impl Shareable for Slot {}
+
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<Slot>() == 64);
+
+/// The shared part of a fastbox. The number of slots is a power of two below 2^16.
+#[derive(Clone, Copy)]
+pub struct Fastbox<'a> {
+    pub slots: &'a [Slot],
+    pub consumed: &'a AtomicU32,
+}
+
+impl<'a> Fastbox<'a> {
+    #[inline(always)]
+    fn slot_after(&self, records: u32) -> &'a Slot {
+        &self.slots[records as usize & (self.slots.len() - 1)]
+    }
+}
+
+pub struct Sender<'a> {
+    fastbox: Fastbox<'a>,
+    sent: u32,
+    /// A stale copy of `consumed`, so that the receiver's line is read only when the ring looks full.
+    known_consumed: u32,
+}
+
+impl<'a> Sender<'a> {
+    /// # Safety
+    /// The fastbox is unused, and gets no other sender.
+    pub unsafe fn new(fastbox: Fastbox<'a>) -> Self {
+        Self { fastbox, sent: 0, known_consumed: 0 }
+    }
+
+    #[inline(always)]
+    pub fn sent(&self) -> u32 {
+        self.sent
+    }
+
+    /// How many records the receiver has finished with, payloads outside the ring included.
+    #[inline]
+    pub fn consumed(&mut self) -> u32 {
+        // Acquire: pairs with `Receiver::consume`.
+        self.known_consumed = self.fastbox.consumed.load(Acquire);
+        self.known_consumed
+    }
+
+    #[inline(always)]
+    pub fn has_room(&mut self) -> bool {
+        let (sent, capacity) = (self.sent, self.fastbox.slots.len() as u32);
+        sent.wrapping_sub(self.known_consumed) < capacity || sent.wrapping_sub(self.consumed()) < capacity
+    }
+
+    /// Publishes a record whose body `fill` writes, or says that the ring is full.
+    #[inline(always)]
+    pub fn push(&mut self, header: Header, len: u16, fill: impl FnOnce(Address)) -> bool {
+        if !self.has_room() {
+            return false;
+        }
+        let slot = self.fastbox.slot_after(self.sent);
+        // SAFETY: the receiver has consumed this slot's last record, and reads no more until the stamp changes.
+        slot.contents.with_mut(|contents| unsafe {
+            fill(Address::of(&raw const (*contents).body));
+            (*contents).header = header;
+        });
+        self.sent = self.sent.wrapping_add(1);
+        // Release: pairs with `Receiver::peek`.
+        slot.stamp.store(self.sent << 16 | u32::from(len), Release);
+        true
+    }
+}
+
+pub struct Receiver<'a> {
+    fastbox: Fastbox<'a>,
+    received: u32,
+}
+
+impl<'a> Receiver<'a> {
+    /// # Safety
+    /// The fastbox gets no other receiver.
+    pub unsafe fn new(fastbox: Fastbox<'a>) -> Self {
+        Self { fastbox, received: 0 }
+    }
+
+    /// The next record's header, length and body. The body stays valid until [`Self::consume`].
+    #[inline(always)]
+    pub fn peek(&self) -> Option<(Header, u16, Address)> {
+        let slot = self.fastbox.slot_after(self.received);
+        // Acquire: pairs with `Sender::push`.
+        let stamp = slot.stamp.load(Acquire);
+        if (stamp >> 16) as u16 != self.received.wrapping_add(1) as u16 {
+            return None;
+        }
+        // SAFETY: the stamp shows a whole record, which the sender leaves alone until it is consumed.
+        Some(slot.contents.with(|contents| unsafe {
+            ((*contents).header, stamp as u16, Address::of(&raw const (*contents).body))
+        }))
+    }
+
+    /// Hands the record that `peek` gave back to the sender.
+    #[inline(always)]
+    pub fn consume(&mut self) {
+        self.received = self.received.wrapping_add(1);
+        // Release: pairs with `Sender::consumed`.
+        self.fastbox.consumed.store(self.received, Release);
+    }
+}

@@ -1,0 +1,155 @@
+//! Loom explores the shipped fastbox, bell and claim code under the C11 memory model.
+
+use std::sync::Arc;
+
+use loom::thread;
+
+use super::bell::{Bell, Fences, Interest};
+use super::claim::Claims;
+use super::fastbox::{Fastbox, Receiver, Sender, Slot};
+use crate::sys::sync::{AtomicU32, Relaxed, check};
+use crate::transport::Header;
+
+const FENCE_KINDS: [Fences; 2] = [
+    Fences { notify_lightly: true, peers_notify_lightly: true },
+    Fences { notify_lightly: false, peers_notify_lightly: false },
+];
+
+#[derive(Default)]
+struct Ring {
+    slots: [Slot; 2],
+    consumed: AtomicU32,
+    records: Interest,
+    room: Interest,
+}
+
+impl Ring {
+    fn ends(&self, slots: usize) -> (Sender<'_>, Receiver<'_>) {
+        let fastbox = Fastbox { slots: &self.slots[..slots], consumed: &self.consumed };
+        // SAFETY: each model's threads keep one end each.
+        unsafe { (Sender::new(fastbox), Receiver::new(fastbox)) }
+    }
+}
+
+fn push(sender: &mut Sender<'_>, number: u32) -> bool {
+    // SAFETY: the body has room for a word.
+    sender.push(Header([number; 5]), 4, |body| unsafe { body.pointer::<u32>().write(!number) })
+}
+
+fn pop(receiver: &mut Receiver<'_>, number: u32) -> bool {
+    let Some((header, len, body)) = receiver.peek() else { return false };
+    // SAFETY: the body is valid until it is consumed.
+    assert_eq!((header.0, len, unsafe { body.pointer::<u32>().read() }), ([number; 5], 4, !number));
+    receiver.consume();
+    true
+}
+
+/// Waits as the progress loop does, but with no spinning and no time limit.
+fn sleep_until(bell: &Bell, interest: &Interest, fences: Fences, mut done: impl FnMut() -> bool) {
+    while !done() {
+        if bell.is_rung() {
+            bell.answer(2, |_| {});
+        }
+        interest.register();
+        fences.before_last_look();
+        if done() {
+            return;
+        }
+        if let Some(nap) = bell.begin_nap() {
+            bell.sleep(nap, None);
+        }
+    }
+}
+
+#[test]
+fn loom_records_arrive_whole_and_in_order_across_laps() {
+    check(|| {
+        let ring = Arc::new(Ring::default());
+        let theirs = ring.clone();
+        let sending = thread::spawn(move || {
+            let (mut sender, _) = theirs.ends(2);
+            for number in 0..3 {
+                while !push(&mut sender, number) {
+                    thread::yield_now();
+                }
+            }
+        });
+        let (_, mut receiver) = ring.ends(2);
+        for number in 0..3 {
+            while !pop(&mut receiver, number) {
+                thread::yield_now();
+            }
+        }
+        sending.join().unwrap();
+        assert!(receiver.peek().is_none());
+    });
+}
+
+#[test]
+fn loom_both_ends_of_a_fastbox_wake_each_other() {
+    for fences in FENCE_KINDS {
+        check(move || {
+            let shared = Arc::new((Ring::default(), Bell::default(), Bell::default()));
+            let theirs = shared.clone();
+            let sending = thread::spawn(move || {
+                let (ring, own_bell, receivers_bell) = &*theirs;
+                let (mut sender, _) = ring.ends(1);
+                for number in 0..2 {
+                    sleep_until(own_bell, &ring.room, fences, || push(&mut sender, number));
+                    if ring.records.answer(fences) {
+                        receivers_bell.ring(0);
+                    }
+                }
+            });
+            let (ring, senders_bell, own_bell) = &*shared;
+            let (_, mut receiver) = ring.ends(1);
+            for number in 0..2 {
+                sleep_until(own_bell, &ring.records, fences, || pop(&mut receiver, number));
+                if ring.room.answer(fences) {
+                    senders_bell.ring(1);
+                }
+            }
+            sending.join().unwrap();
+        });
+    }
+}
+
+#[test]
+fn loom_a_sleeper_hears_every_ringer_and_sees_its_news() {
+    check(|| {
+        let shared = Arc::new((Bell::default(), [AtomicU32::default(), AtomicU32::default()]));
+        let ringers = [0, 1].map(|ringer| {
+            let shared = shared.clone();
+            thread::spawn(move || {
+                shared.1[ringer].store(1, Relaxed);
+                shared.0.ring(ringer);
+            })
+        });
+        let (bell, news) = &*shared;
+        let mut heard = 0;
+        while heard < 2 {
+            match bell.begin_nap() {
+                Some(nap) => _ = bell.sleep(nap, None),
+                None => bell.answer(2, |ringer| {
+                    assert_eq!(news[ringer].load(Relaxed), 1);
+                    heard += 1;
+                }),
+            }
+        }
+        ringers.into_iter().for_each(|ringer| ringer.join().unwrap());
+    });
+}
+
+#[test]
+fn loom_one_side_wins_a_claim_even_when_its_word_is_reused() {
+    check(|| {
+        let claims = Arc::new(Claims::default());
+        let first = claims.open(1).unwrap();
+        let theirs = claims.clone();
+        let receiver = thread::spawn(move || theirs.take(first));
+        let sender_won = claims.take(first);
+        let second = claims.open(2).unwrap();
+        assert_ne!(sender_won, receiver.join().unwrap());
+        assert!(claims.take(second));
+    });
+}

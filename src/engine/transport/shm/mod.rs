@@ -1,0 +1,239 @@
+//! Records between the ranks of one host, through fastboxes and pool blocks.
+//!
+//! A rank polls only the peers on its watch list. Every other peer finds an interest registered in its
+//! fastbox and rings the bell, which puts it on the list.
+
+mod bell;
+mod claim;
+mod fastbox;
+mod host;
+#[cfg(all(test, loom))]
+mod loom_models;
+mod pool;
+mod segment;
+
+pub use bell::{Bell, Fences, Interest, Nap};
+pub use claim::Claim;
+use fastbox::BODY_BYTES;
+pub use host::Host;
+use pool::{Block, LONGEST_BLOCK, Loans, POOL_BYTES, Pool};
+use segment::{Post, Signals};
+
+use super::{Header, Record};
+use crate::sys::Address;
+use crate::sys::sync::Relaxed;
+
+/// With this much lent to a peer, ask what it has finished: reusing blocks keeps them in cache.
+const RECLAIM_BYTES: usize = 64 << 10;
+
+/// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool.
+const WINDOW_BYTES: usize = POOL_BYTES * 3 / 8;
+
+/// A longer watch list is pruned of silent peers, every `PRUNE_POLLS` polls.
+const SHORT_WATCH_LIST: usize = 8;
+const PRUNE_POLLS: u32 = 512;
+
+struct Link {
+    sender: fastbox::Sender<'static>,
+    outward: &'static Signals,
+    post: &'static Post,
+    loans: Loans,
+    receiver: fastbox::Receiver<'static>,
+    inward: &'static Signals,
+    pool: Address,
+    watched: bool,
+    heard_lately: bool,
+}
+
+pub struct Endpoint {
+    host: &'static Host,
+    fences: Fences,
+    bell: &'static Bell,
+    /// By seat.
+    links: Vec<Link>,
+    watch_list: Vec<u32>,
+    polls: u32,
+    pool: Pool,
+    pool_start: Address,
+    claims_opened: u32,
+}
+
+impl Endpoint {
+    /// # Safety
+    /// A process makes only one endpoint.
+    pub unsafe fn new(host: &'static Host) -> Self {
+        let (segment, me) = (&host.segment, host.own_seat);
+        let link = |seat| {
+            let ((outbox, outward), (inbox, inward)) = (segment.fastbox(me, seat), segment.fastbox(seat, me));
+            // SAFETY: each fastbox has one seat at each end, and this is our seat's only endpoint.
+            let (sender, receiver) = unsafe { (fastbox::Sender::new(outbox), fastbox::Receiver::new(inbox)) };
+            let (post, pool, loans) = (segment.post(seat), segment.pool(seat), Loans::default());
+            Link { sender, outward, post, loans, receiver, inward, pool, watched: false, heard_lately: false }
+        };
+        Self {
+            host,
+            fences: host.fences,
+            bell: host.own_bell(),
+            links: (0..host.processes.len()).map(link).collect(),
+            watch_list: Vec::new(),
+            polls: 0,
+            pool: Pool::new(),
+            pool_start: segment.pool(me),
+            claims_opened: 0,
+        }
+    }
+
+    /// See [`super::Transport::send`].
+    #[inline(always)]
+    pub fn send(
+        &mut self,
+        seat: usize,
+        header: Header,
+        len: usize,
+        fill: impl FnOnce(Address, usize),
+    ) -> Option<usize> {
+        let (block, len) = if len <= BODY_BYTES { (None, len) } else { self.lend(seat, len)? };
+        let (link, pool) = (&mut self.links[seat], self.pool_start);
+        let pushed = match block {
+            None => link.sender.push(header, len as u16, |body| fill(body, len)),
+            Some(block) => {
+                fill(pool.plus(block.offset as usize), len);
+                // SAFETY: the body is aligned and has room for the offset.
+                link.sender
+                    .push(header, len as u16, |body| unsafe { body.pointer::<u32>().write(block.offset) })
+            }
+        };
+        if pushed && link.outward.records.answer(self.fences) {
+            self.host.ring(seat);
+        }
+        pushed.then_some(len)
+    }
+
+    /// Finds a home for up to `len` bytes of the next record, or says to wait for this same peer.
+    fn lend(&mut self, seat: usize, len: usize) -> Option<(Option<Block>, usize)> {
+        let (link, len) = (&mut self.links[seat], len.min(LONGEST_BLOCK));
+        if link.loans.bytes() >= RECLAIM_BYTES {
+            self.pool.reclaim(&mut link.loans, link.sender.consumed());
+        }
+        if link.loans.bytes() >= WINDOW_BYTES || !link.sender.has_room() {
+            return None;
+        }
+        let block = match self.pool.take(len) {
+            Some(block) => block,
+            None => match self.scavenge(seat, len) {
+                Some(block) => block,
+                None if self.links[seat].loans.bytes() > 0 => return None,
+                // Other peers hold the whole pool. Crawl on through the slots, so as not to depend on them.
+                None => return Some((None, BODY_BYTES)),
+            },
+        };
+        let link = &mut self.links[seat];
+        link.loans.add(link.sender.sent().wrapping_add(1), block);
+        Some((Some(block), len.min(block.capacity())))
+    }
+
+    #[cold]
+    fn scavenge(&mut self, seat: usize, len: usize) -> Option<Block> {
+        for link in self.links.iter_mut().filter(|link| link.loans.bytes() > 0) {
+            self.pool.reclaim(&mut link.loans, link.sender.consumed());
+        }
+        let holds_nothing = self.links[seat].loans.bytes() == 0;
+        self.pool.take(len).or_else(|| holds_nothing.then(|| self.pool.take_largest())?)
+    }
+
+    #[inline(always)]
+    pub fn peek(&self, seat: usize) -> Option<Record> {
+        let link = &self.links[seat];
+        let (header, len, body) = link.receiver.peek()?;
+        let len = usize::from(len);
+        // SAFETY: the body of a long record holds its block's offset.
+        let offset = || unsafe { body.pointer::<u32>().read() } as usize;
+        Some(Record { header, len, payload: if len <= BODY_BYTES { body } else { link.pool.plus(offset()) } })
+    }
+
+    #[inline(always)]
+    pub fn consume(&mut self, seat: usize) {
+        let link = &mut self.links[seat];
+        link.receiver.consume();
+        link.heard_lately = true;
+        if link.inward.drain.room.answer(self.fences) {
+            self.host.ring(seat);
+        }
+    }
+
+    /// Brings the watch list up to date, and returns its length.
+    #[inline(always)]
+    pub fn begin_poll(&mut self) -> usize {
+        if self.bell.is_rung() {
+            self.answer_bell();
+        }
+        if self.watch_list.len() > SHORT_WATCH_LIST {
+            self.prune();
+        }
+        self.watch_list.len()
+    }
+
+    #[inline(always)]
+    pub fn watched(&self, position: usize) -> usize {
+        self.watch_list[position] as usize
+    }
+
+    #[cold]
+    fn answer_bell(&mut self) {
+        self.bell.answer(self.links.len(), |seat| {
+            if !std::mem::replace(&mut self.links[seat].watched, true) {
+                self.watch_list.push(seat as u32);
+            }
+        });
+    }
+
+    fn prune(&mut self) {
+        self.polls += 1;
+        if self.polls >= PRUNE_POLLS {
+            self.polls = 0;
+            if self.watch_list.iter().any(|&seat| !self.links[seat as usize].heard_lately) {
+                self.unwatch(|link| !link.heard_lately);
+            }
+            self.watch_list.iter().for_each(|&seat| self.links[seat as usize].heard_lately = false);
+        }
+    }
+
+    /// Asks the chosen peers to ring from now on, and stops polling those with nothing waiting.
+    fn unwatch(&mut self, chosen: impl Fn(&Link) -> bool) {
+        let watched = self.watch_list.iter().map(|&seat| &self.links[seat as usize]);
+        watched.filter(|link| chosen(link)).for_each(|link| link.inward.records.register());
+        self.fences.before_last_look();
+        self.watch_list.retain(|&seat| {
+            let link = &mut self.links[seat as usize];
+            link.watched = !chosen(link) || link.receiver.peek().is_some();
+            link.watched
+        });
+    }
+
+    pub fn ask_for_room(&self, seat: usize) {
+        self.links[seat].outward.drain.room.register();
+    }
+
+    /// Makes every peer ring for its next record, and fences for this and all other registered interests.
+    pub fn prepare_to_sleep(&mut self) {
+        self.unwatch(|_| true);
+    }
+
+    #[inline(always)]
+    pub fn is_overfull(&self, seat: usize) -> bool {
+        self.links[seat].post.profile.overfull.load(Relaxed) != 0
+    }
+
+    pub fn set_overfull(&self, overfull: bool) {
+        self.links[self.host.own_seat].post.profile.overfull.store(overfull.into(), Relaxed);
+    }
+
+    pub fn open_claim(&mut self) -> Option<Claim> {
+        self.claims_opened = self.claims_opened.wrapping_add(1);
+        self.links[self.host.own_seat].post.claims.open(self.claims_opened)
+    }
+
+    pub fn take_claim(&self, owner: usize, claim: Claim) -> bool {
+        self.links[owner].post.claims.take(claim)
+    }
+}

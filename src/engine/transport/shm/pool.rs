@@ -1,0 +1,91 @@
+//! A rank's blocks of shared memory, for payloads too long for a fastbox slot.
+//!
+//! The books are private. A block is lent with a record and is free again once that record is consumed,
+//! so the fastbox's two orderings are all the synchronisation that the pool needs.
+#![forbid(unsafe_code)]
+
+use std::collections::VecDeque;
+
+/// Block sizes and counts. The largest is short enough that the receiver copies one block out while the
+/// sender fills the next, and long enough that the record costs little beside the copy.
+const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (16 << 10, 48)];
+
+pub const POOL_BYTES: usize = 1 << 20;
+pub const LONGEST_BLOCK: usize = CLASSES[CLASSES.len() - 1].0;
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub offset: u32,
+    class: u32,
+}
+
+impl Block {
+    #[inline]
+    pub fn capacity(self) -> usize {
+        CLASSES[self.class as usize].0
+    }
+}
+
+/// The blocks that one peer holds, oldest first, each with the number of the record that lent it.
+#[derive(Default)]
+pub struct Loans {
+    blocks: VecDeque<(u32, Block)>,
+    bytes: usize,
+}
+
+impl Loans {
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    #[inline]
+    pub fn add(&mut self, record: u32, block: Block) {
+        self.bytes += block.capacity();
+        self.blocks.push_back((record, block));
+    }
+}
+
+pub struct Pool {
+    /// Stacks, so that the blocks still in cache are used again first.
+    free: [Vec<u32>; CLASSES.len()],
+}
+
+impl Pool {
+    pub fn new() -> Self {
+        let mut end = 0;
+        let free = CLASSES.map(|(bytes, count)| {
+            let start = end;
+            end += bytes * count;
+            (0..count).rev().map(|block| (start + block * bytes) as u32).collect()
+        });
+        assert_eq!(end, POOL_BYTES);
+        Self { free }
+    }
+
+    /// The smallest free block that holds `bytes`, which is at most [`LONGEST_BLOCK`].
+    #[inline]
+    pub fn take(&mut self, bytes: usize) -> Option<Block> {
+        (0..CLASSES.len()).filter(|&class| CLASSES[class].0 >= bytes).find_map(|class| self.take_from(class))
+    }
+
+    pub fn take_largest(&mut self) -> Option<Block> {
+        (0..CLASSES.len()).rev().find_map(|class| self.take_from(class))
+    }
+
+    #[inline]
+    fn take_from(&mut self, class: usize) -> Option<Block> {
+        self.free[class].pop().map(|offset| Block { offset, class: class as u32 })
+    }
+
+    /// Takes back the blocks of the first `consumed` records.
+    pub fn reclaim(&mut self, loans: &mut Loans, consumed: u32) {
+        while let Some(&(record, block)) = loans.blocks.front()
+            && consumed.wrapping_sub(record) as i32 >= 0
+        {
+            loans.blocks.pop_front();
+            loans.bytes -= block.capacity();
+            self.free[block.class as usize].push(block.offset);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The layout of a host's shared memory file. All zeros is a valid start, so no rank waits for another.
+//!
+//! ```text
+//!   boot's control block | Commons | a Post per rank | a pool per rank | a fastbox per pair | heap ...
+//! ```
+//!
+//! Pages are touched only when used, so memory follows the pairs that talk, not the square of the ranks.
+
+use std::os::fd::{AsFd, OwnedFd};
+
+use super::bell::{Bell, Interest, MOST_RINGERS};
+use super::claim::Claims;
+use super::fastbox::{Fastbox, Slot};
+use super::pool::POOL_BYTES;
+use crate::boot::{self, Job};
+use crate::sys::Address;
+use crate::sys::mapping::{GRANULE, Mapping};
+use crate::sys::mutex::Mutex;
+use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable};
+use crate::{Result, ensure, error};
+
+/// Changes with any shared structure or message format of the engine.
+const LAYOUT_VERSION: u32 = 1;
+
+#[repr(C, align(128))]
+struct Commons {
+    layout: AtomicU32,
+    heap_lock: Mutex,
+    /// The heap's length in granules, low word first. File offsets are plentiful, so none is used twice.
+    heap_granules: [AtomicU32; 2],
+}
+
+/// What a rank shows to its neighbours.
+#[repr(C)]
+pub struct Post {
+    pub bell: Bell,
+    pub profile: OwnLine<Profile>,
+    pub claims: Claims,
+}
+
+/// Words that are often read and seldom written.
+#[repr(C)]
+pub struct Profile {
+    /// Nonzero while the rank holds too many unexpected messages.
+    pub overfull: AtomicU32,
+    pub pid: AtomicU32,
+    /// The address of `pid` in the rank's own memory, low word first. Reading it back across processes
+    /// shows that the kernel allows such reads, and that the pid means the same process to both.
+    pub pid_address: [AtomicU32; 2],
+}
+
+/// The words beside a fastbox's slots.
+#[repr(C)]
+pub struct Signals {
+    /// The receiver's interest in records, which the sender reads after each one.
+    pub records: OwnLine<Interest>,
+    pub drain: OwnLine<Drain>,
+}
+
+#[repr(C)]
+pub struct Drain {
+    consumed: AtomicU32,
+    /// The sender's interest in room.
+    pub room: Interest,
+}
+
+// SAFETY: each is `repr(C)` and made only of `Shareable` fields.
+unsafe impl Shareable for Commons {}
+// SAFETY: as above.
+unsafe impl Shareable for Post {}
+// SAFETY: as above.
+unsafe impl Shareable for Signals {}
+
+pub struct Segment {
+    file: OwnedFd,
+    mapping: Mapping,
+    ranks: usize,
+    slots: usize,
+    pools_at: usize,
+    fastboxes_at: usize,
+    heap_at: u64,
+}
+
+/// Deep rings absorb bursts; shallow ones keep an all-to-all of 256 ranks under 150 MiB.
+fn slots_per_fastbox(ranks: usize) -> usize {
+    match ranks {
+        ..=16 => 256,
+        17..=128 => 64,
+        129..=512 => 32,
+        _ => 8,
+    }
+}
+
+fn fastbox_bytes(slots: usize) -> usize {
+    size_of::<Signals>() + slots * size_of::<Slot>()
+}
+
+impl Segment {
+    pub fn attach(job: &Job) -> Result<Self> {
+        let ranks = job.neighbours().len();
+        ensure!(
+            ranks <= MOST_RINGERS,
+            Other,
+            "{ranks} ranks share this host, but the limit is {MOST_RINGERS}"
+        );
+        let slots = slots_per_fastbox(ranks);
+        let pools_at = (size_of::<Commons>() + ranks * size_of::<Post>()).next_multiple_of(GRANULE);
+        let fastboxes_at = pools_at as u64 + ranks as u64 * POOL_BYTES as u64;
+        let bytes = fastboxes_at + (ranks * ranks) as u64 * fastbox_bytes(slots) as u64;
+        let (start, bytes) = (boot::control_bytes(ranks), bytes.next_multiple_of(GRANULE as u64));
+
+        let refused =
+            |cause| error!(NoMem, "cannot map {bytes} bytes of shared memory for {ranks} ranks: {cause}");
+        let file = job.memory().try_clone_to_owned().map_err(refused)?;
+        let len = usize::try_from(bytes).map_err(|cause| refused(std::io::Error::other(cause)))?;
+        let mapping = Mapping::new(file.as_fd(), start, len).map_err(refused)?;
+        let fastboxes_at = fastboxes_at as usize;
+        let segment = Self { file, mapping, ranks, slots, pools_at, fastboxes_at, heap_at: start + bytes };
+        segment.check_layout()?;
+        Ok(segment)
+    }
+
+    fn check_layout(&self) -> Result {
+        let ours = LAYOUT_VERSION << 8 | usize::BITS;
+        let theirs = self.commons().layout.compare_exchange(0, ours, Relaxed, Relaxed).err().unwrap_or(ours);
+        ensure!(
+            theirs == ours,
+            Other,
+            "the ranks on this host mix builds of Fastbox MPI, or 32- and 64-bit programs; use one for all"
+        );
+        Ok(())
+    }
+
+    fn commons(&self) -> &Commons {
+        self.mapping.at(0)
+    }
+
+    #[inline]
+    pub fn post(&self, rank: usize) -> &Post {
+        self.mapping.at(size_of::<Commons>() + rank * size_of::<Post>())
+    }
+
+    pub fn pool(&self, rank: usize) -> Address {
+        self.mapping.start().plus(self.pools_at + rank * POOL_BYTES)
+    }
+
+    pub fn fastbox(&self, from: usize, to: usize) -> (Fastbox<'_>, &Signals) {
+        let at = self.fastboxes_at + (to * self.ranks + from) * fastbox_bytes(self.slots);
+        let signals: &Signals = self.mapping.at(at);
+        let slots = self.mapping.slice(at + size_of::<Signals>(), self.slots);
+        (Fastbox { slots, consumed: &signals.drain.consumed }, signals)
+    }
+
+    /// Sets aside `bytes` of zeros, and returns the offset by which any rank of this host can map them.
+    pub fn reserve(&self, bytes: usize) -> u64 {
+        let commons = self.commons();
+        commons.heap_lock.with(|| {
+            let granules = load_wide(&commons.heap_granules);
+            store_wide(&commons.heap_granules, granules + bytes.div_ceil(GRANULE).max(1) as u64);
+            self.heap_at + granules * GRANULE as u64
+        })
+    }
+
+    pub fn map(&self, offset: u64, bytes: usize) -> Result<Mapping> {
+        Mapping::new(self.file.as_fd(), offset, bytes.max(1).next_multiple_of(GRANULE))
+            .map_err(|cause| error!(NoMem, "cannot map {bytes} bytes of shared memory: {cause}"))
+    }
+}
+
+/// Reads a pair of words that some other ordering keeps from changing meanwhile.
+pub fn load_wide(words: &[AtomicU32; 2]) -> u64 {
+    u64::from(words[0].load(Relaxed)) | u64::from(words[1].load(Relaxed)) << 32
+}
+
+pub fn store_wide(words: &[AtomicU32; 2], value: u64) {
+    words[0].store(value as u32, Relaxed);
+    words[1].store((value >> 32) as u32, Relaxed);
+}

@@ -1,0 +1,62 @@
+//! Joining the job, and leaving it in good order.
+
+use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::boot::{self, Job};
+use crate::coll::{Kind, Team, Tuning};
+use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
+use crate::group::Group;
+use crate::p2p::Messenger;
+use crate::progress::Engine;
+use crate::transport::{Host, Transport};
+use crate::{Result, ensure};
+
+/// This process's part in its job. It lasts until the process ends, as sessions may start at any time.
+pub struct World {
+    pub job: &'static Job,
+    pub engine: &'static Engine,
+    /// All processes of the job.
+    pub everyone: Comm,
+    pub alone: Comm,
+}
+
+impl World {
+    pub fn join() -> Result<Self> {
+        static JOINED: AtomicBool = AtomicBool::new(false);
+        ensure!(!JOINED.swap(true, Relaxed), Other, "an earlier attempt to start MPI failed");
+        let job: &Job = Box::leak(Box::new(boot::join()?));
+        let tuning = Tuning::from_settings()?;
+        let host: &Host = Box::leak(Box::new(Host::attach(job)?));
+        // SAFETY: `JOINED` lets a process get here once.
+        let transport = unsafe { Transport::open(job, host) }?;
+        let engine = Box::leak(Box::new(Engine::new(host, Messenger::new(transport, host, job.size())?)));
+
+        let comm = |group, rank, context| Comm::of(Team::new(engine, tuning, Rc::new(group), rank, context));
+        let everyone = comm(Group::range(0, job.size() as u32), job.rank().index(), WORLD_CONTEXT);
+        let alone = comm(Group::range(job.rank().0, 1), 0, SELF_CONTEXT);
+        Ok(Self { job, engine, everyone, alone })
+    }
+
+    /// Collective. Ranks serve each other's transfers until all have come this far.
+    pub fn meet_to_finish(&self) {
+        self.engine.wait_until(&mut || !self.engine.messenger().is_moving_data());
+        self.engine.block_on(self.everyone.lane(Kind::Finalize).barrier());
+        while self.engine.progress() {}
+    }
+
+    /// Without a last meeting, a rank must stay until its freed sends have been received.
+    pub fn finish_sends(&self) {
+        self.engine.wait_until(&mut || {
+            let messenger = self.engine.messenger();
+            !messenger.is_moving_data() && messenger.pending().all(|pending| pending.destination.is_none())
+        });
+    }
+
+    /// Tells the launcher that this process may now exit.
+    pub fn leave(&self) {
+        self.engine.messenger().shrink();
+        self.job.finish();
+    }
+}
