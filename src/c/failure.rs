@@ -32,6 +32,17 @@ impl Blamed {
         Self { handler: object.errhandler().get(), kind: T::KIND, id: object.identity().id() }
     }
 
+    /// An error that belongs to no object goes to `MPI_COMM_SELF`. Until MPI-4 it went to
+    /// `MPI_COMM_WORLD`, so it still does in programs that never set a handler on `MPI_COMM_SELF`.
+    pub fn process(mpi: &Mpi) -> Self {
+        let chosen = [abi::MPI_COMM_SELF, abi::MPI_COMM_WORLD]
+            .into_iter()
+            .filter_map(|id| mpi.comms.get(id))
+            .find(|comm| comm.errhandler.is_chosen());
+        let initial = || Self { handler: Errhandler::initial(mpi), kind: Kind::Comm, id: abi::MPI_COMM_SELF };
+        chosen.map_or_else(initial, |comm| Self::of(&*comm))
+    }
+
     /// The handler of `MPI_FILE_NULL`.
     pub fn files(mpi: &Mpi) -> Self {
         Self { handler: Errhandler::of_files(mpi), kind: Kind::File, id: Id::NULL }

@@ -50,7 +50,7 @@ pub fn MPI_Group_union(
     group2: &GroupObject,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, group1.group.union(&group2.group))
+    newgroup.give(mpi, group1.group.union(&group2.group), group1.session.clone())
 }
 
 pub fn MPI_Group_intersection(
@@ -59,7 +59,7 @@ pub fn MPI_Group_intersection(
     group2: &GroupObject,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, group1.group.intersection(&group2.group))
+    newgroup.give(mpi, group1.group.intersection(&group2.group), group1.session.clone())
 }
 
 pub fn MPI_Group_difference(
@@ -68,7 +68,7 @@ pub fn MPI_Group_difference(
     group2: &GroupObject,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, group1.group.difference(&group2.group))
+    newgroup.give(mpi, group1.group.difference(&group2.group), group1.session.clone())
 }
 
 pub fn MPI_Group_incl(
@@ -78,7 +78,7 @@ pub fn MPI_Group_incl(
     ranks: Array<Int>,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, group.group.include(&ranks.to_vec(list_length(group, n)?)?)?)
+    newgroup.give(mpi, group.group.include(&ranks.to_vec(list_length(group, n)?)?)?, group.session.clone())
 }
 
 pub fn MPI_Group_excl(
@@ -88,7 +88,7 @@ pub fn MPI_Group_excl(
     ranks: Array<Int>,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, group.group.exclude(&ranks.to_vec(list_length(group, n)?)?)?)
+    newgroup.give(mpi, group.group.exclude(&ranks.to_vec(list_length(group, n)?)?)?, group.session.clone())
 }
 
 pub fn MPI_Group_range_incl(
@@ -98,7 +98,11 @@ pub fn MPI_Group_range_incl(
     ranges: Array<RankRange>,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, group.group.include_ranges(&ranges.ranges(list_length(group, n)?)?)?)
+    newgroup.give(
+        mpi,
+        group.group.include_ranges(&ranges.ranges(list_length(group, n)?)?)?,
+        group.session.clone(),
+    )
 }
 
 pub fn MPI_Group_range_excl(
@@ -108,7 +112,11 @@ pub fn MPI_Group_range_excl(
     ranges: Array<RankRange>,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, group.group.exclude_ranges(&ranges.ranges(list_length(group, n)?)?)?)
+    newgroup.give(
+        mpi,
+        group.group.exclude_ranges(&ranges.ranges(list_length(group, n)?)?)?,
+        group.session.clone(),
+    )
 }
 
 /// A list of distinct members cannot be longer than the group.

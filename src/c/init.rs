@@ -1,42 +1,151 @@
-//! Initialisation and finalisation.
-#![expect(unused_variables, reason = "some functions are not built")]
+//! Initialisation and finalisation in the world model.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use fastbox_engine::sys::lock;
+use fastbox_engine::world::World;
 
 use super::prelude::*;
+use super::state::Phase;
 
-pub fn MPI_Abort(Anytime(mpi): Anytime, comm: &CommObject, errorcode: Int) -> Result {
-    unsupported()
+/// The names of the thread levels, from lowest to highest.
+pub const THREAD_LEVELS: [(&str, i32); 4] = [
+    ("MPI_THREAD_SINGLE", abi::MPI_THREAD_SINGLE),
+    ("MPI_THREAD_FUNNELED", abi::MPI_THREAD_FUNNELED),
+    ("MPI_THREAD_SERIALIZED", abi::MPI_THREAD_SERIALIZED),
+    ("MPI_THREAD_MULTIPLE", abi::MPI_THREAD_MULTIPLE),
+];
+
+/// What any thread may ask at any time, without the lock.
+struct Started {
+    level: i32,
+    main_thread: usize,
 }
 
-pub fn MPI_Finalize(mpi: &Mpi) -> Result {
-    unsupported()
+static STARTED: OnceLock<Started> = OnceLock::new();
+static FINALIZED: AtomicBool = AtomicBool::new(false);
+
+fn this_thread() -> usize {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::pthread_self() as usize }
 }
 
-pub fn MPI_Finalized(flag: Out<bool>) -> Result {
-    unsupported()
+impl Mpi {
+    /// Counts one more user of the engine, the world model or a session. The first ever joins the job.
+    pub(super) fn open(&self, multithreaded: bool) -> Result<&World> {
+        if self.joined.get().is_none() {
+            let world = World::join()?;
+            self.process.set(world.job.rank());
+            self.define_environment(&world);
+            self.joined.get_or_init(|| world);
+        }
+        lock::set_needed(multithreaded || self.users.get() > 0);
+        self.users.update(|users| users + 1);
+        self.phase.set(Phase::Running);
+        Ok(self.world())
+    }
+
+    pub(super) fn close(&self) {
+        self.users.update(|users| users - 1);
+        if self.users.get() == 0 {
+            self.phase.set(Phase::Finalized);
+            self.world().leave();
+        }
+    }
+
+    fn define_environment(&self, world: &World) {
+        let (job, size) = (world.job, world.job.size() as i32);
+        let define = |key, value| self.keyvals.environment.define(key, Value::Int(value));
+        define(abi::MPI_TAG_UB, i32::MAX);
+        define(abi::MPI_HOST, abi::MPI_PROC_NULL);
+        define(abi::MPI_IO, abi::MPI_ANY_SOURCE);
+        define(abi::MPI_WTIME_IS_GLOBAL, (job.host_count() == 1).into());
+        define(abi::MPI_UNIVERSE_SIZE, size);
+        job.appnum().into_iter().for_each(|number| define(abi::MPI_APPNUM, number as i32));
+    }
 }
 
-pub fn MPI_Init(Anytime(mpi): Anytime, argc: Option<InOut<Int>>, argv: Argvs) -> Result {
-    unsupported()
+fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
+    ensure!(
+        !FINALIZED.load(Acquire),
+        Other,
+        "called after MPI_Finalize; MPI can start only once in a process"
+    );
+    ensure!(STARTED.get().is_none(), Other, "MPI is already initialized");
+    let highest = THREAD_LEVELS[THREAD_LEVELS.len() - 1];
+    let (level_name, level) =
+        THREAD_LEVELS.into_iter().find(|&(_, level)| level >= required).unwrap_or(highest);
+    let world = mpi.open(level == abi::MPI_THREAD_MULTIPLE)?;
+    for (comm, id, name) in [
+        (&world.everyone, abi::MPI_COMM_WORLD, "MPI_COMM_WORLD"),
+        (&world.alone, abi::MPI_COMM_SELF, "MPI_COMM_SELF"),
+    ] {
+        CommObject::new(comm.clone(), Errhandler::initial(mpi), None)
+            .install(mpi, id)
+            .name
+            .set(name.as_bytes());
+    }
+    mpi.infos.with(abi::MPI_INFO_ENV, |environment| {
+        environment.set("maxprocs", world.job.size().to_string());
+        environment.set("thread_level", level_name);
+    });
+    STARTED.get_or_init(|| Started { level, main_thread: this_thread() });
+    Ok(level)
+}
+
+pub fn MPI_Init(Anytime(mpi): Anytime, _argc: Option<InOut<Int>>, _argv: Argvs) -> Result {
+    initialize(mpi, abi::MPI_THREAD_SINGLE).map(drop)
 }
 
 pub fn MPI_Init_thread(
     Anytime(mpi): Anytime,
-    argc: Option<InOut<Int>>,
-    argv: Argvs,
+    _argc: Option<InOut<Int>>,
+    _argv: Argvs,
     required: Int,
     provided: Out<Int>,
 ) -> Result {
-    unsupported()
+    provided.set(initialize(mpi, required.get())?);
+    Ok(())
+}
+
+pub fn MPI_Finalize(mpi: &Mpi) -> Result {
+    ensure!(
+        STARTED.get().is_some() && !FINALIZED.load(Acquire),
+        Other,
+        "MPI_Init was not called, or MPI_Finalize already was"
+    );
+    let predefined = [abi::MPI_COMM_SELF, abi::MPI_COMM_WORLD];
+    let deleted = predefined.map(|id| mpi.comms.get(id).map_or(Ok(()), |comm| comm.delete_attributes(mpi)));
+    mpi.world().meet_to_finish();
+    FINALIZED.store(true, Release);
+    mpi.close();
+    deleted.into_iter().collect()
 }
 
 pub fn MPI_Initialized(flag: Out<bool>) -> Result {
-    unsupported()
+    flag.set(STARTED.get().is_some());
+    Ok(())
 }
 
-pub fn MPI_Is_thread_main(mpi: &Mpi, flag: Out<bool>) -> Result {
-    unsupported()
+pub fn MPI_Finalized(flag: Out<bool>) -> Result {
+    flag.set(FINALIZED.load(Acquire));
+    Ok(())
 }
 
-pub fn MPI_Query_thread(mpi: &Mpi, provided: Out<Int>) -> Result {
-    unsupported()
+/// Without `MPI_Init` there may be sessions, and those always allow any number of threads.
+pub fn MPI_Query_thread(provided: Out<Int>) -> Result {
+    provided.set(STARTED.get().map_or(abi::MPI_THREAD_MULTIPLE, |started| started.level));
+    Ok(())
+}
+
+pub fn MPI_Is_thread_main(flag: Out<bool>) -> Result {
+    flag.set(STARTED.get().is_some_and(|started| started.main_thread == this_thread()));
+    Ok(())
+}
+
+/// A job cannot outlive one of its processes, so this ends all of it, whatever the communicator.
+pub fn MPI_Abort(Anytime(_mpi): Anytime, _comm: Handle<CommObject>, errorcode: Int) -> Result {
+    fastbox_engine::boot::abort(errorcode.get(), &format!("MPI_Abort was called with error code {errorcode}"))
 }

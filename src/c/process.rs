@@ -29,8 +29,9 @@ pub fn MPI_Comm_connect(
     unsupported()
 }
 
+/// No job is ever spawned, so none has a parent.
 pub fn MPI_Comm_get_parent(mpi: &Mpi, parent: Out<CommObject>) -> Result {
-    unsupported()
+    parent.give(mpi, None)
 }
 
 pub fn MPI_Comm_join(mpi: &Mpi, fd: Int, intercomm: Out<CommObject>) -> Result {

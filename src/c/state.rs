@@ -1,20 +1,15 @@
 //! The library's one global state. It is reached only under the engine's lock.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 
-/// Stands in for `fastbox_engine::sys::lock`.
-pub(super) mod lock {
-    pub struct Guard;
-    pub fn enter() -> Guard {
-        Guard
-    }
-    pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
-        outside()
-    }
-}
+pub use fastbox_engine::boot::abort;
+use fastbox_engine::progress::Engine;
+use fastbox_engine::sys::lock;
+use fastbox_engine::world::World;
 
 use super::errors::Codes;
+use super::p2p::BufferSlot;
 use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +28,11 @@ pub struct Mpi {
     pub call: Cell<&'static &'static str>,
     /// This process, once MPI is initialised.
     pub process: Cell<fastbox_engine::group::Process>,
+    /// Set by the first initialisation.
+    pub joined: OnceCell<World>,
+    /// The active sessions, and the world model if it is active.
+    pub users: Cell<u32>,
+    pub send_buffer: BufferSlot,
     pub comms: Table<Rc<CommObject>>,
     pub datatypes: Table<Rc<TypeObject>>,
     pub errhandlers: Table<Rc<Errhandler>>,
@@ -64,6 +64,9 @@ static GLOBAL: Global = Global(Mpi {
     phase: Cell::new(Phase::Loaded),
     call: Cell::new(&""),
     process: Cell::new(fastbox_engine::group::Process(0)),
+    joined: OnceCell::new(),
+    users: Cell::new(0),
+    send_buffer: BufferSlot::new(),
     comms: Table::of(abi::Kind::Comm),
     datatypes: Table::of(abi::Kind::Datatype),
     errhandlers: Table::of(abi::Kind::Errhandler),
@@ -87,6 +90,16 @@ impl Mpi {
     #[inline(always)]
     pub unsafe fn global() -> &'static Self {
         &GLOBAL.0
+    }
+
+    #[inline(always)]
+    pub fn world(&self) -> &World {
+        self.joined.get().expect("only calls that need MPI to be running use it")
+    }
+
+    #[inline(always)]
+    pub fn engine(&self) -> &'static Engine {
+        self.world().engine
     }
 
     /// Creates the predefined objects that need no communication, on the first call of any kind.
@@ -118,12 +131,6 @@ impl Mpi {
         self.call.set(call);
         result
     }
-}
-
-/// Ends the job.
-pub fn abort(code: i32, message: &str) -> ! {
-    eprintln!("{message}");
-    std::process::exit(code)
 }
 
 /// Ends the job if the process holds code for another ABI, whose handles would be misread.

@@ -6,7 +6,7 @@ mod raise;
 
 use std::ffi::c_int;
 
-use super::state::lock;
+use fastbox_engine::sys::lock;
 
 use super::prelude::*;
 use super::state::Phase;

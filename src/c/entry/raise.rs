@@ -46,19 +46,8 @@ impl Target {
             Self::Files => Some(files()),
             Self::Handle(..) | Self::Process | Self::Tool => None,
         };
-        found.unwrap_or_else(|| process(mpi))
+        found.unwrap_or_else(|| Blamed::process(mpi))
     }
-}
-
-/// An error that belongs to no object goes to `MPI_COMM_SELF`. Until MPI-4 it went to
-/// `MPI_COMM_WORLD`, so it still does in programs that never set a handler on `MPI_COMM_SELF`.
-fn process(mpi: &Mpi) -> Blamed {
-    let chosen = [abi::MPI_COMM_SELF, abi::MPI_COMM_WORLD]
-        .into_iter()
-        .filter_map(|id| mpi.comms.get(id))
-        .find(|comm| comm.errhandler.is_chosen());
-    let initial = || Blamed { handler: Errhandler::initial(mpi), kind: Kind::Comm, id: abi::MPI_COMM_SELF };
-    chosen.map_or_else(initial, |comm| Blamed::of(&*comm))
 }
 
 #[cold]

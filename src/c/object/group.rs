@@ -7,26 +7,28 @@ use crate::c::prelude::*;
 pub struct GroupObject {
     pub identity: Identity,
     pub group: Rc<Group>,
+    /// `None` in the world model.
+    pub session: Option<Rc<SessionObject>>,
 }
 
 impl GroupObject {
-    fn new(group: Rc<Group>) -> Self {
-        Self { identity: Identity::default(), group }
+    fn new(group: Rc<Group>, session: Option<Rc<SessionObject>>) -> Self {
+        Self { identity: Identity::default(), group, session }
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {
-        Self::new(Group::empty().into()).install(mpi, abi::MPI_GROUP_EMPTY);
+        Self::new(Group::empty().into(), None).install(mpi, abi::MPI_GROUP_EMPTY);
     }
 }
 
 impl Place<GroupObject> {
     /// Gives the caller a handle to `group`; `MPI_GROUP_EMPTY` if it has no members.
-    pub fn give(self, mpi: &Mpi, group: impl Into<Rc<Group>>) -> Result {
+    pub fn give(self, mpi: &Mpi, group: impl Into<Rc<Group>>, session: Option<Rc<SessionObject>>) -> Result {
         let group = group.into();
         if group.size() == 0 {
             self.set(abi::MPI_GROUP_EMPTY);
             return Ok(());
         }
-        self.publish(mpi, &Rc::new(GroupObject::new(group)))
+        self.publish(mpi, &Rc::new(GroupObject::new(group, session)))
     }
 }

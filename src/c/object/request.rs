@@ -1,5 +1,180 @@
 //! The objects behind `MPI_Request` and `MPI_Message`. Their tables hold them inline.
 
-pub struct Request {}
+use std::cell::RefCell;
 
-pub struct Message {}
+use fastbox_engine::comm::{PartitionedReceive, PartitionedSend};
+use fastbox_engine::p2p::{self, Envelope, Status};
+use fastbox_engine::progress::{Flight, Task};
+
+use crate::c::failure::Blamed;
+use crate::c::prelude::*;
+use crate::c::request::Generalized;
+
+pub enum Request {
+    /// Complete from the start, with an empty status.
+    Done,
+    /// A send or receive, and its communicator.
+    Transfer(Flight, Id),
+    Task(Rc<Spawned>),
+    Persistent(Rc<Persistent>),
+    Generalized(Rc<Generalized>),
+}
+
+pub struct Spawned {
+    task: Task<fastbox_engine::Result<Status>>,
+    blamed: Blamed,
+}
+
+type Begin = dyn Fn(&Mpi) -> Result<Request>;
+
+pub struct Persistent {
+    begin: Box<Begin>,
+    /// The current round, from its start until a call reports its completion.
+    pub round: RefCell<Option<Request>>,
+    pub blamed: Blamed,
+    pub partitions: Option<Partitions>,
+}
+
+pub enum Partitions {
+    Send(Rc<PartitionedSend>),
+    Receive(Rc<PartitionedReceive>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    /// Null, or persistent and not started.
+    Inactive,
+    Pending,
+    Complete,
+}
+
+impl Request {
+    /// Leaves `operation` to the progress loop. Its error, if any, goes to `blamed`.
+    pub fn spawn(
+        mpi: &Mpi,
+        blamed: Blamed,
+        operation: impl Future<Output = fastbox_engine::Result<Status>> + 'static,
+    ) -> Self {
+        Self::Task(Rc::new(Spawned { task: mpi.engine().spawn(operation), blamed }))
+    }
+
+    /// A request for which each `MPI_Start` calls `begin`.
+    pub fn persistent(
+        comm: &CommObject,
+        partitions: Option<Partitions>,
+        begin: impl Fn(&Mpi) -> Result<Self> + 'static,
+    ) -> Self {
+        let (begin, round) = (Box::new(begin), RefCell::new(None));
+        Self::Persistent(Rc::new(Persistent { begin, round, blamed: Blamed::of(comm), partitions }))
+    }
+
+    #[inline(always)]
+    pub fn state(&self) -> State {
+        let complete = match self {
+            Self::Done => true,
+            Self::Transfer(flight, _) => flight.status().is_some(),
+            Self::Task(spawned) => spawned.task.is_done(),
+            Self::Persistent(persistent) => return persistent.state(),
+            Self::Generalized(generalized) => generalized.is_complete(),
+        };
+        if complete { State::Complete } else { State::Pending }
+    }
+
+    /// Reports how a complete request ended. This may run user code, so the table must not be borrowed.
+    #[inline(always)]
+    pub fn report(&self, mpi: &Mpi, status: OutStatus) -> Result {
+        match self {
+            Self::Done => status.report(Status::EMPTY),
+            Self::Transfer(flight, comm) => status
+                .report(flight.status().expect("it is complete"))
+                .map_err(|failure| failure.on_comm(mpi, *comm)),
+            _ => self.report_rarer(mpi, status),
+        }
+    }
+
+    #[inline(never)]
+    fn report_rarer(&self, mpi: &Mpi, status: OutStatus) -> Result {
+        match self {
+            Self::Task(spawned) => {
+                let outcome = spawned.task.outcome().expect("it is complete").map_err(Failure::from);
+                outcome
+                    .and_then(|done| status.report(done))
+                    .map_err(|failure| failure.through(spawned.blamed.clone()))
+            }
+            Self::Persistent(persistent) => {
+                persistent.round.borrow().as_ref().unwrap_or(&Self::Done).report(mpi, status)
+            }
+            Self::Generalized(generalized) => generalized.query(mpi, status),
+            Self::Done | Self::Transfer(..) => self.report(mpi, status),
+        }
+    }
+
+    pub fn as_persistent(&self) -> Option<Rc<Persistent>> {
+        if let Self::Persistent(persistent) = self { Some(persistent.clone()) } else { None }
+    }
+
+    /// Cancels what can be cancelled; the rest completes as usual.
+    pub fn cancel(&self) {
+        match self {
+            Self::Transfer(flight, _) => flight.cancel(),
+            Self::Persistent(persistent) => persistent.round.borrow().iter().for_each(Self::cancel),
+            Self::Done | Self::Task(_) | Self::Generalized(_) => {}
+        }
+    }
+}
+
+impl Persistent {
+    #[inline(never)]
+    pub fn state(&self) -> State {
+        self.round.borrow().as_ref().map_or(State::Inactive, Request::state)
+    }
+
+    pub fn start(&self, mpi: &Mpi) -> Result {
+        let round = match self.state() {
+            State::Inactive => (self.begin)(mpi),
+            _ => Err(failure!(Request, "the request is still active; complete it before starting it again")),
+        };
+        self.round.replace(Some(round.map_err(|failure| failure.through(self.blamed.clone()))?));
+        Ok(())
+    }
+}
+
+impl Place<Request> {
+    #[inline(always)]
+    pub fn give(self, mpi: &Mpi, request: Request) -> Result {
+        self.set(mpi.requests.insert(request)?);
+        Ok(())
+    }
+}
+
+impl Failure {
+    /// Raises it on a communicator, if the program has not freed that.
+    #[cold]
+    #[inline(never)]
+    pub fn on_comm(self, mpi: &Mpi, comm: Id) -> Self {
+        match mpi.comms.get(comm) {
+            Some(comm) => self.on(&*comm),
+            None => self,
+        }
+    }
+}
+
+impl OutStatus {
+    /// Fills the status, and fails if the message was truncated.
+    #[inline(always)]
+    pub fn report(self, status: Status) -> Result {
+        if !self.is_ignored() {
+            let source = match status.source {
+                Envelope::ANY => abi::MPI_ANY_SOURCE,
+                Status::NO_PROCESS => abi::MPI_PROC_NULL,
+                rank => rank as i32,
+            };
+            let tag = if status.tag == Envelope::ANY { abi::MPI_ANY_TAG } else { status.tag as i32 };
+            self.set(source, tag, status.bytes, status.cancelled);
+        }
+        Ok(status.check_whole()?)
+    }
+}
+
+/// A matched message, and its communicator.
+pub struct Message(pub p2p::Message, pub Id);

@@ -6,4 +6,5 @@ pub struct SessionObject {
     pub identity: Identity,
     pub errhandler: ErrhandlerSlot,
     pub hints: Info,
+    pub send_buffer: crate::c::p2p::BufferSlot,
 }

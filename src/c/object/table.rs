@@ -65,9 +65,14 @@ impl<T> Table<T> {
 
     #[inline(always)]
     pub fn remove(&self, id: Id) -> Option<T> {
+        self.remove_if(id, |_| true)
+    }
+
+    #[inline(always)]
+    pub fn remove_if(&self, id: Id, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
         let inner = &mut *self.inner.borrow_mut();
         let slot = inner.slots.get_mut(id.index()).filter(|slot| slot.id == id)?;
-        let value = slot.value.take()?;
+        let value = slot.value.take_if(|value| wanted(value))?;
         if !id.is_predefined() {
             slot.id = Id::new(id.index(), id.generation().wrapping_add(1).max(1));
             slot.next_vacant = std::mem::replace(&mut inner.first_vacant, id.index() as u32);

@@ -1,7 +1,22 @@
 //! Neighbourhood collectives.
-#![expect(unused_variables, reason = "some functions are not built")]
 
-use super::prelude::*;
+use fastbox_engine::coll::Collective;
+use fastbox_engine::datatype::Buffer;
+
+use super::blocks::{Blocks, Equal, Mixed, Varying};
+use crate::c::prelude::*;
+
+fn exchange(
+    mpi: &Mpi,
+    send: impl FnOnce(usize) -> Result<Vec<Buffer>>,
+    receive: impl Blocks,
+    comm: &CommObject,
+    form: Form,
+) -> Result {
+    let neighbours = comm.topology()?.neighbours(comm.comm.rank());
+    let (send, receive) = (send(neighbours.destinations.len())?, receive.cut(mpi, neighbours.sources.len())?);
+    form.run(mpi, comm, Collective::Neighbour { send, receive, neighbours })
+}
 
 pub fn MPI_Neighbor_allgather(
     mpi: &Mpi,
@@ -14,7 +29,8 @@ pub fn MPI_Neighbor_allgather(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    unsupported()
+    let send = |copies| Ok(vec![mpi.buffer(sendbuf, sendcount, sendtype)?; copies]);
+    exchange(mpi, send, Equal(recvbuf, recvcount, recvtype), comm, form)
 }
 
 pub fn MPI_Neighbor_allgatherv(
@@ -29,7 +45,8 @@ pub fn MPI_Neighbor_allgatherv(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    unsupported()
+    let send = |copies| Ok(vec![mpi.buffer(sendbuf, sendcount, sendtype)?; copies]);
+    exchange(mpi, send, Varying(recvbuf, recvcounts, displs, recvtype), comm, form)
 }
 
 pub fn MPI_Neighbor_alltoall(
@@ -43,7 +60,8 @@ pub fn MPI_Neighbor_alltoall(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    unsupported()
+    let send = |blocks| Equal(sendbuf, sendcount, sendtype).cut(mpi, blocks);
+    exchange(mpi, send, Equal(recvbuf, recvcount, recvtype), comm, form)
 }
 
 pub fn MPI_Neighbor_alltoallv(
@@ -59,7 +77,8 @@ pub fn MPI_Neighbor_alltoallv(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    unsupported()
+    let send = |blocks| Varying(sendbuf, sendcounts, sdispls, sendtype).cut(mpi, blocks);
+    exchange(mpi, send, Varying(recvbuf, recvcounts, rdispls, recvtype), comm, form)
 }
 
 pub fn MPI_Neighbor_alltoallw(
@@ -75,5 +94,6 @@ pub fn MPI_Neighbor_alltoallw(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    unsupported()
+    let send = |blocks| Mixed(sendbuf, sendcounts, sdispls, sendtypes).cut(mpi, blocks);
+    exchange(mpi, send, Mixed(recvbuf, recvcounts, rdispls, recvtypes), comm, form)
 }

@@ -1,0 +1,93 @@
+//! The three ways in which a collective's arguments cut a buffer into one block per rank.
+
+use fastbox_engine::datatype::Buffer;
+
+use crate::c::prelude::*;
+
+pub(super) trait Blocks: Copy {
+    /// Whether all ranks know every block to be equally long.
+    const UNIFORM: bool = false;
+
+    fn buffer(self) -> Choice;
+
+    /// Checks the arguments, which may be anything until this is called.
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>>;
+}
+
+/// Equal blocks, one after another.
+#[derive(Clone, Copy)]
+pub(super) struct Equal(pub Choice, pub Count, pub TypeArg);
+
+/// Blocks with their own counts, at displacements in elements.
+#[derive(Clone, Copy)]
+pub(super) struct Varying(pub Choice, pub Array<Count>, pub Array<Displacement>, pub TypeArg);
+
+/// Blocks with their own counts and types, at displacements in bytes.
+pub(super) struct Mixed<D>(pub Choice, pub Array<Count>, pub Array<D>, pub Array<TypeObject>);
+
+impl<D> Clone for Mixed<D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D> Copy for Mixed<D> {}
+
+impl Equal {
+    pub fn one(self, mpi: &Mpi) -> Result<Buffer> {
+        mpi.buffer(self.0, self.1, self.2)
+    }
+}
+
+impl Blocks for Equal {
+    const UNIFORM: bool = true;
+
+    fn buffer(self) -> Choice {
+        self.0
+    }
+
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>> {
+        let (count, datatype) = (self.1.checked()?, mpi.datatype(self.2)?);
+        let stride = datatype.extent().wrapping_mul(count as i64);
+        collect(blocks, |block| self.0.elements(stride.wrapping_mul(block as i64), count, &datatype))
+    }
+}
+
+impl Blocks for Varying {
+    fn buffer(self) -> Choice {
+        self.0
+    }
+
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>> {
+        let (counts, places, datatype) =
+            (self.1.first(blocks)?, self.2.first(blocks)?, mpi.datatype(self.3)?);
+        collect(blocks, |block| {
+            let displacement = places.at(block).get().wrapping_mul(datatype.extent());
+            self.0.elements(displacement, counts.at(block).item().checked()?, &datatype)
+        })
+    }
+}
+
+impl<D: Element<Value = i64>> Blocks for Mixed<D> {
+    fn buffer(self) -> Choice {
+        self.0
+    }
+
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>> {
+        let (counts, places, types) = (self.1.first(blocks)?, self.2.first(blocks)?, self.3.first(blocks)?);
+        collect(blocks, |block| match counts.at(block).item().checked()? {
+            // Programs often leave the type of an empty block null.
+            0 => Ok(Buffer::EMPTY),
+            count => self.0.elements(places.at(block).get(), count, &mpi.datatype(types.at(block).item())?),
+        })
+    }
+}
+
+/// Unlike collecting a `Result`, this allocates once.
+fn collect(blocks: usize, block: impl Fn(usize) -> Result<Buffer>) -> Result<Vec<Buffer>> {
+    let mut all = Vec::with_capacity(blocks);
+    for index in 0..blocks {
+        all.push(block(index)?);
+    }
+    Ok(all)
+}

@@ -1,0 +1,73 @@
+//! Collective communication. Each function turns its arguments into a `Collective`, for any form.
+
+pub mod blocks;
+pub mod movement;
+pub mod neighbor;
+pub mod reduction;
+
+use fastbox_engine::coll::{Collective, Lane, Root};
+use fastbox_engine::p2p::Status;
+
+use super::failure::Blamed;
+use super::prelude::*;
+
+impl Form {
+    #[inline(never)]
+    fn run(self, mpi: &Mpi, object: &CommObject, collective: Collective) -> Result {
+        let (comm, kind) = (&object.comm, collective.kind());
+        match self {
+            Self::Blocking => Ok(comm.run(&collective)?),
+            Self::Nonblocking(request) => {
+                request.give(mpi, begin(mpi, Blamed::of(object), Rc::new((collective, comm.lane(kind)))))
+            }
+            Self::Persistent(info, request) => {
+                info.optional(mpi)?;
+                let (plan, blamed) = (Rc::new((collective, comm.persistent_lane(kind))), Blamed::of(object));
+                request.give(
+                    mpi,
+                    Request::persistent(object, None, move |mpi| {
+                        Ok(begin(mpi, blamed.clone(), plan.clone()))
+                    }),
+                )
+            }
+        }
+    }
+}
+
+fn begin(mpi: &Mpi, blamed: Blamed, plan: Rc<(Collective, Lane)>) -> Request {
+    Request::spawn(mpi, blamed, async move { plan.0.run(&plan.1).await.map(|()| Status::EMPTY) })
+}
+
+/// What the caller is in a rooted collective.
+#[derive(Clone, Copy)]
+struct Role {
+    root: Root,
+    /// Its arguments for the root's side matter.
+    is_root: bool,
+    /// Its arguments for the other ranks' side matter, unless they are `MPI_IN_PLACE` at the root.
+    is_member: bool,
+}
+
+impl CommObject {
+    fn role(&self, root: Rank) -> Result<Role> {
+        let root = match root.get() {
+            abi::MPI_ROOT if self.comm.is_inter => Root::Here,
+            abi::MPI_PROC_NULL if self.comm.is_inter => Root::Elsewhere,
+            rank => Root::Rank(self.member(rank, root.name(), Class::Root)?),
+        };
+        let is_root = root == if self.comm.is_inter { Root::Here } else { Root::Rank(self.comm.rank()) };
+        Ok(Role { root, is_root, is_member: matches!(root, Root::Rank(_)) })
+    }
+
+    /// Intercommunicators have no `MPI_IN_PLACE`; there the buffer's own check refuses it.
+    #[inline(always)]
+    fn is_in_place(&self, buffer: Choice) -> bool {
+        buffer.is_in_place() && !self.comm.is_inter
+    }
+}
+
+impl Role {
+    fn has_own_block(self, buffer: Choice) -> bool {
+        self.is_member && !(self.is_root && buffer.is_in_place())
+    }
+}

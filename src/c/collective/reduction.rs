@@ -1,0 +1,155 @@
+//! Collectives that combine data.
+
+use fastbox_engine::coll::{Collective, Elements, Reduction};
+use fastbox_engine::datatype::Buffer;
+use fastbox_engine::op::Reducer;
+
+use crate::c::prelude::*;
+
+/// A buffer argument that matters at this rank, and how many elements it holds.
+type Operand = Option<(Choice, u64)>;
+
+#[inline(always)]
+fn reduction(reducer: Reducer, input: Operand, output: Operand) -> Result<Reduction> {
+    let check = |operand: Operand| {
+        let Some((buffer, count)) = operand else { return Ok(Elements::NONE) };
+        // SAFETY: the standard requires `count` elements there until the operation is over.
+        buffer
+            .elements(0, count, reducer.datatype())
+            .map(|_| unsafe { Elements::new(buffer.address(), count) })
+    };
+    Ok(Reduction { input: check(input)?, output: check(output)?, reducer })
+}
+
+/// The arguments of a reduction in which every rank gives `count` elements, and gets `share` of them.
+#[inline(always)]
+fn unrooted(
+    comm: &CommObject,
+    reducer: Reducer,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    count: u64,
+    share: u64,
+) -> Result<Reduction> {
+    let input = if comm.is_in_place(sendbuf) { recvbuf } else { sendbuf };
+    reduction(reducer, Some((input, count)), Some((recvbuf, share)))
+}
+
+pub fn MPI_Reduce(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    op: OpArg,
+    root: Rank,
+    comm: &CommObject,
+    form: Form,
+) -> Result {
+    let role = comm.role(root)?;
+    if !role.is_root && !role.is_member {
+        // No other argument matters here, and an idle rank's part is the same in every rooted collective.
+        return form.run(mpi, comm, Collective::Bcast { data: Buffer::EMPTY, root: role.root });
+    }
+    let (count, input) = (count.checked()?, if role.has_own_block(sendbuf) { sendbuf } else { recvbuf });
+    let (input, output) =
+        (role.is_member.then_some((input, count)), role.is_root.then_some((recvbuf, count)));
+    let reduction = reduction(mpi.reducer(op, datatype)?, input, output)?;
+    form.run(mpi, comm, Collective::Reduce { reduction, root: role.root })
+}
+
+#[inline(always)]
+pub fn MPI_Allreduce(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    op: OpArg,
+    comm: &CommObject,
+    form: Form,
+) -> Result {
+    let count = count.checked()?;
+    let reduction = unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count)?;
+    match form {
+        Form::Blocking => Ok(comm.comm.allreduce(reduction)?),
+        _ => form.run(mpi, comm, Collective::Allreduce(reduction)),
+    }
+}
+
+fn reduce_scatter(
+    comm: &CommObject,
+    reducer: Reducer,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    counts: Vec<u64>,
+) -> Result<Collective> {
+    let total = counts.iter().fold(0, |total: u64, &count| total.saturating_add(count));
+    let reduction = unrooted(comm, reducer, sendbuf, recvbuf, total, counts[comm.comm.rank()])?;
+    Ok(Collective::ReduceScatter { reduction, counts })
+}
+
+pub fn MPI_Reduce_scatter(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    recvcounts: Array<Count>,
+    datatype: TypeArg,
+    op: OpArg,
+    comm: &CommObject,
+    form: Form,
+) -> Result {
+    let counts = recvcounts.items(comm.comm.size())?.map(Count::checked).collect::<Result<_>>()?;
+    form.run(mpi, comm, reduce_scatter(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts)?)
+}
+
+pub fn MPI_Reduce_scatter_block(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    recvcount: Count,
+    datatype: TypeArg,
+    op: OpArg,
+    comm: &CommObject,
+    form: Form,
+) -> Result {
+    let counts = vec![recvcount.checked()?; comm.comm.size()];
+    form.run(mpi, comm, reduce_scatter(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts)?)
+}
+
+pub fn MPI_Scan(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    op: OpArg,
+    comm: &CommObject,
+    form: Form,
+) -> Result {
+    let (count, _) = (count.checked()?, comm.intra()?);
+    form.run(
+        mpi,
+        comm,
+        Collective::Scan(unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count)?),
+    )
+}
+
+pub fn MPI_Exscan(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    op: OpArg,
+    comm: &CommObject,
+    form: Form,
+) -> Result {
+    let count = count.checked()?;
+    let share = if comm.intra()?.rank() == 0 { 0 } else { count };
+    form.run(
+        mpi,
+        comm,
+        Collective::Exscan(unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, share)?),
+    )
+}

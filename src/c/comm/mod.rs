@@ -1,0 +1,89 @@
+//! Asking about communicators, and freeing them.
+
+pub mod construct;
+pub mod graph;
+pub mod grid;
+
+use fastbox_engine::comm::Topology;
+use fastbox_engine::group::Similarity;
+
+use super::prelude::*;
+
+impl CommObject {
+    pub fn topology(&self) -> Result<&Topology> {
+        self.comm.topology.as_deref().ok_or_else(|| failure!(Topology, "{} has no topology", self.title()))
+    }
+
+    /// This process's rank in a topology of `points` ranks over this communicator.
+    fn place_among(&self, points: usize) -> i32 {
+        if self.comm.rank() < points { self.comm.rank() as i32 } else { abi::MPI_UNDEFINED }
+    }
+}
+
+pub fn MPI_Comm_rank(_mpi: &Mpi, comm: &CommObject, rank: Out<Int>) -> Result {
+    rank.set(comm.comm.rank() as i32);
+    Ok(())
+}
+
+pub fn MPI_Comm_size(_mpi: &Mpi, comm: &CommObject, size: Out<Int>) -> Result {
+    size.set(comm.comm.size() as i32);
+    Ok(())
+}
+
+pub fn MPI_Comm_group(mpi: &Mpi, comm: &CommObject, group: Out<GroupObject>) -> Result {
+    group.give(mpi, comm.comm.team.group.clone(), comm.session.clone())
+}
+
+pub fn MPI_Comm_test_inter(_mpi: &Mpi, comm: &CommObject, flag: Out<bool>) -> Result {
+    flag.set(comm.comm.is_inter);
+    Ok(())
+}
+
+pub fn MPI_Comm_remote_size(_mpi: &Mpi, comm: &CommObject, size: Out<Int>) -> Result {
+    size.set(comm.inter()?.peers.size() as i32);
+    Ok(())
+}
+
+pub fn MPI_Comm_remote_group(mpi: &Mpi, comm: &CommObject, group: Out<GroupObject>) -> Result {
+    group.give(mpi, comm.inter()?.peers.clone(), comm.session.clone())
+}
+
+pub fn MPI_Comm_compare(_mpi: &Mpi, comm1: &CommObject, comm2: &CommObject, result: Out<Int>) -> Result {
+    result.set(match comm1.comm.compare(&comm2.comm) {
+        _ if std::ptr::eq(comm1, comm2) => abi::MPI_IDENT,
+        Similarity::Identical => abi::MPI_CONGRUENT,
+        Similarity::Similar => abi::MPI_SIMILAR,
+        Similarity::Unequal => abi::MPI_UNEQUAL,
+    });
+    Ok(())
+}
+
+pub fn MPI_Topo_test(_mpi: &Mpi, comm: &CommObject, status: Out<Int>) -> Result {
+    status.set(match comm.comm.topology.as_deref() {
+        Some(Topology::Grid(_)) => abi::MPI_CART,
+        Some(Topology::Graph(_)) => abi::MPI_GRAPH,
+        Some(Topology::Distributed(_)) => abi::MPI_DIST_GRAPH,
+        None => abi::MPI_UNDEFINED,
+    });
+    Ok(())
+}
+
+pub fn MPI_Comm_set_info(_mpi: &Mpi, comm: &CommObject, info: Option<&Info>) -> Result {
+    comm.take_hints(info);
+    Ok(())
+}
+
+pub fn MPI_Comm_get_info(mpi: &Mpi, comm: &CommObject, info_used: Out<Info>) -> Result {
+    info_used.publish(mpi, &Rc::new(comm.hints_in_use()))
+}
+
+pub fn MPI_Comm_free(mpi: &Mpi, comm: InOut<CommObject>) -> Result {
+    comm.freeable(mpi)?.delete_attributes(mpi)?;
+    comm.release(mpi).map(drop)
+}
+
+/// Pending operations keep what they need of a communicator, so this is a barrier and a free.
+pub fn MPI_Comm_disconnect(mpi: &Mpi, comm: InOut<CommObject>) -> Result {
+    comm.freeable(mpi)?.comm.barrier()?;
+    MPI_Comm_free(mpi, comm)
+}

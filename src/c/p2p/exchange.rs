@@ -1,0 +1,112 @@
+//! A send and a receive in one call.
+
+use fastbox_engine::coll::Scratch;
+use fastbox_engine::p2p::Mode;
+
+use super::{Incoming, Outgoing};
+use crate::c::failure::Blamed;
+use crate::c::prelude::*;
+
+struct Exchange {
+    send: Outgoing,
+    receive: Incoming,
+    /// What is sent, when the receive overwrites the original.
+    copy: Option<Scratch>,
+}
+
+impl Exchange {
+    fn replacing(mut send: Outgoing, source: Rank, tag: Tag, comm: &CommObject) -> Result<Self> {
+        let copy = Scratch::holding(&send.data);
+        let receive = Incoming::new(std::mem::replace(&mut send.data, copy.all()), source, tag, comm)?;
+        Ok(Self { send, receive, copy: Some(copy) })
+    }
+
+    #[inline(always)]
+    fn wait(self, comm: &CommObject, status: OutStatus) -> Result {
+        let sending = self.send.start(Mode::Standard);
+        let received = self.receive.wait(comm);
+        sending.wait();
+        status.report(received)
+    }
+
+    fn request(self, mpi: &Mpi, comm: &CommObject) -> Request {
+        let (receiving, sending) = (self.receive.start(), self.send.start(Mode::Standard));
+        Request::spawn(mpi, Blamed::of(comm), async move {
+            sending.await;
+            drop(self.copy);
+            Ok(receiving.await)
+        })
+    }
+}
+
+pub fn MPI_Sendrecv(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    sendcount: Count,
+    sendtype: TypeArg,
+    dest: Rank,
+    sendtag: Tag,
+    recvbuf: OutBuffer,
+    recvcount: Count,
+    recvtype: TypeArg,
+    source: Rank,
+    recvtag: Tag,
+    comm: &CommObject,
+    status: OutStatus,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
+    let receive = Incoming::new(mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
+    Exchange { send, receive, copy: None }.wait(comm, status)
+}
+
+pub fn MPI_Isendrecv(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    sendcount: Count,
+    sendtype: TypeArg,
+    dest: Rank,
+    sendtag: Tag,
+    recvbuf: OutBuffer,
+    recvcount: Count,
+    recvtype: TypeArg,
+    source: Rank,
+    recvtag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
+    let receive = Incoming::new(mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
+    request.give(mpi, Exchange { send, receive, copy: None }.request(mpi, comm))
+}
+
+pub fn MPI_Sendrecv_replace(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    sendtag: Tag,
+    source: Rank,
+    recvtag: Tag,
+    comm: &CommObject,
+    status: OutStatus,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, sendtag, comm)?;
+    Exchange::replacing(send, source, recvtag, comm)?.wait(comm, status)
+}
+
+pub fn MPI_Isendrecv_replace(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    sendtag: Tag,
+    source: Rank,
+    recvtag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, sendtag, comm)?;
+    request.give(mpi, Exchange::replacing(send, source, recvtag, comm)?.request(mpi, comm))
+}

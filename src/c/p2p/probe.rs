@@ -1,0 +1,130 @@
+//! Probes, matched probes, and the receives of matched messages.
+
+use fastbox_engine::p2p::{self, Status};
+use fastbox_engine::progress::Flight;
+
+use crate::c::prelude::*;
+
+pub fn MPI_Probe(mpi: &Mpi, source: Rank, tag: Tag, comm: &CommObject, status: OutStatus) -> Result {
+    let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
+    status.report(
+        pattern.map_or(Status::FROM_NO_PROCESS, |pattern| {
+            engine.wait_for(|| engine.messenger().probe(&pattern))
+        }),
+    )
+}
+
+pub fn MPI_Iprobe(
+    mpi: &Mpi,
+    source: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    flag: Out<bool>,
+    status: OutStatus,
+) -> Result {
+    let engine = mpi.engine();
+    let found = match comm.pattern(source, tag)? {
+        Some(pattern) => engine.poll_for(|| engine.messenger().probe(&pattern)),
+        None => Some(Status::FROM_NO_PROCESS),
+    };
+    flag.set(found.is_some());
+    found.map_or(Ok(()), |found| status.report(found))
+}
+
+/// `None` stands for the message from `MPI_PROC_NULL`.
+fn hand_over(
+    mpi: &Mpi,
+    found: Option<p2p::Message>,
+    comm: &CommObject,
+    message: Out<Message>,
+    status: OutStatus,
+) -> Result {
+    let Some(found) = found else {
+        message.set(abi::MPI_MESSAGE_NO_PROC);
+        return status.report(Status::FROM_NO_PROCESS);
+    };
+    status.report(found.status())?;
+    message.set(mpi.messages.insert(Message(found, comm.identity.id()))?);
+    Ok(())
+}
+
+pub fn MPI_Mprobe(
+    mpi: &Mpi,
+    source: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    message: Out<Message>,
+    status: OutStatus,
+) -> Result {
+    let engine = mpi.engine();
+    let found = comm
+        .pattern(source, tag)?
+        .map(|pattern| engine.wait_for(|| engine.messenger().take_message(&pattern)));
+    hand_over(mpi, found, comm, message, status)
+}
+
+pub fn MPI_Improbe(
+    mpi: &Mpi,
+    source: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    flag: Out<bool>,
+    message: Out<Message>,
+    status: OutStatus,
+) -> Result {
+    let engine = mpi.engine();
+    let found = match comm.pattern(source, tag)? {
+        Some(pattern) => engine.poll_for(|| engine.messenger().take_message(&pattern)).map(Some),
+        None => Some(None),
+    };
+    flag.set(found.is_some());
+    message.set(Id::NULL);
+    found.map_or(Ok(()), |found| hand_over(mpi, found, comm, message, status))
+}
+
+/// Starts the receive, and returns it with its communicator.
+fn receive(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    message: InOut<Message>,
+) -> Result<(Flight, Id)> {
+    let (engine, id) = (mpi.engine(), message.get());
+    let comm = if id == abi::MPI_MESSAGE_NO_PROC {
+        Id::NULL
+    } else {
+        message.item().with(mpi, |message| message.1)?
+    };
+    let room = mpi.buffer(buf, count, datatype).map_err(|failure| failure.on_comm(mpi, comm))?;
+    message.set(Id::NULL);
+    let found = mpi.messages.remove(id);
+    Ok((
+        found.map_or_else(|| engine.no_transfer(), |Message(found, _)| engine.receive_message(room, found)),
+        comm,
+    ))
+}
+
+pub fn MPI_Mrecv(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    message: InOut<Message>,
+    status: OutStatus,
+) -> Result {
+    let (flight, comm) = receive(mpi, buf, count, datatype, message)?;
+    status.report(flight.wait()).map_err(|failure| failure.on_comm(mpi, comm))
+}
+
+pub fn MPI_Imrecv(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    message: InOut<Message>,
+    request: Out<Request>,
+) -> Result {
+    let (flight, comm) = receive(mpi, buf, count, datatype, message)?;
+    request.give(mpi, Request::Transfer(flight, comm))
+}

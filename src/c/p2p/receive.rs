@@ -1,0 +1,46 @@
+//! Receives.
+
+use super::Incoming;
+use crate::c::prelude::*;
+
+#[inline(always)]
+pub fn MPI_Recv(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    source: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    status: OutStatus,
+) -> Result {
+    status.report(Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?.wait(comm))
+}
+
+#[inline(always)]
+pub fn MPI_Irecv(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    source: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    request.give(mpi, Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?.request())
+}
+
+pub fn MPI_Recv_init(
+    mpi: &Mpi,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    source: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let receive = Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?;
+    request.give(mpi, Request::persistent(comm, None, move |_| Ok(receive.clone().request())))
+}

@@ -1,0 +1,182 @@
+//! Sends, in each mode and form. A ready send is a standard one.
+
+use fastbox_engine::p2p::Mode;
+
+use super::Outgoing;
+use crate::c::prelude::*;
+
+impl Outgoing {
+    #[inline(always)]
+    fn wait(self, mode: Mode) -> Result {
+        self.start(mode).wait();
+        Ok(())
+    }
+
+    fn persistent(self, mode: Mode, comm: &CommObject) -> Request {
+        Request::persistent(comm, None, move |_| Ok(self.request(mode)))
+    }
+}
+
+#[inline(always)]
+pub fn MPI_Send(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+) -> Result {
+    Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Standard)
+}
+
+pub fn MPI_Ssend(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+) -> Result {
+    Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Synchronous)
+}
+
+pub fn MPI_Rsend(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+) -> Result {
+    MPI_Send(mpi, buf, count, datatype, dest, tag, comm)
+}
+
+pub fn MPI_Bsend(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+) -> Result {
+    Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.buffer(mpi, comm)
+}
+
+#[inline(always)]
+pub fn MPI_Isend(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    request.give(mpi, send.request(Mode::Standard))
+}
+
+pub fn MPI_Issend(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    request.give(mpi, send.request(Mode::Synchronous))
+}
+
+pub fn MPI_Irsend(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    MPI_Isend(mpi, buf, count, datatype, dest, tag, comm, request)
+}
+
+pub fn MPI_Ibsend(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    MPI_Bsend(mpi, buf, count, datatype, dest, tag, comm)?;
+    request.give(mpi, Request::Done)
+}
+
+pub fn MPI_Send_init(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    request.give(mpi, send.persistent(Mode::Standard, comm))
+}
+
+pub fn MPI_Ssend_init(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    request.give(mpi, send.persistent(Mode::Synchronous, comm))
+}
+
+pub fn MPI_Rsend_init(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    MPI_Send_init(mpi, buf, count, datatype, dest, tag, comm, request)
+}
+
+pub fn MPI_Bsend_init(
+    mpi: &Mpi,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    dest: Rank,
+    tag: Tag,
+    comm: &CommObject,
+    request: Out<Request>,
+) -> Result {
+    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    let kept = Handle::<CommObject>::of(comm.identity.id()).get(mpi)?;
+    request.give(
+        mpi,
+        Request::persistent(comm, None, move |mpi| send.buffer(mpi, &kept).map(|()| Request::Done)),
+    )
+}

@@ -1,0 +1,332 @@
+//! Waiting for and testing requests: one, any, some or all.
+
+use crate::c::prelude::*;
+
+/// The three families of calls differ only in this.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manner {
+    Wait,
+    Test,
+    /// Test, but leave complete requests as they are.
+    Peek,
+}
+
+impl Manner {
+    #[inline(always)]
+    fn look<T>(self, mpi: &Mpi, look: impl FnMut() -> Option<T>) -> Option<T> {
+        if self == Self::Wait { Some(mpi.engine().wait_for(look)) } else { mpi.engine().poll_for(look) }
+    }
+
+    /// Reports a request that is not pending, and unless peeking, retires it.
+    #[inline(always)]
+    fn conclude(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
+        let id = request.get();
+        let is_plain = |request: &Request| matches!(request, Request::Done | Request::Transfer(..));
+        if self != Self::Peek
+            && let Some(plain) = mpi.requests.remove_if(id, is_plain)
+        {
+            request.set(Id::NULL);
+            return plain.report(mpi, status);
+        }
+        self.conclude_rarer(mpi, id, Some(request), status)
+    }
+
+    #[inline(never)]
+    fn conclude_rarer(self, mpi: &Mpi, id: Id, place: Option<InOut<Request>>, status: OutStatus) -> Result {
+        if state(mpi, id) == State::Inactive {
+            status.set_empty();
+            return Ok(());
+        }
+        let generalized = Handle::of(id).generalized(mpi)?;
+        let outcome = match &generalized {
+            Some(generalized) => generalized.query(mpi, status),
+            None => Handle::<Request>::of(id).with(mpi, |request| request.report(mpi, status))?,
+        };
+        let Some(place) = place.filter(|_| self != Self::Peek) else { return outcome };
+        if let Some(Some(persistent)) = mpi.requests.with(id, Request::as_persistent) {
+            persistent.round.take();
+            return outcome;
+        }
+        mpi.requests.remove(id);
+        place.set(Id::NULL);
+        outcome.and(generalized.map_or(Ok(()), |generalized| generalized.free(mpi)))
+    }
+
+    /// Concludes the requests at `chosen`, with one status each.
+    #[inline(always)]
+    fn conclude_each(
+        self,
+        mpi: &Mpi,
+        requests: &Places<Request>,
+        chosen: impl Iterator<Item = usize>,
+        statuses: OutStatuses,
+    ) -> Result {
+        let mut first_failure = None;
+        for (position, index) in chosen.enumerate() {
+            let request = requests.at(index);
+            if self == Self::Wait {
+                let id = request.get();
+                mpi.engine().wait_for(|| (state(mpi, id) != State::Pending).then_some(()));
+            }
+            match self.conclude(mpi, request, statuses.at(position)) {
+                Ok(()) if first_failure.is_none() => {}
+                outcome => note_in_status(outcome, index, statuses, position, &mut first_failure),
+            }
+        }
+        first_failure.map_or(Ok(()), Err)
+    }
+
+    /// Says whether all were complete.
+    #[inline(always)]
+    fn all(
+        self,
+        mpi: &Mpi,
+        requests: Places<Request>,
+        statuses: OutStatuses,
+        flag: Option<Out<bool>>,
+    ) -> Result {
+        if let Some(flag) = flag {
+            let none_pending = || requests.iter().all(|request| state(mpi, request.get()) != State::Pending);
+            flag.set(self.look(mpi, || none_pending().then_some(())).is_some());
+            if !flag.get() {
+                return Ok(());
+            }
+        }
+        self.conclude_each(mpi, &requests, 0..requests.len(), statuses)
+    }
+
+    fn any(
+        self,
+        mpi: &Mpi,
+        requests: Places<Request>,
+        index: Out<Index>,
+        flag: Option<Out<bool>>,
+        status: OutStatus,
+    ) -> Result {
+        let found = self.look(mpi, || first_complete(mpi, &requests));
+        flag.inspect(|flag| flag.set(found.is_some()));
+        index.set(found.flatten().map_or(abi::MPI_UNDEFINED, |index| index as i32));
+        match found {
+            Some(Some(index)) => return self.conclude(mpi, requests.at(index), status),
+            Some(None) => status.set_empty(),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn some(
+        self,
+        mpi: &Mpi,
+        requests: Places<Request>,
+        outcount: Out<Int>,
+        indices: OutArray<Index>,
+        statuses: OutStatuses,
+    ) -> Result {
+        indices.first(requests.len())?;
+        // All that can complete now should, or a server would starve its later requests.
+        mpi.engine().progress();
+        let found = self.look(mpi, || first_complete(mpi, &requests));
+        let Some(Some(first)) = found else {
+            outcount.set(if found.is_some() { abi::MPI_UNDEFINED } else { 0 });
+            return Ok(());
+        };
+        let complete: Vec<_> = (first..requests.len())
+            .filter(|&index| state(mpi, requests.at(index).get()) == State::Complete)
+            .collect();
+        outcount.set(complete.len() as i32);
+        indices.fill(complete.iter().map(|&index| index as i32))?;
+        self.conclude_each(mpi, &requests, complete.into_iter(), statuses)
+    }
+}
+
+#[inline(always)]
+fn state(mpi: &Mpi, request: Id) -> State {
+    mpi.requests.with(request, Request::state).unwrap_or(State::Inactive)
+}
+
+/// `None` while all active requests are pending; `Some(None)` if none is active.
+fn first_complete(mpi: &Mpi, requests: &Places<Request>) -> Option<Option<usize>> {
+    let mut any_pending = false;
+    for (index, request) in requests.iter().enumerate() {
+        match state(mpi, request.get()) {
+            State::Complete => return Some(Some(index)),
+            State::Pending => any_pending = true,
+            State::Inactive => {}
+        }
+    }
+    (!any_pending).then_some(None)
+}
+
+/// Once a request has failed, every status gets an error code, those before it too.
+#[cold]
+#[inline(never)]
+fn note_in_status(
+    outcome: Result,
+    index: usize,
+    statuses: OutStatuses,
+    position: usize,
+    first: &mut Option<Failure>,
+) {
+    statuses.at(position).set_error(outcome.as_ref().err().map_or(abi::MPI_SUCCESS, Failure::code));
+    if let (Err(failure), None) = (outcome, &first) {
+        (0..position).for_each(|earlier| statuses.at(earlier).set_error(abi::MPI_SUCCESS));
+        let summary = failure!(InStatus, "array_of_requests[{index}] failed: {}", failure.error());
+        *first = Some(failure.blamed().cloned().into_iter().fold(summary, Failure::through));
+    }
+}
+
+#[inline(always)]
+fn check(mpi: &Mpi, request: Handle<Request>) -> Result<Id> {
+    if !request.is_null() {
+        request.with(mpi, |_| ())?;
+    }
+    Ok(request.id())
+}
+
+#[inline(always)]
+fn checked(mpi: &Mpi, count: Int, requests: Array<Request>) -> Result<Places<Request>> {
+    let requests = requests.first(count.non_negative(Class::Count)?)?;
+    requests.iter().try_for_each(|request| check(mpi, request.item()).map(drop))?;
+    Ok(requests)
+}
+
+/// Whether the request is no longer pending.
+#[inline(always)]
+fn settles(mpi: &Mpi, manner: Manner, request: Handle<Request>) -> Result<bool> {
+    let id = check(mpi, request)?;
+    Ok(manner.look(mpi, || (state(mpi, id) != State::Pending).then_some(())).is_some())
+}
+
+#[inline(always)]
+pub fn MPI_Wait(mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
+    settles(mpi, Manner::Wait, request.item())?;
+    Manner::Wait.conclude(mpi, request, status)
+}
+
+pub fn MPI_Test(mpi: &Mpi, request: InOut<Request>, flag: Out<bool>, status: OutStatus) -> Result {
+    flag.set(settles(mpi, Manner::Test, request.item())?);
+    if flag.get() { Manner::Test.conclude(mpi, request, status) } else { Ok(()) }
+}
+
+pub fn MPI_Request_get_status(
+    mpi: &Mpi,
+    request: Handle<Request>,
+    flag: Out<bool>,
+    status: OutStatus,
+) -> Result {
+    flag.set(settles(mpi, Manner::Peek, request)?);
+    if flag.get() { Manner::Peek.conclude_rarer(mpi, request.id(), None, status) } else { Ok(()) }
+}
+
+#[inline(always)]
+pub fn MPI_Waitall(
+    mpi: &Mpi,
+    count: Int,
+    array_of_requests: InOutArray<Request>,
+    array_of_statuses: OutStatuses,
+) -> Result {
+    Manner::Wait.all(mpi, checked(mpi, count, array_of_requests)?, array_of_statuses, None)
+}
+
+pub fn MPI_Testall(
+    mpi: &Mpi,
+    count: Int,
+    array_of_requests: InOutArray<Request>,
+    flag: Out<bool>,
+    array_of_statuses: OutStatuses,
+) -> Result {
+    Manner::Test.all(mpi, checked(mpi, count, array_of_requests)?, array_of_statuses, Some(flag))
+}
+
+pub fn MPI_Request_get_status_all(
+    mpi: &Mpi,
+    count: Int,
+    array_of_requests: Array<Request>,
+    flag: Out<bool>,
+    array_of_statuses: OutStatuses,
+) -> Result {
+    Manner::Peek.all(mpi, checked(mpi, count, array_of_requests)?, array_of_statuses, Some(flag))
+}
+
+pub fn MPI_Waitany(
+    mpi: &Mpi,
+    count: Int,
+    array_of_requests: InOutArray<Request>,
+    index: Out<Index>,
+    status: OutStatus,
+) -> Result {
+    Manner::Wait.any(mpi, checked(mpi, count, array_of_requests)?, index, None, status)
+}
+
+pub fn MPI_Testany(
+    mpi: &Mpi,
+    count: Int,
+    array_of_requests: InOutArray<Request>,
+    index: Out<Index>,
+    flag: Out<bool>,
+    status: OutStatus,
+) -> Result {
+    Manner::Test.any(mpi, checked(mpi, count, array_of_requests)?, index, Some(flag), status)
+}
+
+pub fn MPI_Request_get_status_any(
+    mpi: &Mpi,
+    count: Int,
+    array_of_requests: Array<Request>,
+    index: Out<Index>,
+    flag: Out<bool>,
+    status: OutStatus,
+) -> Result {
+    Manner::Peek.any(mpi, checked(mpi, count, array_of_requests)?, index, Some(flag), status)
+}
+
+pub fn MPI_Waitsome(
+    mpi: &Mpi,
+    incount: Int,
+    array_of_requests: InOutArray<Request>,
+    outcount: Out<Int>,
+    array_of_indices: OutArray<Index>,
+    array_of_statuses: OutStatuses,
+) -> Result {
+    Manner::Wait.some(
+        mpi,
+        checked(mpi, incount, array_of_requests)?,
+        outcount,
+        array_of_indices,
+        array_of_statuses,
+    )
+}
+
+pub fn MPI_Testsome(
+    mpi: &Mpi,
+    incount: Int,
+    array_of_requests: InOutArray<Request>,
+    outcount: Out<Int>,
+    array_of_indices: OutArray<Index>,
+    array_of_statuses: OutStatuses,
+) -> Result {
+    Manner::Test.some(
+        mpi,
+        checked(mpi, incount, array_of_requests)?,
+        outcount,
+        array_of_indices,
+        array_of_statuses,
+    )
+}
+
+pub fn MPI_Request_get_status_some(
+    mpi: &Mpi,
+    incount: Int,
+    array_of_requests: Array<Request>,
+    outcount: Out<Int>,
+    array_of_indices: OutArray<Index>,
+    array_of_statuses: OutStatuses,
+) -> Result {
+    Manner::Peek.some(
+        mpi,
+        checked(mpi, incount, array_of_requests)?,
+        outcount,
+        array_of_indices,
+        array_of_statuses,
+    )
+}

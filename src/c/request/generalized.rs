@@ -1,0 +1,114 @@
+//! Generalized requests: operations that the program itself carries out.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use crate::c::prelude::*;
+
+pub struct Generalized {
+    query: Callback,
+    free: Callback,
+    cancel: Callback,
+    extra_state: Address,
+    complete: Cell<bool>,
+    /// Freed before it was complete. Its handle stays valid for `MPI_Grequest_complete`.
+    abandoned: Cell<bool>,
+}
+
+impl Generalized {
+    pub fn is_complete(&self) -> bool {
+        self.complete.get()
+    }
+
+    /// Calls a function of the extra state and, if given, of one more argument, by value for C.
+    fn call(&self, mpi: &Mpi, name: &str, function: Callback, argument: Argument) -> Result {
+        type One<R> = unsafe extern "C-unwind" fn(Address) -> R;
+        type Two<T, R> = unsafe extern "C-unwind" fn(Address, T) -> R;
+        type Three = unsafe extern "C-unwind" fn(Address, Address, *mut c_int);
+        if function.is_null() {
+            return Ok(());
+        }
+        let (state, mut code) = (self.extra_state, abi::MPI_SUCCESS);
+        let by_reference = Address::of(&raw const state);
+        // SAFETY: the program gave this function for this role, in this language.
+        mpi.callback(|| unsafe {
+            match (function.language, argument) {
+                (Language::C, Argument::None) => code = function.function::<One<c_int>>()(state),
+                (Language::C, Argument::Status(status)) => {
+                    code = function.function::<Two<Address, c_int>>()(state, status)
+                }
+                (Language::C, Argument::Flag(flag)) => {
+                    code = function.function::<Two<c_int, c_int>>()(state, flag)
+                }
+                (_, Argument::None) => function.function::<Two<*mut c_int, ()>>()(by_reference, &mut code),
+                (_, Argument::Status(status)) => {
+                    function.function::<Three>()(by_reference, status, &mut code)
+                }
+                (_, Argument::Flag(flag)) => {
+                    function.function::<Three>()(by_reference, Address::of(&flag), &mut code)
+                }
+            }
+        });
+        if code == abi::MPI_SUCCESS { Ok(()) } else { Err(Failure::with_code(code, name)) }
+    }
+
+    pub fn query(&self, mpi: &Mpi, status: OutStatus) -> Result {
+        let mut filled = MPI_Status::default();
+        (filled.source, filled.tag) = (abi::MPI_ANY_SOURCE, abi::MPI_ANY_TAG);
+        let outcome = self.call(mpi, "query_fn", self.query, Argument::Status(Address::of(&raw mut filled)));
+        status.set(filled.source, filled.tag, filled.bytes(), filled.cancelled());
+        outcome
+    }
+
+    pub fn free(&self, mpi: &Mpi) -> Result {
+        self.call(mpi, "free_fn", self.free, Argument::None)
+    }
+
+    pub(super) fn cancel(&self, mpi: &Mpi) -> Result {
+        self.call(mpi, "cancel_fn", self.cancel, Argument::Flag(self.is_complete().into()))
+    }
+
+    pub(super) fn abandon(&self, mpi: &Mpi, id: Id) -> Result {
+        self.abandoned.set(true);
+        self.settle(mpi, id)
+    }
+
+    fn settle(&self, mpi: &Mpi, id: Id) -> Result {
+        if !(self.is_complete() && self.abandoned.get()) {
+            return Ok(());
+        }
+        mpi.requests.remove(id);
+        self.free(mpi)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Argument {
+    None,
+    Status(Address),
+    Flag(c_int),
+}
+
+pub fn MPI_Grequest_start(
+    mpi: &Mpi,
+    query_fn: QueryFunction,
+    free_fn: FreeFunction,
+    cancel_fn: CancelFunction,
+    extra_state: ExtraState,
+    request: Out<Request>,
+) -> Result {
+    let (query, free, cancel, extra_state) = (query_fn, free_fn, cancel_fn, extra_state.0);
+    let (complete, abandoned) = (Cell::new(false), Cell::new(false));
+    request.give(
+        mpi,
+        Request::Generalized(Rc::new(Generalized { query, free, cancel, extra_state, complete, abandoned })),
+    )
+}
+
+pub fn MPI_Grequest_complete(mpi: &Mpi, request: Handle<Request>) -> Result {
+    let generalized =
+        request.generalized(mpi)?.ok_or_else(|| failure!(Request, "request is not a generalized request"))?;
+    generalized.complete.set(true);
+    mpi.engine().stir();
+    generalized.settle(mpi, request.id())
+}

@@ -1,0 +1,52 @@
+//! Starting, cancelling and freeing requests.
+
+pub mod completion;
+pub mod generalized;
+
+pub use generalized::Generalized;
+
+use super::prelude::*;
+
+impl Handle<Request> {
+    pub fn persistent(self, mpi: &Mpi) -> Result<Rc<Persistent>> {
+        self.with(mpi, Request::as_persistent)?
+            .ok_or_else(|| failure!(Request, "{} is not a persistent request", self.name()))
+    }
+
+    fn generalized(self, mpi: &Mpi) -> Result<Option<Rc<Generalized>>> {
+        self.with(mpi, |request| match request {
+            Request::Generalized(generalized) => Some(generalized.clone()),
+            _ => None,
+        })
+    }
+}
+
+pub fn MPI_Start(mpi: &Mpi, request: InOut<Request>) -> Result {
+    request.item().persistent(mpi)?.start(mpi)
+}
+
+pub fn MPI_Startall(mpi: &Mpi, count: Int, array_of_requests: InOutArray<Request>) -> Result {
+    array_of_requests
+        .first(count.non_negative(Class::Count)?)?
+        .iter()
+        .try_for_each(|request| MPI_Start(mpi, request))
+}
+
+pub fn MPI_Cancel(mpi: &Mpi, request: InOut<Request>) -> Result {
+    match request.item().generalized(mpi)? {
+        Some(generalized) => generalized.cancel(mpi),
+        None => request.item().with(mpi, Request::cancel),
+    }
+}
+
+pub fn MPI_Request_free(mpi: &Mpi, request: InOut<Request>) -> Result {
+    let (id, generalized) = (request.get(), request.item().generalized(mpi)?);
+    request.set(Id::NULL);
+    match generalized {
+        Some(generalized) => generalized.abandon(mpi, id),
+        None => {
+            mpi.requests.remove(id);
+            Ok(())
+        }
+    }
+}
