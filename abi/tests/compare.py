@@ -97,7 +97,16 @@ def prototypes(reference: Reference) -> Iterator[str]:
     skipped = macros | reference.differences
     repeated = "\n".join(line for line, name in ours if name in theirs and name not in skipped)
     try:
-        run("gcc", *reference.flags, "-include", reference.header, "-fsyntax-only", "-xc", "-", source=repeated)
+        run(
+            "gcc",
+            *reference.flags,
+            "-include",
+            reference.header,
+            "-fsyntax-only",
+            "-xc",
+            "-",
+            source=repeated,
+        )
     except RuntimeError as conflict:
         yield str(conflict)
 
@@ -182,7 +191,10 @@ def references(prefix: Path) -> Iterator[Reference]:
         frozenset(WITHOUT_CONST),
     )
     yield Reference(
-        "the standard ABI", conda / "include/mpi_abi.h", prefix / "include/mpi.h", prefix / "lib/libmpi_abi.so.1"
+        "the standard ABI",
+        conda / "include/mpi_abi.h",
+        prefix / "include/mpi.h",
+        prefix / "lib/libmpi_abi.so.1",
     )
 
 
