@@ -7,7 +7,7 @@ ONLY ?=
 ARCHITECTURES ?= i686 aarch64 aarch64-debug armv7 ppc64le s390x mipsel
 
 vendors := openmpi mpich
-shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci)
+shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci abi)
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
 	$(vendors:%=test-with-%) test-cross lint

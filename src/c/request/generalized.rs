@@ -13,6 +13,8 @@ pub struct Generalized {
     complete: Cell<bool>,
     /// Freed before it was complete. Its handle stays valid for `MPI_Grequest_complete`.
     abandoned: Cell<bool>,
+    /// Set by MPICH's `mpi_f08` library: the functions are Fortran's, and the state is a variable's address.
+    pub state_is_reference: Cell<bool>,
 }
 
 impl Generalized {
@@ -29,10 +31,13 @@ impl Generalized {
             return Ok(());
         }
         let (state, mut code) = (self.extra_state, abi::MPI_SUCCESS);
-        let by_reference = Address::of(&raw const state);
+        let (language, by_reference) = match self.state_is_reference.get() {
+            true => (Language::Fortran, state),
+            false => (function.language, Address::of(&raw const state)),
+        };
         // SAFETY: the program gave this function for this role, in this language.
         mpi.callback(|| unsafe {
-            match (function.language, argument) {
+            match (language, argument) {
                 (Language::C, Argument::None) => code = function.function::<One<c_int>>()(state),
                 (Language::C, Argument::Status(status)) => {
                     code = function.function::<Two<Address, c_int>>()(state, status)
@@ -98,11 +103,10 @@ pub fn MPI_Grequest_start(
     request: Out<Request>,
 ) -> Result {
     let (query, free, cancel, extra_state) = (query_fn, free_fn, cancel_fn, extra_state.0);
-    let (complete, abandoned) = (Cell::new(false), Cell::new(false));
-    request.give(
-        mpi,
-        Request::Generalized(Rc::new(Generalized { query, free, cancel, extra_state, complete, abandoned })),
-    )
+    let [complete, abandoned, state_is_reference] = Default::default();
+    let generalized =
+        Generalized { query, free, cancel, extra_state, complete, abandoned, state_is_reference };
+    request.give(mpi, Request::Generalized(Rc::new(generalized)))
 }
 
 pub fn MPI_Grequest_complete(mpi: &Mpi, request: Handle<Request>) -> Result {
