@@ -1,0 +1,97 @@
+//! What `--bind-to`, `--map-by`, `-N` and `--cpu-set` ask for.
+
+use fastbox_engine::boot::cores::MAX_CPUS;
+
+use super::parse::count;
+use crate::Result;
+
+/// A part of a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Thread,
+    Core,
+    /// The CPUs that share a cache of this level.
+    Cache(u8),
+    Numa,
+    Socket,
+    Host,
+}
+
+impl Unit {
+    fn parse(flag: &str, name: &str) -> Result<Self> {
+        Ok(match name {
+            "hwthread" | "hwt" | "thread" => Self::Thread,
+            "core" | "cores" | "slot" | "seq" => Self::Core,
+            "l1cache" => Self::Cache(1),
+            "l2cache" => Self::Cache(2),
+            "l3cache" => Self::Cache(3),
+            "numa" => Self::Numa,
+            "socket" | "package" => Self::Socket,
+            "node" | "board" | "machine" | "none" => Self::Host,
+            _ => {
+                let known = "none, hwthread, core, l1cache, l2cache, l3cache, numa, socket or node";
+                return Err(failure!(USAGE, "{flag} has \"{name}\" where it takes {known}"));
+            }
+        })
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Layout {
+    /// What each rank is pinned to.
+    pub bind: Option<Unit>,
+    /// How many of those each rank gets.
+    pub width: Option<u32>,
+    /// Consecutive ranks go to different ones of these.
+    pub spread: Option<Unit>,
+    /// This many consecutive ranks go to each such unit.
+    pub per_unit: Option<(u32, Unit)>,
+    pub cpus: Option<Vec<usize>>,
+}
+
+impl Layout {
+    /// Reads `core`, Hydra's `core:2`, or Open MPI's `core:overload-allowed`.
+    pub(super) fn bind_to(&mut self, text: &str) -> Result {
+        let text = text.to_lowercase();
+        let mut parts = text.split([':', ',']);
+        self.bind = Some(Unit::parse("--bind-to", parts.next().unwrap_or_default())?);
+        for number in parts.filter(|part| part.starts_with(|c: char| c.is_ascii_digit())) {
+            self.width = Some(count("the number in --bind-to", number)?);
+        }
+        Ok(())
+    }
+
+    /// Reads `socket`, `ppr:2:socket` or `:oversubscribe`, each with an optional `:PE=2`.
+    pub(super) fn map_by(&mut self, text: &str) -> Result {
+        let text = text.to_lowercase();
+        let mut parts = text.split([':', ',']);
+        match parts.next().unwrap_or_default() {
+            "" => {}
+            "ppr" => {
+                let ranks = count("the number in --map-by ppr", parts.next().unwrap_or_default())?;
+                self.per_unit = Some((ranks, Unit::parse("--map-by", parts.next().unwrap_or_default())?));
+            }
+            unit => self.spread = Some(Unit::parse("--map-by", unit)?),
+        }
+        for width in parts.filter_map(|part| part.strip_prefix("pe=")) {
+            self.width = Some(count("PE in --map-by", width)?);
+        }
+        Ok(())
+    }
+
+    /// Where the count is for a part of a host, other hosts are taken to be like this one.
+    pub fn ranks_per_host(&self) -> Option<u32> {
+        self.per_unit.map(|(ranks, unit)| ranks.saturating_mul(crate::placement::count_of(unit)))
+    }
+}
+
+/// Reads `0-3,8`, as users and the kernel write it, into ascending numbers.
+pub fn cpu_list(text: &str) -> Option<Vec<usize>> {
+    let mut cpus = std::collections::BTreeSet::new();
+    for range in text.trim().split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+        cpus.extend((first <= last && last < MAX_CPUS).then_some(first..=last)?);
+    }
+    Some(cpus.into_iter().collect())
+}

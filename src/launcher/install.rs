@@ -1,0 +1,62 @@
+//! The install that this program belongs to. It is found from the program's own path, so it can move.
+#![forbid(unsafe_code)]
+
+use std::path::{Path, PathBuf};
+
+use crate::{Failure, Result};
+
+pub const VERSION: &str = concat!("Fastbox MPI ", env!("CARGO_PKG_VERSION"));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abi {
+    Standard,
+    OpenMpi,
+    Mpich,
+}
+
+impl Abi {
+    pub const ALL: [Self; 3] = [Self::Standard, Self::OpenMpi, Self::Mpich];
+
+    pub fn parse(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|abi| abi.name() == name);
+        found.ok_or_else(|| failure!(USAGE, "--abi is \"{name}\", but must be standard, openmpi or mpich"))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "standard",
+            Self::OpenMpi => "openmpi",
+            Self::Mpich => "mpich",
+        }
+    }
+
+    /// The library's name as `-l` takes it.
+    pub fn link_name(self) -> &'static str {
+        match self {
+            Self::Standard => "mpi_abi",
+            Self::OpenMpi => "fastbox_openmpi",
+            Self::Mpich => "fastbox_mpich",
+        }
+    }
+}
+
+pub struct Install(PathBuf);
+
+impl Install {
+    pub fn find() -> Result<Self> {
+        let program = std::env::current_exe().map_err(Failure::cannot("find this program's own path"))?;
+        Ok(Self(program.ancestors().nth(2).unwrap_or(Path::new("/")).to_owned()))
+    }
+
+    pub fn lib(&self) -> PathBuf {
+        self.0.join("lib")
+    }
+
+    /// The folder of an ABI's headers and Fortran modules.
+    pub fn include(&self, abi: Abi) -> PathBuf {
+        match abi {
+            Abi::Standard => self.0.join("include"),
+            _ => self.0.join("include").join(abi.name()),
+        }
+    }
+}

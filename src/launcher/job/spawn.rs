@@ -1,0 +1,157 @@
+//! Starting one rank: its program, environment, descriptors, signals and CPUs.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, PipeWriter};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use fastbox_engine::boot::cores;
+use fastbox_engine::boot::ticket::{self, Ticket};
+
+use crate::command::{self, Program, Request, Variable};
+use crate::placement::{self, Cpus};
+use crate::{Failure, Result, os};
+
+/// How long ranks have between the signal that ends a job and SIGKILL, so that a job is gone in 2 seconds.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Variables of a launcher above this one, which would mislead our ranks.
+const OUTER_LAUNCHER: [&str; 3] = ["PMI_", "PMIX_", "FASTBOX_ALONE"];
+
+/// All that can be settled, and can go wrong, before any process is started.
+pub struct Plan<'a> {
+    pub request: &'a Request,
+    pub cpus: Option<Vec<Cpus>>,
+    pub grace: Duration,
+    /// For each of the request's programs, its file and the variables that bring in our library.
+    programs: Vec<(PathBuf, Vec<Variable>)>,
+    /// Each rank's program.
+    appnums: Vec<u32>,
+    outer_variables: Vec<OsString>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(request: &'a Request) -> Result<Self> {
+        let prepare = |program| Ok((locate(request, program)?, Vec::new()));
+        let grace = command::setting("FASTBOX_GRACE").map(|text| command::seconds("FASTBOX_GRACE", &text));
+        let is_outer =
+            |name: &OsString| OUTER_LAUNCHER.iter().any(|start| name.to_string_lossy().starts_with(start));
+        let numbered = (0..).zip(&request.programs);
+        Ok(Self {
+            request,
+            programs: request.programs.iter().map(prepare).collect::<Result<_>>()?,
+            cpus: placement::assign(&request.layout, request.size())?,
+            grace: grace.unwrap_or(Ok(GRACE))?,
+            appnums: numbered.flat_map(|(appnum, program)| (0..program.ranks).map(move |_| appnum)).collect(),
+            outer_variables: std::env::vars_os().map(|(name, _)| name).filter(is_outer).collect(),
+        })
+    }
+
+    pub fn program_of(&self, rank: usize) -> &Program {
+        &self.request.programs[self.appnums[rank] as usize]
+    }
+
+    /// Starts a rank and returns its process id. `ticket` is the job's, and `files` the limit to restore.
+    pub(super) fn start(
+        &self,
+        rank: usize,
+        ticket: Ticket,
+        (stdout, stderr): (PipeWriter, PipeWriter),
+        files: libc::rlimit,
+    ) -> Result<u32> {
+        let ticket = Ticket { rank: rank as u32, appnum: self.appnums[rank], ..ticket };
+        let (program, (file, swap_variables)) =
+            (self.program_of(rank), &self.programs[ticket.appnum as usize]);
+        let mut command = Command::new(file);
+        command.arg0(&program.words[0]).args(&program.words[1..]).stdout(stdout).stderr(stderr);
+        if self.request.stdin != Some(ticket.rank) {
+            command.stdin(Stdio::null());
+        }
+        for name in &self.outer_variables {
+            command.env_remove(name);
+        }
+        // Python buffers for itself, so the library cannot make its lines survive a crash.
+        command.env("PYTHONUNBUFFERED", std::env::var_os("PYTHONUNBUFFERED").unwrap_or("1".into()));
+        if let Some(folder) = &program.folder {
+            command.current_dir(folder).env("PWD", folder.canonicalize().unwrap_or_default());
+        }
+        let chosen = self.request.variables.iter().chain(&program.variables).chain(swap_variables);
+        command.envs(chosen.map(|(name, value)| (name, value))).envs(rank_variables(&ticket));
+        let mask = self.cpus.as_ref().map(|cpus| cores::mask_of(&cpus[rank]));
+        // SAFETY: `prepare` makes only system calls, and allocates nothing.
+        unsafe { command.pre_exec(move || prepare(ticket.launcher, mask.as_ref(), &files)) };
+        command.spawn().map(|child| child.id()).map_err(|cause| not_started(rank, file, &cause))
+    }
+}
+
+/// Runs in the new process, before its program.
+fn prepare(launcher: u32, mask: Option<&cores::Mask>, files: &libc::rlimit) -> io::Result<()> {
+    if !os::signal_on_death_of(launcher, libc::SIGKILL) {
+        return Err(ErrorKind::BrokenPipe.into());
+    }
+    // The terminal sends Ctrl-\ to the ranks too, but it only asks the launcher for a picture.
+    os::set_ignored(libc::SIGQUIT, true);
+    os::change_mask(libc::SIG_SETMASK, &[]);
+    // SAFETY: the pointers are to live values, and the size is the mask's own.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_NOFILE, files);
+        if let Some(mask) = mask {
+            os::check(libc::sched_setaffinity(0, size_of_val(mask), mask.as_ptr().cast()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Ours, and those that scripts and libraries written for Open MPI or Hydra read.
+fn rank_variables(ticket: &Ticket) -> impl Iterator<Item = (&'static str, String)> {
+    let ranks = [
+        "FASTBOX_RANK",
+        "OMPI_COMM_WORLD_RANK",
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+        "OMPI_COMM_WORLD_NODE_RANK",
+        "PMI_RANK",
+        "MPI_LOCALRANKID",
+    ];
+    let sizes =
+        ["FASTBOX_SIZE", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS"];
+    let job = [(ticket::VARIABLE, ticket.to_string()), ("PMI_FD", ticket.tripwire.to_string())];
+    let ranks = ranks.map(|name| (name, ticket.rank.to_string()));
+    ranks.into_iter().chain(sizes.map(|name| (name, ticket.size.to_string()))).chain(job)
+}
+
+fn not_started(rank: usize, file: &Path, cause: &io::Error) -> Failure {
+    let mut failure = Failure::cannot_run(format_args!("{} as rank {rank}", file.display()), cause);
+    failure.message += match cause.raw_os_error() {
+        Some(libc::ENOENT) => "; the file is there, so its interpreter (the #! line) or loader is missing",
+        Some(libc::EAGAIN) => "; the limit on processes (ulimit -u) may be too low",
+        Some(libc::EMFILE) => "; the limit on open files (ulimit -n) is too low",
+        _ => "",
+    };
+    failure
+}
+
+/// A program's file. A bare name is sought in `-path`, in PATH, in the rank's folder, and in this one.
+pub fn locate(request: &Request, program: &Program) -> Result<PathBuf> {
+    let name = Path::new(&program.words[0]);
+    if let Some(folder) = program.folder.as_ref().filter(|folder| !folder.is_dir()) {
+        return Err(failure!(USAGE, "--wdir is {}, which is not a folder", folder.display()));
+    }
+    let in_path = || match request.variable(program, "PATH") {
+        Some(folders) => os::find_in(&folders, name),
+        None => os::find_in_path(name),
+    };
+    let searched = match name.as_os_str().as_encoded_bytes().contains(&b'/') {
+        true => None,
+        false => program.search_path.as_ref().and_then(|folders| os::find_in(folders, name)).or_else(in_path),
+    };
+    let nearby = program.folder.iter().map(|folder| folder.join(name)).chain([Path::new(".").join(name)]);
+    let Some(file) = searched.into_iter().chain(nearby).find(|file| file.exists()) else {
+        return Err(failure!(NOT_FOUND, "cannot run {}: no such file or command", name.display()));
+    };
+    if !os::is_executable(&file) {
+        return Err(failure!(CANNOT_RUN, "cannot run {}: it is not an executable file", name.display()));
+    }
+    std::path::absolute(file).map_err(Failure::cannot("find the current folder"))
+}

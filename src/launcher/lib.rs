@@ -1,0 +1,45 @@
+//! The launcher and the compiler wrappers: one program that takes its role from the name it is run under.
+
+#[macro_use]
+mod failure;
+
+pub mod command;
+mod install;
+mod job;
+mod os;
+mod output;
+mod placement;
+mod wrapper;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use command::{Action, Request};
+pub use failure::{Failure, Result};
+
+/// Runs a command line, program name included, and returns the exit status.
+pub fn run(words: Vec<OsString>) -> u8 {
+    let Some((program, arguments)) = words.split_first() else { return Failure::USAGE };
+    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    let language = wrapper::Language::of_command(&name);
+    let outcome = match language {
+        Some(language) => wrapper::run(language, arguments),
+        None => launch(arguments),
+    };
+    outcome.unwrap_or_else(|failure| {
+        failure::say_as(if language.is_some() { &name } else { "mpiexec" }, &failure.message);
+        failure.status
+    })
+}
+
+fn launch(arguments: &[OsString]) -> Result<u8> {
+    let mut request = Request::parse(arguments)?;
+    match request.action {
+        Action::Help => failure::answer(&command::help()),
+        Action::Version => failure::answer(&format!("mpiexec ({})", install::VERSION)),
+        Action::Explain | Action::Run => {
+            request.resolve()?;
+            job::run(&request)
+        }
+    }
+}

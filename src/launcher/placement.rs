@@ -1,0 +1,133 @@
+//! Which CPUs each rank may use. Unless the user asks, no rank is pinned and the machine is not examined.
+#![forbid(unsafe_code)]
+
+use std::fs;
+use std::path::PathBuf;
+
+use fastbox_engine::boot::{cores, this_host};
+
+use crate::Result;
+use crate::command::Request;
+use crate::command::layout::{Layout, Unit, cpu_list};
+
+/// Ascending CPU numbers.
+pub type Cpus = Vec<usize>;
+
+/// The CPUs of each rank, or `None` if all ranks inherit the launcher's.
+pub fn assign(layout: &Layout, ranks: usize) -> Result<Option<Vec<Cpus>>> {
+    let unit = layout.bind.unwrap_or(if layout.width.is_some() { Unit::Core } else { Unit::Host });
+    if unit == Unit::Host && layout.cpus.is_none() {
+        return Ok(None);
+    }
+    let mut usable = cores::allowed();
+    if let Some(wanted) = &layout.cpus {
+        if let Some(cpu) = wanted.iter().find(|cpu| !usable.contains(cpu)) {
+            return Err(failure!(
+                USAGE,
+                "--cpu-set has CPU {cpu}, but only {} may be used",
+                written(&usable)
+            ));
+        }
+        usable.clone_from(wanted);
+    }
+    let (run, area) = layout.per_unit.unwrap_or((1, layout.spread.unwrap_or(Unit::Host)));
+    let width = layout.width.unwrap_or(1) as usize;
+    // Areas too small for one rank's share, as with `--map-by core:PE=2`, do not steer anything.
+    let mut areas: Vec<_> = split(&usable, area).iter().map(|area| split(area, unit)).collect();
+    let units = split(&usable, unit);
+    if areas.iter().any(|area| area.len() < width) || areas.len() > units.len() {
+        areas = vec![units];
+    }
+    Ok(Some(deal(&areas, run as usize, width, ranks)))
+}
+
+/// Gives `run` ranks to each area in turn, and each rank the area's next `width` units, wrapping around.
+fn deal(areas: &[Vec<Cpus>], run: usize, width: usize, ranks: usize) -> Vec<Cpus> {
+    let mut next = vec![0; areas.len()];
+    let share = |rank: usize| {
+        let area = rank / run % areas.len();
+        let (units, first) = (&areas[area], next[area]);
+        let width = width.min(units.len());
+        next[area] = (first + width) % units.len();
+        let mut cpus: Cpus = units.iter().cycle().skip(first).take(width).flatten().copied().collect();
+        cpus.sort_unstable();
+        cpus
+    };
+    (0..ranks).map(share).collect()
+}
+
+/// How many such units this process may use.
+pub fn count_of(unit: Unit) -> u32 {
+    split(&cores::allowed(), unit).len() as u32
+}
+
+fn split(cpus: &[usize], unit: Unit) -> Vec<Cpus> {
+    let mut groups = Vec::new();
+    let mut left = cpus.to_vec();
+    while let Some(&first) = left.first() {
+        // Where the kernel does not tell, a CPU is its own core, and anything larger is the whole machine.
+        let kin = siblings(first, unit).or_else(|| matches!(unit, Unit::Thread | Unit::Core).then(Vec::new));
+        let is_kin = |cpu: &mut usize| *cpu == first || kin.as_ref().is_none_or(|kin| kin.contains(cpu));
+        groups.push(left.extract_if(.., is_kin).collect());
+    }
+    groups
+}
+
+fn siblings(cpu: usize, unit: Unit) -> Option<Cpus> {
+    let folder = PathBuf::from(format!("/sys/devices/system/cpu/cpu{cpu}"));
+    let inside =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let list = match unit {
+        Unit::Thread | Unit::Host => return None,
+        Unit::Core => folder.join("topology/thread_siblings_list"),
+        Unit::Socket => folder.join("topology/core_siblings_list"),
+        Unit::Numa => inside(folder).map(|node| node.join("cpulist")).find(|list| list.exists())?,
+        Unit::Cache(level) => {
+            let has_level = |cache: &PathBuf| {
+                fs::read_to_string(cache.join("level")).is_ok_and(|text| text.trim().parse() == Ok(level))
+            };
+            inside(folder.join("cache")).find(has_level)?.join("shared_cpu_list")
+        }
+    };
+    cpu_list(&fs::read_to_string(list).ok()?)
+}
+
+/// Ascending numbers in the form `0-3,8`.
+pub fn written(numbers: &[usize]) -> String {
+    let run = |run: &[usize]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    numbers.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(",")
+}
+
+/// The text of `--display-map`.
+pub fn map(request: &Request, cpus: Option<&[Cpus]>) -> String {
+    let programs = request.programs.iter().flat_map(|program| (0..program.ranks).map(move |_| program));
+    let line = |(rank, program): (usize, &crate::command::Program)| {
+        let place = cpus.map_or("not pinned".into(), |cpus| format!("on CPUs {}", written(&cpus[rank])));
+        format!("\n  rank {rank}: {}, {place}", program.words[0].display())
+    };
+    format!(
+        "{} ranks on {}{}",
+        request.size(),
+        this_host(),
+        programs.enumerate().map(line).collect::<String>()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_are_dealt_over_sockets_and_wrap_around() {
+        let sockets = [vec![vec![0, 4], vec![1, 5]], vec![vec![2, 6], vec![3, 7]]];
+        let text = |run, width, ranks| {
+            deal(&sockets, run, width, ranks).iter().map(|c| written(c)).collect::<Vec<_>>()
+        };
+        assert_eq!(text(1, 1, 5), ["0,4", "2,6", "1,5", "3,7", "0,4"]);
+        assert_eq!(text(2, 1, 4), ["0,4", "1,5", "2,6", "3,7"]);
+        assert_eq!(text(1, 2, 2), ["0-1,4-5", "2-3,6-7"]);
+    }
+}
