@@ -51,4 +51,5 @@ test-abi:
 	abi/tests/compare.py "$(PREFIX)"
 	abi/tests/swap-in "$(PREFIX)"
 
+include scripts/fortran.mk
 -include scripts/tests.mk

@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => ("standard", "libmpi_abi.so.1", "."),
     };
     // Each line is an alias and its target.
-    let mut lists = vec!["src/c/entry/aliases.txt".to_owned()];
+    let mut lists = vec!["src/c/entry/aliases.txt".to_owned(), format!("src/fortran/generated/{abi}.txt")];
     if abi != "standard" {
         lists.push(format!("src/vendor/{abi}/aliases.txt"));
     }
@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let text = fs::read_to_string(format!("{root}/{list}"))?;
         for (alias, target) in text.lines().filter(|l| !l.starts_with('#')).filter_map(|l| l.split_once(' '))
         {
-            writeln!(placeholders, "#[unsafe(no_mangle)] pub extern \"C\" fn {alias}() {{}}")?;
+            writeln!(placeholders, "#[unsafe(no_mangle)] pub static {alias}: u8 = 0;")?;
             writeln!(script, "{alias} = {target};")?;
         }
     }

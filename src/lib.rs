@@ -2,11 +2,12 @@
 
 pub mod abi;
 pub mod c;
+mod fortran;
 #[cfg(not(abi = "standard"))]
 mod vendor;
 
 /// Placeholders that the linker replaces: see `build.rs`.
-#[allow(non_snake_case)]
+#[allow(non_upper_case_globals)]
 mod aliases {
     include!(concat!(env!("OUT_DIR"), "/aliases.rs"));
 }

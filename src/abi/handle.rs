@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use fastbox_engine::Class;
 
-use super::chosen::{FORTRAN_MARK, RawHandle, decode_created, encode_created};
+use super::chosen::{FORTRAN_MARK, RawHandle, SAME_IN_FORTRAN, decode_created, encode_created};
 use super::constants::*;
 
 /// An object's place in the table of its kind, and the generation of that place.
@@ -173,6 +173,27 @@ impl Kind {
     #[inline(always)]
     pub fn encode_fortran(self, id: Id) -> i32 {
         self.row(id).map_or((id.0 | FORTRAN_MARK).cast_signed(), |known| known.fortran)
+    }
+
+    #[inline]
+    pub fn fortran_to_c(self, handle: i32) -> usize {
+        if SAME_IN_FORTRAN { handle.cast_unsigned() as usize } else { self.renumber_for_c(handle) }
+    }
+
+    #[inline]
+    pub fn c_to_fortran(self, handle: usize) -> i32 {
+        if SAME_IN_FORTRAN { handle as i32 } else { self.renumber_for_fortran(handle) }
+    }
+
+    // Out of line, since every Fortran entry point converts handles.
+    #[inline(never)]
+    fn renumber_for_c(self, handle: i32) -> usize {
+        self.encode(self.decode_fortran(handle))
+    }
+
+    #[inline(never)]
+    fn renumber_for_fortran(self, handle: usize) -> i32 {
+        self.encode_fortran(self.decode(handle))
     }
 
     /// The name in `mpi.h`, if it has one.

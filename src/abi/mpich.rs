@@ -12,6 +12,7 @@ pub const NAME: &str = "mpich";
 pub type RawHandle = c_int;
 
 pub(super) const FORTRAN_MARK: u32 = 0b11 << Id::BITS;
+pub(super) const SAME_IN_FORTRAN: bool = true;
 
 #[inline(always)]
 pub(super) fn decode_created(handle: usize) -> Option<Id> {

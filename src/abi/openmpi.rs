@@ -12,6 +12,7 @@ pub const NAME: &str = "openmpi";
 pub type RawHandle = usize;
 
 pub(super) const FORTRAN_MARK: u32 = 0;
+pub(super) const SAME_IN_FORTRAN: bool = false;
 
 #[inline(always)]
 pub(super) fn decode_created(handle: usize) -> Option<Id> {

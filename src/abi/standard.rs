@@ -11,6 +11,8 @@ pub type RawHandle = usize;
 
 /// The bits that a created object's Fortran handle has besides its id.
 pub(super) const FORTRAN_MARK: u32 = 0;
+/// Whether a handle is the same number in C and in Fortran.
+pub(super) const SAME_IN_FORTRAN: bool = true;
 
 #[inline(always)]
 pub(super) fn decode_created(handle: usize) -> Option<Id> {

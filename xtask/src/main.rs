@@ -6,6 +6,7 @@
 mod constants;
 mod element;
 mod entry;
+mod fortran;
 mod function_table;
 mod header;
 mod model;
@@ -36,5 +37,6 @@ fn main() -> Result<()> {
         output.file(format!("src/abi/generated/{abi}.rs"), rust_constants::module(&constants, abi))?;
         output.file(abi.include("mpi.h"), header::mpi_h(&constants, &prototypes, abi))?;
     }
+    fortran::generate(&functions, &constants, &mut output)?;
     output.finish()
 }

@@ -62,11 +62,19 @@ pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Re
 /// Runs a function that takes the lock only to report an error.
 #[inline(always)]
 fn stateless(name: Name, target: Target, body: impl FnOnce() -> Result) -> c_int {
-    #[cold]
-    fn report(name: Name, target: Target, failure: Failure) -> c_int {
-        anytime(name, target, |_| Err(failure))
-    }
     body().map_or_else(|failure| report(name, target, failure), |()| abi::MPI_SUCCESS)
+}
+
+#[cold]
+pub fn report(name: Name, target: Target, failure: Failure) -> c_int {
+    anytime(name, target, |_| Err(failure))
+}
+
+/// Reaches the state from outside any function's body.
+pub fn inspect<R>(look: impl FnOnce(&Mpi) -> R) -> R {
+    let _guard = lock::enter();
+    // SAFETY: the guard holds the lock.
+    look(unsafe { Mpi::global() })
 }
 
 /// # Safety

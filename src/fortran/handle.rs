@@ -1,0 +1,120 @@
+//! Handles: INTEGERs, or in `mpi_f08` types that hold one INTEGER.
+
+use std::marker::PhantomData;
+
+use super::number::Int;
+use super::returned::{Converted, One, Returned};
+use crate::abi::Id;
+use crate::c::entry::{self, Target};
+use crate::c::object::{CommObject, HasErrhandler, Object};
+
+/// The C type of a handle.
+pub trait Raw: Copy + PartialEq {
+    fn of(handle: usize) -> Self;
+    fn bits(self) -> usize;
+}
+
+macro_rules! raw {
+    ($($type:ty),*) => {$(
+        impl Raw for $type {
+            #[inline]
+            fn of(handle: usize) -> Self {
+                handle as Self
+            }
+
+            #[inline]
+            fn bits(self) -> usize {
+                self as usize
+            }
+        }
+    )*};
+}
+raw!(i32, usize);
+
+/// A handle or an array of handles.
+#[repr(transparent)]
+pub struct Handle<T>(Int, PhantomData<T>);
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T: Object> Handle<T> {
+    /// The C handle.
+    #[inline]
+    pub fn get(self) -> usize {
+        T::KIND.fortran_to_c(self.0.get())
+    }
+
+    pub(super) fn id(self) -> Id {
+        T::KIND.decode_fortran(self.0.get())
+    }
+
+    #[inline]
+    fn at(self, index: usize) -> Self {
+        Self(self.0.at(index), PhantomData)
+    }
+
+    #[inline]
+    fn set(self, handle: impl Raw) {
+        self.0.set(T::KIND.c_to_fortran(handle.bits()));
+    }
+
+    /// Writes only a handle that changed, since the argument may be a constant in read-only memory.
+    #[inline]
+    fn refresh<R: Raw>(self, handle: R) {
+        if handle != R::of(self.get()) {
+            self.set(handle);
+        }
+    }
+
+    /// An output, which is the null handle if the call gives none.
+    #[inline]
+    pub fn output<R: Raw>(self) -> Returned<One<R>, impl FnMut(&One<R>)> {
+        Returned::new(One(R::of(T::KIND.encode(Id::NULL))), move |&One(handle)| self.set(handle))
+    }
+
+    #[inline]
+    pub fn update<R: Raw>(self) -> Returned<One<R>, impl FnMut(&One<R>)> {
+        Returned::new(One(R::of(self.get())), move |&One(handle)| self.refresh(handle))
+    }
+
+    /// An array that the call reads, and may update.
+    pub fn array<R: Raw>(self, length: usize) -> Returned<Converted<R>, impl FnMut(&Converted<R>)> {
+        Returned::new((0..length).map(|i| R::of(self.at(i).get())).collect(), move |handles: &Converted<R>| {
+            handles.iter().enumerate().for_each(|(i, &handle)| self.at(i).refresh(handle));
+        })
+    }
+
+    /// An array of which the call fills a part.
+    pub fn outputs<R: Raw>(self, room: usize) -> Returned<Converted<R>, impl FnMut(&Converted<R>)> {
+        let null = R::of(T::KIND.encode(Id::NULL));
+        Returned::new(Converted::from_elem(null, room), move |handles| {
+            let given = handles.iter().take_while(|&&handle| handle != null);
+            given.enumerate().for_each(|(i, &handle)| self.at(i).set(handle));
+        })
+    }
+}
+
+impl<T: HasErrhandler> Handle<T> {
+    #[inline]
+    pub fn target(self) -> Target {
+        Target::of::<T>(self.get())
+    }
+}
+
+/// The lengths of a collective's arrays. They are zero for a bad handle, which the C function reports.
+impl Handle<CommObject> {
+    pub fn peers(self) -> usize {
+        entry::inspect(|mpi| mpi.comms.with(self.id(), |comm| comm.peer_count())).unwrap_or_default()
+    }
+
+    /// How many neighbours this rank receives from, and sends to.
+    pub fn neighbours(self) -> (usize, usize) {
+        entry::inspect(|mpi| mpi.comms.with(self.id(), |comm| comm.degrees())).unwrap_or_default()
+    }
+}

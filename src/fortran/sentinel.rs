@@ -1,0 +1,107 @@
+//! Arguments that may be a sentinel such as `MPI_IN_PLACE`: a variable that is known by its address.
+//!
+//! Programs define the sentinels' common blocks too. The dynamic linker picks one definition for all.
+
+use std::cell::UnsafeCell;
+use std::ffi::{c_int, c_void};
+use std::ptr::without_provenance_mut;
+
+use super::number::{Aint, Int};
+use super::returned::{One, Returned};
+use crate::abi::{self, MPI_Aint, MPI_Status};
+
+#[cfg_attr(abi = "standard", path = "generated/standard.rs")]
+#[cfg_attr(abi = "openmpi", path = "generated/openmpi.rs")]
+#[cfg_attr(abi = "mpich", path = "generated/mpich.rs")]
+#[rustfmt::skip]
+mod places;
+
+/// A common block. The linker warns if a program's is aligned more strictly, as with AVX-512.
+#[repr(C, align(64))]
+struct Block<const BYTES: usize>(UnsafeCell<[u8; BYTES]>);
+
+// SAFETY: this library never reads or writes the bytes.
+unsafe impl<const BYTES: usize> Sync for Block<BYTES> {}
+
+impl<const BYTES: usize> Block<BYTES> {
+    const fn new() -> Self {
+        Self(UnsafeCell::new([0; BYTES]))
+    }
+
+    #[inline]
+    const fn at(&self, offset: usize) -> Place {
+        Place(self.0.get().cast::<u8>().wrapping_add(offset))
+    }
+}
+
+/// An address at which a sentinel may be.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+struct Place(*mut u8);
+
+// SAFETY: the pointer is only compared, never followed.
+unsafe impl Sync for Place {}
+
+#[inline]
+fn is<T, const N: usize>(argument: *mut T, places: [Place; N]) -> bool {
+    places.into_iter().any(|place| place == Place(argument.cast()))
+}
+
+/// A buffer of any type, by its address.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Choice(pub(super) *mut c_void);
+
+impl Choice {
+    pub fn address(self) -> *mut c_void {
+        without_provenance_mut(match self.0 {
+            _ if self.is_in_place() => abi::MPI_IN_PLACE,
+            address if is(address, places::bottom()) => abi::MPI_BOTTOM,
+            address if is(address, places::buffer_automatic()) => abi::MPI_BUFFER_AUTOMATIC,
+            address => return address,
+        })
+    }
+
+    #[inline]
+    pub fn is_in_place(self) -> bool {
+        is(self.0, places::in_place())
+    }
+}
+
+/// A status or an array of them, which have the same layout in every language.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Status(*mut MPI_Status);
+
+impl Status {
+    /// Either sentinel serves for both, as in C, since programs mix them up.
+    pub fn pointer(self) -> *mut MPI_Status {
+        let ignored = is(self.0, places::status_ignore()) || is(self.0, places::statuses_ignore());
+        if ignored { without_provenance_mut(abi::MPI_STATUS_IGNORE) } else { self.0 }
+    }
+}
+
+impl Int {
+    pub fn weights(self) -> *mut c_int {
+        without_provenance_mut(match self.pointer() {
+            weights if is(weights, places::unweighted()) => abi::MPI_UNWEIGHTED,
+            weights if is(weights, places::weights_empty()) => abi::MPI_WEIGHTS_EMPTY,
+            weights => return weights,
+        })
+    }
+
+    pub fn error_codes(self) -> *mut c_int {
+        let ignored = is(self.pointer(), places::errcodes_ignore());
+        if ignored { without_provenance_mut(abi::MPI_ERRCODES_IGNORE) } else { self.pointer() }
+    }
+}
+
+impl Aint {
+    /// The address of a detached buffer, which may be `MPI_BUFFER_AUTOMATIC`.
+    pub fn detached(self) -> Returned<One<usize>, impl FnMut(&One<usize>)> {
+        Returned::new(One(0), move |&One(address)| {
+            let automatic = address == abi::MPI_BUFFER_AUTOMATIC;
+            self.set(if automatic { places::f08_buffer_automatic().0.addr() } else { address } as MPI_Aint);
+        })
+    }
+}

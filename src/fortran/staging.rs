@@ -1,0 +1,76 @@
+//! Contiguous copies of array sections, for the calls in which no one datatype can describe a buffer:
+//! a collective's blocks, a reduction's operands and packed data.
+
+use std::ffi::c_void;
+
+use fastbox_engine::datatype::Datatype;
+
+use super::handle::Handle;
+use super::section::Section;
+use crate::c::entry;
+use crate::c::prelude::{Address, Companion, Rc, Request, Result, failure};
+
+struct Staged {
+    section: Address,
+    layout: Rc<Datatype>,
+    /// Of `u128`, to be aligned for any element. Its bytes are reached only through `copy`.
+    _storage: Vec<u128>,
+    copy: Address,
+    is_output: bool,
+}
+
+/// The copies of one call. Contiguous buffers need none.
+#[derive(Default)]
+pub struct Staging(Vec<Staged>);
+
+impl Staging {
+    /// The address to give the C function.
+    pub fn add(&mut self, section: Section, is_output: bool) -> Result<*mut c_void> {
+        let Some(strided) = section.descriptor().strided() else { return Ok(section.address()) };
+        let (bytes, mut storage) = (strided.bytes() as usize, Vec::<u128>::new());
+        storage
+            .try_reserve_exact(bytes.div_ceil(size_of::<u128>()))
+            .map_err(|_| failure!(NoMem, "no memory for a copy of an array section of {bytes} bytes"))?;
+        let copy = Address::of(storage.as_mut_ptr());
+        let section = Address::of(section.address());
+        let staged = Staged { section, layout: strided.layout()?, _storage: storage, copy, is_output };
+        staged.copy_in();
+        self.0.push(staged);
+        Ok(copy.pointer())
+    }
+
+    #[inline]
+    pub fn copy_out(&self) {
+        self.0.iter().filter(|staged| staged.is_output).for_each(Staged::copy_out);
+    }
+
+    /// Leaves the copies with the request that the call made, if it made one.
+    pub fn follow(self, request: Handle<Request>) {
+        if !self.0.is_empty() {
+            entry::inspect(|mpi| Request::accompany(mpi, request.id(), Box::new(self)));
+        }
+    }
+}
+
+impl Companion for Staging {
+    fn before_start(&self) {
+        self.0.iter().for_each(Staged::copy_in);
+    }
+
+    fn after_completion(&self) {
+        self.copy_out();
+    }
+}
+
+impl Staged {
+    /// Outputs are copied in too, since a call may read them, or write only a part.
+    fn copy_in(&self) {
+        // SAFETY: the program keeps the section for as long as the operation, and the copy has its size.
+        unsafe { self.layout.pack(self.section, 0, self.copy, self.layout.size() as usize) }
+    }
+
+    fn copy_out(&self) {
+        // SAFETY: as in `copy_in`, and the section is an output.
+        unsafe { self.layout.unpack(self.section, 0, self.copy, self.layout.size() as usize) }
+    }
+}

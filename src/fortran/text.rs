@@ -1,0 +1,84 @@
+//! CHARACTER arguments: padded with blanks, with their lengths passed after all other arguments.
+
+use std::ffi::{CString, c_char, c_int};
+use std::ptr::slice_from_raw_parts_mut;
+
+use super::number::Int;
+use super::returned::{Memory, One, Returned};
+use crate::abi;
+
+/// Room for any string that a C function returns without being told the size of the buffer.
+const LONGEST_OUTPUT: usize = {
+    let (version, port) = (abi::MPI_MAX_LIBRARY_VERSION_STRING, abi::MPI_MAX_PORT_NAME);
+    (if version > port { version } else { port }) as usize
+};
+
+/// A string's hidden length.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Length(usize);
+
+impl Length {
+    /// Only the low half counts, since older compilers and Open MPI's `mpi_f08` library pass an `int`.
+    pub fn get(self) -> c_int {
+        (self.0 as c_int).max(0)
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Characters(*mut u8);
+
+/// Where a C function writes a string. It holds a terminator only once that has happened.
+pub struct Room(Vec<u8>);
+
+impl Memory for Room {
+    type Element = c_char;
+
+    fn pointer(&mut self) -> *mut c_char {
+        self.0.as_mut_ptr().cast()
+    }
+}
+
+impl Characters {
+    fn slice(self, length: Length) -> *mut [u8] {
+        let start = if length.get() == 0 { std::ptr::dangling_mut() } else { self.0 };
+        slice_from_raw_parts_mut(start, length.get() as usize)
+    }
+
+    pub fn without_trailing_blanks(self, length: Length) -> CString {
+        // SAFETY: the caller passed this many characters.
+        let text = unsafe { &*self.slice(length) };
+        let text = text.split(|&byte| byte == 0).next().unwrap_or_default();
+        let end = text.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1);
+        CString::new(&text[..end]).unwrap_or_default()
+    }
+
+    pub fn trimmed(self, length: Length) -> CString {
+        let mut text = self.without_trailing_blanks(length).into_bytes();
+        text.drain(..text.iter().take_while(|&&byte| byte == b' ').count());
+        CString::new(text).unwrap_or_default()
+    }
+
+    /// An output, cut or padded to fit. It stays as it is if the call writes no string.
+    pub fn output(self, length: Length) -> Returned<Room, impl FnMut(&Room)> {
+        let room = Room(vec![b' '; LONGEST_OUTPUT.max(length.get() as usize) + 1]);
+        Returned::new(room, move |Room(room)| {
+            let Some(end) = room.iter().position(|&byte| byte == 0) else { return };
+            // SAFETY: the caller passed a variable of this many characters.
+            let text = unsafe { &mut *self.slice(length) };
+            let (written, padding) = text.split_at_mut(end.min(text.len()));
+            written.copy_from_slice(&room[..written.len()]);
+            padding.fill(b' ');
+        })
+    }
+}
+
+impl Int {
+    /// The size of a string, in and out, which in C counts the terminator unless it is zero.
+    pub fn with_terminator(self, length: Length) -> Returned<One<c_int>, impl FnMut(&One<c_int>)> {
+        let size = self.get().min(length.get());
+        let give_back = move |&One(size): &One<c_int>| self.set(size - c_int::from(size > 0));
+        Returned::new(One(size.saturating_add((size > 0).into())), give_back)
+    }
+}
