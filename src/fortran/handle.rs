@@ -85,9 +85,12 @@ impl<T: Object> Handle<T> {
 
     /// An array that the call reads, and may update.
     pub fn array<R: Raw>(self, length: usize) -> Returned<Converted<R>, impl FnMut(&Converted<R>)> {
-        Returned::new((0..length).map(|i| R::of(self.at(i).get())).collect(), move |handles: &Converted<R>| {
-            handles.iter().enumerate().for_each(|(i, &handle)| self.at(i).refresh(handle));
-        })
+        Returned::new(
+            (0..length).map(|i| R::of(self.at(i).get())).collect(),
+            move |handles: &Converted<R>| {
+                handles.iter().enumerate().for_each(|(i, &handle)| self.at(i).refresh(handle));
+            },
+        )
     }
 
     /// An array of which the call fills a part.
@@ -110,11 +113,16 @@ impl<T: HasErrhandler> Handle<T> {
 /// The lengths of a collective's arrays. They are zero for a bad handle, which the C function reports.
 impl Handle<CommObject> {
     pub fn peers(self) -> usize {
-        entry::inspect(|mpi| mpi.comms.with(self.id(), |comm| comm.peer_count())).unwrap_or_default()
+        entry::inspect(|mpi| mpi.comms.with(self.id(), |object| object.comm.peers.size())).unwrap_or_default()
     }
 
     /// How many neighbours this rank receives from, and sends to.
     pub fn neighbours(self) -> (usize, usize) {
-        entry::inspect(|mpi| mpi.comms.with(self.id(), |comm| comm.degrees())).unwrap_or_default()
+        entry::inspect(|mpi| {
+            let comm = &mpi.comms.get(self.id())?.comm;
+            let neighbours = comm.topology.as_ref()?.neighbours(comm.rank());
+            Some((neighbours.sources.len(), neighbours.destinations.len()))
+        })
+        .unwrap_or_default()
     }
 }

@@ -16,7 +16,15 @@ fn duplicate<T: Copy>(value_in: Number<T>, value_out: Number<T>, flag: Int, ierr
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn mpi_comm_dup_fn_(_: Unused, _: Unused, _: Unused, old: Aint, new: Aint, flag: Int, ierror: Int) {
+extern "C" fn mpi_comm_dup_fn_(
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    old: Aint,
+    new: Aint,
+    flag: Int,
+    ierror: Int,
+) {
     duplicate(old, new, flag, ierror);
 }
 

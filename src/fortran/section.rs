@@ -109,19 +109,27 @@ fn spread(section: &Strided, count: i64, datatype: &Rc<Datatype>) -> Result<Rc<D
 }
 
 /// The first `count` elements of a section whose runs hold `per_run` whole elements each.
-fn first_elements(count: i64, of: &Rc<Datatype>, per_run: i64, dimensions: &[Dimension]) -> Result<Rc<Datatype>> {
+fn first_elements(
+    count: i64,
+    of: &Rc<Datatype>,
+    per_run: i64,
+    dimensions: &[Dimension],
+) -> Result<Rc<Datatype>> {
     let Some((&Dimension { stride, .. }, inner)) = dimensions.split_last() else {
         return Ok(Datatype::new(Recipe::Contiguous { count, of: Rc::clone(of) })?);
     };
     let per_step = inner.iter().fold(per_run, |elements, dimension| elements * dimension.count);
     let (steps, rest) = (count / per_step, count % per_step);
     let step = first_elements(per_step, of, per_run, inner)?;
-    let whole = Datatype::new(Recipe::Vector { count: steps, length: 1, stride, unit: Unit::Bytes, of: step })?;
+    let whole =
+        Datatype::new(Recipe::Vector { count: steps, length: 1, stride, unit: Unit::Bytes, of: step })?;
     if rest == 0 {
         return Ok(whole);
     }
     let parts = [(0, whole), (steps * stride, first_elements(rest, of, per_run, inner)?)];
-    Ok(Datatype::new(Recipe::Struct(parts.map(|(displacement, of)| Field { length: 1, displacement, of }).into()))?)
+    Ok(Datatype::new(Recipe::Struct(
+        parts.map(|(displacement, of)| Field { length: 1, displacement, of }).into(),
+    ))?)
 }
 
 /// The general case: every run of the data is looked up in the section.
@@ -129,10 +137,12 @@ fn run_by_run(section: &Strided, count: i64, datatype: &Rc<Datatype>) -> Result<
     let layout = section.layout()?;
     let data = Datatype::new(Recipe::Contiguous { count, of: Rc::clone(datatype) })?;
     let real = data.runs(0..data.size()).flat_map(|run| layout.runs(run.offset as u64..run.end() as u64));
-    let (displacements, mut lengths): (Vec<_>, Vec<_>) = real.map(|run| (run.offset, run.end() - run.offset)).unzip();
+    let (displacements, mut lengths): (Vec<_>, Vec<_>) =
+        real.map(|run| (run.offset, run.end() - run.offset)).unzip();
     // Accumulates and external32 need the basic type, so keep it where no gap divides an element.
     let whole = |primitive: &Primitive| {
-        primitive.size() == primitive.extent() && lengths.iter().all(|length| length % primitive.size() as i64 == 0)
+        primitive.size() == primitive.extent()
+            && lengths.iter().all(|length| length % primitive.size() as i64 == 0)
     };
     let primitive = datatype.uniform_primitive().filter(whole).unwrap_or(Primitive::Byte);
     lengths.iter_mut().for_each(|length| *length /= primitive.size() as i64);

@@ -47,7 +47,7 @@ impl Staging {
     /// Leaves the copies with the request that the call made, if it made one.
     pub fn follow(self, request: Handle<Request>) {
         if !self.0.is_empty() {
-            entry::inspect(|mpi| Request::accompany(mpi, request.id(), Box::new(self)));
+            entry::inspect(|mpi| mpi.requests.with(request.id(), |request| request.accompany(Rc::new(self))));
         }
     }
 }

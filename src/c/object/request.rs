@@ -1,6 +1,6 @@
 //! The objects behind `MPI_Request` and `MPI_Message`. Their tables hold them inline.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 
 use fastbox_engine::comm::{PartitionedReceive, PartitionedSend};
 use fastbox_engine::p2p::{self, Envelope, Status};
@@ -23,6 +23,23 @@ pub enum Request {
 pub struct Spawned {
     task: Task<fastbox_engine::Result<Status>>,
     blamed: Blamed,
+    companion: Cell<Option<Rc<dyn Companion>>>,
+}
+
+/// Owns memory that an operation uses, and acts around each of its rounds.
+pub trait Companion {
+    fn before_start(&self);
+    /// Called once, when a call first reports the completion.
+    fn after_completion(&self);
+}
+
+impl Drop for Spawned {
+    fn drop(&mut self) {
+        // The program freed the request early, and the operation goes on with the companion's memory.
+        if !self.task.is_done() {
+            std::mem::forget(self.companion.take());
+        }
+    }
 }
 
 type Begin = dyn Fn(&Mpi) -> Result<Request>;
@@ -33,6 +50,7 @@ pub struct Persistent {
     pub round: RefCell<Option<Request>>,
     pub blamed: Blamed,
     pub partitions: Option<Partitions>,
+    companion: OnceCell<Rc<dyn Companion>>,
 }
 
 pub enum Partitions {
@@ -55,7 +73,11 @@ impl Request {
         blamed: Blamed,
         operation: impl Future<Output = fastbox_engine::Result<Status>> + 'static,
     ) -> Self {
-        Self::Task(Rc::new(Spawned { task: mpi.engine().spawn(operation), blamed }))
+        Self::Task(Rc::new(Spawned {
+            task: mpi.engine().spawn(operation),
+            blamed,
+            companion: Cell::new(None),
+        }))
     }
 
     /// A request for which each `MPI_Start` calls `begin`.
@@ -65,7 +87,23 @@ impl Request {
         begin: impl Fn(&Mpi) -> Result<Self> + 'static,
     ) -> Self {
         let (begin, round) = (Box::new(begin), RefCell::new(None));
-        Self::Persistent(Rc::new(Persistent { begin, round, blamed: Blamed::of(comm), partitions }))
+        Self::Persistent(Rc::new(Persistent {
+            begin,
+            round,
+            blamed: Blamed::of(comm),
+            partitions,
+            companion: OnceCell::new(),
+        }))
+    }
+
+    /// Gives a companion to the request that a collective has just made.
+    pub fn accompany(&self, companion: Rc<dyn Companion>) {
+        match self {
+            Self::Task(spawned) => spawned.companion.set(Some(companion)),
+            Self::Persistent(persistent) => _ = persistent.companion.set(companion),
+            Self::Done => companion.after_completion(),
+            Self::Transfer(..) | Self::Generalized(_) => unreachable!("no collective makes such a request"),
+        }
     }
 
     #[inline(always)]
@@ -96,6 +134,7 @@ impl Request {
     fn report_rarer(&self, mpi: &Mpi, status: OutStatus) -> Result {
         match self {
             Self::Task(spawned) => {
+                spawned.companion.take().inspect(|companion| companion.after_completion());
                 let outcome = spawned.task.outcome().expect("it is complete").map_err(Failure::from);
                 outcome
                     .and_then(|done| status.report(done))
@@ -131,7 +170,11 @@ impl Persistent {
 
     pub fn start(&self, mpi: &Mpi) -> Result {
         let round = match self.state() {
-            State::Inactive => (self.begin)(mpi),
+            State::Inactive => {
+                let companion = self.companion.get().inspect(|companion| companion.before_start());
+                (self.begin)(mpi)
+                    .inspect(|round| companion.into_iter().for_each(|c| round.accompany(c.clone())))
+            }
             _ => Err(failure!(Request, "the request is still active; complete it before starting it again")),
         };
         self.round.replace(Some(round.map_err(|failure| failure.through(self.blamed.clone()))?));

@@ -14,7 +14,7 @@ pub struct Generalized {
     /// Freed before it was complete. Its handle stays valid for `MPI_Grequest_complete`.
     abandoned: Cell<bool>,
     /// Set by MPICH's `mpi_f08` library: the functions are Fortran's, and the state is a variable's address.
-    pub state_is_reference: Cell<bool>,
+    pub marked_as_fortran: Cell<bool>,
 }
 
 impl Generalized {
@@ -23,6 +23,7 @@ impl Generalized {
     }
 
     /// Calls a function of the extra state and, if given, of one more argument, by value for C.
+    /// For Fortran, the extra state is the address of the program's variable.
     fn call(&self, mpi: &Mpi, name: &str, function: Callback, argument: Argument) -> Result {
         type One<R> = unsafe extern "C-unwind" fn(Address) -> R;
         type Two<T, R> = unsafe extern "C-unwind" fn(Address, T) -> R;
@@ -31,10 +32,7 @@ impl Generalized {
             return Ok(());
         }
         let (state, mut code) = (self.extra_state, abi::MPI_SUCCESS);
-        let (language, by_reference) = match self.state_is_reference.get() {
-            true => (Language::Fortran, state),
-            false => (function.language, Address::of(&raw const state)),
-        };
+        let language = if self.marked_as_fortran.get() { Language::Fortran } else { function.language };
         // SAFETY: the program gave this function for this role, in this language.
         mpi.callback(|| unsafe {
             match (language, argument) {
@@ -45,12 +43,10 @@ impl Generalized {
                 (Language::C, Argument::Flag(flag)) => {
                     code = function.function::<Two<c_int, c_int>>()(state, flag)
                 }
-                (_, Argument::None) => function.function::<Two<*mut c_int, ()>>()(by_reference, &mut code),
-                (_, Argument::Status(status)) => {
-                    function.function::<Three>()(by_reference, status, &mut code)
-                }
+                (_, Argument::None) => function.function::<Two<*mut c_int, ()>>()(state, &mut code),
+                (_, Argument::Status(status)) => function.function::<Three>()(state, status, &mut code),
                 (_, Argument::Flag(flag)) => {
-                    function.function::<Three>()(by_reference, Address::of(&flag), &mut code)
+                    function.function::<Three>()(state, Address::of(&flag), &mut code)
                 }
             }
         });
@@ -103,9 +99,9 @@ pub fn MPI_Grequest_start(
     request: Out<Request>,
 ) -> Result {
     let (query, free, cancel, extra_state) = (query_fn, free_fn, cancel_fn, extra_state.0);
-    let [complete, abandoned, state_is_reference] = Default::default();
+    let [complete, abandoned, marked_as_fortran] = Default::default();
     let generalized =
-        Generalized { query, free, cancel, extra_state, complete, abandoned, state_is_reference };
+        Generalized { query, free, cancel, extra_state, complete, abandoned, marked_as_fortran };
     request.give(mpi, Request::Generalized(Rc::new(generalized)))
 }
 

@@ -13,7 +13,9 @@ fn integers(table: &Constants, abi: Abi) -> Vec<(String, String)> {
         let (name, value) = (constant.name.as_str(), constant.fortran(abi).unwrap_or_default());
         integers.push(match name.strip_prefix("MPI_F_") {
             // Open MPI's status ends with a size_t.
-            Some("STATUS_SIZE") if abi == Abi::OpenMpi => ("MPI_STATUS_SIZE".into(), "4+MPI_ADDRESS_KIND/4".into()),
+            Some("STATUS_SIZE") if abi == Abi::OpenMpi => {
+                ("MPI_STATUS_SIZE".into(), "4+MPI_ADDRESS_KIND/4".into())
+            }
             Some("STATUS_SIZE") => ("MPI_STATUS_SIZE".into(), value.to_string()),
             Some(field) => (format!("MPI_{field}"), (value + 1).to_string()),
             // A Fortran string needs no room for a terminator.
@@ -29,7 +31,8 @@ fn integers(table: &Constants, abi: Abi) -> Vec<(String, String)> {
 /// The handles, as types, names and values.
 fn handles(table: &Constants, abi: Abi) -> impl Iterator<Item = (&str, &str, i32)> {
     table.0.iter().filter(|constant| constant.is_handle()).flat_map(move |constant| {
-        let synonyms = SYNONYMS.iter().filter(|(_, name)| *name == constant.name).map(|(synonym, _)| *synonym);
+        let synonyms =
+            SYNONYMS.iter().filter(|(_, name)| *name == constant.name).map(|(synonym, _)| *synonym);
         let value = constant.fortran(abi).unwrap_or_default();
         [constant.name.as_str()].into_iter().chain(synonyms).map(move |name| (&*constant.c_type, name, value))
     })
@@ -64,7 +67,9 @@ fn particular(table: &Constants, abi: Abi, interface: Interface) -> Vec<String> 
     }
     lines.extend(sentinels::declarations(abi, interface));
     if !f08 {
-        for class in ATTRIBUTE_CLASSES.map(|class| format!("{}_", class.to_uppercase())).iter().chain([&String::new()]) {
+        for class in
+            ATTRIBUTE_CLASSES.map(|class| format!("{}_", class.to_uppercase())).iter().chain([&String::new()])
+        {
             lines.extend(ATTRIBUTE_PROCEDURES.map(|(name, _)| format!("EXTERNAL MPI_{class}{name}")));
         }
         lines.push("EXTERNAL MPI_CONVERSION_FN_NULL".into());
@@ -81,7 +86,9 @@ pub fn mpif_h(table: &Constants, abi: Abi) -> String {
     lines.extend(particular(table, abi, Interface::Classic));
     let address = "INTEGER(KIND=MPI_ADDRESS_KIND)";
     let seconds = "DOUBLE PRECISION";
-    for (kind, name) in [(seconds, "WTIME"), (seconds, "WTICK"), (address, "AINT_ADD"), (address, "AINT_DIFF")] {
+    for (kind, name) in
+        [(seconds, "WTIME"), (seconds, "WTICK"), (address, "AINT_ADD"), (address, "AINT_DIFF")]
+    {
         lines.extend(["EXTERNAL", kind].map(|statement| format!("{statement} MPI_{name}, PMPI_{name}")));
     }
     format!(
@@ -96,7 +103,8 @@ fn types(table: &Constants, abi: Abi) -> String {
     let source = table.0.iter().find(|constant| constant.name == "MPI_F_SOURCE");
     let mut fields = vec!["integer(c_int) :: MPI_SOURCE, MPI_TAG, MPI_ERROR".to_owned()];
     let hidden_first = source.and_then(|constant| constant.fortran(abi)) != Some(0);
-    fields.insert(usize::from(!hidden_first), "integer(c_int), private :: hidden(MPI_STATUS_SIZE - 3)".into());
+    fields
+        .insert(usize::from(!hidden_first), "integer(c_int), private :: hidden(MPI_STATUS_SIZE - 3)".into());
     let mut text = format!("  type, bind(c) :: MPI_Status\n{}  end type\n", indented(&fields, 4));
     for class in table.handle_types() {
         text += &format!("\n  type, bind(c) :: {class}\n    integer(c_int) :: MPI_VAL\n  end type\n");
@@ -118,7 +126,9 @@ pub fn modules(table: &Constants, abi: Abi) -> String {
     };
     let uses_types = "  use mpi_f08_types\n";
     [
-        format!("! {NOTICE}\n! The constants and types of one ABI. Compile this before mpi.F90 and mpi_f08.F90.\n"),
+        format!(
+            "! {NOTICE}\n! The constants and types of one ABI. Compile this before mpi.F90 and mpi_f08.F90.\n"
+        ),
         module(
             "mpi_f08_types",
             "  use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t\n",

@@ -34,11 +34,11 @@ fn procedure(name: &str, dummies: &[Dummy], result: Option<&str>) -> String {
     format!("    {unit} {name}({list})\n      {}\n    end {unit}\n", lines.join("\n      "))
 }
 
-/// A procedure whose dummies are written as `type: name name; type: name`, with `order` listing them.
+/// A subroutine with scalar dummies: each type with its names, which blanks separate.
 fn written(name: &str, dummies: &[(&str, &str)]) -> String {
-    let dummies = dummies.iter().flat_map(|&(kind, names)| {
-        names.split(' ').map(move |name| Dummy(kind.into(), name.into(), ""))
-    });
+    let dummies = dummies
+        .iter()
+        .flat_map(|&(kind, names)| names.split(' ').map(move |name| Dummy(kind.into(), name.into(), "")));
     procedure(name, &dummies.collect::<Vec<_>>(), None)
 }
 
@@ -61,7 +61,9 @@ fn dummy(routine: &Routine, parameter: &Parameter, c_pointers: bool) -> Dummy {
             let asynchronous = if routine.is_asynchronous() { ", asynchronous" } else { "" };
             return choice(name, routine.interface, &format!("{intent}{asynchronous}"));
         }
-        Meaning::Pointer if is_ignored_pointer(routine, parameter) => return choice(name, routine.interface, ""),
+        Meaning::Pointer if is_ignored_pointer(routine, parameter) => {
+            return choice(name, routine.interface, "");
+        }
         Meaning::Pointer if c_pointers => ("type(c_ptr)".into(), ""),
         Meaning::Callback if f08 => {
             return Dummy(format!("procedure({})", c_type.trim_start_matches("*mut ")), name.clone(), "");
@@ -69,12 +71,15 @@ fn dummy(routine: &Routine, parameter: &Parameter, c_pointers: bool) -> Dummy {
         Meaning::Callback => ("external".into(), ""),
         Meaning::Logical => ("logical".into(), array),
         Meaning::Handle if f08 => (format!("type({c_type})"), array),
-        Meaning::Status if !f08 => {
-            ("integer".into(), if parameter.is_array() { "(MPI_STATUS_SIZE, *)" } else { "(MPI_STATUS_SIZE)" })
-        }
+        Meaning::Status if !f08 => (
+            "integer".into(),
+            if parameter.is_array() { "(MPI_STATUS_SIZE, *)" } else { "(MPI_STATUS_SIZE)" },
+        ),
         Meaning::Status | Meaning::COnly => ("type(MPI_Status)".into(), array),
         Meaning::Character => ("character(*)".into(), ""),
-        Meaning::Arguments => ("character(*)".into(), if name == "array_of_argv" { "(count, *)" } else { "(*)" }),
+        Meaning::Arguments => {
+            ("character(*)".into(), if name == "array_of_argv" { "(count, *)" } else { "(*)" })
+        }
         Meaning::RankRange => ("integer".into(), "(3, *)"),
         _ => (integer(routine.width(parameter)).to_owned(), array),
     };
@@ -108,7 +113,8 @@ fn ierror(interface: Interface) -> Dummy {
 fn interface_body(routine: &Routine, name: &str, c_pointers: bool) -> String {
     let mut dummies: Vec<_> = routine.arguments().map(|p| dummy(routine, p, c_pointers)).collect();
     dummies.extend(routine.has_ierror().then(|| ierror(routine.interface)));
-    let result = routine.function.returns.map(|kind| if kind.plain == "f64" { "double precision" } else { ADDRESS });
+    let result =
+        routine.function.returns.map(|kind| if kind.plain == "f64" { "double precision" } else { ADDRESS });
     procedure(name, &dummies, result)
 }
 
@@ -124,7 +130,8 @@ fn fortran_only(interface: Interface) -> String {
         let name = sizeof(kind);
         let x = Dummy(format!("{kind}, intent(in)"), "x".into(), "(..)");
         let size = Dummy("integer, intent(out)".into(), "size".into(), "");
-        let guarded = |text: String| if guard.is_empty() { text } else { format!("#ifdef {guard}\n{text}#endif\n") };
+        let guarded =
+            |text: String| if guard.is_empty() { text } else { format!("#ifdef {guard}\n{text}#endif\n") };
         specifics += &guarded(procedure(&name, &[x, size, ierror(interface)], None));
         private += &guarded(format!("  private :: {name}\n"));
     }
@@ -189,7 +196,8 @@ pub fn mpi_f08(routines: &[Routine]) -> String {
             let text = block(generic, &interface_body(routine, &name, true))
                 + &format!("  procedure({name}) :: P{name}\n  interface P{generic}\n")
                 + &format!("    procedure P{name}\n  end interface\n");
-            body += &match (generic != routine.name()).then(|| distinct_when(specifics[0], routine)).flatten() {
+            body += &match (generic != routine.name()).then(|| distinct_when(specifics[0], routine)).flatten()
+            {
                 Some(condition) => format!("#if {condition}{text}#endif\n"),
                 None => text,
             };

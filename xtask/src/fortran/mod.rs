@@ -24,7 +24,8 @@ pub fn generate(functions: &[Function], table: &Constants, output: &mut Output) 
         output.file(abi.include("mpif.h"), constants::mpif_h(table, abi))?;
         output.file(format!("include/fortran/{abi}.F90"), constants::modules(table, abi))?;
         output.file(format!("src/fortran/generated/{abi}.rs"), sentinels::module(table, abi))?;
-        output.file(format!("src/fortran/generated/{abi}.txt"), names::aliases(&classic, &f08, table, abi))?;
+        output
+            .file(format!("src/fortran/generated/{abi}.txt"), names::aliases(&classic, &f08, table, abi))?;
     }
     Ok(())
 }

@@ -87,7 +87,7 @@ pub fn aliases(classic: &[Routine], f08: &[Routine], table: &Constants, abi: Abi
             names.with_profiling(&format!("{name}_cptr"), &target, abi);
         }
         // Open MPI 4 has the persistent collectives as extensions.
-        let collective = ["collective", "neighbor"].contains(&routine.function.chapter());
+        let collective = routine.function.chapter() == "collective";
         if abi == Abi::OpenMpi && collective && name.ends_with("_init") {
             names.with_profiling(&name.replace("MPI_", "MPIX_"), &target, abi);
         }
@@ -168,7 +168,13 @@ fn open_mpi_modules(names: &mut Names, table: &Constants) {
     for (class, word) in comparisons(table) {
         names.add(format!("__mpi_types_MOD_ompi_{class}_op_{word}"), &format!("fastbox_handles_{word}"));
     }
-    for alias in ["ompi_f_sync_reg_f", "MPI_F_sync_reg_f", "MPI_F_sync_reg_f08", "PMPI_F_sync_reg_f", "PMPI_F_sync_reg_f08"] {
+    for alias in [
+        "ompi_f_sync_reg_f",
+        "MPI_F_sync_reg_f",
+        "MPI_F_sync_reg_f08",
+        "PMPI_F_sync_reg_f",
+        "PMPI_F_sync_reg_f08",
+    ] {
         names.add(alias, "mpi_f_sync_reg_");
     }
 }

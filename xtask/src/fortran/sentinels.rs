@@ -25,7 +25,9 @@ fn blocks(abi: Abi) -> Vec<(String, Vec<&'static str>)> {
     match abi {
         // With no underscore in a name, it has three manglings and not four.
         Abi::Standard => vec![block("mpisentinels", &names[..8]), block("mpiargvs", &names[8..])],
-        Abi::OpenMpi => names.map(|name| block(&format!("mpi_fortran_{}", name.to_lowercase()), &[name])).into(),
+        Abi::OpenMpi => {
+            names.map(|name| block(&format!("mpi_fortran_{}", name.to_lowercase()), &[name])).into()
+        }
         Abi::Mpich => vec![
             block("mpipriv1", &["BOTTOM", "IN_PLACE", "STATUS_IGNORE"]),
             block("mpipriv2", &["STATUSES_IGNORE", "ERRCODES_IGNORE"]),
@@ -105,7 +107,8 @@ pub fn module(table: &Constants, abi: Abi) -> String {
             }
             if member.starts_with("STATUS") {
                 for (language, place) in [("F", &places[0]), ("F08", f08)] {
-                    data += &format!("#[unsafe(no_mangle)] static MPI_{language}_{member}: Place = {place};\n");
+                    data +=
+                        &format!("#[unsafe(no_mangle)] static MPI_{language}_{member}: Place = {place};\n");
                 }
             }
             if !member.starts_with("ARGV") {
@@ -115,5 +118,7 @@ pub fn module(table: &Constants, abi: Abi) -> String {
             offset += bytes(member);
         }
     }
-    format!("// {NOTICE}\n#![allow(non_upper_case_globals)]\n\nuse super::{{Block, Place}};\n\n{data}\n{lists}")
+    format!(
+        "// {NOTICE}\n#![allow(non_upper_case_globals)]\n\nuse super::{{Block, Place}};\n\n{data}\n{lists}"
+    )
 }

@@ -74,16 +74,20 @@ fn body(routine: &Routine) -> String {
             (false, None) => format!("{call};"),
         };
     }
-    let owner = routine.arguments().find(|p| ["comm", "win", "fh"].contains(&&*p.name) && p.shape == Shape::Value);
+    let owner =
+        routine.arguments().find(|p| ["comm", "win", "fh"].contains(&&*p.name) && p.shape == Shape::Value);
     let target = owner.map_or("Target::Process".into(), |p| format!("{}.target()", p.name));
-    format!("ierror.attempt(&\"{}\", {target}, || {{ {before}let code = {call}; {after}Ok(code) }});", routine.name())
+    format!(
+        "ierror.attempt(&\"{}\", {target}, || {{ {before}let code = {call}; {after}Ok(code) }});",
+        routine.name()
+    )
 }
 
 /// Rewrites the arguments that array sections affect, and returns the statements before and after the call.
 fn sections(routine: &Routine, arguments: &mut [String]) -> (String, String) {
     let parameters = &routine.function.parameters;
     let buffers = parameters.iter().enumerate().filter(|(_, p)| p.element.meaning == Meaning::Choice);
-    let staged = ["collective", "neighbor", "op", "pack"].contains(&routine.function.chapter());
+    let staged = ["collective", "op", "pack"].contains(&routine.function.chapter());
     let (mut before, mut after) = (String::new(), String::new());
     for (index, Parameter { name, shape, .. }) in buffers {
         if staged {
@@ -159,14 +163,15 @@ fn keeps_leading_blanks(routine: &Routine) -> bool {
 }
 
 /// The length of an array of handles.
-fn length(routine: &Routine, parameter: &Parameter) -> String {
-    match (parameter.name.as_str(), routine.function.chapter()) {
-        ("sendtypes", "neighbor") => "comm.neighbours().1".into(),
-        ("recvtypes", "neighbor") => "comm.neighbours().0".into(),
-        ("sendtypes", _) => "if sendbuf.is_in_place() { 0 } else { comm.peers() }".into(),
-        ("recvtypes", _) => "comm.peers()".into(),
-        ("array_of_datatypes", _) => "max_datatypes.length()".into(),
-        _ if routine.has_argument("incount") => "incount.length()".into(),
-        _ => "count.length()".into(),
+fn length(routine: &Routine, parameter: &Parameter) -> &'static str {
+    let among_neighbours = routine.name().to_lowercase().contains("neighbor");
+    match parameter.name.as_str() {
+        "sendtypes" if among_neighbours => "comm.neighbours().1",
+        "recvtypes" if among_neighbours => "comm.neighbours().0",
+        "sendtypes" => "if sendbuf.is_in_place() { 0 } else { comm.peers() }",
+        "recvtypes" => "comm.peers()",
+        "array_of_datatypes" => "max_datatypes.length()",
+        _ if routine.has_argument("incount") => "incount.length()",
+        _ => "count.length()",
     }
 }
