@@ -101,3 +101,18 @@ fixed_sizes!(
     fastbox_sizeof_1 1 fastbox_sizeof_2 2 fastbox_sizeof_4 4
     fastbox_sizeof_8 8 fastbox_sizeof_16 16 fastbox_sizeof_32 32
 );
+
+/// MPICH's `MPIX_Query_cuda_support` and its relatives.
+#[cfg(abi = "mpich")]
+#[unsafe(no_mangle)]
+extern "C" fn fastbox_no_gpus(is_supported: Int) {
+    is_supported.set(0);
+}
+
+/// MPICH's `MPIX_GPU_query_support`.
+#[cfg(abi = "mpich")]
+#[unsafe(no_mangle)]
+extern "C" fn fastbox_no_such_gpu(_gpu_type: Unused, is_supported: Int, ierror: Int) {
+    is_supported.set(0);
+    ierror.report(MPI_SUCCESS);
+}

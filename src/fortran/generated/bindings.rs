@@ -1496,3 +1496,85 @@ binding!(mpi_win_detach_f08ts_ pmpi_win_detach_f08ts_ (win: Handle<WinObject>, b
     ierror.report(c(win.get() as _, base.address())); });
 binding!(mpi_win_shared_query_c_f08_ pmpi_win_shared_query_c_f08_ (win: Handle<WinObject>, rank: Int, size: Aint, disp_unit: Aint, baseptr: Aint, ierror: Int), c = MPI_Win_shared_query_c PMPI_Win_shared_query_c (_,_,_,_,_) {
     ierror.report(c(win.get() as _, rank.get(), size.pointer(), disp_unit.pointer(), baseptr.pointer().cast())); });
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_failure_ack_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_failure_ack", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_revoke_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_revoke", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_agree_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_agree", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_failure_get_acked_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_failure_get_acked", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_get_failed_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_get_failed", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_is_revoked_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_is_revoked", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_shrink_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_shrink", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_ack_failed_(_: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_ack_failed", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "openmpi")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_iagree_(_: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_iagree", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_failure_ack_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_failure_ack", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_revoke_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_revoke", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_request_is_complete_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Request_is_complete", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_start_progress_thread_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Start_progress_thread", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stop_progress_thread_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stop_progress_thread", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_free_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_free", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_progress_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_progress", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_threadcomm_finish_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Threadcomm_finish", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_threadcomm_free_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Threadcomm_free", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_threadcomm_start_(_: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Threadcomm_start", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_agree_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_agree", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_failure_get_acked_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_failure_get_acked", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_get_failed_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_get_failed", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_shrink_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_shrink", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_test_threadcomm_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_test_threadcomm", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_create_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_create", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_wait_enqueue_(_: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Wait_enqueue", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_comm_get_stream_(_: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Comm_get_stream", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_comm_create_(_: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_comm_create", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_threadcomm_init_(_: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Threadcomm_init", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_waitall_enqueue_(_: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Waitall_enqueue", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_info_set_hex_(_: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Info_set_hex", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_comm_create_multiplex_(_: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_comm_create_multiplex", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_allreduce_enqueue_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Allreduce_enqueue", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_send_enqueue_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Send_enqueue", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_irecv_enqueue_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Irecv_enqueue", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_isend_enqueue_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Isend_enqueue", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_recv_enqueue_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Recv_enqueue", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_send_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_send", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_irecv_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_irecv", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_isend_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_isend", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }
+#[cfg(abi = "mpich")] #[unsafe(no_mangle)] extern "C-unwind" fn mpix_stream_recv_(_: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, _: Choice, ierror: Int) {
+    ierror.attempt(&"MPIX_Stream_recv", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }

@@ -1,6 +1,7 @@
 //! Generates the Fortran side: `mpif.h`, the modules, their entry points and all of their names.
 
 mod constants;
+mod extensions;
 mod interfaces;
 mod names;
 mod routine;

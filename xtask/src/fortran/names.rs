@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::extensions;
 use super::routine::{Routine, symbol};
 use crate::constants::{Abi, Constants};
 use crate::output::NOTICE;
@@ -10,6 +11,8 @@ pub const ATTRIBUTE_CLASSES: [&str; 3] = ["Comm", "Type", "Win"];
 /// The predefined attribute callbacks of each class, and their roles.
 pub const ATTRIBUTE_PROCEDURES: [(&str, &str); 3] =
     [("DUP_FN", "copy"), ("NULL_COPY_FN", "copy"), ("NULL_DELETE_FN", "delete")];
+
+const DO_NOTHING: &str = "mpi_f_sync_reg_";
 
 /// What `MPI_Sizeof` takes, and the compiler's macro for a kind that some targets lack.
 pub const SIZEOF_TYPES: [(&str, &str); 15] = [
@@ -63,17 +66,17 @@ impl Names {
         }
     }
 
-    fn with_profiling(&mut self, name: &str, target: &str, abi: Abi) {
-        for prefix in ["", "P"] {
-            let (name, target) = (format!("{prefix}{name}"), prefix.to_lowercase() + target);
-            self.mangled(&name, &target);
+    /// All names of a routine and of its profiling twin, given the symbols of both.
+    fn with_profiling(&mut self, name: &str, targets: [&str; 2], abi: Abi) {
+        for (name, target) in [name.to_owned(), format!("P{name}")].into_iter().zip(targets) {
+            self.mangled(&name, target);
             if abi == Abi::OpenMpi {
-                self.add(format!("{name}_f"), &target);
-                self.add(format!("{name}_f08"), &target);
+                self.add(format!("{name}_f"), target);
+                self.add(format!("{name}_f08"), target);
             }
         }
         if abi == Abi::OpenMpi {
-            self.add(format!("o{}_f", name.to_lowercase()), target);
+            self.add(format!("o{}_f", name.to_lowercase()), targets[0]);
         }
     }
 }
@@ -81,15 +84,16 @@ impl Names {
 pub fn aliases(classic: &[Routine], f08: &[Routine], table: &Constants, abi: Abi) -> String {
     let mut names = Names::default();
     for routine in classic {
-        let (name, target) = (routine.name(), routine.symbol());
-        names.with_profiling(name, &target, abi);
+        let (name, symbol) = (routine.name(), routine.symbol());
+        let targets = [&*symbol, &format!("p{symbol}")];
+        names.with_profiling(name, targets, abi);
         if routine.has_argument("baseptr") {
-            names.with_profiling(&format!("{name}_cptr"), &target, abi);
+            names.with_profiling(&format!("{name}_cptr"), targets, abi);
         }
         // Open MPI 4 has the persistent collectives as extensions.
         let collective = routine.function.chapter() == "collective";
         if abi == Abi::OpenMpi && collective && name.ends_with("_init") {
-            names.with_profiling(&name.replace("MPI_", "MPIX_"), &target, abi);
+            names.with_profiling(&name.replace("MPI_", "MPIX_"), targets, abi);
         }
     }
     for routine in f08 {
@@ -104,6 +108,9 @@ pub fn aliases(classic: &[Routine], f08: &[Routine], table: &Constants, abi: Abi
                 names.add(symbol, &target);
             }
         }
+    }
+    for (name, _) in extensions::unsupported(abi) {
+        names.with_profiling(&name, [&symbol(&name); 2], abi);
     }
     procedures(&mut names, table, abi);
     match abi {
@@ -131,10 +138,8 @@ fn procedures(names: &mut Names, table: &Constants, abi: Abi) {
             names.add(format!("__mpi_f08_callbacks_MOD_{}", name.to_lowercase()), &target);
         }
     }
-    for name in ["MPI_F_sync_reg", "PMPI_F_sync_reg"] {
-        names.mangled(name, "mpi_f_sync_reg_");
-        names.add(symbol(&format!("{name}_f08ts")), "mpi_f_sync_reg_");
-    }
+    names.with_profiling("MPI_F_sync_reg", [DO_NOTHING; 2], abi);
+    names.add("mpi_f_sync_reg_f08ts_", DO_NOTHING);
     for (kind, _) in SIZEOF_TYPES {
         names.mangled(&sizeof(kind), "fastbox_sizeof");
     }
@@ -168,18 +173,19 @@ fn open_mpi_modules(names: &mut Names, table: &Constants) {
     for (class, word) in comparisons(table) {
         names.add(format!("__mpi_types_MOD_ompi_{class}_op_{word}"), &format!("fastbox_handles_{word}"));
     }
-    for alias in [
-        "ompi_f_sync_reg_f",
-        "MPI_F_sync_reg_f",
-        "MPI_F_sync_reg_f08",
-        "PMPI_F_sync_reg_f",
-        "PMPI_F_sync_reg_f08",
-    ] {
-        names.add(alias, "mpi_f_sync_reg_");
-    }
 }
 
 fn mpich_modules(names: &mut Names, table: &Constants) {
+    // These tell MPICH where the sentinels are.
+    names.add("mpirinitc_", DO_NOTHING);
+    names.add("mpirinitf_", DO_NOTHING);
+    names.with_profiling("MPIX_GPU_query_support", ["fastbox_no_such_gpu"; 2], Abi::Mpich);
+    for kind in ["cuda", "hip", "ze"] {
+        names.with_profiling(&format!("MPIX_Query_{kind}_support"), ["fastbox_no_gpus"; 2], Abi::Mpich);
+    }
+    for name in ["mpi_status_f082f", "mpi_status_f2f08", "pmpi_status_f082f", "pmpi_status_f2f08"] {
+        names.add(format!("__mpi_f08_types_MOD_{name}"), &symbol(name));
+    }
     for (kind, target) in vendor_sizes() {
         let numeric = if kind.ends_with(|last: char| last.is_ascii_digit()) { "x" } else { "" };
         names.add(format!("__mpi_f08_types_MOD_mpi_sizeof_{numeric}{kind}"), &target);
@@ -190,7 +196,7 @@ fn mpich_modules(names: &mut Names, table: &Constants) {
             names.add(format!("__mpi_sizeofs_MOD_mpi_sizeof_{kind}"), &format!("fastbox_sizeof_{bytes}"));
         }
     }
-    for (class, word) in comparisons(table) {
+    for (class, word) in comparisons(table).chain(["eq", "ne"].map(|word| ("stream".into(), word))) {
         let (target, word) = (format!("fastbox_handles_{word}"), word.replace("ne", "neq"));
         names.add(format!("__mpi_constants_MOD_{class}{word}"), &target);
         for operands in [word.clone(), format!("f08_{word}_f"), format!("f_{word}_f08")] {

@@ -1,14 +1,25 @@
 //! Generates the Fortran entry points. Each converts its arguments with the types of
 //! `src/fortran` and calls the C function; temporaries write results back as they are dropped.
 
-use super::routine::{Interface, Routine, Width};
+use super::extensions;
+use super::routine::{Interface, Routine, Width, symbol};
+use crate::constants::Abi;
 use crate::element::Meaning;
 use crate::model::{Parameter, Shape};
 use crate::output::NOTICE;
 
 pub fn bindings(classic: &[Routine], f08: &[Routine]) -> String {
     let distinct = classic.iter().chain(f08).filter(|routine| routine.implementation() == routine.symbol());
-    let bindings: String = distinct.map(binding).collect();
+    let mut bindings: String = distinct.map(binding).collect();
+    for abi in Abi::ALL {
+        bindings.extend(extensions::unsupported(abi).map(|(name, arguments)| {
+            let (symbol, skipped) = (symbol(&name), "_: Choice, ".repeat(arguments));
+            format!(
+                "#[cfg(abi = \"{abi}\")] #[unsafe(no_mangle)] extern \"C-unwind\" fn {symbol}({skipped}ierror: Int) {{\n    \
+                 ierror.attempt(&\"{name}\", Target::Process, || crate::c::failure::unsupported().map(|()| 0)); }}\n"
+            )
+        }));
+    }
     format!("// {NOTICE}\n\nuse super::vocabulary::*;\n\n{bindings}")
 }
 
