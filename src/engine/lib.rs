@@ -22,6 +22,8 @@ pub mod coll;
 
 pub mod comm;
 
+pub mod io;
+
 pub mod world;
 
 pub use error::{Class, Error, Result};

@@ -27,7 +27,7 @@ impl Scratch {
         scratch
     }
 
-    fn start(&self) -> Address {
+    pub fn start(&self) -> Address {
         Address::of(self.memory.as_ptr())
     }
 

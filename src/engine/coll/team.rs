@@ -37,7 +37,7 @@ impl Channel {
 #[derive(Clone, Copy)]
 pub struct Tuning {
     pub(super) allreduce: Allreduce,
-    pub(super) shared_memory: bool,
+    pub(crate) shared_memory: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -19,27 +19,6 @@ use std::rc::Rc;
 /// A user's function: `(in, inout, count)`.
 pub type UserFunction = Rc<dyn Fn(Address, Address, u64)>;
 
-#[derive(Clone)]
-pub enum Op {
-    Builtin(Builtin),
-    User(Rc<UserOp>),
-}
-
-pub struct UserOp {
-    /// `(in, inout, count, datatype)`, where `datatype` is the caller's own name for the type.
-    pub function: Box<dyn Fn(Address, Address, u64, usize)>,
-    pub commutative: bool,
-}
-
-impl Op {
-    pub fn is_commutative(&self) -> bool {
-        match self {
-            Self::Builtin(builtin) => builtin.is_reduction(),
-            Self::User(user) => user.commutative,
-        }
-    }
-}
-
 /// An operation bound to a datatype that it applies to.
 #[derive(Clone)]
 pub struct Reducer {

@@ -1,0 +1,238 @@
+//! MPI-IO: reading and writing, in every form.
+
+use fastbox_engine::io::Direction::{self, Read, Write};
+use fastbox_engine::io::{Start, Transfer};
+use fastbox_engine::p2p::Status;
+
+use crate::c::failure::Blamed;
+use crate::c::prelude::*;
+
+/// The arguments that every form of access has.
+struct Access<'a> {
+    mpi: &'a Mpi,
+    fh: &'a FileObject,
+    buf: Choice,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+}
+
+impl Access<'_> {
+    fn transfer(&self, direction: Direction, start: Start) -> Result<Transfer> {
+        let Self { mpi, fh, buf, count, datatype, .. } = *self;
+        Ok(fh.file.transfer(direction, start, mpi.buffer(buf, count, datatype)?, mpi.datatype(datatype)?)?)
+    }
+
+    /// The kernel buffers writes and reads ahead, so a nonblocking call also does its work at once.
+    fn independent(self, direction: Direction, start: Start) -> Result {
+        let transfer = self.transfer(direction, start)?;
+        self.run(async { transfer.independent() })
+    }
+
+    /// `call` names the blocking form.
+    fn collective(self, call: &'static str, direction: Direction, start: Start) -> Result {
+        if !matches!(self.form, IoForm::Begin) {
+            return self.run(self.transfer(direction, start)?.collective());
+        }
+        if let Some(Split { call, .. }) = *self.fh.split.borrow() {
+            return Err(failure!(Io, "{call}_begin was called on this file, and {call}_end was not"));
+        }
+        let bytes = self.mpi.engine().block_on(self.transfer(direction, start)?.collective())?;
+        self.fh.split.replace(Some(Split { call, bytes }));
+        Ok(())
+    }
+
+    fn run(&self, operation: impl Future<Output = fastbox_engine::Result<u64>> + 'static) -> Result {
+        let operation = async { operation.await.map(status_of) };
+        match self.form {
+            IoForm::Nonblocking(request) => {
+                request.give(self.mpi, Request::spawn(self.mpi, Blamed::of(self.fh), operation))
+            }
+            IoForm::Blocking(status) => {
+                let outcome = self.mpi.engine().block_on(operation);
+                status.report(*outcome.as_ref().unwrap_or(&Status::EMPTY))?;
+                Ok(outcome.map(drop)?)
+            }
+            IoForm::Begin => unreachable!("only collective calls are split"),
+        }
+    }
+}
+
+fn status_of(bytes: u64) -> Status {
+    Status { bytes, ..Status::EMPTY }
+}
+
+fn end(fh: &FileObject, call: &str, status: OutStatus) -> Result {
+    let split = fh.split.borrow_mut().take_if(|split| split.call == call);
+    status.report(status_of(
+        split.ok_or_else(|| failure!(Io, "{call}_begin was not called on this file"))?.bytes,
+    ))
+}
+
+pub fn MPI_File_read(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.independent(Read, Start::Individual)
+}
+
+pub fn MPI_File_write(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.independent(Write, Start::Individual)
+}
+
+pub fn MPI_File_read_at(
+    mpi: &Mpi,
+    fh: &FileObject,
+    offset: Offset,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.independent(Read, Start::At(offset.get()))
+}
+
+pub fn MPI_File_write_at(
+    mpi: &Mpi,
+    fh: &FileObject,
+    offset: Offset,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.independent(Write, Start::At(offset.get()))
+}
+
+pub fn MPI_File_read_shared(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.independent(Read, Start::Shared)
+}
+
+pub fn MPI_File_write_shared(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.independent(Write, Start::Shared)
+}
+
+pub fn MPI_File_read_all(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_read_all", Read, Start::Individual)
+}
+
+pub fn MPI_File_read_all_end(_mpi: &Mpi, fh: &FileObject, _buf: OutBuffer, status: OutStatus) -> Result {
+    end(fh, "MPI_File_read_all", status)
+}
+
+pub fn MPI_File_write_all(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_write_all", Write, Start::Individual)
+}
+
+pub fn MPI_File_write_all_end(_mpi: &Mpi, fh: &FileObject, _buf: InBuffer, status: OutStatus) -> Result {
+    end(fh, "MPI_File_write_all", status)
+}
+
+pub fn MPI_File_read_at_all(
+    mpi: &Mpi,
+    fh: &FileObject,
+    offset: Offset,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.collective(
+        "MPI_File_read_at_all",
+        Read,
+        Start::At(offset.get()),
+    )
+}
+
+pub fn MPI_File_read_at_all_end(_mpi: &Mpi, fh: &FileObject, _buf: OutBuffer, status: OutStatus) -> Result {
+    end(fh, "MPI_File_read_at_all", status)
+}
+
+pub fn MPI_File_write_at_all(
+    mpi: &Mpi,
+    fh: &FileObject,
+    offset: Offset,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.collective(
+        "MPI_File_write_at_all",
+        Write,
+        Start::At(offset.get()),
+    )
+}
+
+pub fn MPI_File_write_at_all_end(_mpi: &Mpi, fh: &FileObject, _buf: InBuffer, status: OutStatus) -> Result {
+    end(fh, "MPI_File_write_at_all", status)
+}
+
+pub fn MPI_File_read_ordered(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_read_ordered", Read, Start::Ordered)
+}
+
+pub fn MPI_File_read_ordered_end(_mpi: &Mpi, fh: &FileObject, _buf: OutBuffer, status: OutStatus) -> Result {
+    end(fh, "MPI_File_read_ordered", status)
+}
+
+pub fn MPI_File_write_ordered(
+    mpi: &Mpi,
+    fh: &FileObject,
+    buf: InBuffer,
+    count: Count,
+    datatype: TypeArg,
+    form: IoForm,
+) -> Result {
+    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_write_ordered", Write, Start::Ordered)
+}
+
+pub fn MPI_File_write_ordered_end(_mpi: &Mpi, fh: &FileObject, _buf: InBuffer, status: OutStatus) -> Result {
+    end(fh, "MPI_File_write_ordered", status)
+}

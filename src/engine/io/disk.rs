@@ -1,0 +1,175 @@
+//! One open file descriptor: transfers that never stop short in silence, and locks on byte ranges.
+//!
+//! Nothing here touches MPI's state, so callers run it without the global lock.
+
+use std::io;
+use std::ops::Range;
+use std::os::fd::{IntoRawFd, RawFd};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
+
+use crate::sys::Address;
+
+/// One call moves less than 2 GiB.
+const LONGEST_CALL: usize = 1 << 30;
+
+const CLOSED: RawFd = -1;
+
+pub(super) struct Disk {
+    descriptor: AtomicI32,
+    pub readable: bool,
+    /// Whether this process has changed the file since the last `sync`.
+    dirty: AtomicBool,
+    /// Range locks belong to the descriptor, so they do not keep this process's threads apart.
+    locker: Mutex<()>,
+}
+
+/// Keeps other ranks, and other threads, from locking an overlapping range.
+pub(super) struct RangeLock<'a> {
+    disk: &'a Disk,
+    range: Range<u64>,
+    _turn: MutexGuard<'a, ()>,
+}
+
+/// Repeats a system call for as long as signals interrupt it.
+fn retry(mut call: impl FnMut() -> isize) -> io::Result<usize> {
+    loop {
+        match usize::try_from(call()).map_err(|_| io::Error::last_os_error()) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+impl Disk {
+    pub fn new(file: std::fs::File, readable: bool) -> Self {
+        Self { descriptor: file.into_raw_fd().into(), readable, dirty: false.into(), locker: Mutex::new(()) }
+    }
+
+    fn descriptor(&self) -> RawFd {
+        self.descriptor.load(Relaxed)
+    }
+
+    /// Reads up to `len` bytes; fewer only at the end of the file.
+    ///
+    /// # Safety
+    /// `to` is writable for `len` bytes.
+    pub unsafe fn read(&self, offset: u64, to: Address, len: usize) -> io::Result<usize> {
+        let mut done = 0;
+        while done < len {
+            let (at, most) = ((offset + done as u64) as i64, LONGEST_CALL.min(len - done));
+            // SAFETY: the caller's promise.
+            match retry(|| unsafe { libc::pread64(self.descriptor(), to.plus(done).pointer(), most, at) })? {
+                0 => break,
+                moved => done += moved,
+            }
+        }
+        Ok(done)
+    }
+
+    /// Writes all `len` bytes at `from`, or fails.
+    pub fn write(&self, offset: u64, from: Address, len: usize) -> io::Result<()> {
+        let mut done = 0;
+        while done < len {
+            let (at, most) = ((offset + done as u64) as i64, LONGEST_CALL.min(len - done));
+            // SAFETY: the kernel only reads the memory, and checks that it can.
+            match retry(|| unsafe { libc::pwrite64(self.descriptor(), from.plus(done).pointer(), most, at) })?
+            {
+                0 => return Err(io::Error::from_raw_os_error(libc::ENOSPC)),
+                moved => done += moved,
+            }
+            self.dirty.store(true, Relaxed);
+        }
+        Ok(())
+    }
+
+    pub fn size(&self) -> io::Result<u64> {
+        // Unlike `fstat`, this knows a block device's size. No transfer uses the descriptor's position.
+        // SAFETY: the call takes no pointers.
+        u64::try_from(unsafe { libc::lseek64(self.descriptor(), 0, libc::SEEK_END) })
+            .map_err(|_| io::Error::last_os_error())
+    }
+
+    pub fn resize(&self, size: u64) -> io::Result<()> {
+        self.dirty.store(true, Relaxed);
+        // SAFETY: the call takes no pointers.
+        retry(|| unsafe { libc::ftruncate64(self.descriptor(), size as i64) } as isize).map(drop)
+    }
+
+    /// Gives the first `size` bytes their space, keeping what they hold.
+    pub fn allocate(&self, size: u64) -> io::Result<()> {
+        self.dirty.store(true, Relaxed);
+        loop {
+            // SAFETY: the call takes no pointers.
+            match if size == 0 {
+                0
+            } else {
+                unsafe { libc::posix_fallocate64(self.descriptor(), 0, size as i64) }
+            } {
+                0 => return Ok(()),
+                libc::EINTR => {}
+                errno => return Err(io::Error::from_raw_os_error(errno)),
+            }
+        }
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        if !self.dirty.swap(false, Relaxed) {
+            return Ok(());
+        }
+        // SAFETY: the call takes no pointers.
+        match retry(|| unsafe { libc::fdatasync(self.descriptor()) } as isize) {
+            // A device such as /dev/null has nothing to flush.
+            Err(error) if error.raw_os_error() != Some(libc::EINVAL) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// A network file system may report a failed write only now.
+    pub fn close(&self) -> io::Result<()> {
+        let descriptor = self.descriptor.swap(CLOSED, Relaxed);
+        // SAFETY: the descriptor was ours, and is never used again.
+        let failed = descriptor != CLOSED && unsafe { libc::close(descriptor) } != 0;
+        let error = failed.then(io::Error::last_os_error);
+        // Linux has closed the descriptor even if a signal interrupted the call.
+        error.filter(|error| error.kind() != io::ErrorKind::Interrupted).map_or(Ok(()), Err)
+    }
+
+    /// Waits for a lock on a range that is not empty. No holder waits for another rank, so this ends.
+    pub fn lock(&self, range: Range<u64>, exclusive: bool) -> io::Result<RangeLock<'_>> {
+        let turn = self.locker.lock().expect("no holder panics");
+        self.set_lock(&range, if exclusive { libc::F_WRLCK } else { libc::F_RDLCK })?;
+        Ok(RangeLock { disk: self, range, _turn: turn })
+    }
+
+    fn set_lock(&self, range: &Range<u64>, kind: libc::c_int) -> io::Result<()> {
+        // On 32-bit targets the C library's `fcntl` takes only 32-bit offsets.
+        #[cfg(target_pointer_width = "32")]
+        const FCNTL: libc::c_long = libc::SYS_fcntl64;
+        #[cfg(target_pointer_width = "64")]
+        const FCNTL: libc::c_long = libc::SYS_fcntl;
+
+        // SAFETY: the structure holds only integers.
+        let mut lock: libc::flock64 = unsafe { std::mem::zeroed() };
+        (lock.l_type, lock.l_whence) = (kind as _, libc::SEEK_SET as _);
+        (lock.l_start, lock.l_len) = (range.start as i64, (range.end - range.start) as i64);
+        // SAFETY: the kernel only reads `lock`.
+        retry(|| unsafe { libc::syscall(FCNTL, self.descriptor(), libc::F_OFD_SETLKW, &raw const lock) }
+            as isize)
+        .map(drop)
+    }
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        // Only a file whose opening failed on another rank gets here unclosed, and nothing was written to it.
+        self.close().ok();
+    }
+}
+
+impl Drop for RangeLock<'_> {
+    fn drop(&mut self) {
+        // Giving up exactly the range that was locked needs no resources, so it cannot fail.
+        self.disk.set_lock(&self.range, libc::F_UNLCK).ok();
+    }
+}

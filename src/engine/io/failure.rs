@@ -1,0 +1,60 @@
+//! Turns the system's errors into MPI's, and makes all ranks of a collective call report the same one.
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::path::Path;
+
+use crate::coll::Lane;
+use crate::{Class, Error, Result};
+
+fn class_of(cause: &io::Error) -> Class {
+    match cause.raw_os_error().unwrap_or(0) {
+        libc::ENOENT => Class::NoSuchFile,
+        libc::EACCES | libc::EPERM => Class::Access,
+        libc::EEXIST => Class::FileExists,
+        libc::ENOSPC | libc::EFBIG => Class::NoSpace,
+        libc::EDQUOT => Class::Quota,
+        libc::EROFS => Class::ReadOnly,
+        libc::EBUSY | libc::ETXTBSY => Class::FileInUse,
+        libc::ENAMETOOLONG | libc::ENOTDIR | libc::EISDIR | libc::ELOOP => Class::BadFile,
+        libc::ENOMEM => Class::NoMem,
+        libc::EFAULT => Class::Buffer,
+        _ => Class::Io,
+    }
+}
+
+/// What was being done to which file.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a>(pub &'static str, pub &'a Path);
+
+impl Attempt<'_> {
+    fn failed(self, who: &str, cause: &io::Error) -> Error {
+        Error::new(class_of(cause), format_args!("{who}cannot {} \"{}\": {cause}", self.0, self.1.display()))
+    }
+
+    pub fn check<T>(self, outcome: io::Result<T>) -> Result<T> {
+        outcome.map_err(|cause| self.failed("", &cause))
+    }
+
+    /// Succeeds on every rank, or fails on every rank with the error of the first that failed.
+    pub async fn agree<T>(self, lane: &Lane, outcome: io::Result<T>) -> Result<T> {
+        let errno = outcome.as_ref().err().map_or(0, |cause| cause.raw_os_error().unwrap_or(libc::EIO));
+        let errnos = lane.allgather_words([errno as u64]).await;
+        match errnos.iter().position(|&[errno]| errno != 0) {
+            Some(rank) if rank != lane.rank() => {
+                Err(self
+                    .failed(&format!("rank {rank} "), &io::Error::from_raw_os_error(errnos[rank][0] as i32)))
+            }
+            _ => self.check(outcome),
+        }
+    }
+}
+
+/// Checks that all ranks passed the same value for `argument`. No rank returns before all have called.
+pub(super) async fn require_same<const N: usize>(lane: &Lane, argument: &str, value: [u64; N]) -> Result {
+    let values = lane.allgather_words(value).await;
+    match values.iter().position(|theirs| *theirs != values[0]) {
+        Some(rank) => Err(crate::error!(NotSame, "{argument} differs between rank 0 and rank {rank}")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,111 @@
+//! Sets of bytes within an aggregator's window: as a rank describes its own, and as they add up.
+#![forbid(unsafe_code)]
+
+use std::ops::Range;
+
+/// `count` blocks of `len` bytes, `stride` apart, from `start`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct Blocks {
+    start: u32,
+    len: u32,
+    stride: u32,
+    count: u32,
+}
+
+/// Describes ascending ranges. Regular ones take constant space.
+pub(super) fn describe(ranges: impl Iterator<Item = Range<usize>>) -> Vec<Blocks> {
+    let mut pattern: Vec<Blocks> = Vec::new();
+    for range in ranges {
+        let (start, len) = (range.start as u32, range.len() as u32);
+        match pattern.last_mut() {
+            Some(last) if last.len == len && last.count == 1 => {
+                (last.stride, last.count) = (start - last.start, 2)
+            }
+            Some(last) if last.len == len && last.start + last.count * last.stride == start => {
+                last.count += 1
+            }
+            _ => pattern.push(Blocks { start, len, stride: 0, count: 1 }),
+        }
+    }
+    pattern
+}
+
+/// The ranges that a pattern describes.
+pub(super) fn expand(pattern: &[Blocks]) -> impl Iterator<Item = Range<usize>> + '_ {
+    pattern.iter().flat_map(|&Blocks { start, len, stride, count }| {
+        (0..count).map(move |i| (start + i * stride) as usize..(start + i * stride + len) as usize)
+    })
+}
+
+/// One bit for each byte of a window, set once some rank has supplied it.
+pub(super) struct Coverage(Vec<u64>);
+
+const BITS: usize = u64::BITS as usize;
+
+impl Coverage {
+    pub fn new(len: usize) -> Self {
+        // The spare bit ends the last range.
+        Self(vec![0; len / BITS + 1])
+    }
+
+    /// Adds a range that is not empty.
+    #[inline]
+    pub fn add(&mut self, range: Range<usize>) {
+        let (first, last) = (range.start / BITS, (range.end - 1) / BITS);
+        let (head, tail) =
+            (u64::MAX << (range.start % BITS), u64::MAX >> (BITS - 1 - (range.end - 1) % BITS));
+        if first == last {
+            self.0[first] |= head & tail;
+        } else {
+            self.0[first] |= head;
+            self.0[first + 1..last].fill(u64::MAX);
+            self.0[last] |= tail;
+        }
+    }
+
+    /// The first bit from `from` that is set, or clear.
+    fn find(&self, from: usize, set: bool) -> Option<usize> {
+        let word = |index: usize| self.0.get(index).map(|&word| if set { word } else { !word });
+        let (mut index, mut bits) = (from / BITS, word(from / BITS)? & u64::MAX << (from % BITS));
+        while bits == 0 {
+            index += 1;
+            bits = word(index)?;
+        }
+        Some(index * BITS + bits.trailing_zeros() as usize)
+    }
+
+    /// The longest covered ranges, ascending.
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> + '_ {
+        let after =
+            |from: usize| self.find(from, true).and_then(|start| Some(start..self.find(start, false)?));
+        std::iter::successors(after(0), move |range| after(range.end))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn patterns_and_coverage_keep_exactly_their_bytes(
+            steps in proptest::collection::vec((0..3usize, prop_oneof![1..3usize, 60..200usize]), 0..40)
+        ) {
+            let mut end = 0;
+            let ranges = Vec::from_iter(steps.into_iter().map(|(gap, len)| {
+                end += gap + len;
+                end - len..end
+            }));
+            prop_assert!(expand(&describe(ranges.iter().cloned())).eq(ranges.iter().cloned()));
+            let mut coverage = Coverage::new(end);
+            ranges.iter().cloned().for_each(|range| coverage.add(range));
+            prop_assert!(coverage.ranges().flatten().eq(ranges.into_iter().flatten()));
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Reads and writes, independent and collective, from their arguments to their byte count.
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::chunks::Chunks;
+use super::disk::Disk;
+use super::failure::Attempt;
+use super::plan::{Plan, Survey};
+use super::sieve::{self, Sieve};
+use super::two_phase::Exchange;
+use super::{File, Hints, View};
+use crate::coll::Lane;
+use crate::datatype::{Buffer, Datatype};
+use crate::sys::lock;
+use crate::{Result, ensure};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Read,
+    Write,
+}
+
+/// Where in the view a transfer starts. A file pointer moves by all that was asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// In etypes.
+    At(i64),
+    Individual,
+    Shared,
+    /// At the shared pointer, after the data of all lower ranks. Collective.
+    Ordered,
+}
+
+/// A checked transfer that has its place in the file. It keeps what it needs of the file's state.
+pub struct Transfer {
+    file: Rc<File>,
+    chunks: Chunks,
+    route: Route,
+}
+
+struct Route {
+    direction: Direction,
+    view: Rc<View>,
+    hints: Hints,
+    atomic: bool,
+}
+
+impl File {
+    /// Checks a transfer of `data`, which holds elements of `datatype`, and moves the pointer it uses.
+    pub fn transfer(
+        self: &Rc<Self>,
+        direction: Direction,
+        start: Start,
+        data: Buffer,
+        datatype: Rc<Datatype>,
+    ) -> Result<Transfer> {
+        self.require(direction)?;
+        let view = self.view();
+        let count = data.len() as u64 / datatype.size().max(1);
+        let len = count * view.representation.size_of(&datatype);
+        let lost = len > 0 && view.is_empty() && direction == Direction::Write;
+        ensure!(
+            !lost,
+            Arg,
+            "the view of \"{}\" is empty, so it cannot take {len} bytes",
+            self.path.display()
+        );
+        let range = match start {
+            Start::At(offset) => {
+                self.require_random_access()?;
+                view.range(view.position(offset.into())?, len)?
+            }
+            Start::Individual => {
+                self.require_random_access()?;
+                view.range(self.position.get(), len).inspect(|range| self.position.set(range.end))?
+            }
+            Start::Shared => view.range(self.wait(self.shared.advance(len)), len)?,
+            Start::Ordered => view.range(self.wait(self.claim_in_order(len)), len)?,
+        };
+        let chunks = Chunks::new(direction, view.representation, range, data, datatype);
+        let route = Route { direction, view, hints: self.hints.get(), atomic: self.atomic.get() };
+        Ok(Transfer { file: self.clone(), chunks, route })
+    }
+
+    async fn claim_in_order(&self, len: u64) -> u64 {
+        let lane = self.lane();
+        let lengths = lane.allgather_words([len]).await;
+        let before = |rank: usize| lengths[..rank].iter().fold(0u64, |sum, &[len]| sum.saturating_add(len));
+        let mut start = [if lane.rank() == 0 { self.shared.advance(before(lane.size())).await } else { 0 }];
+        lane.bcast_words(&mut start, 0).await;
+        start[0].saturating_add(before(lane.rank()))
+    }
+}
+
+impl Transfer {
+    /// Returns how many bytes of the buffer were transferred.
+    pub fn independent(mut self) -> Result<u64> {
+        let outcome = self.run_alone();
+        self.attempt().check(outcome).map(|()| self.chunks.native_bytes())
+    }
+
+    /// As [`Self::independent`], with the same error on every rank. Call it in collective order.
+    pub fn collective(mut self) -> impl Future<Output = Result<u64>> {
+        let (lane, replies) = (self.file.lane(), self.file.lane());
+        async move {
+            // An atomic transfer needs one lock over all of it, which aggregators cannot hold for it.
+            let alone = self.route.atomic || lane.size() == 1;
+            let outcome = if alone { self.run_alone() } else { self.run_together(&lane, &replies).await };
+            self.attempt().agree(&lane, outcome).await.map(|()| self.chunks.native_bytes())
+        }
+    }
+
+    fn attempt(&self) -> Attempt<'_> {
+        Attempt(if self.route.direction == Direction::Read { "read" } else { "write" }, &self.file.path)
+    }
+
+    fn run_alone(&mut self) -> io::Result<()> {
+        let Self { file, chunks, route } = self;
+        lock::unlocked(|| {
+            let hull = route
+                .atomic
+                .then(|| Survey::of(route.view.extents(chunks.left())).hull)
+                .filter(|hull| !hull.is_empty());
+            let lock =
+                hull.map(|hull| file.disk.lock(hull, route.direction == Direction::Write)).transpose()?;
+            while !chunks.left().is_empty() {
+                let chunk = chunks.begin();
+                let moved = route.sieve(&file.disk, chunk.clone(), chunks.data(), lock.is_some())?;
+                chunks.end(&chunk, moved);
+            }
+            Ok(())
+        })
+    }
+
+    async fn run_together(&mut self, lane: &Lane, replies: &Lane) -> io::Result<()> {
+        let Self { file, chunks, route } = self;
+        let Route { direction, view, hints, .. } = &*route;
+        let (disk, mut outcome) = (&file.disk, Ok(()));
+        loop {
+            let chunk = chunks.begin();
+            let survey = Survey::of(view.extents(chunk.clone()));
+            let (plan, more) =
+                Plan::agree(lane, &survey, hints, *direction, chunk.end < chunks.left().end).await;
+            let mut moved = Ok(0);
+            if let Some(plan) = &plan {
+                let (sieves, range, data) = (hints.sieves(*direction), chunk.clone(), chunks.data());
+                let exchange = Exchange { plan, lane, replies, disk, sieves, view, range, data };
+                moved = match direction {
+                    Direction::Read => exchange.read().await,
+                    Direction::Write => exchange.write().await.map(|()| (chunk.end - chunk.start) as usize),
+                };
+            }
+            if plan.is_none() || !survey.ascends {
+                moved = moved
+                    .and_then(|_| lock::unlocked(|| route.sieve(disk, chunk.clone(), chunks.data(), false)));
+            }
+            chunks.end(&chunk, *moved.as_ref().unwrap_or(&0));
+            outcome = outcome.and(moved.map(drop));
+            if !more {
+                return outcome;
+            }
+        }
+    }
+}
+
+impl Route {
+    fn sieve(&self, disk: &Disk, range: Range<u64>, data: &Buffer, locked: bool) -> io::Result<usize> {
+        let sieve = Sieve { disk, data, batches: self.hints.sieves(self.direction), locked };
+        let pieces = sieve::in_order(self.view.extents(range.clone()));
+        match self.direction {
+            Direction::Read => sieve.read(pieces),
+            Direction::Write => sieve.write(pieces).map(|()| (range.end - range.start) as usize),
+        }
+    }
+}

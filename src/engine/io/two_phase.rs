@@ -1,0 +1,197 @@
+//! Two-phase I/O: ranks trade data so that a few of them read or write long runs.
+//!
+//! ```text
+//!   in each round, for each window:   client                      aggregator
+//!       write                         pattern, then data  ---->   merges them, writes what is covered
+//!       read                          pattern             ---->   reads the window
+//!                                                         <----   data, cut at the end of the file
+//! ```
+//!
+//! A rank holds one round of its own data, and an aggregator one window and one client's part of it.
+//! After an error a rank carries on with the messages, so that nobody hangs.
+
+use std::io;
+use std::ops::Range;
+
+use super::disk::Disk;
+use super::pattern::{self, Blocks, Coverage};
+use super::plan::{Plan, Window};
+use super::sieve::{Piece, Sieve};
+use super::view::View;
+use crate::coll::{Lane, Scratch};
+use crate::datatype::Buffer;
+use crate::progress::Flight;
+use crate::sys::{Address, lock};
+
+pub(super) struct Exchange<'a> {
+    pub plan: &'a Plan,
+    /// Carries what clients send.
+    pub lane: &'a Lane,
+    /// Carries what aggregators send.
+    pub replies: &'a Lane,
+    pub disk: &'a Disk,
+    pub sieves: bool,
+    pub view: &'a View,
+    /// This rank's part of the view's stream, which ascends through the file, and the data for it.
+    pub range: Range<u64>,
+    pub data: &'a Buffer,
+}
+
+/// What this rank has in one window.
+struct Share {
+    aggregator: usize,
+    /// The pattern's length, which travels first.
+    header: [u32; 1],
+    pattern: Vec<Blocks>,
+    /// Where its bytes are in the buffer's stream.
+    part: Range<usize>,
+    /// Holds them on their way, if the buffer is scattered.
+    stage: Option<Scratch>,
+}
+
+/// # Safety
+/// `values` is plain data, and stays in place until every transfer with the result has ended.
+unsafe fn buffer_of<T>(values: *const [T]) -> Buffer {
+    // SAFETY: the caller's promise.
+    unsafe { Buffer::bytes(Address::of(values.cast::<T>()), values.len() * size_of::<T>()) }
+}
+
+impl Exchange<'_> {
+    pub async fn write(&self) -> io::Result<()> {
+        let mut outcome = Ok(());
+        for round in self.plan.rounds() {
+            let shares = self.shares(&round);
+            let mut flights = Vec::new();
+            for share in &shares {
+                flights.extend(self.announce(share));
+                if let Some(stage) = &share.stage {
+                    // SAFETY: the stage is as long as the part, which lies inside the buffer.
+                    unsafe { self.data.pack(share.part.start, stage.start(), share.part.len()) };
+                }
+                flights.push(self.lane.send(&self.payload(share), share.aggregator));
+            }
+            let gathered = match self.own_window(&round) {
+                Some(window) => Some((window, self.gather(window).await)),
+                None => None,
+            };
+            // Other aggregators should not have to wait for this rank's data while it writes.
+            self.lane.finish(flights).await;
+            if let Some((window, (image, coverage))) = gathered {
+                outcome = outcome.and_then(|()| self.store(window, &image, &coverage));
+            }
+            // Without this, ranks that do not write would run ahead and fill the aggregators' memory.
+            self.lane.barrier().await;
+        }
+        outcome
+    }
+
+    /// Returns the bytes that this rank got before the end of the file.
+    pub async fn read(&self) -> io::Result<usize> {
+        let (mut outcome, mut total) = (Ok(()), 0);
+        for round in self.plan.rounds() {
+            let shares = self.shares(&round);
+            let receive = |share| self.replies.start_receive(&self.payload(share), share.aggregator);
+            let receives: Vec<_> = shares.iter().map(receive).collect();
+            let announcements: Vec<_> = shares.iter().flat_map(|share| self.announce(share)).collect();
+            if let Some(window) = self.own_window(&round) {
+                outcome = outcome.and(self.serve(window).await);
+            }
+            for (share, receive) in shares.iter().zip(receives) {
+                let len = receive.await.bytes as usize;
+                if let Some(stage) = &share.stage {
+                    // SAFETY: the stage got `len` bytes, no more than the part, which lies inside the buffer.
+                    unsafe { self.data.unpack(share.part.start, stage.start(), len) };
+                }
+                total += if total == share.part.start { len } else { 0 };
+            }
+            self.lane.finish(announcements).await;
+        }
+        outcome.map(|()| total)
+    }
+
+    fn own_window<'w>(&self, round: &'w [Window]) -> Option<&'w Window> {
+        round.iter().find(|window| window.aggregator == self.lane.rank())
+    }
+
+    fn shares(&self, round: &[Window]) -> Vec<Share> {
+        let share = |&Window { aggregator, ref extent }: &Window| {
+            let start = self.view.first_from(extent.start, self.range.clone());
+            let end = self.view.first_from(extent.end, start..self.range.end);
+            let relative = |origin: u64| {
+                move |part: Range<u64>| (part.start - origin) as usize..(part.end - origin) as usize
+            };
+            let pattern = pattern::describe(self.view.extents(start..end).map(relative(extent.start)));
+            let part = relative(self.range.start)(start..end);
+            let stage = self.data.contiguous().is_none().then(|| Scratch::new(part.len()));
+            Share { aggregator, header: [pattern.len() as u32], pattern, part, stage }
+        };
+        round.iter().filter(|window| self.plan.involves(self.lane.rank(), window)).map(share).collect()
+    }
+
+    fn announce(&self, share: &Share) -> [Flight; 2] {
+        // SAFETY: both are plain words, and callers finish the flights before they drop the share.
+        let parts = unsafe { [buffer_of(&raw const share.header), buffer_of(&raw const *share.pattern)] };
+        parts.map(|part| self.lane.send(&part, share.aggregator))
+    }
+
+    fn payload(&self, share: &Share) -> Buffer {
+        match (&share.stage, self.data.contiguous()) {
+            // SAFETY: the part lies inside the buffer, which outlives the exchange.
+            (None, Some(start)) => unsafe { Buffer::bytes(start.plus(share.part.start), share.part.len()) },
+            (stage, _) => stage.as_ref().map_or(Buffer::EMPTY, Scratch::all),
+        }
+    }
+
+    async fn receive_pattern(&self, client: usize) -> Vec<Blocks> {
+        let mut header = [0u32];
+        // SAFETY: it is a plain word, and the receive is awaited here.
+        self.lane.receive(&unsafe { buffer_of(&raw mut header) }, client).await;
+        let mut pattern = vec![Blocks::default(); header[0] as usize];
+        // SAFETY: as above.
+        self.lane.receive(&unsafe { buffer_of(&raw mut *pattern) }, client).await;
+        pattern
+    }
+
+    async fn gather(&self, window: &Window) -> (Scratch, Coverage) {
+        let len = (window.extent.end - window.extent.start) as usize;
+        let (image, stage, mut coverage) = (Scratch::new(len), Scratch::new(len), Coverage::new(len));
+        for client in self.plan.clients(window) {
+            let pattern = self.receive_pattern(client).await;
+            self.lane.receive(&stage.all(), client).await;
+            pattern::expand(&pattern).fold(0, |position, range| {
+                image.part(range.start, range.len()).copy_from(&stage.part(position, range.len()));
+                coverage.add(range.clone());
+                position + range.len()
+            });
+        }
+        (image, coverage)
+    }
+
+    fn store(&self, window: &Window, image: &Scratch, coverage: &Coverage) -> io::Result<()> {
+        let piece = |range: Range<usize>| Piece {
+            offset: window.extent.start + range.start as u64,
+            position: range.start,
+            len: range.len(),
+        };
+        let sieve = Sieve { disk: self.disk, data: &image.all(), batches: self.sieves, locked: false };
+        lock::unlocked(|| sieve.write(coverage.ranges().map(piece)))
+    }
+
+    async fn serve(&self, window: &Window) -> io::Result<()> {
+        let len = (window.extent.end - window.extent.start) as usize;
+        let (image, stage) = (Scratch::new(len), Scratch::new(len));
+        // SAFETY: the image is that long.
+        let read = lock::unlocked(|| unsafe { self.disk.read(window.extent.start, image.start(), len) });
+        let available = *read.as_ref().unwrap_or(&0);
+        for client in self.plan.clients(window) {
+            let pattern = self.receive_pattern(client).await;
+            let total = pattern::expand(&pattern).fold(0, |position, range| {
+                let len = range.end.min(available).saturating_sub(range.start);
+                stage.part(position, len).copy_from(&image.part(range.start, len));
+                position + len
+            });
+            self.replies.send(&stage.part(0, total), client).await;
+        }
+        read.map(drop)
+    }
+}

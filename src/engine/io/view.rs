@@ -1,0 +1,154 @@
+//! File views. A view turns the file into a stream of the bytes that this rank can see, and every
+//! file pointer is a position in that stream.
+#![forbid(unsafe_code)]
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::datatype::{Datatype, Primitive};
+use crate::{Result, ensure, error};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Representation {
+    Native,
+    /// The same bytes as `Native`.
+    Internal,
+    External32,
+}
+
+impl Representation {
+    pub fn named(name: &str) -> Result<Self> {
+        let known = [Self::Native, Self::Internal, Self::External32];
+        known.into_iter().find(|known| known.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            error!(UnsupportedDatarep, "datarep is \"{name}\", but must be native, internal or external32")
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Internal => "internal",
+            Self::External32 => "external32",
+        }
+    }
+
+    /// How `datatype` lies in a file.
+    pub fn in_file(self, datatype: &Rc<Datatype>) -> Result<Rc<Datatype>> {
+        if self == Self::External32 { datatype.in_external_file() } else { Ok(datatype.clone()) }
+    }
+
+    /// The packed bytes that one element of `datatype` takes in a file.
+    pub(super) fn size_of(self, datatype: &Datatype) -> u64 {
+        if self == Self::External32 { datatype.external_size() } else { datatype.size() }
+    }
+}
+
+pub struct View {
+    pub displacement: u64,
+    pub etype: Rc<Datatype>,
+    pub filetype: Rc<Datatype>,
+    pub representation: Representation,
+    /// The filetype as it lies in the file.
+    tile: Rc<Datatype>,
+    /// The bytes of the stream in one etype; at least 1.
+    unit: u64,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        let byte = Datatype::primitive(Primitive::Byte);
+        Self::new(byte.clone(), byte, Representation::Native).expect("bytes make a view")
+    }
+}
+
+impl View {
+    /// A view at the start of the file.
+    pub fn new(etype: Rc<Datatype>, filetype: Rc<Datatype>, representation: Representation) -> Result<Self> {
+        let (tile, unit) = (representation.in_file(&filetype)?, representation.size_of(&etype));
+        let (size, first) = (tile.size(), tile.true_lb());
+        ensure!(
+            size.is_multiple_of(unit),
+            Arg,
+            "filetype has {size} bytes, which is no multiple of etype's {unit}"
+        );
+        ensure!(first >= 0, Type, "filetype has data at displacement {first}, but none may be negative");
+        Ok(Self { displacement: 0, etype, filetype, representation, tile, unit: unit.max(1) })
+    }
+
+    /// The position of an offset in etypes.
+    pub(super) fn position(&self, offset: i128) -> Result<u64> {
+        ensure!(offset >= 0, Arg, "the offset in the view would be {offset}, but must not be negative");
+        let position = i64::try_from(offset.saturating_mul(self.unit.into()));
+        position
+            .map(|position| position as u64)
+            .map_err(|_| error!(Arg, "offset {offset} is beyond any file"))
+    }
+
+    /// The offset in etypes of a position.
+    pub(super) fn offset(&self, position: u64) -> u64 {
+        position.div_ceil(self.unit)
+    }
+
+    /// Checks that `len` bytes from `position` map to offsets that a file can have.
+    pub(super) fn range(&self, position: u64, len: u64) -> Result<Range<u64>> {
+        let (end, size) = (position.saturating_add(len), self.tile.size());
+        if len > 0 && size > 0 {
+            let last_tile = i128::from((end - 1) / size) * i128::from(self.tile.extent());
+            let low = i128::from(self.displacement) + i128::from(self.tile.true_lb()) + last_tile;
+            let fits = low >= 0 && i64::try_from(low + i128::from(self.tile.true_extent())).is_ok();
+            let fits = fits && self.tile.offset_of(end - 1).is_some() && self.fits_first_tile();
+            ensure!(
+                fits,
+                Arg,
+                "{len} bytes at offset {} of the view lie outside any file",
+                self.offset(position)
+            );
+        }
+        Ok(position..end)
+    }
+
+    fn fits_first_tile(&self) -> bool {
+        i64::try_from(self.displacement + (self.tile.true_lb() + self.tile.true_extent()) as u64).is_ok()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.tile.size() == 0
+    }
+
+    /// The parts of the file that hold a checked range of the stream, in stream order.
+    pub(super) fn extents(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> + '_ {
+        self.tile.runs(range).map(|run| {
+            let start = self.displacement.wrapping_add_signed(run.offset);
+            start..start + run.len
+        })
+    }
+
+    /// The file offset of a position.
+    pub(super) fn byte_offset(&self, position: u64) -> Result<u64> {
+        Ok(self.extents(self.range(position, 1)?).next().map_or(self.displacement, |extent| extent.start))
+    }
+
+    /// The first position in `range` that lies at or after `offset` in the file, or else the range's
+    /// end. The range must ascend through the file.
+    pub(super) fn first_from(&self, offset: u64, range: Range<u64>) -> u64 {
+        let Range { mut start, mut end } = range;
+        while start < end {
+            let middle = start + (end - start) / 2;
+            if self.extents(middle..middle + 1).next().is_some_and(|byte| byte.start < offset) {
+                start = middle + 1;
+            } else {
+                end = middle;
+            }
+        }
+        start
+    }
+
+    /// The offset in etypes of the first etype that starts at or after the end of a file of `size` bytes.
+    pub(super) fn end_offset(&self, size: u64) -> u64 {
+        let seen = size.saturating_sub(self.displacement);
+        let tiles =
+            u64::try_from(self.tile.extent()).ok().and_then(|extent| seen.checked_div(extent)).unwrap_or(0)
+                + 1;
+        self.offset(self.first_from(size, 0..tiles.saturating_mul(self.tile.size())))
+    }
+}
