@@ -18,14 +18,16 @@ program collectives
 
   call start()
   root = ranks / 2
+  allocate (all_ranks(ranks), mine(ranks), got(ranks + 1), ones(ranks), types(ranks))
+  allocate (ordered(ranks), reversed(ranks), byte_offsets(ranks))
   all_ranks = span(0, ranks - 1)
   mine = 100 * rank + all_ranks
-  got = spread(-1, 1, ranks + 1)
-  ones = spread(one, 1, ranks)
+  got = -1
+  ones = 1
   ordered = all_ranks
   reversed = ranks - 1 - all_ranks
   byte_offsets = integer_bytes * all_ranks
-  types = spread(MPI_INTEGER, 1, ranks)
+  types = MPI_INTEGER
   no_types = MPI_DATATYPE_NULL
 #define CASES "collective_cases.h"
 #include "support/each_form.h"
