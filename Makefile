@@ -14,6 +14,7 @@ built := $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(PROFILE:dev=debug)
 root = $(DESTDIR)$(PREFIX)
 launcher := $(if $(wildcard src/launcher/Cargo.toml),fastbox-launcher)
 packages := $(launcher) $(patsubst %-standard,%-mpi,$(ABIS:%=fastbox-%))
+target_cc := $(or $(CC_$(subst -,_,$(TARGET))),$(CC))
 commands := mpirun mpicc mpicxx mpic++ mpifort mpif77 mpif90
 
 # The names under which programs look for each vendor's libraries.
@@ -30,6 +31,9 @@ install: $(if $(launcher),install-launcher) $(ABIS:%=install-%)
 install-launcher: build
 	install -D "$(built)/mpiexec" "$(root)/bin/mpiexec"
 	for name in $(commands); do ln -sf mpiexec "$(root)/bin/$$name"; done
+	$(target_cc) -O2 -Wall -Wextra -shared -fPIC -ffreestanding -nostdlib -fno-stack-protector -Wl,-z,defs \
+		src/launcher/swap/redirect.c -o "$(built)/redirect.so"
+	install -D "$(built)/redirect.so" "$(root)/lib/fastbox/redirect.so"
 
 install-standard: build
 	install -D "$(built)/libmpi_abi.so" "$(root)/lib/libmpi_abi.so.1"

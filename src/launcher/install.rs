@@ -30,13 +30,18 @@ impl Abi {
         }
     }
 
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Standard => "libmpi_abi.so.1",
+            Self::OpenMpi => "libfastbox_openmpi.so",
+            Self::Mpich => "libfastbox_mpich.so",
+        }
+    }
+
     /// The library's name as `-l` takes it.
     pub fn link_name(self) -> &'static str {
-        match self {
-            Self::Standard => "mpi_abi",
-            Self::OpenMpi => "fastbox_openmpi",
-            Self::Mpich => "fastbox_mpich",
-        }
+        let stem = &self.file_name()["lib".len()..];
+        stem.split_once('.').map_or(stem, |(name, _)| name)
     }
 }
 
@@ -50,6 +55,15 @@ impl Install {
 
     pub fn lib(&self) -> PathBuf {
         self.0.join("lib")
+    }
+
+    pub fn library(&self, abi: Abi) -> PathBuf {
+        self.lib().join(abi.file_name())
+    }
+
+    /// The audit module built from `swap/redirect.c`.
+    pub fn redirector(&self) -> PathBuf {
+        self.lib().join("fastbox/redirect.so")
     }
 
     /// The folder of an ABI's headers and Fortran modules.

@@ -4,11 +4,14 @@
 mod failure;
 
 pub mod command;
+mod explain;
+mod handover;
 mod install;
 mod job;
 mod os;
 mod output;
 mod placement;
+mod swap;
 mod wrapper;
 
 use std::ffi::OsString;
@@ -37,9 +40,16 @@ fn launch(arguments: &[OsString]) -> Result<u8> {
     match request.action {
         Action::Help => failure::answer(&command::help()),
         Action::Version => failure::answer(&format!("mpiexec ({})", install::VERSION)),
-        Action::Explain | Action::Run => {
+        Action::Explain => {
             request.resolve()?;
-            job::run(&request)
+            failure::answer(&explain::report(&request)?)
+        }
+        Action::Run => {
+            request.resolve()?;
+            match handover::other_host(&request) {
+                Some(host) => handover::run(&request, host),
+                None => job::run(&request),
+            }
         }
     }
 }

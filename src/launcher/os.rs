@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::net::IpAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
@@ -27,6 +28,28 @@ pub fn find_in(folders: &OsStr, name: &Path) -> Option<PathBuf> {
 
 pub fn find_in_path(name: &Path) -> Option<PathBuf> {
     find_in(&std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()), name)
+}
+
+/// The addresses of this host's network interfaces.
+pub fn own_addresses() -> Vec<IpAddr> {
+    let mut list = null_mut();
+    // SAFETY: on success the list is ours until it is freed, and an address's family tells its type.
+    unsafe {
+        if libc::getifaddrs(&mut list) != 0 {
+            return Vec::new();
+        }
+        let interfaces = std::iter::successors(list.as_ref(), |interface| interface.ifa_next.as_ref());
+        let read = |address: *mut libc::sockaddr| match c_int::from(address.as_ref()?.sa_family) {
+            libc::AF_INET => {
+                Some((*address.cast::<libc::sockaddr_in>()).sin_addr.s_addr.to_ne_bytes().into())
+            }
+            libc::AF_INET6 => Some((*address.cast::<libc::sockaddr_in6>()).sin6_addr.s6_addr.into()),
+            _ => None,
+        };
+        let addresses = interfaces.filter_map(|interface| read(interface.ifa_addr)).collect();
+        libc::freeifaddrs(list);
+        addresses
+    }
 }
 
 pub fn watch(descriptor: BorrowedFd<'_>, events: libc::c_short) -> libc::pollfd {

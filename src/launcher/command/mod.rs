@@ -64,6 +64,9 @@ pub struct Request {
     pub abi: Option<Abi>,
     pub hosts: Vec<Host>,
     pub layout: Layout,
+    /// The values of these flags as written, for another launcher.
+    pub bind_to: Option<String>,
+    pub map_by: Option<String>,
     pub display_map: bool,
     pub tags: Option<Tags>,
     /// The rank that reads stdin, if any.

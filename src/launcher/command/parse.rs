@@ -75,8 +75,8 @@ impl Request {
                 self.hosts.extend(hosts::parse_list(&text).map_err(|why| failure!(USAGE, "{name}: {why}"))?);
             }
             Meaning::HostFile => self.host_files.push(value.into()),
-            Meaning::BindTo => self.layout.bind_to(&text)?,
-            Meaning::MapBy => self.layout.map_by(&text)?,
+            Meaning::BindTo => self.layout.bind_to(self.bind_to.insert(text.into()))?,
+            Meaning::MapBy => self.layout.map_by(self.map_by.insert(text.into()))?,
             Meaning::CpuList => {
                 let bad =
                     || failure!(USAGE, "{name} is \"{text}\", but must be a list of CPUs such as 0-3,8");

@@ -22,7 +22,8 @@ use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP,
 use crate::command::Request;
 use crate::os::{self, Children, Signals};
 use crate::{Failure, Result, placement};
-pub use spawn::Plan;
+use spawn::Plan;
+pub use spawn::locate;
 
 /// These end the job.
 const ENDING: [c_int; 3] = [SIGINT, SIGTERM, SIGHUP];

@@ -11,8 +11,9 @@ use fastbox_engine::boot::cores;
 use fastbox_engine::boot::ticket::{self, Ticket};
 
 use crate::command::{self, Program, Request, Variable};
+use crate::install::Install;
 use crate::placement::{self, Cpus};
-use crate::{Failure, Result, os};
+use crate::{Failure, Result, os, swap};
 
 /// How long ranks have between the signal that ends a job and SIGKILL, so that a job is gone in 2 seconds.
 const GRACE: Duration = Duration::from_secs(1);
@@ -34,7 +35,11 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(request: &'a Request) -> Result<Self> {
-        let prepare = |program| Ok((locate(request, program)?, Vec::new()));
+        let install = Install::find()?;
+        let prepare = |program| {
+            let file = locate(request, program)?;
+            swap::variables(&install, request, program, &file).map(|variables| (file, variables))
+        };
         let grace = command::setting("FASTBOX_GRACE").map(|text| command::seconds("FASTBOX_GRACE", &text));
         let is_outer =
             |name: &OsString| OUTER_LAUNCHER.iter().any(|start| name.to_string_lossy().starts_with(start));

@@ -1,0 +1,78 @@
+//! `mpiexec --explain`: the library that a program would get, the settings, and what this machine offers.
+
+use std::ffi::CStr;
+use std::path::Path;
+use std::process::Command;
+
+use fastbox_engine::boot::{cores, this_host};
+use fastbox_engine::sys::remote::RemoteMemory;
+use fastbox_engine::sys::{Address, settings};
+
+use crate::command::{Program, Request};
+use crate::install::{Install, VERSION};
+use crate::{Result, job, swap};
+
+pub fn report(request: &Request) -> Result<String> {
+    let install = Install::find()?;
+    let mut text = format!("{VERSION}, with its libraries in {}\n", install.lib().display());
+    for program in &request.programs {
+        let file = job::locate(request, program)?;
+        text += &format!("\nProgram {}\n{}", file.display(), libraries(&install, request, program, &file)?);
+    }
+    text += "\nSettings\n";
+    let any_program = request.programs.first().cloned().unwrap_or_default();
+    for setting in settings::ALL {
+        let given = request.variable(&any_program, setting.name).filter(|value| !value.is_empty());
+        let value =
+            given.as_ref().map_or(Ok(setting.default), |value| setting.parse(&value.to_string_lossy()))?;
+        let origin = if given.is_some() { "" } else { " (default)" };
+        text += &format!("  {}={}{origin}\n", setting.name, setting.show(value));
+    }
+    text += &format!("\nMachine {}\n  usable cores: {}\n", this_host(), cores::usable(&cores::allowed()));
+    text += &format!("  cross-process copies: {}\n", cross_process_copies());
+    text += &format!("  libfabric: {}\n", availability(c"libfabric.so.1", "jobs that span hosts"));
+    text += &format!("  libpmix: {}\n", availability(c"libpmix.so.2", "launchers that speak PMIx"));
+    Ok(text)
+}
+
+/// Asks the loader itself, under the variables that a rank would have.
+fn libraries(install: &Install, request: &Request, program: &Program, file: &Path) -> Result<String> {
+    let swap = swap::variables(install, request, program, file)?;
+    let variables = request.variables.iter().chain(&program.variables).chain(&swap);
+    let listing = Command::new("ldd").arg(file).envs(variables.map(|(name, value)| (name, value))).output();
+    let listing = listing.map_err(|cause| crate::Failure::cannot_run("ldd", &cause))?.stdout;
+    let listing = String::from_utf8_lossy(&listing);
+    let paths =
+        listing.lines().filter_map(|line| Some(line.rsplit_once(" (")?.0.rsplit("=>").next()?.trim()));
+    let ours = paths.filter(|path| Path::new(path).starts_with(install.lib()));
+    let describe = |path| Some(format!("  ABI: {}\n  library: {path}\n", swap::abi_of(path)?.name()));
+    let mut text: String = ours.filter_map(describe).collect();
+    if text.is_empty() {
+        text += "  ABI: none yet; a program or library that it loads later gets ours for the ABI that it asks for\n";
+    }
+    for (name, value) in &swap {
+        text += &format!("  with {}={}\n", name.display(), value.display());
+    }
+    Ok(text)
+}
+
+fn cross_process_copies() -> String {
+    let (source, mut copy) = (1u8, 0u8);
+    let this_process = RemoteMemory { pid: std::process::id() as libc::pid_t };
+    // SAFETY: `copy` is one writable byte.
+    let attempt = unsafe { this_process.read(Address::of(&source), Address::of(&raw mut copy), 1) };
+    let yama = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    match (attempt, yama.trim()) {
+        (Err(cause), _) => format!("refused ({cause}); large messages go through shared memory"),
+        (_, scope @ ("2" | "3")) => format!("restricted (Yama's ptrace_scope is {scope})"),
+        _ => "available".into(),
+    }
+}
+
+fn availability(library: &CStr, users: &str) -> String {
+    // SAFETY: the name is a C string. This process ends soon, so nothing that the library sets up matters.
+    match unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY) }.is_null() {
+        true => format!("not found; only {users} need it"),
+        false => "available".into(),
+    }
+}
