@@ -119,7 +119,7 @@ static void exchanges_shift_the_ring(Buffer *out, Buffer *in)
 static void every_way_at_every_size(void)
 {
     static const int counts[] = {0, 1, 11, 100, 1024, 4099, 16384, 70001, LONGEST};
-    for (int i = 0; i < LENGTH(counts); i++) {
+    for (int i = 0; i < LENGTH(counts) - USES_LARGE_COUNT; i++) {
         for (int gaps = 0; gaps < 4; gaps++) {
             Buffer out = new_buffer(1, &counts[i], 0, gaps % 2), in = new_buffer(1, &counts[i], 0, gaps / 2);
             name_case("count %d, gaps %d", counts[i], gaps);

@@ -223,23 +223,30 @@ typedef struct {
 } Trial;
 
 /* Calls `test` with short data in every way, and with long data, up to a few MiB a rank and across the
-   protocol switches, in ways that take turns. */
+   protocol switches, in ways drawn from a sequence that all ranks share. */
 static inline void for_each_trial(const Team *team, void (*test)(const Team *, Trial))
 {
-    static const int short_counts[] = {0, 1, 13, 300}, long_totals[] = {5003, 70001, 600011};
-    static int turn;
+    static const int short_counts[] = {0, 1, 13, 300}, long_totals[] = {9001, 70001, 600011};
+    static uint64_t ways;
+    ways += world_size;
     for (int i = 0; i < LENGTH(short_counts); i++)
         for (int in_place = 0; in_place <= !team->inter; in_place++)
             for (int gapped = 0; gapped <= 1; gapped++)
-                test(team, (Trial){short_counts[i], turn++ / 3 % world_size, in_place, gapped, BLOCKING,
-                                   LAST_FORM});
-    for (int i = 0; i < LENGTH(long_totals) - USES_LARGE_COUNT; i++) {
-        int longest = i == LENGTH(long_totals) - 1;
-        for (int way = 0; way < (longest ? 1 : 2); way++, turn++) {
-            Form only = turn / 4 % 2 ? NONBLOCKING : BLOCKING;
-            test(team, (Trial){long_totals[i] / world_size, turn % world_size, !team->inter && turn % 2,
-                               turn / 2 % 2, longest ? only : BLOCKING, longest ? only : LAST_FORM});
-        }
+                test(team, (Trial){short_counts[i], random_below(&ways, world_size), in_place, gapped,
+                                   BLOCKING, LAST_FORM});
+    /* The longest data takes most of the time, so only the world gets it, and only in one form. */
+    int lengths = USES_LARGE_COUNT ? 1 : LENGTH(long_totals) - (team->comm != MPI_COMM_WORLD);
+    for (int i = 0; i < lengths; i++) {
+        unsigned way = random_below(&ways, 8);
+        Trial trial = {long_totals[i] / world_size,
+                       random_below(&ways, world_size),
+                       !team->inter && way & 1,
+                       way >> 1 & 1,
+                       BLOCKING,
+                       LAST_FORM};
+        if (i > 0)
+            trial.first_form = trial.last_form = way & 4 ? NONBLOCKING : BLOCKING;
+        test(team, trial);
     }
 }
 #endif
