@@ -28,7 +28,7 @@ use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::settings;
 use crate::sys::slab::Slab;
-use crate::transport::{Claim, Host, Transport};
+use crate::transport::{Claim, Courier, Host, Transport};
 
 /// Names a send or receive until it is collected or detached.
 #[derive(Debug, PartialEq, Eq)]
@@ -94,6 +94,8 @@ pub struct Messenger {
     assemblies: FxHashMap<Process, Assembly>,
     /// By process; `None` until a stream first fills.
     backlogs: Vec<Option<Box<Backlog>>>,
+    /// By process.
+    couriers: Vec<Courier>,
     /// The peers whose backlogs are not empty.
     blocked: Vec<Process>,
     blocked_since_preparing: bool,
@@ -113,6 +115,7 @@ impl Messenger {
             unexpected: Unexpected::new(settings::UNEXPECTED_LIMIT.get()?),
             assemblies: FxHashMap::default(),
             backlogs: std::iter::repeat_with(|| None).take(processes).collect(),
+            couriers: vec![Courier::default(); processes],
             blocked: Vec::new(),
             blocked_since_preparing: false,
             readable: Vec::new(),

@@ -45,7 +45,8 @@ impl Messenger {
         if eager && self.is_clear(peer) {
             let header = Packet::Eager { envelope, len: len as u32 }.encode();
             // SAFETY: the transport gives room for `len` bytes, at most the buffer's length.
-            sent = self.transport.send(peer, header, len, |to, len| unsafe { buffer.pack(0, to, len) });
+            let pack = |to, len| unsafe { self.couriers[peer.index()].pack(buffer, 0, to, len) };
+            sent = self.transport.send(peer, header, len, pack);
             if sent == Some(len) {
                 return None;
             }
@@ -178,7 +179,7 @@ impl Messenger {
     fn send_piece(&mut self, id: u32, packet: Packet, end: usize) -> Option<usize> {
         let Transfer { buffer, peer, moved, stage, .. } = &mut self.transfers[id];
         // SAFETY: `end` is within the buffer, and the transport gives room for `len` bytes.
-        let pack = |to, len| unsafe { buffer.pack(*moved, to, len) };
+        let pack = |to, len| unsafe { self.couriers[peer.index()].pack(buffer, *moved, to, len) };
         *moved += self.transport.send(*peer, packet.encode(), end - *moved, pack)?;
         *stage = Stage::Sending;
         Some(*moved)

@@ -1,6 +1,7 @@
 //! Thin layers over the kernel and raw memory. Most of the engine's `unsafe` lives here.
 
 mod address;
+pub mod cache;
 pub mod lock;
 pub mod mapping;
 pub mod mutex;

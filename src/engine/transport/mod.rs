@@ -1,7 +1,9 @@
 //! Reliable, ordered streams of records between processes. A full stream says so; nothing here blocks.
 
+mod courier;
 mod shm;
 
+pub use courier::Courier;
 pub use shm::{Bell, Claim, Fences, Host, Interest, Nap};
 
 use crate::boot::Job;

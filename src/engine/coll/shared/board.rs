@@ -1,14 +1,16 @@
 //! A team's board: a [`Place`] and two trays for each rank, and the lockstep in which they are used.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 
 use super::place::{NOTE_BYTES, Place};
 use crate::coll::{Kind, Lane, Region, Team};
+use crate::datatype::Buffer;
 use crate::sys::Address;
 use crate::sys::mapping::GRANULE;
 use crate::sys::sync::Relaxed;
+use crate::transport::Courier;
 use crate::{Result, error};
 
 /// Holds what is too long for a note. Two of them fit in a core's second-level cache.
@@ -24,6 +26,7 @@ pub struct Board {
     ranks: usize,
     trays: Address,
     step: Cell<u32>,
+    courier: RefCell<Courier>,
 }
 
 /// What the ranks showed at one step. It stays readable until this rank takes the next.
@@ -53,7 +56,13 @@ impl Board {
         let willing = BOARDS.load(Relaxed) < MOST_BOARDS;
         let region = lane.share_memory(trays_at + 2 * team.size * TRAY_BYTES, willing).await.ok()?;
         BOARDS.fetch_add(1, Relaxed);
-        Some(Self { trays: region.start().plus(trays_at), region, ranks: team.size, step: Cell::new(0) })
+        Some(Self {
+            trays: region.start().plus(trays_at),
+            region,
+            ranks: team.size,
+            step: Cell::new(0),
+            courier: RefCell::default(),
+        })
     }
 
     #[inline(always)]
@@ -64,6 +73,16 @@ impl Board {
     #[inline(always)]
     fn tray(&self, rank: usize, step: u32) -> Address {
         self.trays.plus((2 * rank + step as usize % 2) * TRAY_BYTES)
+    }
+
+    /// Writes part of `data` to the board, for use in [`Self::step`].
+    ///
+    /// # Safety
+    /// As for [`Buffer::pack`].
+    #[inline(always)]
+    pub unsafe fn write(&self, data: &Buffer, offset: usize, to: Address, len: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.courier.borrow_mut().pack(data, offset, to, len) }
     }
 
     /// Shows what `fill` writes, at most `room` bytes, and waits until every rank has done the same.

@@ -130,6 +130,14 @@ impl<'a> Turn<'a> {
         self.board.step(self.team, self.purpose, room, fill)
     }
 
+    /// # Safety
+    /// `from` is readable for `len` bytes, and the step has room for them at `to`.
+    #[inline(always)]
+    unsafe fn copy_in(&self, to: Address, from: Address, len: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.board.write(&Buffer::bytes(from, len), 0, to, len) }
+    }
+
     /// Cuts `0..len` into the (offset, length) of each step. There is always at least one.
     fn pieces(&self, len: usize, unit: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
         let longest = if self.team.engine.host.crowded { TRAY_BYTES } else { PIECE_BYTES } / unit * unit;
@@ -145,8 +153,9 @@ impl<'a> Turn<'a> {
         let is_root = self.team.rank == root;
         for (offset, len) in self.pieces(data.len(), 1) {
             // SAFETY: the piece lies within `data`, and the step gives room for it.
-            let shown =
-                self.step(len, |to| unsafe { data.pack(offset, to, if is_root { len } else { 0 }) })?;
+            let shown = self.step(len, |to| unsafe {
+                self.board.write(data, offset, to, if is_root { len } else { 0 })
+            })?;
             // SAFETY: the root showed the same piece.
             unsafe { data.unpack(offset, shown.by(root), if is_root { 0 } else { len }) };
         }
@@ -160,7 +169,8 @@ impl<'a> Turn<'a> {
             let piece =
                 |block: &Buffer| (offset.min(block.len()), room.min(block.len().saturating_sub(offset)));
             // SAFETY: a piece lies within its block, and the step gives room for any.
-            let shown = self.step(room, |to| unsafe { own.pack(piece(own).0, to, piece(own).1) })?;
+            let shown =
+                self.step(room, |to| unsafe { self.board.write(own, piece(own).0, to, piece(own).1) })?;
             for rank in self.others() {
                 let (offset, len) = piece(&receive[rank]);
                 // SAFETY: as above.
@@ -174,7 +184,8 @@ impl<'a> Turn<'a> {
         let (me, len) = (self.team.rank, self.purpose.bytes as usize);
         // SAFETY: all blocks have `len` bytes, and the step gives room for one per rank.
         let fill = |to: Address| {
-            self.others().for_each(|rank| unsafe { send[rank].pack(0, to.plus(rank * len), len) })
+            self.others()
+                .for_each(|rank| unsafe { self.board.write(&send[rank], 0, to.plus(rank * len), len) })
         };
         let shown = self.step(len * self.team.size, fill)?;
         if !std::ptr::eq(send, receive) {
@@ -209,7 +220,7 @@ impl<'a> Turn<'a> {
     fn reduce_whole(&self, how: &Reduction, offset: usize, len: usize) -> Result {
         let own = how.input.base.plus(offset);
         // SAFETY: the piece lies within the input, and the step gives room for it.
-        let shown = self.step(len, |to| unsafe { to.copy_from(own, len) })?;
+        let shown = self.step(len, |to| unsafe { self.copy_in(to, own, len) })?;
         let input = |rank| if rank == self.team.rank { own } else { shown.by(rank) };
         self.reduce(how, input, how.output.base.plus(offset), len);
         Ok(())
@@ -224,12 +235,12 @@ impl<'a> Turn<'a> {
         // SAFETY: every range below lies within the piece, for which each step gives room.
         unsafe {
             let inputs = self.step(TRAY_BYTES, |to| {
-                to.copy_from(own, start);
-                to.plus(end).copy_from(own.plus(end), len - end);
+                self.copy_in(to, own, start);
+                self.copy_in(to.plus(end), own.plus(end), len - end);
             })?;
             let input = |rank| if rank == me { own } else { inputs.by(rank) }.plus(start);
             self.reduce(how, input, output.plus(start), end - start);
-            let shares = self.step(TRAY_BYTES, |to| to.copy_from(output.plus(start), end - start))?;
+            let shares = self.step(TRAY_BYTES, |to| self.copy_in(to, output.plus(start), end - start))?;
             for rank in self.others() {
                 output.plus(boundary(rank)).copy_from(shares.by(rank), boundary(rank + 1) - boundary(rank));
             }

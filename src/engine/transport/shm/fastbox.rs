@@ -13,12 +13,16 @@
 
 use std::mem::MaybeUninit;
 
-use crate::sys::Address;
 use crate::sys::sync::{Acquire, AtomicU32, Release, Shareable, SharedCell};
+use crate::sys::{Address, cache};
 use crate::transport::Header;
 
 /// The payload that shares a cache line with its header.
 pub const BODY_BYTES: usize = 40;
+
+/// A sender fetches the slot this far ahead, so that a burst does not wait for each line in turn. Any
+/// nearer, and the receiver's own prefetching would take the line back.
+const LOOKAHEAD: u32 = 6;
 
 #[repr(C)]
 struct Contents {
@@ -106,6 +110,7 @@ impl<'a> Sender<'a> {
             (*contents).header = header;
         });
         self.sent = self.sent.wrapping_add(1);
+        cache::prefetch_for_writing(Address::of(self.fastbox.slot_after(self.sent.wrapping_add(LOOKAHEAD))));
         // Release: pairs with `Receiver::peek`.
         slot.stamp.store(self.sent << 16 | u32::from(len), Release);
         true
