@@ -13,9 +13,9 @@ enum { COUNT = 50000, SHORT_TRANSFER = 1000 };
 static int calls, unreliable, failure, values[COUNT], got[COUNT];
 static size_t bytes_moved;
 
-static ssize_t intercept(const char *name, int descriptor, const void *buffer, size_t length, off64_t offset)
+static ssize_t intercept(const char *name, int descriptor, void *buffer, size_t length, off64_t offset)
 {
-    ssize_t (*real)(int, const void *, size_t, off64_t) = dlsym(RTLD_NEXT, name);
+    ssize_t (*real)(int, void *, size_t, off64_t) = dlsym(RTLD_NEXT, name);
     calls++;
     if (failure || (unreliable && calls % 2))
         return errno = failure ? failure : EINTR, -1;
@@ -32,7 +32,7 @@ ssize_t pread64(int descriptor, void *buffer, size_t length, off64_t offset)
 
 ssize_t pwrite64(int descriptor, const void *buffer, size_t length, off64_t offset)
 {
-    return intercept("pwrite64", descriptor, buffer, length, offset);
+    return intercept("pwrite64", descriptor, (void *)buffer, length, offset);
 }
 
 static void write_and_read_back(int collective)
