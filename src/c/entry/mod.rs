@@ -3,6 +3,7 @@
 #[rustfmt::skip]
 pub mod generated;
 mod raise;
+mod turn;
 
 use std::ffi::c_int;
 
@@ -11,6 +12,7 @@ use fastbox_engine::sys::lock;
 use super::prelude::*;
 use super::state::Phase;
 pub use raise::Target;
+use turn::Turn;
 
 type Name = &'static &'static str;
 
@@ -51,6 +53,7 @@ fn not_running(mpi: &Mpi) -> Failure {
 /// Runs a function that is legal at any time, and so on any thread.
 #[inline(always)]
 pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
+    let _turn = Turn::take();
     let _guard = lock::enter();
     // SAFETY: the guard holds the lock.
     let mpi = unsafe { Mpi::global() };
