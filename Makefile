@@ -12,8 +12,7 @@ CARGO_TARGET_DIR ?= target
 
 built := $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(PROFILE:dev=debug)
 root = $(DESTDIR)$(PREFIX)
-launcher := $(if $(wildcard src/launcher/Cargo.toml),fastbox-launcher)
-packages := $(launcher) $(patsubst %-standard,%-mpi,$(ABIS:%=fastbox-%))
+packages := fastbox-launcher $(patsubst %-standard,%-mpi,$(ABIS:%=fastbox-%))
 target_cc := $(or $(CC_$(subst -,_,$(TARGET))),$(CC))
 commands := mpirun mpicc mpicxx mpic++ mpifort mpif77 mpif90
 
@@ -26,7 +25,7 @@ mpich_names := libmpi.so libmpi.so.12 libmpifort.so.12 libmpich.so libmpich.so.1
 build:
 	$(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %) $(packages:%=-p %) $(CARGO_FLAGS)
 
-install: $(if $(launcher),install-launcher) $(ABIS:%=install-%)
+install: install-launcher $(ABIS:%=install-%)
 
 install-launcher: build
 	install -D "$(built)/mpiexec" "$(root)/bin/mpiexec"
