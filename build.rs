@@ -26,7 +26,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let text = fs::read_to_string(format!("{root}/{list}"))?;
         for (alias, target) in text.lines().filter(|l| !l.starts_with('#')).filter_map(|l| l.split_once(' '))
         {
-            writeln!(placeholders, "#[unsafe(no_mangle)] pub static {alias}: u8 = 0;")?;
+            // Mutable, or the optimiser would merge other zero bytes with it, and they would move too.
+            writeln!(placeholders, "#[unsafe(no_mangle)] pub static mut {alias}: u8 = 0;")?;
             writeln!(script, "{alias} = {target};")?;
         }
     }
