@@ -210,16 +210,30 @@ impl Kind {
     #[inline(always)]
     fn find(self, handle: usize, hints: &Hints, key: impl Fn(&Predefined) -> usize) -> Id {
         let table = self.predefined();
-        let search = || table.iter().rposition(|known| key(known) == handle);
         if !matches!(self, Self::Datatype | Self::Op) {
-            return search().map_or(Id::INVALID, Id::predefined);
+            return self.search(handle, key);
         }
         let hint = &hints[(handle ^ handle >> 9 ^ handle >> 22) % hints.len()];
         let index = usize::from(hint.load(Relaxed));
         if table.get(index).is_some_and(|known| key(known) == handle) {
             return Id::predefined(index);
         }
-        correct(hint, search)
+        self.search_and_hint(handle, key, hint)
+    }
+
+    #[inline(always)]
+    fn search(self, handle: usize, key: impl Fn(&Predefined) -> usize) -> Id {
+        self.predefined().iter().rposition(|known| key(known) == handle).map_or(Id::INVALID, Id::predefined)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn search_and_hint(self, handle: usize, key: impl Fn(&Predefined) -> usize, hint: &AtomicU8) -> Id {
+        let id = self.search(handle, key);
+        if id != Id::INVALID {
+            hint.store(id.index() as u8, Relaxed);
+        }
+        id
     }
 }
 
@@ -230,11 +244,3 @@ type Hints = [AtomicU8; 1024];
 
 static C_HINTS: Hints = [const { AtomicU8::new(0) }; _];
 static FORTRAN_HINTS: Hints = [const { AtomicU8::new(0) }; _];
-
-#[cold]
-#[inline(never)]
-fn correct(hint: &AtomicU8, search: impl FnOnce() -> Option<usize>) -> Id {
-    let Some(index) = search() else { return Id::INVALID };
-    hint.store(index as u8, Relaxed);
-    Id::predefined(index)
-}

@@ -89,15 +89,21 @@ impl Mpi {
     /// Checks a buffer argument. The caller deals with `MPI_IN_PLACE` first, where that is allowed.
     #[inline(always)]
     pub fn buffer(&self, buf: Choice, count: Count, datatype: TypeArg) -> Result<Buffer> {
-        let size = self.datatypes.with(datatype.id(), |object| object.plain_size.get()).unwrap_or(0);
-        let len = count.get().checked_mul(size.into()).and_then(|len| isize::try_from(len).ok());
-        match len {
-            Some(len @ 1..) if buf.address() != Address::NULL && !buf.is_in_place() => {
-                // SAFETY: the standard requires `count` elements at `buf` until the operation is over.
-                Ok(unsafe { Buffer::bytes(buf.address(), len as usize) })
-            }
-            _ => self.general_buffer(buf, count, datatype),
+        match self.plain_len(buf, count, datatype) {
+            // SAFETY: the standard requires `count` elements at `buf` until the operation is over.
+            Some(len) => Ok(unsafe { Buffer::bytes(buf.address(), len) }),
+            None => self.general_buffer(buf, count, datatype),
         }
+    }
+
+    /// The length of a buffer argument, if it is valid and one run of bytes from its start.
+    #[inline(always)]
+    pub fn plain_len(&self, buf: Choice, count: Count, datatype: TypeArg) -> Option<usize> {
+        let size =
+            self.datatypes.with(datatype.id(), |object| object.plain_size.get()).filter(|&size| size > 0)?;
+        let len = isize::try_from(count.get().checked_mul(size.into())?).ok()?;
+        (len == 0 || (len > 0 && buf.address() != Address::NULL && !buf.is_in_place()))
+            .then_some(len as usize)
     }
 
     #[inline(never)]

@@ -185,7 +185,12 @@ impl Persistent {
 impl Place<Request> {
     #[inline(always)]
     pub fn give(self, mpi: &Mpi, request: Request) -> Result {
-        self.set(mpi.requests.insert(request)?);
+        self.give_with(mpi, || request)
+    }
+
+    #[inline(always)]
+    pub fn give_with(self, mpi: &Mpi, make: impl FnOnce() -> Request) -> Result {
+        self.set(mpi.requests.insert_with(make)?);
         Ok(())
     }
 }

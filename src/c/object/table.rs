@@ -52,6 +52,12 @@ impl<T> Table<T> {
 
     #[inline(always)]
     pub fn insert(&self, value: T) -> Result<Id> {
+        self.insert_with(|| value)
+    }
+
+    /// Builds the value in its place. `make` must not use this table.
+    #[inline(always)]
+    pub fn insert_with(&self, make: impl FnOnce() -> T) -> Result<Id> {
         let inner = &mut *self.inner.borrow_mut();
         if inner.first_vacant == NONE {
             inner.grow(self.kind)?;
@@ -59,7 +65,7 @@ impl<T> Table<T> {
         let slot = &mut inner.slots[inner.first_vacant as usize];
         inner.first_vacant = slot.next_vacant;
         // The slot is vacant; forgetting its `None` keeps the code to drop a value off this path.
-        std::mem::forget(slot.value.replace(value));
+        std::mem::forget(slot.value.replace(make()));
         Ok(slot.id)
     }
 
@@ -69,10 +75,10 @@ impl<T> Table<T> {
     }
 
     #[inline(always)]
-    pub fn remove_if(&self, id: Id, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
+    pub fn remove_if(&self, id: Id, wanted: impl FnOnce(&mut T) -> bool) -> Option<T> {
         let inner = &mut *self.inner.borrow_mut();
         let slot = inner.slots.get_mut(id.index()).filter(|slot| slot.id == id)?;
-        let value = slot.value.take_if(|value| wanted(value))?;
+        let value = slot.value.take_if(wanted)?;
         if !id.is_predefined() {
             slot.id = Id::new(id.index(), id.generation().wrapping_add(1).max(1));
             slot.next_vacant = std::mem::replace(&mut inner.first_vacant, id.index() as u32);

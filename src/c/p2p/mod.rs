@@ -4,6 +4,7 @@ pub mod buffered;
 pub mod exchange;
 pub mod partitioned;
 pub mod probe;
+mod quick;
 pub mod receive;
 pub mod send;
 
@@ -34,7 +35,7 @@ impl Outgoing {
         Ok(Self { engine: comm.engine(), data, peer, envelope, comm: object.identity.id() })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn start(&self, mode: Mode) -> Flight {
         match self.peer {
             Some(peer) => self.engine.send(&self.data, peer, self.envelope, mode),
@@ -70,7 +71,7 @@ impl Incoming {
         })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn start(self) -> Flight {
         match self.pattern {
             Some(pattern) => self.engine.receive(self.room, pattern),
@@ -84,11 +85,11 @@ impl Incoming {
         Request::Transfer(self.start(), comm)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn wait(self, comm: &CommObject) -> Status {
         let Some(pattern) = self.pattern else { return Status::FROM_NO_PROCESS };
         let sender =
             (pattern.source != Envelope::ANY).then(|| comm.comm.peers.process(pattern.source as usize));
-        self.engine.receive_now(self.room, pattern, sender)
+        self.engine.receive_now(|| self.room.clone(), pattern, sender)
     }
 }

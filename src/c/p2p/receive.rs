@@ -1,6 +1,7 @@
 //! Receives.
 
 use super::Incoming;
+use super::quick::Quick;
 use crate::c::prelude::*;
 
 #[inline(always)]
@@ -14,6 +15,9 @@ pub fn MPI_Recv(
     comm: &CommObject,
     status: OutStatus,
 ) -> Result {
+    if let Some(quick) = Quick::of(mpi, buf, count, datatype, source, tag, comm) {
+        return status.report(quick.receive());
+    }
     status.report(Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?.wait(comm))
 }
 
@@ -28,6 +32,9 @@ pub fn MPI_Irecv(
     comm: &CommObject,
     request: Out<Request>,
 ) -> Result {
+    if let Some(quick) = Quick::of(mpi, buf, count, datatype, source, tag, comm) {
+        return quick.post(mpi, request);
+    }
     request.give(mpi, Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?.request())
 }
 

@@ -3,6 +3,7 @@
 use fastbox_engine::p2p::Mode;
 
 use super::Outgoing;
+use super::quick::Quick;
 use crate::c::prelude::*;
 
 impl Outgoing {
@@ -27,6 +28,9 @@ pub fn MPI_Send(
     tag: Tag,
     comm: &CommObject,
 ) -> Result {
+    if Quick::of(mpi, buf, count, datatype, dest, tag, comm).is_some_and(Quick::send) {
+        return Ok(());
+    }
     Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Standard)
 }
 
@@ -77,6 +81,9 @@ pub fn MPI_Isend(
     comm: &CommObject,
     request: Out<Request>,
 ) -> Result {
+    if Quick::of(mpi, buf, count, datatype, dest, tag, comm).is_some_and(Quick::send) {
+        return request.give_with(mpi, || Request::Done);
+    }
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.request(Mode::Standard))
 }

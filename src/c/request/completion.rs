@@ -1,5 +1,7 @@
 //! Waiting for and testing requests: one, any, some or all.
 
+use fastbox_engine::p2p::Status;
+
 use crate::c::prelude::*;
 
 /// The three families of calls differ only in this.
@@ -20,15 +22,28 @@ impl Manner {
     /// Reports a request that is not pending, and unless peeking, retires it.
     #[inline(always)]
     fn conclude(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
-        let id = request.get();
-        let is_plain = |request: &Request| matches!(request, Request::Done | Request::Transfer(..));
-        if self != Self::Peek
-            && let Some(plain) = mpi.requests.remove_if(id, is_plain)
-        {
-            request.set(Id::NULL);
-            return plain.report(mpi, status);
-        }
-        self.conclude_rarer(mpi, id, Some(request), status)
+        self.conclude_quickly(mpi, request, status)
+            .unwrap_or_else(|| self.conclude_rarer(mpi, request.get(), Some(request), status))
+    }
+
+    /// Does nothing unless the request is a plain transfer that is complete.
+    #[inline(always)]
+    fn conclude_quickly(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Option<Result> {
+        let (id, mut ending) = (request.get(), None);
+        let spent = mpi.requests.remove_if(id, |request| {
+            ending = match request {
+                _ if self == Self::Peek => None,
+                Request::Done => Some((Status::EMPTY, Id::NULL)),
+                Request::Transfer(flight, comm) => flight.land().map(|ending| (ending, *comm)),
+                _ => None,
+            };
+            ending.is_some()
+        });
+        // It owns nothing any more.
+        std::mem::forget(spent);
+        let (ending, comm) = ending?;
+        request.set(Id::NULL);
+        Some(status.report(ending).map_err(|failure| failure.on_comm(mpi, comm)))
     }
 
     #[inline(never)]
@@ -52,6 +67,13 @@ impl Manner {
         outcome.and(generalized.map_or(Ok(()), |generalized| generalized.free(mpi)))
     }
 
+    #[inline(never)]
+    fn settle_and_conclude(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
+        let id = request.get();
+        mpi.engine().wait_for(|| (state(mpi, id) != State::Pending).then_some(()));
+        self.conclude(mpi, request, status)
+    }
+
     /// Concludes the requests at `chosen`, with one status each.
     #[inline(always)]
     fn conclude_each(
@@ -61,14 +83,20 @@ impl Manner {
         chosen: impl Iterator<Item = usize>,
         statuses: OutStatuses,
     ) -> Result {
-        let mut first_failure = None;
+        let (mut first_failure, mut checked) = (None, self != Self::Wait);
         for (position, index) in chosen.enumerate() {
-            let request = requests.at(index);
-            if self == Self::Wait {
-                let id = request.get();
-                mpi.engine().wait_for(|| (state(mpi, id) != State::Pending).then_some(()));
-            }
-            match self.conclude(mpi, request, statuses.at(position)) {
+            let (request, status) = (requests.at(index), statuses.at(position));
+            let outcome = match self.conclude_quickly(mpi, request, status) {
+                Some(outcome) => outcome,
+                None => {
+                    // A bad handle must be reported before any wait, which might never end.
+                    if !std::mem::replace(&mut checked, true) {
+                        check_all(mpi, requests)?;
+                    }
+                    self.settle_and_conclude(mpi, request, status)
+                }
+            };
+            match outcome {
                 Ok(()) if first_failure.is_none() => {}
                 outcome => note_in_status(outcome, index, statuses, position, &mut first_failure),
             }
@@ -76,23 +104,10 @@ impl Manner {
         first_failure.map_or(Ok(()), Err)
     }
 
-    /// Says whether all were complete.
-    #[inline(always)]
-    fn all(
-        self,
-        mpi: &Mpi,
-        requests: Places<Request>,
-        statuses: OutStatuses,
-        flag: Option<Out<bool>>,
-    ) -> Result {
-        if let Some(flag) = flag {
-            let none_pending = || requests.iter().all(|request| state(mpi, request.get()) != State::Pending);
-            flag.set(self.look(mpi, || none_pending().then_some(())).is_some());
-            if !flag.get() {
-                return Ok(());
-            }
-        }
-        self.conclude_each(mpi, &requests, 0..requests.len(), statuses)
+    fn all(self, mpi: &Mpi, requests: Places<Request>, flag: Out<bool>, statuses: OutStatuses) -> Result {
+        let none_pending = || requests.iter().all(|request| state(mpi, request.get()) != State::Pending);
+        flag.set(self.look(mpi, || none_pending().then_some(())).is_some());
+        if flag.get() { self.conclude_each(mpi, &requests, 0..requests.len(), statuses) } else { Ok(()) }
     }
 
     fn any(
@@ -186,8 +201,12 @@ fn check(mpi: &Mpi, request: Handle<Request>) -> Result<Id> {
 #[inline(always)]
 fn checked(mpi: &Mpi, count: Int, requests: Array<Request>) -> Result<Places<Request>> {
     let requests = requests.first(count.non_negative(Class::Count)?)?;
-    requests.iter().try_for_each(|request| check(mpi, request.item()).map(drop))?;
-    Ok(requests)
+    check_all(mpi, &requests).map(|()| requests)
+}
+
+#[inline(never)]
+fn check_all(mpi: &Mpi, requests: &Places<Request>) -> Result {
+    requests.iter().try_for_each(|request| check(mpi, request.item()).map(drop))
 }
 
 /// Whether the request is no longer pending.
@@ -199,8 +218,10 @@ fn settles(mpi: &Mpi, manner: Manner, request: Handle<Request>) -> Result<bool> 
 
 #[inline(always)]
 pub fn MPI_Wait(mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
-    settles(mpi, Manner::Wait, request.item())?;
-    Manner::Wait.conclude(mpi, request, status)
+    Manner::Wait.conclude_quickly(mpi, request, status).unwrap_or_else(|| {
+        check(mpi, request.item())?;
+        Manner::Wait.settle_and_conclude(mpi, request, status)
+    })
 }
 
 pub fn MPI_Test(mpi: &Mpi, request: InOut<Request>, flag: Out<bool>, status: OutStatus) -> Result {
@@ -225,7 +246,8 @@ pub fn MPI_Waitall(
     array_of_requests: InOutArray<Request>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Wait.all(mpi, checked(mpi, count, array_of_requests)?, array_of_statuses, None)
+    let requests = array_of_requests.first(count.non_negative(Class::Count)?)?;
+    Manner::Wait.conclude_each(mpi, &requests, 0..requests.len(), array_of_statuses)
 }
 
 pub fn MPI_Testall(
@@ -235,7 +257,7 @@ pub fn MPI_Testall(
     flag: Out<bool>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Test.all(mpi, checked(mpi, count, array_of_requests)?, array_of_statuses, Some(flag))
+    Manner::Test.all(mpi, checked(mpi, count, array_of_requests)?, flag, array_of_statuses)
 }
 
 pub fn MPI_Request_get_status_all(
@@ -245,7 +267,7 @@ pub fn MPI_Request_get_status_all(
     flag: Out<bool>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Peek.all(mpi, checked(mpi, count, array_of_requests)?, array_of_statuses, Some(flag))
+    Manner::Peek.all(mpi, checked(mpi, count, array_of_requests)?, flag, array_of_statuses)
 }
 
 pub fn MPI_Waitany(

@@ -61,7 +61,7 @@ impl Buffer {
     ///
     /// # Safety
     /// `offset + len <= self.len()`, and `to` is writable for `len` bytes.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn pack(&self, offset: usize, to: Address, len: usize) {
         debug_assert!(offset + len <= self.len);
         // SAFETY: the range is inside the buffer, which its constructor's caller vouched for.
@@ -77,7 +77,7 @@ impl Buffer {
     ///
     /// # Safety
     /// `offset + len <= self.len()`, and `from` is readable for `len` bytes.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn unpack(&self, offset: usize, from: Address, len: usize) {
         debug_assert!(offset + len <= self.len);
         // SAFETY: the range is inside the buffer, which its constructor's caller vouched for.

@@ -37,8 +37,8 @@ pub enum Next {
 
 impl Messenger {
     #[inline(always)]
-    pub fn receive(&mut self, buffer: Buffer, pattern: Envelope) -> Ticket {
-        let id = self.transfers.insert(Transfer::new(buffer, pattern, UNKNOWN, Stage::Posted));
+    pub fn receive(&mut self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> Ticket {
+        let id = self.transfers.insert_with(|| Transfer::new(buffer(), pattern, UNKNOWN, Stage::Posted));
         match self.unexpected.find(&pattern) {
             None => self.posted.push(pattern, id),
             Some(position) => self.deliver_unexpected(id, position),

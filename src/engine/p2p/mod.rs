@@ -172,7 +172,7 @@ impl Messenger {
     #[inline(always)]
     pub fn release(&mut self, ticket: Ticket) {
         match &mut self.transfers[ticket.0] {
-            Transfer { stage: Stage::Done, .. } => drop(self.transfers.remove(ticket.0)),
+            Transfer { stage: Stage::Done, .. } => self.transfers.remove(ticket.0),
             transfer => transfer.watcher = Watcher::Nobody,
         }
     }

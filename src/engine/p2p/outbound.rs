@@ -8,6 +8,7 @@ use super::{Messenger, Stage, Ticket, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::Address;
+use crate::transport::UNCUT_BYTES;
 
 /// The most data records sent to one peer in one poll, so that receiving goes on between them.
 const BURST: usize = 4;
@@ -36,6 +37,18 @@ enum Item {
 }
 
 impl Messenger {
+    /// Sends a message that is short enough for any record, if it can leave at once.
+    #[inline(always)]
+    pub fn send_short(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope) -> bool {
+        let len = buffer.len();
+        let header = Packet::Eager { envelope, len: len as u32 }.encode();
+        len <= UNCUT_BYTES.min(self.eager_limit)
+            && self.blocked.is_empty()
+            && !self.transport.is_overfull(peer)
+            // SAFETY: the transport gives room for all of a payload this short.
+            && self.transport.send(peer, header, len, #[inline(always)] |to, _| unsafe { buffer.pack(0, to, len) }).is_some()
+    }
+
     /// Starts a send. `None` means that it is already complete.
     #[inline(always)]
     pub fn send(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Option<Ticket> {

@@ -30,9 +30,19 @@ impl Flight {
             .map_or(Some(Status::FROM_NO_PROCESS), |ticket| self.engine.messenger().status(ticket))
     }
 
+    /// As `status`, but a transfer that is done is forgotten, as if it had completed at once.
     #[inline(always)]
-    pub fn wait(self) -> Status {
-        self.engine.wait_for(|| self.status())
+    pub fn land(&mut self) -> Option<Status> {
+        let Some(ticket) = &self.ticket else { return self.status() };
+        let mut messenger = self.engine.messenger();
+        let status = messenger.status(ticket)?;
+        messenger.release(self.ticket.take()?);
+        Some(status)
+    }
+
+    #[inline(always)]
+    pub fn wait(mut self) -> Status {
+        self.engine.wait_for(|| self.land())
     }
 
     pub fn cancel(&self) {
@@ -77,6 +87,12 @@ impl Engine {
 
     #[inline(always)]
     pub fn receive(&'static self, buffer: Buffer, pattern: Envelope) -> Flight {
+        self.receive_with(|| buffer, pattern)
+    }
+
+    /// Builds the buffer where it is kept, which spares a copy.
+    #[inline(always)]
+    pub fn receive_with(&'static self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> Flight {
         let ticket = self.messenger().receive(buffer, pattern);
         self.receiving(ticket)
     }
@@ -102,13 +118,18 @@ impl Engine {
 
     /// A blocking receive. While nothing else is due, it watches the sender's stream and posts nothing.
     #[inline(always)]
-    pub fn receive_now(&'static self, buffer: Buffer, pattern: Envelope, sender: Option<Process>) -> Status {
+    pub fn receive_now(
+        &'static self,
+        buffer: impl Fn() -> Buffer,
+        pattern: Envelope,
+        sender: Option<Process>,
+    ) -> Status {
         if let Some(sender) = sender
-            && let Some(status) = self.receive_directly(&buffer, &pattern, sender)
+            && let Some(status) = self.receive_directly(&buffer(), &pattern, sender)
         {
             return status;
         }
-        self.post_and_wait(buffer, pattern)
+        self.post_and_wait(buffer(), pattern)
     }
 
     #[inline(always)]

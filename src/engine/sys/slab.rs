@@ -17,9 +17,15 @@ impl<T> Default for Slab<T> {
 impl<T> Slab<T> {
     #[inline]
     pub fn insert(&mut self, value: T) -> u32 {
+        self.insert_with(|| value)
+    }
+
+    /// Builds the value in its place.
+    #[inline(always)]
+    pub fn insert_with(&mut self, make: impl FnOnce() -> T) -> u32 {
         let key = self.vacant.pop().unwrap_or_else(|| self.grow());
         // The entry is vacant, so there is nothing to drop.
-        std::mem::forget(self.entries[key as usize].replace(value));
+        std::mem::forget(self.entries[key as usize].replace(make()));
         key
     }
 
@@ -29,10 +35,10 @@ impl<T> Slab<T> {
         self.entries.len() as u32 - 1
     }
 
-    #[inline]
-    pub fn remove(&mut self, key: u32) -> T {
+    #[inline(always)]
+    pub fn remove(&mut self, key: u32) {
         self.vacant.push(key);
-        self.entries[key as usize].take().expect("a live slab key")
+        self.entries[key as usize] = None;
     }
 
     pub fn get_mut(&mut self, key: u32) -> Option<&mut T> {

@@ -11,6 +11,9 @@ use crate::group::Process;
 use crate::sys::Address;
 use crate::{Result, ensure};
 
+/// A payload of up to this length is never cut.
+pub const UNCUT_BYTES: usize = 40;
+
 /// Five words that the transport carries for the layer above.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
@@ -45,7 +48,7 @@ impl Transport {
     }
 
     /// Sends one record with up to `len` bytes of payload, and returns how many it took, or `None` if the
-    /// stream is full. `fill` writes that many bytes. A payload of up to 40 bytes is never cut.
+    /// stream is full. `fill` writes that many bytes.
     #[inline(always)]
     pub fn send(
         &mut self,

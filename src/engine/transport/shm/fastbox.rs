@@ -18,7 +18,7 @@ use crate::sys::{Address, cache};
 use crate::transport::Header;
 
 /// The payload that shares a cache line with its header.
-pub const BODY_BYTES: usize = 40;
+pub const BODY_BYTES: usize = crate::transport::UNCUT_BYTES;
 
 /// A sender fetches the slot this far ahead, so that a burst does not wait for each line in turn. Any
 /// nearer, and the receiver's own prefetching would take the line back.
@@ -105,10 +105,13 @@ impl<'a> Sender<'a> {
         }
         let slot = self.fastbox.slot_after(self.sent);
         // SAFETY: the receiver has consumed this slot's last record, and reads no more until the stamp changes.
-        slot.contents.with_mut(|contents| unsafe {
-            fill(Address::of(&raw const (*contents).body));
-            (*contents).header = header;
-        });
+        slot.contents.with_mut(
+            #[inline(always)]
+            |contents| unsafe {
+                fill(Address::of(&raw const (*contents).body));
+                (*contents).header = header;
+            },
+        );
         self.sent = self.sent.wrapping_add(1);
         cache::prefetch_for_writing(Address::of(self.fastbox.slot_after(self.sent.wrapping_add(LOOKAHEAD))));
         // Release: pairs with `Receiver::peek`.

@@ -95,7 +95,12 @@ impl Endpoint {
         let (block, len) = if len <= BODY_BYTES { (None, len) } else { self.lend(seat, len)? };
         let (link, pool) = (&mut self.links[seat], self.pool_start);
         let pushed = match block {
-            None => link.sender.push(header, len as u16, |body| fill(body, len)),
+            None => link.sender.push(
+                header,
+                len as u16,
+                #[inline(always)]
+                |body| fill(body, len),
+            ),
             Some(block) => {
                 fill(pool.plus(block.offset as usize), len);
                 // SAFETY: the body is aligned and has room for the offset.
