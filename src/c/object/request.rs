@@ -110,7 +110,7 @@ impl Request {
     pub fn state(&self) -> State {
         let complete = match self {
             Self::Done => true,
-            Self::Transfer(flight, _) => flight.status().is_some(),
+            Self::Transfer(flight, _) => flight.is_done(),
             Self::Task(spawned) => spawned.task.is_done(),
             Self::Persistent(persistent) => return persistent.state(),
             Self::Generalized(generalized) => generalized.is_complete(),
@@ -213,12 +213,12 @@ impl OutStatus {
     pub fn report(self, status: Status) -> Result {
         if !self.is_ignored() {
             let source = match status.source {
-                Envelope::ANY => abi::MPI_ANY_SOURCE,
+                Envelope::ANY | Status::NEVER_MATCHED => abi::MPI_ANY_SOURCE,
                 Status::NO_PROCESS => abi::MPI_PROC_NULL,
                 rank => rank as i32,
             };
             let tag = if status.tag == Envelope::ANY { abi::MPI_ANY_TAG } else { status.tag as i32 };
-            self.set(source, tag, status.bytes, status.cancelled);
+            self.set(source, tag, status.bytes, status.is_cancelled());
         }
         Ok(status.check_whole()?)
     }

@@ -75,10 +75,13 @@ impl<T> Table<T> {
     }
 
     #[inline(always)]
-    pub fn remove_if(&self, id: Id, wanted: impl FnOnce(&mut T) -> bool) -> Option<T> {
+    pub fn remove_if(&self, id: Id, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
         let inner = &mut *self.inner.borrow_mut();
         let slot = inner.slots.get_mut(id.index()).filter(|slot| slot.id == id)?;
-        let value = slot.value.take_if(wanted)?;
+        if !wanted(slot.value.as_ref()?) {
+            return None;
+        }
+        let value = slot.value.take()?;
         if !id.is_predefined() {
             slot.id = Id::new(id.index(), id.generation().wrapping_add(1).max(1));
             slot.next_vacant = std::mem::replace(&mut inner.first_vacant, id.index() as u32);

@@ -51,7 +51,7 @@ impl Envelope {
 /// How an operation ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Status {
-    /// A rank, [`Envelope::ANY`] or [`Status::NO_PROCESS`].
+    /// A rank, [`Envelope::ANY`], [`Status::NO_PROCESS`] or [`Status::NEVER_MATCHED`].
     pub source: u32,
     /// A tag or [`Envelope::ANY`].
     pub tag: u32,
@@ -59,37 +59,46 @@ pub struct Status {
     pub bytes: u64,
     /// The bytes that did not fit the buffer.
     pub excess: u64,
-    pub cancelled: bool,
 }
 
 impl Status {
     pub const NO_PROCESS: u32 = u32::MAX - 1;
+    pub const NEVER_MATCHED: u32 = u32::MAX - 2;
 
     /// The standard's empty status.
-    pub const EMPTY: Self =
-        Self { source: Envelope::ANY, tag: Envelope::ANY, bytes: 0, excess: 0, cancelled: false };
+    pub const EMPTY: Self = Self { source: Envelope::ANY, tag: Envelope::ANY, bytes: 0, excess: 0 };
 
     /// What a receive from `MPI_PROC_NULL` reports.
     pub const FROM_NO_PROCESS: Self = Self { source: Self::NO_PROCESS, ..Self::EMPTY };
 
-    pub const CANCELLED: Self = Self { cancelled: true, ..Self::EMPTY };
+    pub const CANCELLED: Self = Self { source: Self::NEVER_MATCHED, ..Self::EMPTY };
 
     /// A message of `len` bytes, received into `room` bytes.
     #[inline(always)]
     pub fn of(message: &Envelope, len: u64, room: u64) -> Self {
         let bytes = len.min(room);
-        Self { source: message.source, tag: message.tag, bytes, excess: len - bytes, cancelled: false }
+        Self { source: message.source, tag: message.tag, bytes, excess: len - bytes }
+    }
+
+    #[inline(always)]
+    pub fn is_cancelled(&self) -> bool {
+        self.source == Self::NEVER_MATCHED
     }
 
     #[inline(always)]
     pub fn check_whole(&self) -> crate::Result {
-        let Self { source, bytes, excess, .. } = *self;
-        crate::ensure!(
-            excess == 0,
-            Truncate,
-            "the message from rank {source} has {} bytes, but the receive buffer holds {bytes}",
-            bytes + excess
-        );
-        Ok(())
+        #[cold]
+        #[inline(never)]
+        fn truncated(source: u32, len: u64, room: u64) -> crate::Error {
+            crate::error!(
+                Truncate,
+                "the message from rank {source} has {len} bytes, but the receive buffer holds {room}"
+            )
+        }
+        if self.excess == 0 {
+            Ok(())
+        } else {
+            Err(truncated(self.source, self.bytes + self.excess, self.bytes))
+        }
     }
 }

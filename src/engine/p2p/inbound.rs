@@ -2,7 +2,7 @@
 
 use super::envelope::{Envelope, Status};
 use super::unexpected::{Bytes, Contents, Message, append};
-use super::wire::{Offer, Packet};
+use super::wire::{Offer, Packet, whole_message};
 use super::{Messenger, Stage, Ticket, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
@@ -65,14 +65,12 @@ impl Messenger {
     #[inline(always)]
     pub fn receive_next(&mut self, buffer: &Buffer, pattern: &Envelope, sender: Process) -> Next {
         let Some(record) = self.transport.peek(sender) else { return Next::Nothing };
-        match Packet::decode(record.header) {
-            Packet::Eager { envelope, len }
-                if pattern.accepts(&envelope) && len as usize == record.len && record.len <= buffer.len() =>
-            {
+        match whole_message(&record) {
+            Some(envelope) if pattern.accepts(&envelope) && record.len <= buffer.len() => {
                 // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
                 unsafe { buffer.unpack(0, record.payload, record.len) };
                 self.transport.consume(sender);
-                Next::Received(Status::of(&envelope, len.into(), u64::MAX))
+                Next::Received(Status::of(&envelope, record.len as u64, u64::MAX))
             }
             _ => Next::Other,
         }
@@ -93,34 +91,41 @@ impl Messenger {
         Ticket(id)
     }
 
-    /// Acts on `first` and the records behind it.
+    /// Acts on the records that `peer` has sent.
     #[inline(never)]
-    pub(super) fn drain(&mut self, peer: Process, first: Record) {
-        let (mut record, awaited) = (first, !self.posted.is_empty());
+    pub(super) fn drain(&mut self, peer: Process) {
+        let awaited = !self.posted.is_empty();
         for _ in 0..BURST {
-            self.act_on(peer, record);
+            let Some(record) = self.transport.peek(peer) else { return };
+            if !self.deliver_whole(record) {
+                self.act_on_next(peer);
+            }
             self.transport.consume(peer);
             // What follows the last posted receive is best left in place for the next one.
             if awaited && self.posted.is_empty() {
                 return;
             }
-            let Some(next) = self.transport.peek(peer) else { return };
-            record = next;
         }
     }
 
+    /// The commonest case: a message in one record, whose receive is posted.
     #[inline(always)]
-    fn act_on(&mut self, peer: Process, record: Record) {
-        match Packet::decode(record.header) {
-            Packet::Eager { envelope, len } => self.on_eager(peer, envelope, len as usize, record),
-            packet => self.act_on_rarer(peer, packet, record),
-        }
+    fn deliver_whole(&mut self, record: Record) -> bool {
+        let Some(envelope) = whole_message(&record) else { return false };
+        let Some(id) = self.take_posted(&envelope) else { return false };
+        let transfer = &mut self.transfers[id];
+        transfer.matched(&envelope, record.len as u64);
+        // SAFETY: the record holds `record.len` bytes.
+        unsafe { transfer.fill(record.payload, record.len) };
+        self.finish(id);
+        true
     }
 
     #[inline(never)]
-    fn act_on_rarer(&mut self, peer: Process, packet: Packet, record: Record) {
-        match packet {
-            Packet::Eager { .. } => unreachable!("handled by the caller"),
+    fn act_on_next(&mut self, peer: Process) {
+        let record = self.transport.peek(peer).expect("the caller has seen it");
+        match Packet::decode(record.header) {
+            Packet::Eager { envelope, len } => self.on_eager(peer, envelope, len as usize, record),
             Packet::More => self.on_more(peer, record),
             Packet::Offer { envelope } => {
                 // SAFETY: the payload of an offer record is an `Offer`.
@@ -140,35 +145,25 @@ impl Messenger {
         self.posted.find_pattern(message).map(|position| self.posted.remove(position).1)
     }
 
-    #[inline(always)]
+    /// A message that is unexpected, or has more records to come.
     fn on_eager(&mut self, peer: Process, envelope: Envelope, len: usize, record: Record) {
-        let Some(id) = self.take_posted(&envelope) else {
-            return self.on_unexpected_eager(peer, envelope, len, record);
+        let missing = len - record.len;
+        let home = if missing > 0
+            && let Some(id) = self.take_posted(&envelope)
+        {
+            let transfer = &mut self.transfers[id];
+            transfer.matched(&envelope, len as u64);
+            // SAFETY: the record holds `record.len` bytes.
+            unsafe { transfer.fill(record.payload, record.len) };
+            Home::Receive(id)
+        } else {
+            let mut bytes = Bytes::with_capacity(len);
+            append(&mut bytes, record);
+            if missing == 0 {
+                return self.keep(Message { envelope, contents: Contents::Whole(bytes) });
+            }
+            Home::Spare(envelope, bytes)
         };
-        let transfer = &mut self.transfers[id];
-        transfer.matched(&envelope, len as u64);
-        // SAFETY: the record holds `record.len` bytes.
-        unsafe { transfer.fill(record.payload, record.len) };
-        if len == record.len {
-            self.finish(id);
-        } else {
-            self.begin_assembly(peer, len - record.len, Home::Receive(id));
-        }
-    }
-
-    #[inline(never)]
-    fn on_unexpected_eager(&mut self, peer: Process, envelope: Envelope, len: usize, record: Record) {
-        let mut bytes = Bytes::with_capacity(len);
-        append(&mut bytes, record);
-        if len == record.len {
-            self.keep(Message { envelope, contents: Contents::Whole(bytes) });
-        } else {
-            self.begin_assembly(peer, len - record.len, Home::Spare(envelope, bytes));
-        }
-    }
-
-    #[inline(never)]
-    fn begin_assembly(&mut self, peer: Process, missing: usize, home: Home) {
         self.assemblies.insert(peer, Assembly { missing, home });
     }
 

@@ -130,8 +130,8 @@ impl Messenger {
         let mut worked = false;
         for position in 0..self.transport.begin_poll() {
             let peer = self.transport.polled_peer(position);
-            if let Some(record) = self.transport.peek(peer) {
-                self.drain(peer, record);
+            if self.transport.peek(peer).is_some() {
+                self.drain(peer);
                 worked = true;
             }
         }
@@ -166,6 +166,20 @@ impl Messenger {
     pub fn status(&self, ticket: &Ticket) -> Option<Status> {
         let transfer = &self.transfers[ticket.0];
         matches!(transfer.stage, Stage::Done).then_some(transfer.status)
+    }
+
+    #[inline(always)]
+    pub fn is_done(&self, ticket: &Ticket) -> bool {
+        matches!(self.transfers[ticket.0].stage, Stage::Done)
+    }
+
+    /// Forgets a transfer that is done, and returns its status.
+    #[inline(always)]
+    pub fn collect(&mut self, ticket: Ticket) -> Status {
+        debug_assert!(self.is_done(&ticket));
+        let status = self.transfers[ticket.0].status;
+        self.transfers.remove(ticket.0);
+        status
     }
 
     /// Gives up the ticket. An unfinished transfer goes on by itself.

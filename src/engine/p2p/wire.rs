@@ -13,7 +13,7 @@
 //! ```
 
 use super::envelope::{Context, Envelope};
-use crate::transport::{Claim, Header};
+use crate::transport::{Claim, Header, Record};
 
 /// An eager message's length shares a word with the record's kind.
 pub const LONGEST_EAGER: usize = (1 << 24) - 1;
@@ -71,6 +71,14 @@ const TAKEN: u8 = 5;
 const WITHDRAW: u8 = 6;
 const WITHDRAWN: u8 = 7;
 
+/// The envelope of a record that is a whole eager message. Quicker than decoding it.
+#[inline(always)]
+pub fn whole_message(record: &Record) -> Option<Envelope> {
+    let Header([lead, low, high, source, tag]) = record.header;
+    let context = Context(u64::from(low) | u64::from(high) << 32);
+    (lead == u32::from(EAGER) | (record.len as u32) << 8).then_some(Envelope { context, source, tag })
+}
+
 impl Packet {
     #[inline(always)]
     pub fn encode(self) -> Header {
@@ -95,11 +103,8 @@ impl Packet {
     pub fn decode(Header([lead, low, high, first, second]): Header) -> Self {
         let (small, wide) = (lead >> 8, u64::from(low) | u64::from(high) << 32);
         let envelope = Envelope { context: Context(wide), source: first, tag: second };
-        // Tested apart, so that the commonest kind takes no indirect jump.
-        if lead as u8 == EAGER {
-            return Self::Eager { envelope, len: small };
-        }
         match lead as u8 {
+            EAGER => Self::Eager { envelope, len: small },
             MORE => Self::More,
             OFFER => Self::Offer { envelope },
             ACCEPT => Self::Accept { send: first, receive: second, len: wide, settled: small != 0 },

@@ -30,19 +30,29 @@ impl Flight {
             .map_or(Some(Status::FROM_NO_PROCESS), |ticket| self.engine.messenger().status(ticket))
     }
 
-    /// As `status`, but a transfer that is done is forgotten, as if it had completed at once.
     #[inline(always)]
-    pub fn land(&mut self) -> Option<Status> {
-        let Some(ticket) = &self.ticket else { return self.status() };
-        let mut messenger = self.engine.messenger();
-        let status = messenger.status(ticket)?;
-        messenger.release(self.ticket.take()?);
-        Some(status)
+    pub fn is_done(&self) -> bool {
+        match &self.ticket {
+            Some(ticket) => self.engine.messenger().is_done(ticket),
+            None => true,
+        }
+    }
+
+    /// The status of a transfer that is done.
+    #[inline(always)]
+    pub fn land(mut self) -> Status {
+        match self.ticket.take() {
+            Some(ticket) => self.engine.messenger().collect(ticket),
+            None => Status::FROM_NO_PROCESS,
+        }
     }
 
     #[inline(always)]
-    pub fn wait(mut self) -> Status {
-        self.engine.wait_for(|| self.land())
+    pub fn wait(self) -> Status {
+        if !self.is_done() {
+            self.engine.wait_until(&mut || self.is_done());
+        }
+        self.land()
     }
 
     pub fn cancel(&self) {

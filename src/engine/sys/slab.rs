@@ -38,7 +38,7 @@ impl<T> Slab<T> {
     #[inline(always)]
     pub fn remove(&mut self, key: u32) {
         self.vacant.push(key);
-        self.entries[key as usize] = None;
+        self.entries[key as usize].take();
     }
 
     pub fn get_mut(&mut self, key: u32) -> Option<&mut T> {
