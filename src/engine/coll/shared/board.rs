@@ -13,7 +13,7 @@ use crate::sys::sync::Relaxed;
 use crate::transport::Courier;
 use crate::{Result, error};
 
-/// Holds what is too long for a note. Two of them fit in a core's second-level cache.
+/// Holds what is too long for a note. A quarter of this makes an 8 MiB Allreduce a third slower.
 pub const TRAY_BYTES: usize = 128 << 10;
 
 /// Bounds the memory and mappings that boards take. Further teams use messages.

@@ -33,9 +33,6 @@ const LONG_BYTES: u64 = 16 << 10;
 /// Up to this much input from all ranks together, each rank reduces it all and saves a step.
 const REDUCE_WHOLE_BYTES: u64 = 16 << 10;
 
-/// The piece that ranks with their own cores pass at each step, small enough to overlap with the next.
-const PIECE_BYTES: usize = 32 << 10;
-
 /// Partial results of this size stay in the first-level cache.
 const PARTIAL_BYTES: usize = 2 << 10;
 const MOST_PARTIALS: usize = 2 * MOST_CROWDED_RANKS.ilog2() as usize;
@@ -72,7 +69,7 @@ impl Collective {
             }
             Self::Alltoall { send, receive, uniform: true } => {
                 let send = send.as_ref().unwrap_or(receive);
-                if send[0].len() != receive[0].len() || send[0].len() > TRAY_BYTES / 2 / team.size {
+                if send[0].len() != receive[0].len() || send[0].len() > TRAY_BYTES / team.size {
                     return None;
                 }
                 Some(team.turn(Kind::Alltoall, send[0].len() as u64)?.alltoall(send, receive))
@@ -139,8 +136,8 @@ impl<'a> Turn<'a> {
     }
 
     /// Cuts `0..len` into the (offset, length) of each step. There is always at least one.
-    fn pieces(&self, len: usize, unit: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let longest = if self.team.engine.host.crowded { TRAY_BYTES } else { PIECE_BYTES } / unit * unit;
+    fn pieces(len: usize, unit: usize) -> impl Iterator<Item = (usize, usize)> {
+        let longest = TRAY_BYTES / unit * unit;
         (0..len.max(1)).step_by(longest).map(move |offset| (offset, longest.min(len - offset)))
     }
 
@@ -151,7 +148,7 @@ impl<'a> Turn<'a> {
 
     fn bcast(&self, data: &Buffer, root: usize) -> Result {
         let is_root = self.team.rank == root;
-        for (offset, len) in self.pieces(data.len(), 1) {
+        for (offset, len) in Self::pieces(data.len(), 1) {
             // SAFETY: the piece lies within `data`, and the step gives room for it.
             let shown = self.step(len, |to| unsafe {
                 self.board.write(data, offset, to, if is_root { len } else { 0 })
@@ -165,7 +162,7 @@ impl<'a> Turn<'a> {
     fn allgather(&self, send: Option<&Buffer>, receive: &[Buffer]) -> Result {
         let own = &receive[self.team.rank];
         send.inspect(|send| own.copy_from(send));
-        for (offset, room) in self.pieces(self.purpose.bytes as usize, 1) {
+        for (offset, room) in Self::pieces(self.purpose.bytes as usize, 1) {
             let piece =
                 |block: &Buffer| (offset.min(block.len()), room.min(block.len().saturating_sub(offset)));
             // SAFETY: a piece lies within its block, and the step gives room for any.
@@ -210,7 +207,7 @@ impl<'a> Turn<'a> {
         let (bytes, ranks) = (self.purpose.bytes, self.team.size);
         // Two ranks fetch as much from each other either way.
         let whole = ranks == 2 || bytes * ranks as u64 <= REDUCE_WHOLE_BYTES;
-        self.pieces(bytes as usize, how.reducer.datatype().size() as usize).try_for_each(|(offset, len)| {
+        Self::pieces(bytes as usize, how.reducer.datatype().size() as usize).try_for_each(|(offset, len)| {
             if whole { self.reduce_whole(how, offset, len) } else { self.reduce_in_shares(how, offset, len) }
         })
     }

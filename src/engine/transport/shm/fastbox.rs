@@ -147,6 +147,12 @@ impl<'a> Receiver<'a> {
         }))
     }
 
+    /// Starts fetching the record after the next, for when the next takes a while to copy.
+    #[inline(always)]
+    pub fn prefetch_following(&self) {
+        cache::prefetch(Address::of(self.fastbox.slot_after(self.received.wrapping_add(1))));
+    }
+
     /// Hands the record that `peek` gave back to the sender.
     #[inline(always)]
     pub fn consume(&mut self) {

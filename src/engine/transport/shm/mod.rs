@@ -23,11 +23,9 @@ use super::{Header, Record};
 use crate::sys::Address;
 use crate::sys::sync::Relaxed;
 
-/// With this much lent to a peer, ask what it has finished: reusing blocks keeps them in cache.
-const RECLAIM_BYTES: usize = 64 << 10;
-
-/// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool.
-const WINDOW_BYTES: usize = POOL_BYTES * 3 / 8;
+/// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken
+/// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
+const WINDOW_BYTES: usize = POOL_BYTES / 2;
 
 /// A longer watch list is pruned of silent peers, every `PRUNE_POLLS` polls.
 const SHORT_WATCH_LIST: usize = 8;
@@ -116,14 +114,16 @@ impl Endpoint {
 
     /// Finds a home for up to `len` bytes of the next record, or says to wait for this same peer.
     fn lend(&mut self, seat: usize, len: usize) -> Option<(Option<Block>, usize)> {
-        let (link, len) = (&mut self.links[seat], len.min(LONGEST_BLOCK));
-        if link.loans.bytes() >= RECLAIM_BYTES {
+        // What would fit one long block goes in two, so that the receiver can start on the first.
+        let halve = (LONGEST_BLOCK / 2 + 1..=LONGEST_BLOCK).contains(&len);
+        let (link, len) = (&mut self.links[seat], len.min(LONGEST_BLOCK >> u32::from(halve)));
+        if link.loans.bytes() >= WINDOW_BYTES {
             self.pool.reclaim(&mut link.loans, link.sender.consumed());
         }
         if link.loans.bytes() >= WINDOW_BYTES || !link.sender.has_room() {
             return None;
         }
-        let block = match self.pool.take(len) {
+        let block = match self.pool.take_fitting(len) {
             Some(block) => block,
             None => match self.scavenge(seat, len) {
                 Some(block) => block,
@@ -143,7 +143,7 @@ impl Endpoint {
             self.pool.reclaim(&mut link.loans, link.sender.consumed());
         }
         let holds_nothing = self.links[seat].loans.bytes() == 0;
-        self.pool.take(len).or_else(|| holds_nothing.then(|| self.pool.take_largest())?)
+        self.pool.take_roomy(len).or_else(|| holds_nothing.then(|| self.pool.take_largest())?)
     }
 
     #[inline(always)]
@@ -151,9 +151,18 @@ impl Endpoint {
         let link = &self.links[seat];
         let (header, len, body) = link.receiver.peek()?;
         let len = usize::from(len);
+        if len <= BODY_BYTES {
+            return Some(Record { header, len, payload: body });
+        }
+        if len >= LONGEST_BLOCK / 2 {
+            link.receiver.prefetch_following();
+        }
         // SAFETY: the body of a long record holds its block's offset.
-        let offset = || unsafe { body.pointer::<u32>().read() } as usize;
-        Some(Record { header, len, payload: if len <= BODY_BYTES { body } else { link.pool.plus(offset()) } })
+        Some(Record {
+            header,
+            len,
+            payload: link.pool.plus(unsafe { body.pointer::<u32>().read() } as usize),
+        })
     }
 
     #[inline(always)]

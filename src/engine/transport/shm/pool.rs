@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 /// Block sizes and counts. The largest is short enough that the receiver copies one block out while the
 /// sender fills the next, and long enough that the record costs little beside the copy.
-const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (16 << 10, 48)];
+const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (32 << 10, 24)];
 
 pub const POOL_BYTES: usize = 1 << 20;
 pub const LONGEST_BLOCK: usize = CLASSES[CLASSES.len() - 1].0;
@@ -47,7 +47,6 @@ impl Loans {
 }
 
 pub struct Pool {
-    /// Stacks, so that the blocks still in cache are used again first.
     free: [Vec<u32>; CLASSES.len()],
 }
 
@@ -63,9 +62,14 @@ impl Pool {
         Self { free }
     }
 
-    /// The smallest free block that holds `bytes`, which is at most [`LONGEST_BLOCK`].
+    /// A block of the smallest size that holds `bytes`, which is at most [`LONGEST_BLOCK`].
     #[inline]
-    pub fn take(&mut self, bytes: usize) -> Option<Block> {
+    pub fn take_fitting(&mut self, bytes: usize) -> Option<Block> {
+        self.take_from(CLASSES.iter().position(|class| class.0 >= bytes)?)
+    }
+
+    /// The smallest free block that holds `bytes`.
+    pub fn take_roomy(&mut self, bytes: usize) -> Option<Block> {
         (0..CLASSES.len()).filter(|&class| CLASSES[class].0 >= bytes).find_map(|class| self.take_from(class))
     }
 
