@@ -1,15 +1,14 @@
 //! Collectives that combine data.
 
-use fastbox_engine::coll::{Collective, Elements, Reduction};
-use fastbox_engine::datatype::Buffer;
-use fastbox_engine::op::Reducer;
+use fastbox_engine::coll::{Collective, Elements, PlainReduction, Reduction};
+use fastbox_engine::datatype::{Buffer, Primitive};
+use fastbox_engine::op::{Builtin, Plain, Reducer};
 
 use crate::c::prelude::*;
 
 /// A buffer argument that matters at this rank, and how many elements it holds.
 type Operand = Option<(Choice, u64)>;
 
-#[inline(always)]
 fn reduction(reducer: Reducer, input: Operand, output: Operand) -> Result<Reduction> {
     let check = |operand: Operand| {
         let Some((buffer, count)) = operand else { return Ok(Elements::NONE) };
@@ -22,7 +21,6 @@ fn reduction(reducer: Reducer, input: Operand, output: Operand) -> Result<Reduct
 }
 
 /// The arguments of a reduction in which every rank gives `count` elements, and gets `share` of them.
-#[inline(always)]
 fn unrooted(
     comm: &CommObject,
     reducer: Reducer,
@@ -69,12 +67,40 @@ pub fn MPI_Allreduce(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let count = count.checked()?;
-    let reduction = unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count)?;
-    match form {
-        Form::Blocking => Ok(comm.comm.allreduce(reduction)?),
-        _ => form.run(mpi, comm, Collective::Allreduce(reduction)),
+    let input = if sendbuf.is_in_place() { recvbuf } else { sendbuf };
+    if matches!(form, Form::Blocking)
+        && !comm.comm.is_inter
+        && input.address() != Address::NULL
+        && mpi.plain_len(recvbuf, count, datatype).is_some()
+        && let Some(operation) = plain_operation(op, datatype)
+        // SAFETY: the standard requires `count` elements in both buffers.
+        && let how = unsafe { PlainReduction::new(operation, input.address(), recvbuf.address(), count.get() as usize) }
+        && let Some(outcome) = comm.comm.team.allreduce_on_board(how)
+    {
+        return Ok(outcome?);
     }
+    form.run(mpi, comm, allreduce(mpi, sendbuf, recvbuf, count, datatype, op, comm)?)
+}
+
+#[inline(never)]
+fn allreduce(
+    mpi: &Mpi,
+    sendbuf: InBuffer,
+    recvbuf: OutBuffer,
+    count: Count,
+    datatype: TypeArg,
+    op: OpArg,
+    comm: &CommObject,
+) -> Result<Collective> {
+    let count = count.checked()?;
+    unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count).map(Collective::Allreduce)
+}
+
+/// Both tables list the null handle first, and then the predefined objects in the engine's order.
+#[inline(always)]
+fn plain_operation(op: OpArg, datatype: TypeArg) -> Option<Plain> {
+    let position = |id: Id| id.is_predefined().then(|| id.index().checked_sub(1))?;
+    Plain::of(*Builtin::ALL.get(position(op.id())?)?, *Primitive::ALL.get(position(datatype.id())?)?)
 }
 
 fn reduce_scatter(

@@ -50,14 +50,16 @@ impl Lane {
         let (order, count) = (Order::of(self.size()), counts[self.rank()]);
         let shares = shares(how, how.input, counts);
         let (_keep, inbox) = how.scratch(count * self.size() as u64);
-        let share_of = |rank| how.part(inbox, rank as u64 * count..(rank as u64 + 1) * count);
+        let nth = |of, index: usize| how.part(of, index as u64 * count..(index as u64 + 1) * count);
+        let share_of = |rank| nth(inbox, rank);
         let blocks: Vec<_> = (0..self.size()).map(|rank| how.buffer(share_of(rank))).collect();
         self.alltoall(|to| &shares[to], &blocks).await;
         if self.size() == 1 {
             return how.copy(inbox, how.output);
         }
-        let (_keep, spare) = how.scratch(count * order.temporaries());
-        order.reduce(how, &share_of, how.output, spare);
+        let (_keep, spare) = how.scratch(count * order.temporaries() as u64);
+        let merge = |left, right, result| how.merge(left, right, result);
+        order.reduce(share_of, |temporary| nth(spare, temporary), merge, how.output);
     }
 }
 

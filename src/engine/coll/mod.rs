@@ -16,6 +16,7 @@ mod team;
 pub use elements::{Elements, Reduction, Scratch};
 pub use lane::Lane;
 pub use region::Region;
+pub use shared::PlainReduction;
 pub use team::{Channel, Team, Tuning};
 
 use crate::Result;

@@ -4,7 +4,8 @@
 //! of a balanced tree, lower ranks on the left. For five ranks: `((0 1) 2) (3 4)`.
 #![forbid(unsafe_code)]
 
-use super::elements::{Elements, Reduction};
+/// A context has 24 bits for a process.
+const MOST_LEVELS: usize = 25;
 
 #[derive(Clone, Copy)]
 pub(super) struct Order {
@@ -37,48 +38,55 @@ impl Order {
     }
 
     /// How many temporary arrays [`Self::reduce`] needs.
-    pub fn temporaries(self) -> u64 {
-        if self.players + self.pairs <= 2 { 0 } else { 2 * u64::from(self.players.ilog2()) }
+    pub fn temporaries(self) -> usize {
+        if self.players + self.pairs <= 2 { 0 } else { 2 * self.players.ilog2() as usize }
     }
 
-    /// Reduces two or more ranks' arrays in one process. `result` is written last, so it may be an input.
-    #[inline]
-    pub fn reduce(
+    /// Reduces two or more ranks' arrays in one process, by `merge(left, right, result)`. `result` is
+    /// written last, so it may be an input.
+    #[inline(always)]
+    pub fn reduce<A: Copy>(
         self,
-        how: &Reduction,
-        input: &impl Fn(usize) -> Elements,
-        result: Elements,
-        spare: Elements,
+        input: impl Fn(usize) -> A,
+        temporary: impl Fn(usize) -> A,
+        merge: impl Fn(A, A, A),
+        result: A,
     ) {
         if self.temporaries() == 0 {
-            how.merge(input(0), input(1), result);
-        } else {
-            self.subtree(how, input, 0..self.players, result, spare);
+            return merge(input(0), input(1), result);
+        }
+        // The left subtrees that wait for their siblings, by height. Each height has two temporaries.
+        let mut waiting = [result; MOST_LEVELS];
+        let top = self.players.ilog2() as usize;
+        let home = |height: usize, player: usize| {
+            if height == top { result } else { temporary(2 * height + (player >> height & 1)) }
+        };
+        for player in 0..self.players {
+            let rank = self.first_rank(player);
+            let mut value = input(rank);
+            if let Some(mate) = self.mate(rank) {
+                merge(value, input(mate), home(0, player));
+                value = home(0, player);
+            }
+            let height = player.trailing_ones() as usize;
+            for (below, &left) in waiting[..height].iter().enumerate() {
+                merge(left, value, home(below + 1, player));
+                value = home(below + 1, player);
+            }
+            waiting[height] = value;
         }
     }
+}
 
-    /// Returns where the players' result is: in `result`, or for a lone rank in its input.
-    fn subtree(
-        self,
-        how: &Reduction,
-        input: &impl Fn(usize) -> Elements,
-        players: std::ops::Range<usize>,
-        result: Elements,
-        spare: Elements,
-    ) -> Elements {
-        let (rank, count) = (self.first_rank(players.start), result.count);
-        if players.len() > 1 {
-            let (middle, deeper) =
-                (players.start + players.len() / 2, how.part(spare, 2 * count..spare.count));
-            let left = self.subtree(how, input, players.start..middle, how.part(spare, 0..count), deeper);
-            let right =
-                self.subtree(how, input, middle..players.end, how.part(spare, count..2 * count), deeper);
-            how.merge(left, right, result);
-        } else if let Some(mate) = self.mate(rank) {
-            how.merge(input(rank), input(mate), result);
-        } else {
-            return input(rank);
-        }
-        result
-    }
+#[test]
+fn five_ranks_are_combined_as_the_module_shows() {
+    let texts = std::cell::RefCell::new(Vec::from_iter(
+        (0..5 + 1 + Order::of(5).temporaries()).map(|slot| slot.to_string()),
+    ));
+    let merge = |left: usize, right: usize, result: usize| {
+        let text = format!("({} {})", texts.borrow()[left], texts.borrow()[right]);
+        texts.borrow_mut()[result] = text;
+    };
+    Order::of(5).reduce(|rank| rank, |temporary| 6 + temporary, merge, 5);
+    assert_eq!(texts.borrow()[5], "(((0 1) 2) (3 4))");
 }

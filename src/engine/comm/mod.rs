@@ -17,7 +17,7 @@ pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use topology::{DistributedGraph, Edge, Graph, Topology};
 
 use crate::Result;
-use crate::coll::{Channel, Collective, Kind, Lane, Reduction, Team};
+use crate::coll::{Channel, Collective, Kind, Lane, Team};
 use crate::group::{Group, Similarity};
 use crate::p2p::{Context, Envelope};
 use crate::progress::Engine;
@@ -94,12 +94,6 @@ impl Comm {
     pub fn barrier(&self) -> Result {
         let shared = if self.is_inter { None } else { self.team.shared_barrier() };
         shared.unwrap_or_else(|| self.run_by_messages(&Collective::Barrier))
-    }
-
-    #[inline(always)]
-    pub fn allreduce(&self, reduction: Reduction) -> Result {
-        let shared = if self.is_inter { None } else { self.team.shared_allreduce(&reduction) };
-        shared.unwrap_or_else(|| self.run_by_messages(&Collective::Allreduce(reduction)))
     }
 
     #[inline(never)]

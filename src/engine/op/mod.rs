@@ -19,6 +19,36 @@ use std::rc::Rc;
 /// A user's function: `(in, inout, count)`.
 pub type UserFunction = Rc<dyn Fn(Address, Address, u64)>;
 
+/// A predefined reduction on a predefined type that has no padding.
+#[derive(Clone, Copy)]
+pub struct Plain {
+    kernel: Kernel,
+    /// Of one element.
+    pub size: usize,
+}
+
+impl Plain {
+    #[inline(always)]
+    pub fn of(op: Builtin, primitive: Primitive) -> Option<Self> {
+        static SIZES: once_cell::sync::Lazy<[usize; Primitive::ALL.len()]> =
+            once_cell::sync::Lazy::new(|| {
+                Primitive::ALL.map(|it| if it.size() == it.extent() { it.size() } else { 0 })
+            });
+        let size = SIZES[primitive as usize];
+        table::kernel(op, primitive)
+            .filter(|_| op.is_reduction() && size > 0)
+            .map(|kernel| Self { kernel, size })
+    }
+
+    /// # Safety
+    /// As for [`Reducer::combine`].
+    #[inline(always)]
+    pub unsafe fn combine(self, left: Address, right: Address, result: Address, count: usize) {
+        // SAFETY: the caller's contract is that of a kernel.
+        unsafe { (self.kernel)(left, right, result, count) }
+    }
+}
+
 /// An operation bound to a datatype that it applies to.
 #[derive(Clone)]
 pub struct Reducer {
@@ -76,6 +106,10 @@ impl Reducer {
     #[inline]
     pub fn datatype(&self) -> &Rc<Datatype> {
         &self.datatype
+    }
+
+    pub fn plain(&self) -> Option<Plain> {
+        Plain::of(self.operation()?, self.datatype.recipe().primitive()?)
     }
 
     /// Which predefined operation it is, if any.

@@ -24,6 +24,12 @@ impl Engine {
         found.expect("the wait ends when it is found")
     }
 
+    /// How often a waiter may look at shared memory before it must make progress.
+    #[inline(always)]
+    pub fn direct_looks(&self) -> u32 {
+        self.pace.direct_looks()
+    }
+
     /// Waits for news that comes through shared memory, at first without looking for anything else.
     #[inline(always)]
     pub fn spin_until(&self, mut done: impl FnMut() -> bool) {

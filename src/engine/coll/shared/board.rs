@@ -98,31 +98,50 @@ impl Board {
         let step = self.step.get().wrapping_add(1);
         self.step.set(step);
         let (places, in_trays, mine) = (self.places(), room > NOTE_BYTES, purpose.encode());
-        let fill = |note| fill(if in_trays { self.tray(team.rank, step) } else { note });
         // SAFETY: this is our place, and the previous step waited for every rank.
-        unsafe { places[team.rank].show(step, mine, fill) };
+        unsafe {
+            places[team.rank].show(
+                step,
+                mine,
+                #[inline(always)]
+                |note| fill(if in_trays { self.tray(team.rank, step) } else { note }),
+            )
+        };
         team.engine.host.notify(&places[team.rank].interest, || team.group.iter());
 
-        let (mut next, mut dissenter) = (0, None);
-        team.engine.spin_until(|| {
-            while let Some(place) = places.get(next) {
-                let mut theirs = None;
-                if !team.engine.watch(&place.interest, || {
-                    theirs = place.look(step);
-                    theirs.is_some()
-                }) {
-                    return false;
+        let (mut next, mut looks) = (0, team.engine.direct_looks());
+        while next < places.len() {
+            match places[next].look(step) {
+                Some(theirs) if theirs == mine => next += 1,
+                None if looks > 1 => {
+                    looks -= 1;
+                    std::hint::spin_loop();
                 }
-                dissenter =
-                    dissenter.or(theirs.filter(|theirs| *theirs != mine).map(|theirs| (next, theirs)));
-                next += 1;
+                _ => {
+                    return self.wait_for_rest(team, mine, next).map(|()| Shown {
+                        board: self,
+                        step,
+                        in_trays,
+                    });
+                }
             }
-            true
-        });
-        match dissenter {
-            None => Ok(Shown { board: self, step, in_trays }),
-            Some((rank, theirs)) => Err(purpose.mismatch(rank, theirs)),
         }
+        Ok(Shown { board: self, step, in_trays })
+    }
+
+    /// Waits for the ranks from `next` on, even after one has disagreed, so that all stay in step.
+    #[inline(never)]
+    fn wait_for_rest(&self, team: &Team, mine: u64, mut next: usize) -> Result {
+        let (places, step, first) = (self.places(), self.step.get(), next);
+        team.engine.wait_until(&mut || {
+            let has_shown = |place: &Place| team.engine.watch(&place.interest, || place.look(step).is_some());
+            next += places[next..].iter().take_while(|place| has_shown(place)).count();
+            next == places.len()
+        });
+        (first..places.len()).try_for_each(|rank| match places[rank].look(step) {
+            Some(theirs) if theirs != mine => Err(Purpose::mismatch(mine, rank, theirs)),
+            _ => Ok(()),
+        })
     }
 }
 
@@ -139,15 +158,17 @@ pub struct Purpose {
 }
 
 impl Purpose {
+    const KIND_BITS: u32 = 8;
+
     #[inline(always)]
-    fn encode(self) -> [u32; 3] {
-        [self.kind as u32, self.bytes as u32, (self.bytes >> 32) as u32]
+    fn encode(self) -> u64 {
+        self.bytes << Self::KIND_BITS | self.kind as u64
     }
 
     #[cold]
-    fn mismatch(self, rank: usize, [kind, low, high]: [u32; 3]) -> crate::Error {
-        let (ours, theirs) = (self.bytes, u64::from(low) | u64::from(high) << 32);
-        if kind == self.kind as u32 {
+    fn mismatch(ours: u64, rank: usize, theirs: u64) -> crate::Error {
+        if ours as u8 == theirs as u8 {
+            let (ours, theirs) = (ours >> Self::KIND_BITS, theirs >> Self::KIND_BITS);
             error!(Truncate, "this rank passed {ours} bytes, but rank {rank} passed {theirs}")
         } else {
             error!(NotSame, "rank {rank} is in a different collective operation on this communicator")

@@ -5,15 +5,16 @@
 
 mod board;
 mod place;
+mod reduce;
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use board::{Board, Purpose, TRAY_BYTES};
+pub use reduce::PlainReduction;
 
-use super::order::Order;
 use super::team::Allreduce;
-use super::{Collective, Elements, Kind, Reduction, Root, Team};
+use super::{Collective, Kind, Root, Team};
 use crate::Result;
 use crate::datatype::Buffer;
 use crate::sys::Address;
@@ -30,13 +31,6 @@ const MOST_RANKS_FOR_LONG_DATA: usize = 64;
 const MOST_CROWDED_RANKS: usize = 256;
 const LONG_BYTES: u64 = 16 << 10;
 
-/// Up to this much input from all ranks together, each rank reduces it all and saves a step.
-const REDUCE_WHOLE_BYTES: u64 = 16 << 10;
-
-/// Partial results of this size stay in the first-level cache.
-const PARTIAL_BYTES: usize = 2 << 10;
-const MOST_PARTIALS: usize = 2 * MOST_CROWDED_RANKS.ilog2() as usize;
-
 #[derive(Default)]
 pub(super) struct SharedPath {
     calls: Cell<u64>,
@@ -44,6 +38,7 @@ pub(super) struct SharedPath {
 }
 
 /// One operation on a team's board.
+#[derive(Clone, Copy)]
 struct Turn<'a> {
     team: &'a Team,
     board: &'a Board,
@@ -51,10 +46,17 @@ struct Turn<'a> {
 }
 
 impl Collective {
-    /// Runs a blocking collective on the team's board, if all ranks would choose that. Barriers and
-    /// all-reductions have quicker ways in, below.
+    /// Runs a blocking collective on the team's board, if all ranks would choose that.
     pub fn run_shared(&self, team: &Rc<Team>) -> Option<Result> {
         match self {
+            Self::Barrier => team.shared_barrier(),
+            Self::Allreduce(how) => {
+                let (operation, input, output) = (how.reducer.plain()?, how.input, how.output);
+                // SAFETY: the promise that the `Elements` were made with.
+                team.shared_allreduce(unsafe {
+                    PlainReduction::new(operation, input.base, output.base, input.count as usize)
+                })
+            }
             // A short broadcast is better off as messages, for which the root does not wait.
             Self::Bcast { data, root: Root::Rank(root) }
                 if data.len() as u64 >= LONG_BYTES && team.size > 2 =>
@@ -85,17 +87,21 @@ impl Team {
         Some(self.turn(Kind::Barrier, 0)?.step(0, |_| {}).map(drop))
     }
 
+    /// A short cut that does just what `run_shared` would, for a team that has its board.
     #[inline(always)]
-    pub fn shared_allreduce(self: &Rc<Self>, how: &Reduction) -> Option<Result> {
-        let datatype = how.reducer.datatype();
-        let plain = how.reducer.is_builtin() && datatype.is_dense() && datatype.true_lb() == 0;
-        if !plain
-            || !(1..=PARTIAL_BYTES as u64).contains(&datatype.size())
-            || self.tuning.allreduce != Allreduce::Auto
-        {
+    pub fn allreduce_on_board(self: &Rc<Self>, how: PlainReduction) -> Option<Result> {
+        self.shared.board.get().and_then(
+            #[inline(always)]
+            |_| self.shared_allreduce(how),
+        )
+    }
+
+    #[inline(always)]
+    fn shared_allreduce(self: &Rc<Self>, how: PlainReduction) -> Option<Result> {
+        if self.tuning.allreduce != Allreduce::Auto {
             return None;
         }
-        Some(self.turn(Kind::Allreduce, how.bytes())?.allreduce(how))
+        Some(self.turn(Kind::Allreduce, how.bytes() as u64)?.allreduce(how))
     }
 
     #[inline(always)]
@@ -123,22 +129,13 @@ impl Team {
 
 impl<'a> Turn<'a> {
     #[inline(always)]
-    fn step(&self, room: usize, fill: impl FnOnce(Address)) -> Result<board::Shown<'a>> {
+    fn step(self, room: usize, fill: impl FnOnce(Address)) -> Result<board::Shown<'a>> {
         self.board.step(self.team, self.purpose, room, fill)
     }
 
-    /// # Safety
-    /// `from` is readable for `len` bytes, and the step has room for them at `to`.
-    #[inline(always)]
-    unsafe fn copy_in(&self, to: Address, from: Address, len: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { self.board.write(&Buffer::bytes(from, len), 0, to, len) }
-    }
-
     /// Cuts `0..len` into the (offset, length) of each step. There is always at least one.
-    fn pieces(len: usize, unit: usize) -> impl Iterator<Item = (usize, usize)> {
-        let longest = TRAY_BYTES / unit * unit;
-        (0..len.max(1)).step_by(longest).map(move |offset| (offset, longest.min(len - offset)))
+    fn pieces(len: usize) -> impl Iterator<Item = (usize, usize)> {
+        (0..len.max(1)).step_by(TRAY_BYTES).map(move |offset| (offset, TRAY_BYTES.min(len - offset)))
     }
 
     fn others(&self) -> impl Iterator<Item = usize> + use<> {
@@ -148,7 +145,7 @@ impl<'a> Turn<'a> {
 
     fn bcast(&self, data: &Buffer, root: usize) -> Result {
         let is_root = self.team.rank == root;
-        for (offset, len) in Self::pieces(data.len(), 1) {
+        for (offset, len) in Self::pieces(data.len()) {
             // SAFETY: the piece lies within `data`, and the step gives room for it.
             let shown = self.step(len, |to| unsafe {
                 self.board.write(data, offset, to, if is_root { len } else { 0 })
@@ -162,7 +159,7 @@ impl<'a> Turn<'a> {
     fn allgather(&self, send: Option<&Buffer>, receive: &[Buffer]) -> Result {
         let own = &receive[self.team.rank];
         send.inspect(|send| own.copy_from(send));
-        for (offset, room) in Self::pieces(self.purpose.bytes as usize, 1) {
+        for (offset, room) in Self::pieces(self.purpose.bytes as usize) {
             let piece =
                 |block: &Buffer| (offset.min(block.len()), room.min(block.len().saturating_sub(offset)));
             // SAFETY: a piece lies within its block, and the step gives room for any.
@@ -191,80 +188,5 @@ impl<'a> Turn<'a> {
         // SAFETY: as above.
         self.others().for_each(|rank| unsafe { receive[rank].unpack(0, shown.by(rank).plus(me * len), len) });
         Ok(())
-    }
-
-    #[inline(always)]
-    fn allreduce(&self, how: &Reduction) -> Result {
-        if self.purpose.bytes <= place::NOTE_BYTES as u64 {
-            self.reduce_whole(how, 0, self.purpose.bytes as usize)
-        } else {
-            self.allreduce_in_pieces(how)
-        }
-    }
-
-    #[inline(never)]
-    fn allreduce_in_pieces(&self, how: &Reduction) -> Result {
-        let (bytes, ranks) = (self.purpose.bytes, self.team.size);
-        // Two ranks fetch as much from each other either way.
-        let whole = ranks == 2 || bytes * ranks as u64 <= REDUCE_WHOLE_BYTES;
-        Self::pieces(bytes as usize, how.reducer.datatype().size() as usize).try_for_each(|(offset, len)| {
-            if whole { self.reduce_whole(how, offset, len) } else { self.reduce_in_shares(how, offset, len) }
-        })
-    }
-
-    /// Every rank shows a piece of its input, and reduces all of them.
-    #[inline(always)]
-    fn reduce_whole(&self, how: &Reduction, offset: usize, len: usize) -> Result {
-        let own = how.input.base.plus(offset);
-        // SAFETY: the piece lies within the input, and the step gives room for it.
-        let shown = self.step(len, |to| unsafe { self.copy_in(to, own, len) })?;
-        let input = |rank| if rank == self.team.rank { own } else { shown.by(rank) };
-        self.reduce(how, input, how.output.base.plus(offset), len);
-        Ok(())
-    }
-
-    /// Every rank reduces one share of a piece, then all collect the shares.
-    fn reduce_in_shares(&self, how: &Reduction, offset: usize, len: usize) -> Result {
-        let (me, unit) = (self.team.rank, how.reducer.datatype().size() as usize);
-        let (own, output) = (how.input.base.plus(offset), how.output.base.plus(offset));
-        let boundary = |rank: usize| len / unit * rank / self.team.size * unit;
-        let (start, end) = (boundary(me), boundary(me + 1));
-        // SAFETY: every range below lies within the piece, for which each step gives room.
-        unsafe {
-            let inputs = self.step(TRAY_BYTES, |to| {
-                self.copy_in(to, own, start);
-                self.copy_in(to.plus(end), own.plus(end), len - end);
-            })?;
-            let input = |rank| if rank == me { own } else { inputs.by(rank) }.plus(start);
-            self.reduce(how, input, output.plus(start), end - start);
-            let shares = self.step(TRAY_BYTES, |to| self.copy_in(to, output.plus(start), end - start))?;
-            for rank in self.others() {
-                output.plus(boundary(rank)).copy_from(shares.by(rank), boundary(rank + 1) - boundary(rank));
-            }
-        }
-        Ok(())
-    }
-
-    /// Reduces `len` bytes at each rank's `input` into `output`.
-    #[inline(always)]
-    fn reduce(&self, how: &Reduction, input: impl Fn(usize) -> Address, output: Address, len: usize) {
-        let (order, unit) = (Order::of(self.team.size), how.reducer.datatype().size() as usize);
-        let elements =
-            |base: Address, bytes: usize| Elements { base, count: (bytes as u32 / unit as u32).into() };
-        if order.temporaries() == 0 {
-            return order.reduce(
-                how,
-                &|rank| elements(input(rank), len),
-                elements(output, len),
-                Elements::NONE,
-            );
-        }
-        let mut partials = std::mem::MaybeUninit::<[[u8; PARTIAL_BYTES]; MOST_PARTIALS]>::uninit();
-        let spare = elements(Address::of(partials.as_mut_ptr()), PARTIAL_BYTES * MOST_PARTIALS);
-        let longest = PARTIAL_BYTES / unit * unit;
-        for offset in (0..len).step_by(longest) {
-            let result = elements(output.plus(offset), longest.min(len - offset));
-            order.reduce(how, &|rank| Elements { base: input(rank).plus(offset), ..result }, result, spare);
-        }
     }
 }

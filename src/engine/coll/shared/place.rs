@@ -21,13 +21,13 @@ pub const NOTE_BYTES: usize = 112;
 #[repr(C)]
 struct Contents {
     /// What the rank thinks the team is doing, so that a mismatch is caught.
-    purpose: [u32; 3],
+    purpose: u64,
     note: MaybeUninit<[u8; NOTE_BYTES]>,
 }
 
 impl Default for Contents {
     fn default() -> Self {
-        Self { purpose: [0; 3], note: MaybeUninit::zeroed() }
+        Self { purpose: 0, note: MaybeUninit::zeroed() }
     }
 }
 
@@ -60,20 +60,23 @@ impl Place {
     /// # Safety
     /// The caller owns the place, and has seen every rank show the previous step.
     #[inline(always)]
-    pub unsafe fn show(&self, step: u32, purpose: [u32; 3], fill: impl FnOnce(Address)) {
+    pub unsafe fn show(&self, step: u32, purpose: u64, fill: impl FnOnce(Address)) {
         let side = self.side(step);
         // SAFETY: every rank has finished reading this side, as the module explains.
-        side.contents.with_mut(|contents| unsafe {
-            fill(Address::of(&raw const (*contents).note));
-            (*contents).purpose = purpose;
-        });
+        side.contents.with_mut(
+            #[inline(always)]
+            |contents| unsafe {
+                fill(Address::of(&raw const (*contents).note));
+                (*contents).purpose = purpose;
+            },
+        );
         // Release: pairs with `look`.
         side.stamp.store(step, Release);
     }
 
     /// The purpose shown at `step`, once there is one. The caller has not yet shown the next step.
     #[inline(always)]
-    pub fn look(&self, step: u32) -> Option<[u32; 3]> {
+    pub fn look(&self, step: u32) -> Option<u64> {
         let side = self.side(step);
         // Acquire: pairs with `show`.
         // SAFETY: the owner has finished writing, and waits for our next step before it writes here again.
@@ -95,11 +98,11 @@ fn loom_a_side_is_never_written_while_it_is_read() {
     fn play(places: &[Place; 2], rank: usize) {
         for step in 1..=3 {
             // SAFETY: each thread owns one place, and waits below for the other.
-            unsafe { places[rank].show(step, [step; 3], |_| {}) };
+            unsafe { places[rank].show(step, step.into(), |_| {}) };
             while places[1 - rank].look(step).is_none() {
                 loom::thread::yield_now();
             }
-            assert_eq!(places[1 - rank].look(step), Some([step; 3]));
+            assert_eq!(places[1 - rank].look(step), Some(step.into()));
         }
     }
     crate::sys::sync::check(|| {

@@ -71,7 +71,7 @@ impl Host {
     }
 
     /// Call after publishing news in shared memory: rings `waiters` if any has registered its interest.
-    #[inline]
+    #[inline(always)]
     pub fn notify<I: Iterator<Item = Process>>(&self, interest: &Interest, waiters: impl FnOnce() -> I) {
         if interest.answer(self.fences) {
             waiters().filter_map(|process| self.seat(process)).for_each(|seat| self.ring(seat));
