@@ -9,8 +9,8 @@ use crate::coll::{Kind, Lane, Region, Team};
 use crate::datatype::Buffer;
 use crate::sys::Address;
 use crate::sys::mapping::GRANULE;
-use crate::sys::sync::Relaxed;
-use crate::transport::Courier;
+use crate::sys::sync::{OwnLine, Relaxed};
+use crate::transport::{Courier, Interest};
 use crate::{Result, error};
 
 /// Holds what is too long for a note. A quarter of this makes an 8 MiB Allreduce a third slower.
@@ -51,7 +51,8 @@ impl Shown<'_> {
 impl Board {
     /// Collective. Gives every rank a board, or none.
     pub async fn set_up(team: &Rc<Team>) -> Option<Self> {
-        let trays_at = (team.size * size_of::<Place>()).next_multiple_of(GRANULE);
+        let trays_at =
+            (size_of::<OwnLine<Interest>>() + team.size * size_of::<Place>()).next_multiple_of(GRANULE);
         let lane = Lane::open(team, None, Kind::Setup, false);
         let willing = BOARDS.load(Relaxed) < MOST_BOARDS;
         let region = lane.share_memory(trays_at + 2 * team.size * TRAY_BYTES, willing).await.ok()?;
@@ -67,7 +68,13 @@ impl Board {
 
     #[inline(always)]
     fn places(&self) -> &[Place] {
-        self.region.slice(0, self.ranks)
+        self.region.slice(size_of::<OwnLine<Interest>>(), self.ranks)
+    }
+
+    /// Any rank's interest in the end of its step.
+    #[inline(always)]
+    fn interest(&self) -> &Interest {
+        self.region.at::<OwnLine<Interest>>(0)
     }
 
     #[inline(always)]
@@ -107,7 +114,6 @@ impl Board {
                 |note| fill(if in_trays { self.tray(team.rank, step) } else { note }),
             )
         };
-        team.engine.host.notify(&places[team.rank].interest, || team.group.iter());
 
         let (mut next, mut looks) = (0, team.engine.direct_looks());
         while next < places.len() {
@@ -117,16 +123,13 @@ impl Board {
                     looks -= 1;
                     std::hint::spin_loop();
                 }
-                _ => {
-                    return self.wait_for_rest(team, mine, next).map(|()| Shown {
-                        board: self,
-                        step,
-                        in_trays,
-                    });
-                }
+                _ => break,
             }
         }
-        Ok(Shown { board: self, step, in_trays })
+        let agreed = if next < places.len() { self.wait_for_rest(team, mine, next) } else { Ok(()) };
+        // The last rank to show cannot fall asleep, as it finds the step complete. So sleepers are rung once.
+        team.engine.host.notify(self.interest(), || team.group.iter());
+        agreed.map(|()| Shown { board: self, step, in_trays })
     }
 
     /// Waits for the ranks from `next` on, even after one has disagreed, so that all stay in step.
@@ -134,9 +137,10 @@ impl Board {
     fn wait_for_rest(&self, team: &Team, mine: u64, mut next: usize) -> Result {
         let (places, step, first) = (self.places(), self.step.get(), next);
         team.engine.wait_until(&mut || {
-            let has_shown = |place: &Place| team.engine.watch(&place.interest, || place.look(step).is_some());
-            next += places[next..].iter().take_while(|place| has_shown(place)).count();
-            next == places.len()
+            team.engine.watch(self.interest(), || {
+                next += places[next..].iter().take_while(|place| place.look(step).is_some()).count();
+                next == places.len()
+            })
         });
         (first..places.len()).try_for_each(|rank| match places[rank].look(step) {
             Some(theirs) if theirs != mine => Err(Purpose::mismatch(mine, rank, theirs)),

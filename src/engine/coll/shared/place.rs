@@ -12,8 +12,7 @@
 use std::mem::MaybeUninit;
 
 use crate::sys::Address;
-use crate::sys::sync::{Acquire, AtomicU32, OwnLine, Release, Shareable, SharedCell};
-use crate::transport::Interest;
+use crate::sys::sync::{Acquire, AtomicU32, Release, Shareable, SharedCell};
 
 /// What fits beside the stamp. Its first 48 bytes share the stamp's cache line.
 pub const NOTE_BYTES: usize = 112;
@@ -43,7 +42,6 @@ struct Side {
 #[repr(C)]
 pub struct Place {
     sides: [Side; 2],
-    pub interest: OwnLine<Interest>,
 }
 
 // SAFETY: atomics and cells of plain integers; steps count from 1, so zero stamps show nothing.
