@@ -71,17 +71,28 @@ impl<T> Table<T> {
 
     #[inline(always)]
     pub fn remove(&self, id: Id) -> Option<T> {
-        self.remove_if(id, |_| true)
+        self.vacate(id, Option::take)
+    }
+
+    /// Removes the value if `empty` succeeds, which must leave it owning nothing. It is never moved or dropped.
+    #[inline(always)]
+    pub fn consume<R>(&self, id: Id, empty: impl FnOnce(&mut T) -> Option<R>) -> Option<R> {
+        self.vacate(
+            id,
+            #[inline(always)]
+            |value| {
+                let contents = empty(value.as_mut()?)?;
+                std::mem::forget(value.take());
+                Some(contents)
+            },
+        )
     }
 
     #[inline(always)]
-    pub fn remove_if(&self, id: Id, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
+    fn vacate<R>(&self, id: Id, take: impl FnOnce(&mut Option<T>) -> Option<R>) -> Option<R> {
         let inner = &mut *self.inner.borrow_mut();
         let slot = inner.slots.get_mut(id.index()).filter(|slot| slot.id == id)?;
-        if !wanted(slot.value.as_ref()?) {
-            return None;
-        }
-        let value = slot.value.take()?;
+        let value = take(&mut slot.value)?;
         if !id.is_predefined() {
             slot.id = Id::new(id.index(), id.generation().wrapping_add(1).max(1));
             slot.next_vacant = std::mem::replace(&mut inner.first_vacant, id.index() as u32);

@@ -29,21 +29,20 @@ impl Manner {
     /// Does nothing unless the request is a plain transfer that is complete.
     #[inline(always)]
     fn conclude_quickly(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Option<Result> {
-        let is_ripe = |request: &Request| match request {
-            Request::Transfer(flight, _) => flight.is_done(),
-            other => matches!(other, Request::Done),
-        };
         if self == Self::Peek {
             return None;
         }
-        let ripe = mpi.requests.remove_if(request.get(), is_ripe)?;
+        let (ending, comm) = mpi.requests.consume(
+            request.get(),
+            #[inline(always)]
+            |request| match request {
+                Request::Done => Some((Status::EMPTY, Id::NULL)),
+                Request::Transfer(flight, comm) => Some((flight.try_land()?, *comm)),
+                _ => None,
+            },
+        )?;
         request.set(Id::NULL);
-        let Request::Transfer(flight, comm) = ripe else {
-            // `Done` owns nothing, and this keeps the code that drops the other kinds off the path.
-            std::mem::forget(ripe);
-            return Some(status.report(Status::EMPTY));
-        };
-        Some(status.report(flight.land()).map_err(|failure| failure.on_comm(mpi, comm)))
+        Some(status.report(ending).map_err(|failure| failure.on_comm(mpi, comm)))
     }
 
     #[inline(never)]

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::envelope::{Envelope, Status};
+use super::envelope::{Context, Envelope, Status};
 use super::matching::Queue;
 use super::wire::Offer;
 use crate::group::Process;
@@ -78,7 +78,13 @@ impl Unexpected {
 
     #[inline(always)]
     pub fn find(&mut self, pattern: &Envelope) -> Option<usize> {
-        if self.queue.is_empty() { None } else { self.queue.find_message(pattern) }
+        if self.queue.is_empty() { None } else { self.search(pattern.context, pattern.source, pattern.tag) }
+    }
+
+    /// Takes the pattern in pieces, so that callers can keep it in registers.
+    #[inline(never)]
+    fn search(&mut self, context: Context, source: u32, tag: u32) -> Option<usize> {
+        self.queue.find_message(&Envelope { context, source, tag })
     }
 
     pub fn find_offer(&self, sender: Process, send: u32) -> Option<usize> {

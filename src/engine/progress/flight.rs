@@ -38,21 +38,23 @@ impl Flight {
         }
     }
 
-    /// The status of a transfer that is done.
+    /// As `status`, but a transfer that is done is forgotten, as if it had completed at once.
     #[inline(always)]
-    pub fn land(mut self) -> Status {
-        match self.ticket.take() {
-            Some(ticket) => self.engine.messenger().collect(ticket),
-            None => Status::FROM_NO_PROCESS,
+    pub fn try_land(&mut self) -> Option<Status> {
+        let Some(ticket) = &self.ticket else { return Some(Status::FROM_NO_PROCESS) };
+        let mut messenger = self.engine.messenger();
+        if !messenger.is_done(ticket) {
+            return None;
         }
+        Some(messenger.collect(self.ticket.take()?))
     }
 
     #[inline(always)]
-    pub fn wait(self) -> Status {
+    pub fn wait(mut self) -> Status {
         if !self.is_done() {
             self.engine.wait_until(&mut || self.is_done());
         }
-        self.land()
+        self.try_land().expect("it is done")
     }
 
     pub fn cancel(&self) {

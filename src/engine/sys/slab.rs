@@ -1,5 +1,4 @@
 //! Values addressed by small reusable numbers, which can travel in messages.
-#![forbid(unsafe_code)]
 
 use std::ops::{Index, IndexMut};
 
@@ -38,7 +37,13 @@ impl<T> Slab<T> {
     #[inline(always)]
     pub fn remove(&mut self, key: u32) {
         self.vacant.push(key);
-        self.entries[key as usize].take();
+        let entry = &raw mut self.entries[key as usize];
+        // SAFETY: the entry is overwritten as soon as it is dropped, and a panic ends the process. Unlike an
+        // assignment, this copies nothing.
+        unsafe {
+            entry.drop_in_place();
+            entry.write(None);
+        }
     }
 
     pub fn get_mut(&mut self, key: u32) -> Option<&mut T> {

@@ -43,9 +43,10 @@ impl Courier {
     #[inline(never)]
     unsafe fn pack_timed(&mut self, data: &Buffer, offset: usize, to: Address, len: usize) {
         self.copies = self.copies.wrapping_add(1);
-        // A bypass leaves the reader to fetch from memory, so it must win by half to be worth it.
+        // A bypass shifts its cost to the reader, who must fetch from memory. Within one chiplet it looks up
+        // to twice as quick from here and is in truth slower; between two it looks four times as quick.
         let [plain, bypassing] = self.costs;
-        let bypass = (plain > bypassing + bypassing / 2) != self.copies.is_multiple_of(TRIAL_PERIOD);
+        let bypass = (2 * plain > 5 * bypassing) != self.copies.is_multiple_of(TRIAL_PERIOD);
         let start = cache::ticks();
         // SAFETY: the caller's promise.
         unsafe { if bypass { pack_past_cache(data, offset, to, len) } else { data.pack(offset, to, len) } };

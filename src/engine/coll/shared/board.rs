@@ -21,6 +21,10 @@ const MOST_BOARDS: usize = 64;
 
 static BOARDS: AtomicUsize = AtomicUsize::new(0);
 
+/// Any rank's interest in the end of an even or an odd step. With only one, every rank that finishes a step
+/// would wake all those already asleep in the next.
+type Interests = OwnLine<[Interest; 2]>;
+
 pub struct Board {
     region: Region,
     ranks: usize,
@@ -52,7 +56,7 @@ impl Board {
     /// Collective. Gives every rank a board, or none.
     pub async fn set_up(team: &Rc<Team>) -> Option<Self> {
         let trays_at =
-            (size_of::<OwnLine<Interest>>() + team.size * size_of::<Place>()).next_multiple_of(GRANULE);
+            (size_of::<Interests>() + team.size * size_of::<Place>()).next_multiple_of(GRANULE);
         let lane = Lane::open(team, None, Kind::Setup, false);
         let willing = BOARDS.load(Relaxed) < MOST_BOARDS;
         let region = lane.share_memory(trays_at + 2 * team.size * TRAY_BYTES, willing).await.ok()?;
@@ -68,13 +72,12 @@ impl Board {
 
     #[inline(always)]
     fn places(&self) -> &[Place] {
-        self.region.slice(size_of::<OwnLine<Interest>>(), self.ranks)
+        self.region.slice(size_of::<Interests>(), self.ranks)
     }
 
-    /// Any rank's interest in the end of its step.
     #[inline(always)]
-    fn interest(&self) -> &Interest {
-        self.region.at::<OwnLine<Interest>>(0)
+    fn interest(&self, step: u32) -> &Interest {
+        &self.region.at::<Interests>(0)[step as usize % 2]
     }
 
     #[inline(always)]
@@ -128,7 +131,7 @@ impl Board {
         }
         let agreed = if next < places.len() { self.wait_for_rest(team, mine, next) } else { Ok(()) };
         // The last rank to show cannot fall asleep, as it finds the step complete. So sleepers are rung once.
-        team.engine.host.notify(self.interest(), || team.group.iter());
+        team.engine.host.notify(self.interest(step), || team.group.iter());
         agreed.map(|()| Shown { board: self, step, in_trays })
     }
 
@@ -137,7 +140,7 @@ impl Board {
     fn wait_for_rest(&self, team: &Team, mine: u64, mut next: usize) -> Result {
         let (places, step, first) = (self.places(), self.step.get(), next);
         team.engine.wait_until(&mut || {
-            team.engine.watch(self.interest(), || {
+            team.engine.watch(self.interest(step), || {
                 next += places[next..].iter().take_while(|place| place.look(step).is_some()).count();
                 next == places.len()
             })
