@@ -39,6 +39,7 @@ impl Mpi {
             let world = World::join()?;
             self.process.set(world.job.rank());
             self.define_environment(&world);
+            super::hang::explain_waits(world.engine);
             self.joined.get_or_init(|| world);
         }
         lock::set_needed(multithreaded || self.users.get() > 0);

@@ -6,6 +6,8 @@
 
 pub mod entry;
 pub mod failure;
+mod hang;
+pub mod heap;
 pub mod kind;
 pub mod object;
 pub mod prelude;

@@ -24,8 +24,6 @@ pub enum Phase {
 
 pub struct Mpi {
     pub phase: Cell<Phase>,
-    /// The function that was entered last, for reports.
-    pub call: Cell<&'static &'static str>,
     /// This process, once MPI is initialised.
     pub process: Cell<fastbox_engine::group::Process>,
     /// Set by the first initialisation.
@@ -62,7 +60,6 @@ unsafe impl Sync for Global {}
 
 static GLOBAL: Global = Global(Mpi {
     phase: Cell::new(Phase::Loaded),
-    call: Cell::new(&""),
     process: Cell::new(fastbox_engine::group::Process(0)),
     joined: OnceCell::new(),
     users: Cell::new(0),
@@ -126,10 +123,7 @@ impl Mpi {
     /// Runs the user's code, which may call MPI, without the lock. Hold no `RefCell` borrow across it.
     #[inline]
     pub fn callback<R>(&self, user_code: impl FnOnce() -> R) -> R {
-        let call = self.call.get();
-        let result = lock::unlocked(|| Language::C.scope(user_code));
-        self.call.set(call);
-        result
+        lock::unlocked(|| Language::C.scope(user_code))
     }
 }
 

@@ -12,6 +12,8 @@ pub mod op;
 
 pub mod boot;
 
+pub mod report;
+
 pub mod transport;
 
 pub mod p2p;

@@ -28,8 +28,7 @@ impl Staging {
     pub fn add(&mut self, section: Section, is_output: bool) -> Result<*mut c_void> {
         let Some(strided) = section.descriptor().strided() else { return Ok(section.address()) };
         let (bytes, mut storage) = (strided.bytes() as usize, Vec::<u128>::new());
-        storage
-            .try_reserve_exact(bytes.div_ceil(size_of::<u128>()))
+        crate::c::heap::fallibly(|| storage.try_reserve_exact(bytes.div_ceil(size_of::<u128>())))
             .map_err(|_| failure!(NoMem, "no memory for a copy of an array section of {bytes} bytes"))?;
         let copy = Address::of(storage.as_mut_ptr());
         let section = Address::of(section.address());

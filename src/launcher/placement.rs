@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use fastbox_engine::boot::{cores, this_host};
+use fastbox_engine::report::ranges;
 
 use crate::Result;
 use crate::command::Request;
@@ -22,11 +23,7 @@ pub fn assign(layout: &Layout, ranks: usize) -> Result<Option<Vec<Cpus>>> {
     let mut usable = cores::allowed();
     if let Some(wanted) = &layout.cpus {
         if let Some(cpu) = wanted.iter().find(|cpu| !usable.contains(cpu)) {
-            return Err(failure!(
-                USAGE,
-                "--cpu-set has CPU {cpu}, but only {} may be used",
-                written(&usable)
-            ));
+            return Err(failure!(USAGE, "--cpu-set has CPU {cpu}, but only {} may be used", ranges(&usable)));
         }
         usable.clone_from(wanted);
     }
@@ -92,20 +89,11 @@ fn siblings(cpu: usize, unit: Unit) -> Option<Cpus> {
     cpu_list(&fs::read_to_string(list).ok()?)
 }
 
-/// Ascending numbers in the form `0-3,8`.
-pub fn written(numbers: &[usize]) -> String {
-    let run = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    numbers.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(",")
-}
-
 /// The text of `--display-map`.
 pub fn map(request: &Request, cpus: Option<&[Cpus]>) -> String {
     let programs = request.programs.iter().flat_map(|program| (0..program.ranks).map(move |_| program));
     let line = |(rank, program): (usize, &crate::command::Program)| {
-        let place = cpus.map_or("not pinned".into(), |cpus| format!("on CPUs {}", written(&cpus[rank])));
+        let place = cpus.map_or("not pinned".into(), |cpus| format!("on CPUs {}", ranges(&cpus[rank])));
         format!("\n  rank {rank}: {}, {place}", program.words[0].display())
     };
     format!(
@@ -124,7 +112,7 @@ mod tests {
     fn ranks_are_dealt_over_sockets_and_wrap_around() {
         let sockets = [vec![vec![0, 4], vec![1, 5]], vec![vec![2, 6], vec![3, 7]]];
         let text = |run, width, ranks| {
-            deal(&sockets, run, width, ranks).iter().map(|c| written(c)).collect::<Vec<_>>()
+            deal(&sockets, run, width, ranks).iter().map(|c| ranges(c)).collect::<Vec<_>>()
         };
         assert_eq!(text(1, 1, 5), ["0,4", "2,6", "1,5", "3,7", "0,4"]);
         assert_eq!(text(2, 1, 4), ["0,4", "1,5", "2,6", "3,7"]);

@@ -7,14 +7,13 @@ mod turn;
 
 use std::ffi::c_int;
 
+use fastbox_engine::sys::call::{self, Name};
 use fastbox_engine::sys::lock;
 
 use super::prelude::*;
 use super::state::Phase;
 pub use raise::Target;
 use turn::Turn;
-
-type Name = &'static &'static str;
 
 /// What the generated entry points use.
 mod vocabulary {
@@ -32,7 +31,7 @@ pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Re
     let _guard = lock::enter();
     // SAFETY: the guard holds the lock.
     let mpi = unsafe { Mpi::global() };
-    mpi.call.set(name);
+    call::set(name);
     let result = if mpi.phase.get() == Phase::Running { body(mpi) } else { Err(not_running(mpi)) };
     match result {
         Ok(()) => abi::MPI_SUCCESS,
@@ -57,7 +56,7 @@ pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Re
     let _guard = lock::enter();
     // SAFETY: the guard holds the lock.
     let mpi = unsafe { Mpi::global() };
-    mpi.call.set(name);
+    call::set(name);
     mpi.prepare();
     body(mpi).map_or_else(|failure| raise::raise(mpi, name, target, failure), |()| abi::MPI_SUCCESS)
 }

@@ -21,7 +21,8 @@ fn set(mpi: &Mpi, kind: Kind, slot: &ErrhandlerSlot, errhandler: Handle<Errhandl
 }
 
 fn call(mpi: &Mpi, blamed: &Blamed, errorcode: Int) -> Result {
-    let message = format!("{}: the program raised error code {errorcode}", mpi.call.get());
+    let message =
+        format!("{}: the program raised error code {errorcode}", fastbox_engine::sys::call::current());
     blamed.invoke(mpi, errorcode.get(), &message);
     Ok(())
 }

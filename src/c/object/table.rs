@@ -9,6 +9,7 @@ use fastbox_engine::Error;
 
 use crate::abi::{Id, Kind};
 use crate::c::failure::Result;
+use crate::c::heap::fallibly;
 
 pub struct Table<T> {
     kind: Kind,
@@ -137,7 +138,7 @@ impl<T> Slots<T> {
     fn grow(&mut self, kind: Kind) -> Result {
         self.reserve_predefined(kind);
         let index = self.slots.len();
-        if index == Id::CAPACITY || self.slots.try_reserve(1).is_err() {
+        if index == Id::CAPACITY || fallibly(|| self.slots.try_reserve(1)).is_err() {
             let noun = kind.noun_and_class().0;
             let cause = format_args!("there is no room for another {noun} beside the {index} that exist");
             return Err(Error::new(fastbox_engine::Class::NoMem, cause).into());

@@ -7,11 +7,8 @@ use crate::c::prelude::*;
 
 pub fn MPI_Probe(mpi: &Mpi, source: Rank, tag: Tag, comm: &CommObject, status: OutStatus) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
-    status.report(
-        pattern.map_or(Status::FROM_NO_PROCESS, |pattern| {
-            engine.wait_for(|| engine.messenger().probe(&pattern))
-        }),
-    )
+    status
+        .report(pattern.map_or(Status::FROM_NO_PROCESS, |pattern| engine.wait_for(|| engine.probe(&pattern))))
 }
 
 pub fn MPI_Iprobe(
@@ -24,7 +21,7 @@ pub fn MPI_Iprobe(
 ) -> Result {
     let engine = mpi.engine();
     let found = match comm.pattern(source, tag)? {
-        Some(pattern) => engine.poll_for(|| engine.messenger().probe(&pattern)),
+        Some(pattern) => engine.poll_for(|| engine.probe(&pattern)),
         None => Some(Status::FROM_NO_PROCESS),
     };
     flag.set(found.is_some());
@@ -57,9 +54,7 @@ pub fn MPI_Mprobe(
     status: OutStatus,
 ) -> Result {
     let engine = mpi.engine();
-    let found = comm
-        .pattern(source, tag)?
-        .map(|pattern| engine.wait_for(|| engine.messenger().take_message(&pattern)));
+    let found = comm.pattern(source, tag)?.map(|pattern| engine.wait_for(|| engine.take_message(&pattern)));
     hand_over(mpi, found, comm, message, status)
 }
 
@@ -74,7 +69,7 @@ pub fn MPI_Improbe(
 ) -> Result {
     let engine = mpi.engine();
     let found = match comm.pattern(source, tag)? {
-        Some(pattern) => engine.poll_for(|| engine.messenger().take_message(&pattern)).map(Some),
+        Some(pattern) => engine.poll_for(|| engine.take_message(&pattern)).map(Some),
         None => Some(None),
     };
     flag.set(found.is_some());

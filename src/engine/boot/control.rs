@@ -12,11 +12,12 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use super::desk::Desk;
 use super::{cannot, cores};
 use crate::{Result, ensure};
 
-/// Changes with any change to [`Header`] or [`Seat`].
-const LAYOUT_VERSION: u32 = 0xFB0C_0001;
+/// Changes with any change to [`Header`], [`Seat`] or [`Desk`].
+const LAYOUT_VERSION: u32 = 0xFB0C_0002;
 
 /// The largest page size of any supported machine, so that what follows the block can be mapped.
 const ALIGNMENT: u64 = 64 << 10;
@@ -27,6 +28,8 @@ struct Header {
     ranks: AtomicU32,
     /// A limit on the number of cores, such as a cgroup's quota.
     core_limit: AtomicU32,
+    /// How often the ranks have been asked what they wait for.
+    question: AtomicU32,
     /// The union of the ranks' affinity masks.
     cpus: [AtomicU32; cores::MAX_CPUS / 32],
 }
@@ -118,7 +121,8 @@ impl Seat {
 
 /// The size of the control block of a host with this many ranks.
 pub fn control_bytes(neighbours: usize) -> u64 {
-    (size_of::<Header>() as u64 + neighbours as u64 * size_of::<Seat>() as u64).next_multiple_of(ALIGNMENT)
+    let per_rank = size_of::<Seat>() + size_of::<Desk>();
+    (size_of::<Header>() as u64 + neighbours as u64 * per_rank as u64).next_multiple_of(ALIGNMENT)
 }
 
 /// Makes a nameless, zero-filled file with room for a control block. It cannot be left behind.
@@ -171,7 +175,7 @@ impl Control {
         Ok(control)
     }
 
-    fn map(memory: &File, ranks: usize) -> Result<Self> {
+    pub(super) fn map(memory: &File, ranks: usize) -> Result<Self> {
         let failed = cannot("map the job's shared memory");
         let bytes = control_bytes(ranks);
         ensure!(
@@ -182,6 +186,7 @@ impl Control {
         Ok(Self { map: MmapOptions::new().len(bytes as usize).map_raw(memory).map_err(failed)?, ranks })
     }
 
+    #[inline(always)]
     fn header(&self) -> &Header {
         // SAFETY: the mapping is page-aligned and starts with a header, which is all atomics.
         unsafe { &*self.map.as_ptr().cast() }
@@ -194,6 +199,22 @@ impl Control {
 
     pub fn seat(&self, index: usize) -> &Seat {
         &self.seats()[index]
+    }
+
+    pub fn desks(&self) -> &[Desk] {
+        // SAFETY: `control_bytes` leaves room for this many desks after the seats. They are all atomics.
+        unsafe { std::slice::from_raw_parts(self.seats().as_ptr_range().end.cast(), self.ranks) }
+    }
+
+    /// Asks the ranks to write on their desks what they wait for, and returns the question's number.
+    pub fn ask(&self) -> u32 {
+        self.header().question.fetch_add(1, Relaxed) + 1
+    }
+
+    /// The last question's number, or 0.
+    #[inline(always)]
+    pub fn question(&self) -> u32 {
+        self.header().question.load(Relaxed)
     }
 
     /// Records that some rank may run on these CPUs.

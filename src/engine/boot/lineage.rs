@@ -7,6 +7,7 @@ pub struct Status {
     pub session: u32,
     /// It has ended, and only waits to be reaped.
     pub is_zombie: bool,
+    pub is_stopped: bool,
 }
 
 /// `None` if the process is gone, or `/proc` does not show it.
@@ -18,7 +19,12 @@ pub fn status(pid: u32) -> Option<Status> {
     let number = |index: usize| fields.get(index)?.parse::<u32>().ok();
     // The main thread alone may have ended, so count the threads too.
     let is_zombie = *fields.first()? == "Z" && number(17)? <= 1;
-    Some(Status { parent: number(1)?, session: number(3)?, is_zombie })
+    Some(Status {
+        parent: number(1)?,
+        session: number(3)?,
+        is_zombie,
+        is_stopped: matches!(fields[0], "T" | "t"),
+    })
 }
 
 /// This process and its ancestors, nearest first, up to but without `ancestor`, if that is one.

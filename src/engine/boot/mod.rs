@@ -6,6 +6,7 @@
 mod abort;
 pub mod control;
 pub mod cores;
+pub mod desk;
 mod handout;
 pub mod lineage;
 mod managed;
@@ -146,6 +147,14 @@ impl Job {
     /// The file that this host's ranks share. Past [`control_bytes`] it starts as zeros and may only grow.
     pub fn memory(&self) -> BorrowedFd<'_> {
         self.memory.as_fd()
+    }
+
+    /// The control block that the launcher, if it is ours, and this host's ranks share. Call it once.
+    pub fn control(&'static self) -> Result<&'static Control> {
+        match &self.starter {
+            Starter::Own(control) => Ok(control),
+            _ => Ok(Box::leak(Box::new(Control::map(&self.memory, self.neighbours.len())?))),
+        }
     }
 
     /// Publishes a value, which others can get after the next fence. A key is a word, used once.

@@ -13,6 +13,13 @@ use crate::progress::{Flight, words_buffer};
 use crate::{Result, ensure};
 
 const KIND_BITS: u32 = 4;
+const KIND_MASK: u32 = (1 << KIND_BITS) - 1;
+
+/// The top bit stays clear, so that no tag is the wildcard.
+#[inline]
+pub(super) fn tag(sequence: u32, kind: Kind) -> u32 {
+    (sequence << KIND_BITS | kind as u32) & u32::MAX >> 1
+}
 
 pub struct Lane {
     pub team: Rc<Team>,
@@ -29,14 +36,30 @@ impl Lane {
     #[inline]
     pub fn open(team: &Rc<Team>, remote: Option<&Rc<Group>>, kind: Kind, persistent: bool) -> Self {
         let sequence = team.sequence.replace(team.sequence.get().wrapping_add(1));
-        // The top bit stays clear, so that no tag is the wildcard.
-        let tag = (sequence << KIND_BITS | kind as u32) & u32::MAX >> 1;
+        let tag = tag(sequence, kind);
         Self { team: team.clone(), remote: remote.cloned(), persistent, tag, overflow: Cell::new(None) }
     }
 
     /// The same operation's lane within the local group.
     pub fn local(&self) -> Self {
         Self { team: self.team.clone(), remote: None, overflow: Cell::new(None), ..*self }
+    }
+
+    /// The lane that another kind of operation would have had in this one's place.
+    pub(super) fn of_kind(&self, kind: Kind) -> Self {
+        Self { remote: self.remote.clone(), tag: self.tag & !KIND_MASK | kind as u32, ..self.local() }
+    }
+
+    /// The kind of collective that a message belongs to, if any.
+    pub fn kind_of(envelope: &Envelope) -> Option<Kind> {
+        use Channel::{Collective, CollectiveAcross, Persistent, PersistentAcross};
+        matches!(Channel::of(envelope.context), Collective | CollectiveAcross | Persistent | PersistentAcross)
+            .then(|| Kind::ALL.into_iter().find(|&kind| kind as u32 == envelope.tag & KIND_MASK))?
+    }
+
+    /// Whether two collectives' messages stand at the same point in one communicator's sequence of calls.
+    pub fn are_in_step(one: &Envelope, other: &Envelope) -> bool {
+        one.context == other.context && one.tag >> KIND_BITS == other.tag >> KIND_BITS
     }
 
     #[inline]

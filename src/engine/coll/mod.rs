@@ -3,6 +3,7 @@
 
 mod across;
 mod butterfly;
+mod check;
 mod elements;
 mod fan;
 mod lane;
@@ -105,6 +106,31 @@ pub enum Kind {
     /// A step in making a communicator, window or file.
     Setup,
     Finalize,
+    /// The comparison of calls that `FASTBOX_CHECK` puts before each.
+    Check,
+}
+
+impl Kind {
+    const ALL: [Self; 15] = {
+        use Kind::*;
+        [
+            Barrier,
+            Bcast,
+            Gather,
+            Scatter,
+            Allgather,
+            Alltoall,
+            Reduce,
+            Allreduce,
+            ReduceScatter,
+            Scan,
+            Exscan,
+            Neighbour,
+            Setup,
+            Finalize,
+            Check,
+        ]
+    };
 }
 
 impl Collective {
@@ -127,6 +153,9 @@ impl Collective {
 
     /// Runs the operation by messages. After a truncation it carries on, so that no other rank hangs.
     pub async fn run(&self, lane: &Lane) -> Result {
+        if lane.team.tuning.check {
+            Box::pin(self.check(lane)).await?;
+        }
         if lane.is_across() {
             self.run_across(lane).await;
         } else {

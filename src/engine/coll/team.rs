@@ -4,10 +4,11 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::Kind;
 use super::shared::SharedPath;
 use crate::Result;
 use crate::group::{Group, Process};
-use crate::p2p::Context;
+use crate::p2p::{Context, Envelope, Pending};
 use crate::progress::Engine;
 use crate::sys::settings;
 
@@ -31,6 +32,21 @@ pub enum Channel {
 impl Channel {
     /// The low bits of a context that name its channel.
     pub const BITS: u32 = 3;
+
+    pub fn of(context: Context) -> Self {
+        use Channel::*;
+        let all = [
+            PointToPoint,
+            Collective,
+            CollectiveAcross,
+            Persistent,
+            PersistentAcross,
+            Bridge,
+            Subgroup,
+            Partitioned,
+        ];
+        all[context.0 as usize % all.len()]
+    }
 }
 
 /// The settings that choose among algorithms.
@@ -38,6 +54,7 @@ impl Channel {
 pub struct Tuning {
     pub(super) allreduce: Allreduce,
     pub(crate) shared_memory: bool,
+    pub(super) check: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +68,9 @@ impl Tuning {
     pub fn from_settings() -> Result<Self> {
         let choices = [Allreduce::Auto, Allreduce::RecursiveDoubling, Allreduce::HalvingDoubling];
         let allreduce = choices[settings::ALLREDUCE.get()? as usize];
-        Ok(Self { allreduce, shared_memory: settings::SHARED_COLLECTIVES.is_on()? })
+        // Only collectives that run as messages are checked.
+        let check = settings::CHECK.is_on()?;
+        Ok(Self { allreduce, shared_memory: settings::SHARED_COLLECTIVES.is_on()? && !check, check })
     }
 }
 
@@ -83,6 +102,17 @@ impl Team {
     #[inline(always)]
     pub fn channel(&self, channel: Channel) -> Context {
         Context(self.context.get().0 | channel as u64)
+    }
+
+    /// Tells a hang report of a wait for this team's ranks that involves no message.
+    #[inline(always)]
+    pub fn note_awaited(&self, kind: Kind) {
+        self.engine.note_awaited(|| {
+            let tag = super::lane::tag(self.sequence.get(), kind);
+            let envelope =
+                Envelope { context: self.channel(Channel::Collective), source: Envelope::ANY, tag };
+            Some(Pending { envelope, destination: None })
+        });
     }
 
     pub fn own_process(&self) -> Process {

@@ -24,6 +24,12 @@ pub(super) fn mint(team: &Team) -> Context {
     Context((u64::from(team.own_process().0) + 1) << MINTER_SHIFT | *serial << Channel::BITS)
 }
 
+/// The minting rank and its serial number, by which a report tells unnamed communicators apart.
+pub fn context_name(Context(context): Context) -> String {
+    let serial = (context % (1 << MINTER_SHIFT)) >> Channel::BITS;
+    format!("{}.{serial}", (context >> MINTER_SHIFT).saturating_sub(1))
+}
+
 /// Where processes that share no communicator find each other: a context and a tag that hash `name`.
 pub(super) fn named(name: &[u8]) -> (Context, u32) {
     // FNV-1a, which unlike the standard hashers is the same in every build.

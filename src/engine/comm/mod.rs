@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 pub use buffered::SendBuffer;
 pub use construct::Meeting;
-pub use context::{SELF_CONTEXT, WORLD_CONTEXT};
+pub use context::{SELF_CONTEXT, WORLD_CONTEXT, context_name};
 pub use grid::{Grid, balanced_dimensions};
 pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use topology::{DistributedGraph, Edge, Graph, Topology};

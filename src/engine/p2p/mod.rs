@@ -69,7 +69,7 @@ enum Watcher {
 }
 
 /// An unfinished transfer, as a hang report shows it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Pending {
     pub envelope: Envelope,
     /// `None` for a receive.
@@ -83,6 +83,9 @@ pub struct Counters {
     pub rendezvous_sends: u64,
     pub direct_reads: u64,
 }
+
+/// Is told the destination, the label and the length of every send.
+pub type Tap = Box<dyn FnMut(Process, &Envelope, usize)>;
 
 pub struct Messenger {
     transport: Transport,
@@ -102,11 +105,15 @@ pub struct Messenger {
     /// Accepted offers that we may still read ourselves, with their receives.
     readable: Vec<(u32, Offer)>,
     eager_limit: usize,
+    /// Shorter sends may take the fast path. A tap closes it, and so costs nothing while there is none.
+    quick_below: usize,
+    tap: Option<Tap>,
     pub counters: Counters,
 }
 
 impl Messenger {
     pub fn new(transport: Transport, host: &'static Host, processes: usize) -> Result<Self> {
+        let eager_limit = settings::EAGER_LIMIT.get()?.min(wire::LONGEST_EAGER as u64) as usize;
         Ok(Self {
             transport,
             host,
@@ -119,9 +126,15 @@ impl Messenger {
             blocked: Vec::new(),
             blocked_since_preparing: false,
             readable: Vec::new(),
-            eager_limit: settings::EAGER_LIMIT.get()?.min(wire::LONGEST_EAGER as u64) as usize,
+            eager_limit,
+            quick_below: eager_limit + 1,
+            tap: None,
             counters: Counters::default(),
         })
+    }
+
+    pub fn tap_sends(&mut self, tap: Tap) {
+        (self.tap, self.quick_below) = (Some(tap), 0);
     }
 
     /// Does a bounded amount of receiving and sending, and says whether there was any.
@@ -238,14 +251,11 @@ impl Messenger {
     }
 
     pub fn pending(&self) -> impl Iterator<Item = Pending> {
-        self.transfers.values().filter_map(|transfer| {
-            let destination = match transfer.stage {
-                Stage::Done => return None,
-                Stage::Posted | Stage::Receiving => None,
-                Stage::Queued | Stage::Offered { .. } | Stage::Sending => Some(transfer.peer),
-            };
-            Some(Pending { envelope: transfer.envelope, destination })
-        })
+        self.transfers.values().filter_map(Transfer::pending)
+    }
+
+    pub fn pending_of(&self, ticket: &Ticket) -> Option<Pending> {
+        self.transfers[ticket.0].pending()
     }
 
     /// The messages that no receive has matched, oldest first.
@@ -263,6 +273,15 @@ impl Messenger {
 }
 
 impl Transfer {
+    fn pending(&self) -> Option<Pending> {
+        let destination = match self.stage {
+            Stage::Done => return None,
+            Stage::Posted | Stage::Receiving => None,
+            Stage::Queued | Stage::Offered { .. } | Stage::Sending => Some(self.peer),
+        };
+        Some(Pending { envelope: self.envelope, destination })
+    }
+
     #[inline(always)]
     fn new(buffer: Buffer, envelope: Envelope, peer: Process, stage: Stage) -> Self {
         Self { buffer, envelope, peer, stage, status: Status::EMPTY, moved: 0, watcher: Watcher::Holder }

@@ -42,7 +42,7 @@ impl Messenger {
     pub fn send_short(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope) -> bool {
         let len = buffer.len();
         let header = Packet::Eager { envelope, len: len as u32 }.encode();
-        len <= UNCUT_BYTES.min(self.eager_limit)
+        len < self.quick_below.min(UNCUT_BYTES + 1)
             && self.blocked.is_empty()
             && !self.transport.is_overfull(peer)
             // SAFETY: the transport gives room for all of a payload this short.
@@ -53,7 +53,7 @@ impl Messenger {
     #[inline(always)]
     pub fn send(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Option<Ticket> {
         let len = buffer.len();
-        let eager = mode == Mode::Standard && len <= self.eager_limit && !self.transport.is_overfull(peer);
+        let eager = mode == Mode::Standard && len < self.quick_below && !self.transport.is_overfull(peer);
         let mut sent = None;
         if eager && self.is_clear(peer) {
             let header = Packet::Eager { envelope, len: len as u32 }.encode();
@@ -64,15 +64,19 @@ impl Messenger {
                 return None;
             }
         }
-        self.send_slowly(Transfer::new(buffer.clone(), envelope, peer, Stage::Queued), eager, sent)
+        self.send_slowly(Transfer::new(buffer.clone(), envelope, peer, Stage::Queued), mode, sent)
     }
 
     #[inline(never)]
-    fn send_slowly(&mut self, mut transfer: Transfer, eager: bool, sent: Option<usize>) -> Option<Ticket> {
+    fn send_slowly(&mut self, mut transfer: Transfer, mode: Mode, sent: Option<usize>) -> Option<Ticket> {
         if let Some(sent) = sent {
             (transfer.stage, transfer.moved) = (Stage::Sending, sent);
         }
-        let peer = transfer.peer;
+        let (peer, len) = (transfer.peer, transfer.buffer.len());
+        if let Some(tap) = &mut self.tap {
+            tap(peer, &transfer.envelope, len);
+        }
+        let eager = mode == Mode::Standard && len <= self.eager_limit;
         let ticket = Ticket(self.transfers.insert(transfer));
         self.submit(peer, if eager { Item::Eager(ticket.0) } else { Item::Offer(ticket.0) });
         if self.status(&ticket).is_none() {
@@ -165,6 +169,12 @@ impl Messenger {
         let whole = match item {
             Item::Control(packet) => self.transport.send(peer, packet.encode(), 0, |_, _| {}).is_some(),
             Item::Offer(id) => self.transmit_offer(id),
+            // The peer may have filled up while this waited in the backlog.
+            Item::Eager(id)
+                if matches!(self.transfers[id].stage, Stage::Queued) && self.transport.is_overfull(peer) =>
+            {
+                self.transmit_offer(id)
+            }
             Item::Eager(id) => self.transmit_eager(id, worked),
         };
         *worked |= whole;

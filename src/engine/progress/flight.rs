@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use super::Engine;
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::p2p::{Envelope, Message, Mode, Next, Status, Ticket};
+use crate::p2p::{Envelope, Message, Mode, Next, Pending, Status, Ticket};
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
 #[must_use]
@@ -25,17 +25,22 @@ impl Flight {
     /// `Some` once the transfer is done.
     #[inline(always)]
     pub fn status(&self) -> Option<Status> {
-        self.ticket
-            .as_ref()
-            .map_or(Some(Status::FROM_NO_PROCESS), |ticket| self.engine.messenger().status(ticket))
+        let Some(ticket) = &self.ticket else { return Some(Status::FROM_NO_PROCESS) };
+        let status = self.engine.messenger().status(ticket);
+        if status.is_none() {
+            self.engine.note_awaited(|| self.engine.messenger().pending_of(ticket));
+        }
+        status
     }
 
     #[inline(always)]
     pub fn is_done(&self) -> bool {
-        match &self.ticket {
-            Some(ticket) => self.engine.messenger().is_done(ticket),
-            None => true,
+        let Some(ticket) = &self.ticket else { return true };
+        let done = self.engine.messenger().is_done(ticket);
+        if !done {
+            self.engine.note_awaited(|| self.engine.messenger().pending_of(ticket));
         }
+        done
     }
 
     /// As `status`, but a transfer that is done is forgotten, as if it had completed at once.
@@ -121,6 +126,18 @@ impl Engine {
             self.stir();
         }
         Flight { engine: self, ticket: Some(ticket) }
+    }
+
+    /// One look at the oldest message that `pattern` accepts.
+    pub fn probe(&self, pattern: &Envelope) -> Option<Status> {
+        self.note_awaited(|| Some(Pending { envelope: *pattern, destination: None }));
+        self.messenger().probe(pattern)
+    }
+
+    /// As [`Self::probe`], but takes the message out of matching.
+    pub fn take_message(&self, pattern: &Envelope) -> Option<Message> {
+        self.note_awaited(|| Some(Pending { envelope: *pattern, destination: None }));
+        self.messenger().take_message(pattern)
     }
 
     /// A transfer with `MPI_PROC_NULL`.

@@ -4,6 +4,7 @@
 //! [`Engine::block_on`] drives one on the caller's stack; [`Engine::spawn`] leaves it to the loop.
 
 mod flight;
+mod hang;
 mod pace;
 mod tasks;
 mod wait;
@@ -12,6 +13,7 @@ mod words;
 use std::cell::{Cell, RefCell, RefMut};
 
 pub use flight::Flight;
+pub use hang::{Evidence, Help, Interpreter, Witness};
 use pace::Pace;
 pub use tasks::Task;
 use tasks::Tasks;
@@ -25,6 +27,7 @@ pub struct Engine {
     messenger: RefCell<Messenger>,
     tasks: Tasks,
     pace: Pace,
+    witness: Witness,
     /// Set during the last look before a sleep, when waiters must register their interests.
     drowsy: Cell<bool>,
     /// How many threads of this process are asleep on its bell.
@@ -32,12 +35,13 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(host: &'static Host, messenger: Messenger) -> Self {
+    pub fn new(host: &'static Host, messenger: Messenger, witness: Witness) -> Self {
         Self {
             host,
             messenger: RefCell::new(messenger),
             tasks: Tasks::default(),
             pace: Pace::new(host.crowded),
+            witness,
             drowsy: Cell::new(false),
             sleepers: Cell::new(0),
         }

@@ -1,14 +1,10 @@
 //! The one loop in which every blocking call waits.
 
-use std::time::Duration;
-
 use super::Engine;
 use super::pace::Lull;
+use crate::report::LOOK_AROUND;
 use crate::sys::lock;
 use crate::transport::Interest;
-
-/// How often a sleeper looks around although nobody rang.
-const LONGEST_SLEEP: Duration = Duration::from_millis(200);
 
 impl Engine {
     /// Makes progress until `look` finds what it wants. Other threads may run meanwhile.
@@ -62,6 +58,9 @@ impl Engine {
     /// Yields or sleeps, and says whether `done` came true on the way.
     #[inline(never)]
     fn rest(&self, lull: &mut Lull, done: &mut dyn FnMut() -> bool) -> bool {
+        if self.is_asked() && self.testify(false, done) {
+            return true;
+        }
         if lull.has_lasted() && self.messenger().read_from_absent_sender() {
             return done();
         }
@@ -87,12 +86,11 @@ impl Engine {
         if finished || worked || !undisturbed || !self.messenger().is_ready_to_sleep() {
             return finished;
         }
-        if let Some(nap) = bell.begin_nap() {
-            self.sleepers.update(|sleepers| sleepers + 1);
-            while lock::unlocked(|| bell.sleep(nap, Some(LONGEST_SLEEP))) {}
-            self.sleepers.update(|sleepers| sleepers - 1);
-        }
-        false
+        let Some(nap) = bell.begin_nap() else { return false };
+        self.sleepers.update(|sleepers| sleepers + 1);
+        let finished = lock::unlocked(|| bell.sleep(nap, Some(LOOK_AROUND))) && self.doze(nap, done);
+        self.sleepers.update(|sleepers| sleepers - 1);
+        finished
     }
 
     /// Looks at a condition in shared memory from inside a wait. Whoever fulfils it must then call
@@ -112,7 +110,13 @@ impl Engine {
     pub fn poll_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> Option<T> {
         look().or_else(|| {
             let worked = self.progress();
-            let found = look();
+            let mut found = look();
+            if found.is_none() && self.is_asked() {
+                self.testify(true, &mut || {
+                    found = look();
+                    found.is_some()
+                });
+            }
             if self.pace.after_poll(worked || found.is_some()) && self.messenger().read_from_absent_sender() {
                 self.stir();
             }

@@ -1,17 +1,21 @@
 //! The global lock. Whoever holds it may touch all MPI state, which is why that state needs only `Cell`,
 //! `RefCell` and `Rc`. Below `MPI_THREAD_MULTIPLE` the program promises as much, and the lock is skipped.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::sync::Lazy;
 
+use super::call;
 use super::mutex::Mutex;
 
 static LOCK: Lazy<Mutex> = Lazy::new(Mutex::default);
 
-/// On until a thread level is known: any thread may make the calls that are legal before `MPI_Init`.
-static NEEDED: AtomicBool = AtomicBool::new(true);
+/// What entering and leaving the library involve. One word, so that neither costs more than one test.
+/// Locking is on until a thread level is known: any thread may make the calls that are legal before `MPI_Init`.
+static DUTIES: AtomicU8 = AtomicU8::new(LOCKING);
+const LOCKING: u8 = 1;
+const TIMING: u8 = 2;
 
 /// Proof of being the one thread inside the library.
 #[must_use]
@@ -19,19 +23,48 @@ pub struct Guard(());
 
 #[inline(always)]
 pub fn is_needed() -> bool {
-    NEEDED.load(Relaxed)
+    has(LOCKING)
+}
+
+#[inline(always)]
+fn has(duties: u8) -> bool {
+    DUTIES.load(Relaxed) & duties != 0
+}
+
+fn set(duty: u8, on: bool) {
+    DUTIES.store(DUTIES.load(Relaxed) & !duty | if on { duty } else { 0 }, Relaxed);
 }
 
 #[inline(always)]
 pub fn enter() -> Guard {
-    acquire();
+    #[cold]
+    #[inline(never)]
+    fn dutifully() {
+        if has(TIMING) {
+            call::start_clock();
+        }
+        acquire();
+    }
+    if has(u8::MAX) {
+        dutifully();
+    }
     Guard(())
 }
 
 impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
-        release();
+        #[cold]
+        #[inline(never)]
+        fn dutifully() {
+            if has(TIMING) {
+                call::stop_clock();
+            }
+            release();
+        }
+        if has(u8::MAX) {
+            dutifully();
+        }
     }
 }
 
@@ -39,23 +72,29 @@ impl Drop for Guard {
 #[inline]
 pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
     /// Takes the lock back also when a C++ exception passes through.
-    struct Retake;
+    struct Retake(call::Name);
     impl Drop for Retake {
         #[inline]
         fn drop(&mut self) {
             acquire();
+            call::set(self.0);
         }
     }
+    let _retake = Retake(call::current());
     release();
-    let _retake = Retake;
     outside()
 }
 
 /// Turns locking on or off. The caller is inside the library, and no other thread is.
 pub fn set_needed(needed: bool) {
     release();
-    NEEDED.store(needed, Relaxed);
+    set(LOCKING, needed);
     acquire();
+}
+
+/// Turns the timing of calls on or off. The caller holds the lock.
+pub fn set_timed(timed: bool) {
+    set(TIMING, timed);
 }
 
 #[inline(always)]

@@ -2,6 +2,7 @@
 
 mod address;
 pub mod cache;
+pub mod call;
 pub mod lock;
 pub mod mapping;
 pub mod mutex;
@@ -9,5 +10,6 @@ pub mod remote;
 pub mod settings;
 pub mod slab;
 pub mod sync;
+pub mod threads;
 
 pub use address::Address;

@@ -39,6 +39,8 @@ macro_rules! settings {
 settings! {
     ALLREDUCE: Values::Words(&["auto", "recursive-doubling", "halving-doubling"]), 0,
         "The Allreduce algorithm. All give the same bits.";
+    CHECK: Values::Switch, 0,
+        "Fail a collective whose ranks disagree on the call, the root, the operation or the amount of data.";
     DETECT_DEADLOCK: Values::Switch, 1,
         "End the job with a report when no rank can ever proceed.";
     EAGER_LIMIT: Values::Bytes, 64 << 10,
@@ -47,6 +49,8 @@ settings! {
         "Run blocking collectives on one host straight through shared memory, without messages.";
     SINGLE_COPY: Values::Switch, 1,
         "Copy straight between processes where the kernel allows it.";
+    STATS: Values::Switch, 0,
+        "In MPI_Finalize, print each rank's time in MPI, the costliest calls and who sent how much to whom.";
     UNEXPECTED_LIMIT: Values::Bytes, 256 << 20,
         "The memory that a rank spends on messages it has not yet received, before senders wait.";
 }

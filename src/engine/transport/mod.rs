@@ -4,7 +4,7 @@ mod courier;
 mod shm;
 
 pub use courier::Courier;
-pub use shm::{Bell, Claim, Fences, Host, Interest, Nap};
+pub use shm::{Bell, Claim, Fences, Host, Interest, Nap, Standing};
 
 use crate::boot::Job;
 use crate::group::Process;

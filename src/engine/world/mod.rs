@@ -1,5 +1,7 @@
 //! Joining the job, and leaving it in good order.
 
+mod stats;
+
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,9 +11,11 @@ use crate::coll::{Kind, Team, Tuning};
 use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::group::Group;
 use crate::p2p::Messenger;
-use crate::progress::Engine;
+use crate::progress::{Engine, Witness};
+use crate::sys::settings;
 use crate::transport::{Host, Transport};
 use crate::{Result, ensure};
+use stats::Stats;
 
 /// This process's part in its job. It lasts until the process ends, as sessions may start at any time.
 pub struct World {
@@ -20,6 +24,7 @@ pub struct World {
     /// All processes of the job.
     pub everyone: Comm,
     pub alone: Comm,
+    stats: Option<Stats>,
 }
 
 impl World {
@@ -31,16 +36,22 @@ impl World {
         let host: &Host = Box::leak(Box::new(Host::attach(job)?));
         // SAFETY: `JOINED` lets a process get here once.
         let transport = unsafe { Transport::open(job, host) }?;
-        let engine = Box::leak(Box::new(Engine::new(host, Messenger::new(transport, host, job.size())?)));
+        let engine = Box::leak(Box::new(Engine::new(
+            host,
+            Messenger::new(transport, host, job.size())?,
+            Witness::new(job)?,
+        )));
 
         let comm = |group, rank, context| Comm::of(Team::new(engine, tuning, Rc::new(group), rank, context));
         let everyone = comm(Group::range(0, job.size() as u32), job.rank().index(), WORLD_CONTEXT);
         let alone = comm(Group::range(job.rank().0, 1), 0, SELF_CONTEXT);
-        Ok(Self { job, engine, everyone, alone })
+        let stats = settings::STATS.is_on()?.then(|| Stats::begin(engine));
+        Ok(Self { job, engine, everyone, alone, stats })
     }
 
     /// Collective. Ranks serve each other's transfers until all have come this far.
     pub fn meet_to_finish(&self) {
+        self.stats.iter().for_each(|stats| stats.report(&self.everyone));
         self.engine.wait_until(&mut || !self.engine.messenger().is_moving_data());
         self.engine.block_on(self.everyone.lane(Kind::Finalize).barrier());
         while self.engine.progress() {}

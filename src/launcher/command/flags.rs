@@ -24,6 +24,8 @@ pub(super) enum Meaning {
     HydraTags,
     Stdin,
     Timeout,
+    /// Turns this setting on for all ranks.
+    Switch(&'static str),
     Do(Action),
     /// Means nothing on one host; goes to Hydra if the job is handed over.
     ForHydra,
@@ -68,6 +70,8 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["l", "prepend-rank"], "", HydraTags, "start each line with [RANK]"),
         flag(&["stdin"], "RANK", Stdin, "give stdin to this rank (default: 0), or to none"),
         flag(&["timeout"], "SECONDS", Timeout, "then show what the ranks wait for, and end the job"),
+        flag(&["check"], "", Switch("FASTBOX_CHECK"), "fail collectives whose ranks' calls or arguments disagree"),
+        flag(&["stats"], "", Switch("FASTBOX_STATS"), "at the end, show time in MPI, costliest calls and traffic"),
         flag(&["explain"], "", Do(Action::Explain), "show the ABI, library and settings; run nothing"),
         flag(&["V", "version"], "", Do(Action::Version), "print the version"),
         flag(&["h", "help"], "", Do(Action::Help), "print this help"),

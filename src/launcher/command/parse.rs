@@ -91,6 +91,7 @@ impl Request {
                 self.stdin = Some(text.parse().map_err(bad)?);
             }
             Meaning::Timeout => self.timeout = Some(seconds(&name, &text)?),
+            Meaning::Switch(setting) => self.variables.push((setting.into(), "1".into())),
             Meaning::Do(action) => self.action = action,
             Meaning::ForHydra => self.for_hydra.extend(as_written()),
             Meaning::ForOpenMpi => self.for_open_mpi.extend(as_written()),

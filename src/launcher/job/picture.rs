@@ -1,26 +1,24 @@
 //! What the ranks are doing, printed on SIGQUIT and when the time limit is reached.
 #![forbid(unsafe_code)]
 
-use std::fs::File;
-
 use fastbox_engine::boot::control::{Control, State};
+use fastbox_engine::boot::lineage;
+use fastbox_engine::report;
 
-use crate::placement::written;
-
-/// Describes the job, with ranks in the same state on one line. `_memory` is the job's whole shared memory.
-pub fn take(control: &Control, _memory: &File) -> String {
-    let mut groups: Vec<(&str, Vec<usize>)> = Vec::new();
-    for (rank, seat) in control.seats().iter().enumerate() {
-        let state = match seat.progress().state {
-            State::NotJoined => "has not called MPI_Init",
-            State::Running => "between MPI_Init and MPI_Finalize",
-            State::Finalised => "has called MPI_Finalize",
-            State::Aborted(_) => "has aborted",
-        };
-        match groups.iter_mut().find(|(known, _)| *known == state) {
-            Some((_, ranks)) => ranks.push(rank),
-            None => groups.push((state, vec![rank])),
-        }
-    }
-    groups.iter().map(|(state, ranks)| format!("\n  rank {}: {state}", written(ranks))).collect()
+/// Ranks that wait in MPI describe themselves. The others are described from outside.
+pub fn take(control: &Control) -> String {
+    let is_stopped =
+        |rank| control.seat(rank).visible_pid().and_then(lineage::status).is_some_and(|it| it.is_stopped);
+    let absent = |rank| match control.seat(rank).progress().state {
+        State::NotJoined => Some("has not called MPI_Init"),
+        State::Running => is_stopped(rank).then_some("is stopped, by a signal or a debugger"),
+        State::Finalised => Some("has called MPI_Finalize"),
+        State::Aborted(_) => Some("has aborted"),
+    };
+    report::picture(
+        control,
+        control.ask(),
+        absent,
+        |_| "is outside MPI, or in calls that do not wait for other ranks",
+    )
 }

@@ -168,7 +168,7 @@ impl Supervisor<'_> {
     }
 
     fn picture(&self) -> String {
-        picture::take(self.control, &self.inheritance.memory)
+        picture::take(self.control)
     }
 
     fn on_signal(&mut self, signal: Signal) -> Result {

@@ -55,8 +55,7 @@ impl Shown<'_> {
 impl Board {
     /// Collective. Gives every rank a board, or none.
     pub async fn set_up(team: &Rc<Team>) -> Option<Self> {
-        let trays_at =
-            (size_of::<Interests>() + team.size * size_of::<Place>()).next_multiple_of(GRANULE);
+        let trays_at = (size_of::<Interests>() + team.size * size_of::<Place>()).next_multiple_of(GRANULE);
         let lane = Lane::open(team, None, Kind::Setup, false);
         let willing = BOARDS.load(Relaxed) < MOST_BOARDS;
         let region = lane.share_memory(trays_at + 2 * team.size * TRAY_BYTES, willing).await.ok()?;
@@ -129,7 +128,8 @@ impl Board {
                 _ => break,
             }
         }
-        let agreed = if next < places.len() { self.wait_for_rest(team, mine, next) } else { Ok(()) };
+        let agreed =
+            if next < places.len() { self.wait_for_rest(team, purpose.kind, mine, next) } else { Ok(()) };
         // The last rank to show cannot fall asleep, as it finds the step complete. So sleepers are rung once.
         team.engine.host.notify(self.interest(step), || team.group.iter());
         agreed.map(|()| Shown { board: self, step, in_trays })
@@ -137,9 +137,10 @@ impl Board {
 
     /// Waits for the ranks from `next` on, even after one has disagreed, so that all stay in step.
     #[inline(never)]
-    fn wait_for_rest(&self, team: &Team, mine: u64, mut next: usize) -> Result {
+    fn wait_for_rest(&self, team: &Team, kind: Kind, mine: u64, mut next: usize) -> Result {
         let (places, step, first) = (self.places(), self.step.get(), next);
         team.engine.wait_until(&mut || {
+            team.note_awaited(kind);
             team.engine.watch(self.interest(step), || {
                 next += places[next..].iter().take_while(|place| place.look(step).is_some()).count();
                 next == places.len()

@@ -1,4 +1,4 @@
-//! Loom explores the shipped fastbox, bell and claim code under the C11 memory model.
+//! Loom explores the shipped fastbox, bell, claim and deadlock proof under the C11 memory model.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use loom::thread;
 use super::bell::{Bell, Fences, Interest};
 use super::claim::Claims;
 use super::fastbox::{Fastbox, Receiver, Sender, Slot};
+use super::standing::Standing;
 use crate::sys::sync::{AtomicU32, Relaxed, check};
 use crate::transport::Header;
 
@@ -86,32 +87,73 @@ fn loom_records_arrive_whole_and_in_order_across_laps() {
 }
 
 #[test]
-fn loom_both_ends_of_a_fastbox_wake_each_other() {
+fn loom_a_record_wakes_its_receiver() {
     for fences in FENCE_KINDS {
         check(move || {
-            let shared = Arc::new((Ring::default(), Bell::default(), Bell::default()));
+            let shared = Arc::new((Ring::default(), Bell::default()));
             let theirs = shared.clone();
             let sending = thread::spawn(move || {
-                let (ring, own_bell, receivers_bell) = &*theirs;
-                let (mut sender, _) = ring.ends(1);
+                let (ring, bell) = &*theirs;
+                let (mut sender, _) = ring.ends(2);
                 for number in 0..2 {
-                    sleep_until(own_bell, &ring.room, fences, || push(&mut sender, number));
+                    assert!(push(&mut sender, number));
                     if ring.records.answer(fences) {
-                        receivers_bell.ring(0);
+                        bell.ring(0);
                     }
                 }
             });
-            let (ring, senders_bell, own_bell) = &*shared;
-            let (_, mut receiver) = ring.ends(1);
+            let (ring, bell) = &*shared;
+            let (_, mut receiver) = ring.ends(2);
             for number in 0..2 {
-                sleep_until(own_bell, &ring.records, fences, || pop(&mut receiver, number));
-                if ring.room.answer(fences) {
-                    senders_bell.ring(1);
-                }
+                sleep_until(bell, &ring.records, fences, || pop(&mut receiver, number));
             }
             sending.join().unwrap();
         });
     }
+}
+
+#[test]
+fn loom_room_wakes_a_blocked_sender() {
+    for fences in FENCE_KINDS {
+        check(move || {
+            let shared = Arc::new((Ring::default(), Bell::default()));
+            let ((ring, bell), theirs) = (&*shared, shared.clone());
+            let (mut sender, _) = ring.ends(1);
+            // The ring is full, and an earlier wish for room has been answered.
+            assert!(push(&mut sender, 0) && ring.room.answer(fences));
+            let receiving = thread::spawn(move || {
+                let (ring, bell) = &*theirs;
+                assert!(pop(&mut ring.ends(1).1, 0));
+                if ring.room.answer(fences) {
+                    bell.ring(1);
+                }
+            });
+            sleep_until(bell, &ring.room, fences, || push(&mut sender, 1));
+            receiving.join().unwrap();
+        });
+    }
+}
+
+#[test]
+fn loom_a_rank_that_was_rung_is_never_judged_stuck() {
+    check(|| {
+        let ranks: Arc<[(Standing, Bell); 2]> = Arc::default();
+        let fall_asleep =
+            |(standing, bell): &(Standing, Bell)| standing.declare_stuck(bell.begin_nap().unwrap());
+        let judge =
+            |ranks: &[(Standing, Bell); 2]| Standing::are_all_stuck(ranks.iter().map(|it| (&it.0, &it.1)));
+        fall_asleep(&ranks[0]);
+        let theirs = ranks.clone();
+        let sending = thread::spawn(move || {
+            theirs[0].1.ring(1);
+            fall_asleep(&theirs[1]);
+        });
+        assert!(!judge(&ranks));
+        sending.join().unwrap();
+        ranks[0].1.answer(2, |_| {});
+        fall_asleep(&ranks[0]);
+        assert!(judge(&ranks));
+    });
 }
 
 #[test]

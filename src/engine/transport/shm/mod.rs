@@ -11,6 +11,7 @@ mod host;
 mod loom_models;
 mod pool;
 mod segment;
+mod standing;
 
 pub use bell::{Bell, Fences, Interest, Nap};
 pub use claim::Claim;
@@ -18,6 +19,7 @@ use fastbox::BODY_BYTES;
 pub use host::Host;
 use pool::{Block, LONGEST_BLOCK, Loans, POOL_BYTES, Pool};
 use segment::{Post, Signals};
+pub use standing::Standing;
 
 use super::{Header, Record};
 use crate::sys::Address;

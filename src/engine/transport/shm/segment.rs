@@ -12,6 +12,7 @@ use super::bell::{Bell, Interest, MOST_RINGERS};
 use super::claim::Claims;
 use super::fastbox::{Fastbox, Slot};
 use super::pool::POOL_BYTES;
+use super::standing::Standing;
 use crate::boot::{self, Job};
 use crate::sys::Address;
 use crate::sys::mapping::{GRANULE, Mapping};
@@ -43,6 +44,7 @@ pub struct Post {
 pub struct Profile {
     /// Nonzero while the rank holds too many unexpected messages.
     pub overfull: AtomicU32,
+    pub standing: Standing,
     pub pid: AtomicU32,
     /// The address of `pid` in the rank's own memory, low word first. Reading it back across processes
     /// shows that the kernel allows such reads, and that the pid means the same process to both.

@@ -1,0 +1,185 @@
+//! Puts a waiting thread's situation into the program's own terms, for deadlock reports and `mpiexec`.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use fastbox_engine::coll::{Channel, Kind, Lane};
+use fastbox_engine::comm::context_name;
+use fastbox_engine::p2p::{Context, Envelope, Pending};
+use fastbox_engine::progress::{Engine, Evidence, Interpreter};
+use fastbox_engine::report::{caller, number};
+use fastbox_engine::sys::call;
+
+use super::prelude::*;
+use super::state::Phase;
+
+/// Of each sort of detail, so that a report stays short.
+const MOST_SHOWN: usize = 3;
+
+/// The process that joined the job, as opposed to a fork of it.
+static MEMBER: AtomicU32 = AtomicU32::new(0);
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = note_exit;
+
+/// Until it exits, a rank that has finalized could still open a session.
+extern "C" fn note_exit() {
+    if MEMBER.load(Relaxed) == std::process::id() {
+        super::entry::inspect(|mpi| (mpi.phase.get() == Phase::Finalized).then(|| mpi.engine().note_exit()));
+    }
+}
+
+pub(super) fn explain_waits(engine: &Engine) {
+    MEMBER.store(std::process::id(), Relaxed);
+    // SAFETY: the engine calls both functions under the global lock.
+    let mpi = || unsafe { Mpi::global() };
+    engine.interpret_with(Interpreter {
+        describe: Box::new(move |evidence| describe(mpi(), evidence)),
+        involves_threads: Box::new(move || {
+            let is_open =
+                |request: &Request| matches!(request, Request::Generalized(it) if !it.is_complete());
+            mpi().requests.ids().into_iter().any(|id| mpi().requests.with(id, is_open) == Some(true))
+        }),
+    });
+}
+
+fn describe(mpi: &Mpi, Evidence { mut awaited, polling, first }: Evidence) -> String {
+    let messenger = mpi.engine().messenger();
+    let mut others = Vec::from_iter(messenger.pending().filter(|pending| !awaited.contains(pending)));
+    if awaited.is_empty() {
+        // The wait is for an operation that the progress loop runs, or for no message at all.
+        awaited = others.extract_if(.., |pending| Lane::kind_of(&pending.envelope).is_some()).collect();
+    }
+    let transfers =
+        |list: &[Pending]| briefly(list.iter().filter_map(|pending| transfer(mpi, pending)), list.len());
+    let (verb, mut wants) = (if polling { "polls" } else { "waits" }, transfers(&awaited).join("\nand for "));
+    if !wants.is_empty() {
+        wants.insert_str(0, " for ");
+    }
+    let mut lines = vec![format!("{}{} {verb}{wants}", call::current(), caller())];
+
+    let receives = awaited.iter().filter(|pending| pending.destination.is_none()).take(MOST_SHOWN);
+    let patterns = Vec::from_iter(receives.map(|receive| receive.envelope));
+    let nearness = |message: &Envelope| patterns.iter().find_map(|pattern| difference(pattern, message));
+    let (near, far): (Vec<&Envelope>, Vec<_>) = messenger.unmatched().partition(|it| nearness(it).is_some());
+    let misses = near.iter().filter_map(|it| Some(format!("{} ({})", message(mpi, it), nearness(it)?)));
+    lines.extend(briefly(misses, near.len()).iter().map(|miss| format!("near miss: {miss}")));
+    if first {
+        let is_users = |envelope: &Envelope| Channel::of(envelope.context) == Channel::PointToPoint;
+        let far = Vec::from_iter(far.into_iter().filter(|it| is_users(it)));
+        let unreceived = briefly(far.iter().map(|it| message(mpi, it)), far.len());
+        lines.extend(unreceived.iter().map(|message| format!("not received: {message}")));
+        others.retain(|pending| is_users(&pending.envelope) && !mpi.engine().has_other_waiters());
+        lines.extend(transfers(&others).iter().map(|transfer| format!("also pending: {transfer}")));
+    }
+    lines.join("\n") + "\n"
+}
+
+/// The first few different lines of `count`, and how many follow them.
+fn briefly(lines: impl Iterator<Item = String>, count: usize) -> Vec<String> {
+    let mut shown = Vec::new();
+    for (position, line) in lines.enumerate() {
+        if shown.len() == MOST_SHOWN || position == MOST_SHOWN.pow(4) {
+            shown.push(format!("{} more", number(count - position)));
+            break;
+        }
+        if !shown.contains(&line) {
+            shown.push(line);
+        }
+    }
+    shown
+}
+
+/// The one thing that keeps `message` from matching, if there is only one.
+fn difference(pattern: &Envelope, message: &Envelope) -> Option<&'static str> {
+    if let Some(kinds) = Lane::kind_of(pattern).zip(Lane::kind_of(message)) {
+        let clash = kinds.0 != kinds.1 && Lane::are_in_step(pattern, message);
+        return clash.then_some("another collective; mpiexec --check finds these early");
+    }
+    let near = [
+        (Envelope { tag: pattern.tag, ..*message }, "another tag"),
+        (Envelope { source: pattern.source, ..*message }, "another source"),
+        (Envelope { context: pattern.context, ..*message }, "another communicator"),
+    ];
+    let is_users = [pattern, message].iter().all(|it| Channel::of(it.context) == Channel::PointToPoint);
+    near.iter().find(|(mended, _)| is_users && pattern.accepts(mended)).map(|&(_, difference)| difference)
+}
+
+fn transfer(mpi: &Mpi, &Pending { envelope, destination }: &Pending) -> Option<String> {
+    let space = Space::of(mpi, envelope.context);
+    if let Some(kind) = Lane::kind_of(&envelope) {
+        let is_named_by_call =
+            !["MPI_Wait", "MPI_Test", "MPI_Request"].iter().any(|it| call::current().starts_with(it));
+        let what = match kind {
+            _ if is_named_by_call => "other ranks".to_owned(),
+            Kind::Setup | Kind::Check | Kind::Finalize => "a nonblocking collective".to_owned(),
+            kind => format!("a nonblocking {kind:?}"),
+        };
+        return Some(if space.comm.is_some() { format!("{what} on {}", space.title()) } else { what });
+    }
+    let label = match Channel::of(envelope.context) {
+        Channel::PointToPoint => format!("a message with {} on {}", tag(&envelope), space.title()),
+        Channel::Partitioned => format!("a partitioned message with {} on {}", tag(&envelope), space.title()),
+        _ => return Some("other ranks".to_owned()),
+    };
+    Some(match destination {
+        None => label.replacen(" with ", &format!(" from {} with ", space.rank(envelope.source)), 1),
+        Some(process) => {
+            let rank = space.comm.as_ref().and_then(|object| object.comm.peers.rank_of(process));
+            format!("{} to receive {label}", space.rank(rank.map_or(process.0, |rank| rank as u32)))
+        }
+    })
+}
+
+fn message(mpi: &Mpi, envelope: &Envelope) -> String {
+    let space = Space::of(mpi, envelope.context);
+    let what = match Lane::kind_of(envelope) {
+        Some(Kind::Finalize) => "is in MPI_Finalize".to_owned(),
+        Some(Kind::Setup) => "makes a communicator, window or file".to_owned(),
+        Some(Kind::Check) => "began a collective".to_owned(),
+        Some(kind) => format!("began a {kind:?}"),
+        None => format!("sent a message with {}", tag(envelope)),
+    };
+    format!("{} {what} on {}", space.rank(envelope.source), space.title())
+}
+
+fn tag(envelope: &Envelope) -> String {
+    if envelope.tag == Envelope::ANY { "any tag".into() } else { format!("tag {}", number(envelope.tag)) }
+}
+
+/// A message space, and its communicator if the program has a handle to it.
+struct Space {
+    context: Context,
+    comm: Option<Rc<CommObject>>,
+}
+
+impl Space {
+    fn of(mpi: &Mpi, context: Context) -> Self {
+        let owns = |object: &Rc<CommObject>| object.comm.team.channel(Channel::of(context)) == context;
+        Self { context, comm: mpi.comms.ids().into_iter().filter_map(|id| mpi.comms.get(id)).find(owns) }
+    }
+
+    fn title(&self) -> String {
+        let id = number(context_name(self.context));
+        match &self.comm {
+            Some(object) if !object.name.get().is_empty() => object.title().replace(char::is_control, "?"),
+            Some(object) => format!("unnamed communicator {id} of size {}", number(object.comm.size())),
+            None => format!("freed or internal communicator {id}"),
+        }
+    }
+
+    fn rank(&self, rank: u32) -> String {
+        let numbered = format!("rank {}", number(rank));
+        match &self.comm {
+            _ if rank == Envelope::ANY => "any rank".into(),
+            Some(object)
+                if object.identity.id() != abi::MPI_COMM_WORLD
+                    && (rank as usize) < object.comm.peers.size() =>
+            {
+                format!("{numbered} (world rank {})", number(object.comm.peers.process(rank as usize).0))
+            }
+            _ => numbered,
+        }
+    }
+}

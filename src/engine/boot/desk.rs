@@ -1,0 +1,39 @@
+//! Where a rank writes what it waits for, when the launcher or another rank asks.
+//!
+//! Questions are numbered. The text is all atomics, so a reader that races with a later answer sees at
+//! worst a garbled report.
+#![forbid(unsafe_code)]
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU32};
+
+/// Room for about ten threads. No page of it is touched until there is a question.
+const TEXT_BYTES: usize = (8 << 10) - 8;
+
+#[repr(C)]
+pub struct Desk {
+    question: AtomicU32,
+    len: AtomicU32,
+    text: [AtomicU8; TEXT_BYTES],
+}
+
+impl Desk {
+    /// Whether any thread has answered this question or a later one.
+    pub fn has_answered(&self, question: u32) -> bool {
+        self.question.load(Acquire) >= question
+    }
+
+    /// Adds one thread's answer, if it fits. For the owner only, one thread at a time.
+    pub fn answer(&self, question: u32, text: &str) {
+        let start = if self.has_answered(question) { self.len.load(Relaxed) as usize } else { 0 };
+        let room = self.text.get(start..start + text.len()).unwrap_or_default();
+        room.iter().zip(text.bytes()).for_each(|(place, byte)| place.store(byte, Relaxed));
+        self.len.store((start + room.len()) as u32, Release);
+        self.question.store(question, Release);
+    }
+
+    pub fn read(&self) -> String {
+        let text = self.text.iter().take(self.len.load(Acquire) as usize);
+        String::from_utf8_lossy(&Vec::from_iter(text.map(|byte| byte.load(Relaxed)))).into_owned()
+    }
+}

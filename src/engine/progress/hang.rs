@@ -1,0 +1,198 @@
+//! What a long wait does on the side: it says what it waits for when asked, and looks for a deadlock.
+//!
+//! A thread finds out what it waits for by taking one more look, during which everything that it finds
+//! unfinished is noted. So a wait that nobody asks about records nothing.
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use super::Engine;
+use crate::Result;
+use crate::boot::control::Control;
+use crate::boot::{self, Job};
+use crate::p2p::Pending;
+use crate::report::{self, LOOK_AROUND};
+use crate::sys::{lock, settings, threads};
+use crate::transport::{Nap, Standing};
+
+const DEADLOCK_STATUS: i32 = 1;
+
+thread_local! {
+    /// The last question that this thread has answered.
+    static ANSWERED: Cell<u32> = const { Cell::new(0) };
+}
+
+/// One thread's wait.
+pub struct Evidence {
+    /// Empty if the wait is not for particular transfers.
+    pub awaited: Vec<Pending>,
+    /// The program runs the loop itself, as with `MPI_Test`.
+    pub polling: bool,
+    /// No other thread of this rank has answered the question yet.
+    pub first: bool,
+}
+
+/// What only the layer that knows the program's objects can tell.
+pub struct Interpreter {
+    pub describe: Box<dyn Fn(Evidence) -> String>,
+    /// Whether another thread may end a wait although the thread level says that it will not call MPI.
+    pub involves_threads: Box<dyn Fn() -> bool>,
+}
+
+pub struct Witness {
+    control: &'static Control,
+    seeks_deadlock: bool,
+    interpreter: OnceCell<Interpreter>,
+    inquiring: Cell<bool>,
+    awaited: RefCell<Vec<Pending>>,
+    /// The threads that have slept for long, each with its nap.
+    dozers: RefCell<Vec<(libc::pid_t, Nap)>>,
+    helpers: Cell<u32>,
+    judging: Cell<bool>,
+}
+
+impl Witness {
+    pub fn new(job: &'static Job) -> Result<Self> {
+        Ok(Self {
+            control: job.control()?,
+            // A message from another host rings no bell, so there a nap proves nothing.
+            seeks_deadlock: settings::DETECT_DEADLOCK.is_on()? && job.host_count() == 1,
+            interpreter: OnceCell::new(),
+            inquiring: Cell::new(false),
+            awaited: RefCell::default(),
+            dozers: RefCell::default(),
+            helpers: Cell::new(0),
+            judging: Cell::new(false),
+        })
+    }
+}
+
+/// See [`Engine::expect_help`].
+#[must_use]
+pub struct Help<'a>(&'a Cell<u32>);
+
+impl Drop for Help<'_> {
+    fn drop(&mut self) {
+        self.0.update(|helpers| helpers - 1);
+    }
+}
+
+impl Engine {
+    pub fn interpret_with(&self, interpreter: Interpreter) {
+        self.witness.interpreter.get_or_init(|| interpreter);
+    }
+
+    /// While the result lives, a helper thread of some rank may end this rank's wait, so it is never stuck.
+    pub fn expect_help(&self) -> Help<'_> {
+        self.witness.helpers.update(|helpers| helpers + 1);
+        Help(&self.witness.helpers)
+    }
+
+    /// Whether threads beside the caller's may be waiting in this rank.
+    pub fn has_other_waiters(&self) -> bool {
+        self.sleepers.get() > 1
+    }
+
+    /// The process is exiting, and will never communicate again.
+    pub fn note_exit(&self) {
+        self.standing(self.host.own_seat).declare_gone();
+    }
+
+    /// Call on finding unfinished something that a wait may be for.
+    #[inline(always)]
+    pub fn note_awaited(&self, what: impl FnOnce() -> Option<Pending>) {
+        #[cold]
+        #[inline(never)]
+        fn note(witness: &Witness, what: impl FnOnce() -> Option<Pending>) {
+            witness.awaited.borrow_mut().extend(what());
+        }
+        if self.witness.inquiring.get() {
+            note(&self.witness, what);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_asked(&self) -> bool {
+        let question = self.witness.control.question();
+        question != 0 && question != ANSWERED.get()
+    }
+
+    /// Answers the open question, unless the look that this takes finds `done`; and says which.
+    #[cold]
+    pub(super) fn testify(&self, polling: bool, done: &mut dyn FnMut() -> bool) -> bool {
+        let witness = &self.witness;
+        witness.inquiring.set(true);
+        let finished = done();
+        witness.inquiring.set(false);
+        let (awaited, question) = (witness.awaited.take(), witness.control.question());
+        if let Some(interpreter) = witness.interpreter.get().filter(|_| !finished) {
+            let desk = &witness.control.desks()[self.host.own_seat];
+            let first = !desk.has_answered(question);
+            desk.answer(question, &(interpreter.describe)(Evidence { awaited, polling, first }));
+            ANSWERED.set(question);
+        }
+        finished
+    }
+
+    /// Goes on with a nap that has lasted, and says whether `done` came true on the way.
+    #[cold]
+    pub(super) fn doze(&self, nap: Nap, done: &mut dyn FnMut() -> bool) -> bool {
+        let (me, standing) = ((threads::own_id(), nap), self.standing(self.host.own_seat));
+        self.witness.dozers.borrow_mut().push(me);
+        let mut stuck = false;
+        let finished = loop {
+            if self.is_asked() && self.testify(false, done) {
+                break true;
+            }
+            stuck = stuck || self.witness.seeks_deadlock && self.only_a_ring_helps(nap);
+            if stuck {
+                standing.declare_stuck(nap);
+                self.judge(done);
+            }
+            if !lock::unlocked(|| self.host.own_bell().sleep(nap, Some(LOOK_AROUND))) {
+                break false;
+            }
+        };
+        standing.withdraw();
+        self.witness.dozers.borrow_mut().retain(|&dozer| dozer != me);
+        finished
+    }
+
+    fn standing(&self, seat: usize) -> &Standing {
+        &self.host.segment.post(seat).profile.standing
+    }
+
+    fn only_a_ring_helps(&self, nap: Nap) -> bool {
+        let witness = &self.witness;
+        let threads_matter =
+            lock::is_needed() || witness.interpreter.get().is_none_or(|it| (it.involves_threads)());
+        let in_this_nap = |&(thread, its_nap): &(libc::pid_t, Nap)| (its_nap == nap).then_some(thread);
+        let asleep = || Vec::from_iter(witness.dozers.borrow().iter().filter_map(in_this_nap));
+        witness.helpers.get() == 0 && (!threads_matter || threads::others_are_parked(&asleep()))
+    }
+
+    /// The lowest rank that has not exited ends the job if all are stuck.
+    fn judge(&self, done: &mut dyn FnMut() -> bool) {
+        let (witness, segment) = (&self.witness, &self.host.segment);
+        let ranks =
+            (0..self.host.processes.len()).map(|seat| (self.standing(seat), &segment.post(seat).bell));
+        let presides = (0..self.host.own_seat).all(|seat| self.standing(seat).is_gone());
+        if !presides || !Standing::are_all_stuck(ranks) || witness.judging.replace(true) {
+            return;
+        }
+        let question = witness.control.ask();
+        let remark = match self.testify(false, done) {
+            true => {
+                "\nA wait here could have ended, but nothing woke it. Please report this fault in the library."
+            }
+            false => "",
+        };
+        let gone = |seat| self.standing(seat).is_gone().then_some("has finalized and exited");
+        let silent = |_| "waits in MPI, but did not say for what; it may be stopped";
+        let picture = lock::unlocked(|| report::picture(witness.control, question, gone, silent));
+        boot::abort(
+            DEADLOCK_STATUS,
+            &format!("Fastbox MPI: deadlock: no rank can ever proceed.{picture}{remark}"),
+        );
+    }
+}

@@ -1,0 +1,101 @@
+//! Shows, from `/proc`, that a process's other threads can do nothing until one of the given ones does.
+//!
+//! Such a thread is parked: it waits, with no time limit, for a thread of the process to end or for a futex
+//! that only the process can reach. Whatever cannot be read or understood counts as not parked.
+
+use std::fs;
+
+use libc::{c_int, pid_t};
+
+/// Handlers for these report a crash or end the program. One for any other signal may well wake a thread.
+const FINAL_SIGNALS: [c_int; 13] = {
+    use libc::*;
+    [
+        SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGTERM, SIGXCPU,
+        SIGXFSZ, SIGSYS,
+    ]
+};
+
+/// The signals that the C library keeps for itself.
+const RESERVED_SIGNALS: [c_int; 2] = [32, 33];
+
+pub fn own_id() -> pid_t {
+    // SAFETY: the call takes no arguments.
+    unsafe { libc::syscall(libc::SYS_gettid) as pid_t }
+}
+
+/// Whether there was a moment at which every thread outside `exempt` was parked.
+pub fn others_are_parked(exempt: &[pid_t]) -> bool {
+    // A thread that is parked at the second look, and was not switched out since the first, never ran.
+    look(exempt).is_some_and(|first| Some(first) == look(exempt))
+}
+
+/// Each thread with the times that it has been switched out, if all are parked.
+fn look(exempt: &[pid_t]) -> Option<Vec<(pid_t, u64)>> {
+    let ids = fs::read_dir("/proc/self/task").ok()?.map(|task| task.ok()?.file_name().to_str()?.parse().ok());
+    let ids: Vec<pid_t> = ids.collect::<Option<_>>()?;
+    let parked = |&id: &pid_t| {
+        let read = |file| fs::read(format!("/proc/self/task/{id}/{file}")).ok();
+        let wait = Wait::parse(str::from_utf8(&read("syscall")?).ok()?)?;
+        let status = read("status")?;
+        let status = String::from_utf8_lossy(&status);
+        let field = |name, radix| {
+            let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+            u128::from_str_radix(value.trim(), radix).ok()
+        };
+        let is_parked = match wait {
+            Wait::Join(awaited) => ids.contains(&awaited),
+            Wait::Private => only_final(field("SigCgt", 16)?),
+        };
+        let switches = field("voluntary_ctxt_switches", 10)? + field("nonvoluntary_ctxt_switches", 10)?;
+        is_parked.then_some((id, switches as u64))
+    };
+    ids.iter().filter(|id| !exempt.contains(id)).map(parked).collect()
+}
+
+fn only_final(caught: u128) -> bool {
+    FINAL_SIGNALS.iter().chain(&RESERVED_SIGNALS).fold(caught, |rest, signal| rest & !(1 << (signal - 1)))
+        == 0
+}
+
+/// A futex wait with no time limit.
+#[derive(Debug, PartialEq, Eq)]
+enum Wait {
+    /// As in `pthread_join`: the word holds the awaited thread's id.
+    Join(pid_t),
+    /// As for a mutex, a condition variable or a barrier.
+    Private,
+}
+
+impl Wait {
+    /// Reads a system call's number and arguments.
+    fn parse(line: &str) -> Option<Self> {
+        let mut words = line.split_whitespace();
+        if words.next()?.parse() != Ok(libc::SYS_futex) {
+            return None;
+        }
+        let mut argument = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
+        let (_word, flags, expected, limit) = (argument()?, argument()? as c_int, argument()?, argument()?);
+        let is_private = flags & libc::FUTEX_PRIVATE_FLAG != 0;
+        match (flags & !(libc::FUTEX_PRIVATE_FLAG | libc::FUTEX_CLOCK_REALTIME), limit) {
+            (libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET, 0) if is_private => Some(Self::Private),
+            // A lock that is shared between processes holds at most 2, which may be an id in a container.
+            (libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET, 0) if expected > 2 => {
+                Some(Self::Join(expected as pid_t))
+            }
+            _ => None,
+        }
+    }
+}
+
+#[test]
+fn only_endless_futex_waits_park_a_thread() {
+    let futex =
+        |arguments| Wait::parse(&format!("{} 0x7f00 {arguments} 0x0 0x0 0x7ffc 0x7f12", libc::SYS_futex));
+    assert_eq!(futex("0x189 0x0 0x0"), Some(Wait::Private));
+    assert_eq!(futex("0x109 0x4d2 0x0"), Some(Wait::Join(1234)));
+    assert_eq!(futex("0x189 0x0 0x7ffc"), None);
+    assert_eq!(futex("0x0 0x2 0x0"), None);
+    assert_eq!(Wait::parse("running"), None);
+    assert_eq!(Wait::parse(&format!("{} 0x0 0x80 0x0 0x0", libc::SYS_read)), None);
+}

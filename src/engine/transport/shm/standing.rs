@@ -1,0 +1,53 @@
+//! The proof that no rank of a host can ever proceed.
+//!
+//! A rank that can do nothing unless its bell rings declares the nap that it is in. The judge reads every
+//! declaration, and only then every bell. Suppose that all declared naps still last, and yet one ends later.
+//! The first to end was rung by a rank that was awake, so before that rank's declaration; but then the judge,
+//! who acquired the declaration, would have seen the ring. So no nap ever ends. Time plays no part.
+#![forbid(unsafe_code)]
+
+use super::bell::{Bell, Nap};
+use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release};
+
+/// Neither is the value of a nap.
+const FREE: u32 = 0;
+const GONE: u32 = 1;
+
+/// What a rank declares about itself.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Standing(AtomicU32);
+
+impl Standing {
+    /// The rank will ring nobody while this nap lasts.
+    pub fn declare_stuck(&self, nap: Nap) {
+        self.declare(nap.0);
+    }
+
+    /// The rank will never ring anybody again.
+    pub fn declare_gone(&self) {
+        self.declare(GONE);
+    }
+
+    fn declare(&self, value: u32) {
+        // Release: pairs with `are_all_stuck`, which must see every ring that came before.
+        self.0.store(value, Release);
+    }
+
+    pub fn withdraw(&self) {
+        self.0.store(FREE, Relaxed);
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.0.load(Relaxed) == GONE
+    }
+
+    pub fn are_all_stuck<'a>(ranks: impl Iterator<Item = (&'a Standing, &'a Bell)>) -> bool {
+        // Acquire: pairs with `declare`.
+        let declared = ranks.map(|(standing, bell)| (standing.0.load(Acquire), bell));
+        let declared: Option<Vec<_>> = declared.map(|rank| (rank.0 != FREE).then_some(rank)).collect();
+        declared.is_some_and(|all| {
+            all.iter().all(|&(value, bell)| value == GONE || bell.nap() == Some(Nap(value)))
+        })
+    }
+}
