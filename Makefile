@@ -56,3 +56,4 @@ test-abi:
 
 include scripts/fortran.mk
 -include scripts/tests.mk
+include scripts/robustness.mk
