@@ -2,12 +2,13 @@
 //!
 //! The layouts and numbers here are those of the PMIx standard's ABI, the same in libpmix 3 to 6.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::mem::{MaybeUninit, transmute_copy};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::{null, null_mut};
 
 use super::managed::{Identity, Manager, numbered};
 use crate::group::Process;
+use crate::sys::library::Library;
+use crate::sys::signals;
 use crate::{Result, ensure, error};
 
 /// Names the library, where it is not the system's.
@@ -91,28 +92,29 @@ struct Functions {
 impl Functions {
     fn load() -> Result<Self> {
         let name = std::env::var(SETTING).unwrap_or_else(|_| LIBRARY.into());
-        let path = c_string(&name)?;
-        // SAFETY: the names are C strings, `dlerror` has a message after a failure, and each field's type
-        // is the PMIx standard's signature of the function that it is loaded from.
-        unsafe {
-            // Its plug-ins may expect its symbols to be global.
-            let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL);
-            ensure!(
-                !library.is_null(),
+        Self::load_from(&name).map_err(|cause| {
+            error!(
                 Other,
-                "the launcher speaks PMIx, but its library does not load ({}); install it (libpmix2 on Debian), \
-                 name it in {SETTING}, or use Fastbox's mpiexec",
-                CStr::from_ptr(libc::dlerror()).to_string_lossy()
-            );
+                "the launcher speaks PMIx, but its library does not load ({cause}); install it (libpmix2 on \
+                 Debian), name it in {SETTING}, or use Fastbox's mpiexec"
+            )
+        })
+    }
+
+    fn load_from(name: &str) -> Result<Self> {
+        // Its plug-ins may expect its symbols to be global.
+        let library = Library::open(name, libc::RTLD_GLOBAL)?;
+        // SAFETY: each field's type is the PMIx standard's signature of the function that it is loaded from.
+        unsafe {
             Ok(Self {
-                init: function(library, c"PMIx_Init")?,
-                finalize: function(library, c"PMIx_Finalize")?,
-                abort: function(library, c"PMIx_Abort")?,
-                put: function(library, c"PMIx_Put")?,
-                commit: function(library, c"PMIx_Commit")?,
-                fence: function(library, c"PMIx_Fence")?,
-                get: function(library, c"PMIx_Get")?,
-                error_string: function(library, c"PMIx_Error_string")?,
+                init: library.function(c"PMIx_Init")?,
+                finalize: library.function(c"PMIx_Finalize")?,
+                abort: library.function(c"PMIx_Abort")?,
+                put: library.function(c"PMIx_Put")?,
+                commit: library.function(c"PMIx_Commit")?,
+                fence: library.function(c"PMIx_Fence")?,
+                get: library.function(c"PMIx_Get")?,
+                error_string: library.function(c"PMIx_Error_string")?,
             })
         }
     }
@@ -126,17 +128,6 @@ impl Functions {
             unsafe { CStr::from_ptr((self.error_string)(status)) }.to_string_lossy()
         );
         Ok(())
-    }
-}
-
-/// # Safety
-/// `library` came from `dlopen`, and `F` is the type of a pointer to its function `name`.
-unsafe fn function<F>(library: *mut c_void, name: &CStr) -> Result<F> {
-    // SAFETY: as the caller promises.
-    unsafe {
-        let address = libc::dlsym(library, name.as_ptr());
-        ensure!(!address.is_null(), Other, "the PMIx library has no {name:?}; name another in {SETTING}");
-        Ok(transmute_copy(&address))
     }
 }
 
@@ -157,16 +148,8 @@ impl Client {
     pub fn connect() -> Result<Self> {
         let library = Functions::load()?;
         let mut me = Proc { namespace: [0; _], rank: 0 };
-        let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        // SAFETY: each signal set is written before it is read, and `me` is a `pmix_proc_t`.
-        let status = unsafe {
-            // libpmix starts a thread, which must not receive the program's signals.
-            libc::sigfillset(all.as_mut_ptr());
-            libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-            let status = (library.init)(&mut me, null(), 0);
-            libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
-            status
-        };
+        // SAFETY: `me` is a `pmix_proc_t`, and no options are passed.
+        let status = signals::blocked(|| unsafe { (library.init)(&mut me, null(), 0) });
         library.check("PMIx_Init", status)?;
         Ok(Self { library, me })
     }

@@ -15,11 +15,14 @@ use crate::{Result, ensure};
 const KIND_BITS: u32 = 4;
 const KIND_MASK: u32 = (1 << KIND_BITS) - 1;
 
-/// The top bit stays clear, so that no tag is the wildcard.
+/// No kind is all ones, so no tag is the wildcard.
 #[inline]
 pub(super) fn tag(sequence: u32, kind: Kind) -> u32 {
-    (sequence << KIND_BITS | kind as u32) & u32::MAX >> 1
+    (sequence << KIND_BITS | kind as u32) & !UPPER_LEVEL
 }
+
+/// Marks the messages between the leaders of hosts, whose ranks are numbered apart from their neighbours'.
+const UPPER_LEVEL: u32 = 1 << 31;
 
 pub struct Lane {
     pub team: Rc<Team>,
@@ -60,6 +63,11 @@ impl Lane {
     /// Whether two collectives' messages stand at the same point in one communicator's sequence of calls.
     pub fn are_in_step(one: &Envelope, other: &Envelope) -> bool {
         one.context == other.context && one.tag >> KIND_BITS == other.tag >> KIND_BITS
+    }
+
+    /// The same operation's lane at one level, whose team has this one's context.
+    pub(super) fn among(&self, team: &Rc<Team>, upper: bool) -> Self {
+        Self { team: team.clone(), tag: self.tag | if upper { UPPER_LEVEL } else { 0 }, ..self.local() }
     }
 
     #[inline]
@@ -142,7 +150,10 @@ impl Lane {
     }
 
     pub(super) fn adopt_outcome(&self, other: &Lane) {
-        self.overflow.update(|first| first.or(other.overflow.get()));
+        if let Some((sender, len, room)) = other.overflow.get() {
+            let sender = self.team.group.rank_of(other.peers().process(sender)).unwrap_or(sender);
+            self.note_lengths(sender, len, room);
+        }
     }
 
     /// Reports a truncation, and forgets it.

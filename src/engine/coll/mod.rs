@@ -7,6 +7,7 @@ mod check;
 mod elements;
 mod fan;
 mod lane;
+mod levels;
 mod order;
 mod prefix;
 mod region;
@@ -158,6 +159,10 @@ impl Collective {
         }
         if lane.is_across() {
             self.run_across(lane).await;
+        } else if let Some(levels) = lane.team.levels()
+            && Box::pin(levels.run(self, lane)).await
+        {
+            // Boxed, so that the state of operations on one host stays small.
         } else {
             self.run_within(lane).await;
         }

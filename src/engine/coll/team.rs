@@ -1,10 +1,11 @@
 //! A group with a message space of its own: all that a collective needs of a communicator.
 #![forbid(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use super::Kind;
+use super::levels::Levels;
 use super::shared::SharedPath;
 use crate::Result;
 use crate::group::{Group, Process};
@@ -85,6 +86,7 @@ pub struct Team {
     /// Collectives begun so far, which all ranks count alike.
     pub(super) sequence: Cell<u32>,
     pub(super) shared: SharedPath,
+    levels: OnceCell<Option<Box<Levels>>>,
 }
 
 impl Team {
@@ -96,7 +98,17 @@ impl Team {
         context: Context,
     ) -> Self {
         let (size, context, sequence) = (group.size(), Cell::new(context), Cell::new(0));
-        Self { engine, group, rank, size, tuning, context, sequence, shared: SharedPath::default() }
+        Self {
+            engine,
+            group,
+            rank,
+            size,
+            tuning,
+            context,
+            sequence,
+            shared: SharedPath::default(),
+            levels: OnceCell::new(),
+        }
     }
 
     #[inline(always)]
@@ -117,6 +129,13 @@ impl Team {
 
     pub fn own_process(&self) -> Process {
         self.group.process(self.rank)
+    }
+
+    /// How the ranks are spread over hosts, if collectives can gain from that.
+    #[inline]
+    pub(super) fn levels(&self) -> Option<&Levels> {
+        let spread = self.engine.host.job.host_count() > 1;
+        spread.then(|| self.levels.get_or_init(|| Levels::of(self)))?.as_deref()
     }
 
     pub fn is_on_one_host(&self) -> bool {

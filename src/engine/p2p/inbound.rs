@@ -134,6 +134,8 @@ impl Messenger {
             }
             Packet::Accept { send, receive, len, settled } => self.on_accept(send, receive, len, settled),
             Packet::Data { receive } => self.on_data(receive, record),
+            Packet::Fetch { send, receive, len, last } => self.on_fetch(send, receive, len as usize, last),
+            Packet::Landed { send, receive, len } => self.on_landed(send, receive, len as usize),
             Packet::Taken { send } => self.finish(send),
             Packet::Withdraw { send } => self.on_withdraw(peer, send),
             Packet::Withdrawn { send } => self.on_withdrawn(send),

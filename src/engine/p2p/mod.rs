@@ -6,6 +6,7 @@ mod envelope;
 mod inbound;
 mod matching;
 mod outbound;
+mod pieces;
 mod rendezvous;
 mod unexpected;
 mod wire;
@@ -28,7 +29,7 @@ use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::settings;
 use crate::sys::slab::Slab;
-use crate::transport::{Claim, Courier, Host, Transport};
+use crate::transport::{Claim, Courier, Host, Network, Transport};
 
 /// Names a send or receive until it is collected or detached.
 #[derive(Debug, PartialEq, Eq)]
@@ -163,6 +164,10 @@ impl Messenger {
     /// False if a stream has filled whose peer was not asked to ring when it has room.
     pub fn is_ready_to_sleep(&self) -> bool {
         !self.blocked_since_preparing && self.readable.is_empty()
+    }
+
+    pub fn network(&self) -> Option<&Network> {
+        self.transport.network()
     }
 
     pub fn is_posted(&self, ticket: &Ticket) -> bool {

@@ -26,7 +26,7 @@ impl Messenger {
             self.transfers[receive].buffer.copy_from(&self.transfers[offer.send].buffer);
             self.finish(offer.send);
             self.finish(receive);
-        } else {
+        } else if offer.address == 0 || !self.fetch(offer.send, receive) {
             let settled = offer.claim.is_none() || status.bytes == 0;
             self.send_control(peer, Packet::Accept { send: offer.send, receive, len: status.bytes, settled });
             if status.bytes == 0 {

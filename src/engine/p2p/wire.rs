@@ -8,6 +8,9 @@
 //!                Data...         -->                if the sender takes the claim
 //!                                <--  Taken         or if the receiver takes it and reads directly
 //!
+//!   to another   Offer           -->
+//!   host                         <--  Fetch...      each for one piece, which travels outside the stream
+//!
 //!   cancel       Withdraw        -->
 //!                                <--  Withdrawn     only if the offer is still unmatched
 //! ```
@@ -41,6 +44,19 @@ pub enum Packet {
     Data {
         receive: u32,
     },
+    /// Asks for the next `len` bytes of an offer as a piece.
+    Fetch {
+        send: u32,
+        receive: u32,
+        len: u64,
+        last: bool,
+    },
+    /// The transport's report that a piece has arrived.
+    Landed {
+        send: u32,
+        receive: u32,
+        len: u64,
+    },
     Taken {
         send: u32,
     },
@@ -56,7 +72,7 @@ pub enum Packet {
 #[repr(C)]
 pub struct Offer {
     pub len: u64,
-    /// Where the sender's bytes lie in one run, if there is a claim.
+    /// Where the sender's bytes lie in one run, or zero if they do not.
     pub address: u64,
     pub send: u32,
     pub claim: Option<Claim>,
@@ -70,6 +86,8 @@ const DATA: u8 = 4;
 const TAKEN: u8 = 5;
 const WITHDRAW: u8 = 6;
 const WITHDRAWN: u8 = 7;
+const FETCH: u8 = 8;
+const LANDED: u8 = 9;
 
 /// The envelope of a record that is a whole eager message. Quicker than decoding it.
 #[inline(always)]
@@ -93,6 +111,8 @@ impl Packet {
                 header(ACCEPT, settled.into(), len, send, receive)
             }
             Self::Data { receive } => header(DATA, 0, 0, 0, receive),
+            Self::Fetch { send, receive, len, last } => header(FETCH, last.into(), len, send, receive),
+            Self::Landed { send, receive, len } => header(LANDED, 0, len, send, receive),
             Self::Taken { send } => header(TAKEN, 0, 0, send, 0),
             Self::Withdraw { send } => header(WITHDRAW, 0, 0, send, 0),
             Self::Withdrawn { send } => header(WITHDRAWN, 0, 0, send, 0),
@@ -109,6 +129,8 @@ impl Packet {
             OFFER => Self::Offer { envelope },
             ACCEPT => Self::Accept { send: first, receive: second, len: wide, settled: small != 0 },
             DATA => Self::Data { receive: second },
+            FETCH => Self::Fetch { send: first, receive: second, len: wide, last: small != 0 },
+            LANDED => Self::Landed { send: first, receive: second, len: wide },
             TAKEN => Self::Taken { send: first },
             WITHDRAW => Self::Withdraw { send: first },
             WITHDRAWN => Self::Withdrawn { send: first },

@@ -154,6 +154,7 @@ impl Engine {
         sender: Option<Process>,
     ) -> Status {
         if let Some(sender) = sender
+            && self.host.seat(sender).is_some()
             && let Some(status) = self.receive_directly(&buffer(), &pattern, sender)
         {
             return status;

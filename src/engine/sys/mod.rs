@@ -3,11 +3,13 @@
 mod address;
 pub mod cache;
 pub mod call;
+pub mod library;
 pub mod lock;
 pub mod mapping;
 pub mod mutex;
 pub mod remote;
 pub mod settings;
+pub mod signals;
 pub mod slab;
 pub mod sync;
 pub mod threads;

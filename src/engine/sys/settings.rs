@@ -10,6 +10,8 @@ pub enum Values {
     Switch,
     /// A number with an optional `K`, `M` or `G`.
     Bytes,
+    /// A whole number of seconds.
+    Seconds,
     /// One of these words, which stands for its position.
     Words(&'static [&'static str]),
 }
@@ -45,6 +47,8 @@ settings! {
         "End the job with a report when no rank can ever proceed.";
     EAGER_LIMIT: Values::Bytes, 64 << 10,
         "The longest message that is sent before its receive is known to be posted.";
+    NETWORK_TIMEOUT: Values::Seconds, 30,
+        "End the job when a rank on another host has been silent for this many seconds; 0 means never.";
     SHARED_COLLECTIVES: Values::Switch, 1,
         "Run blocking collectives on one host straight through shared memory, without messages.";
     SINGLE_COPY: Values::Switch, 1,
@@ -81,6 +85,7 @@ impl Setting {
         let (value, allowed) = match self.values {
             Values::Switch => (parse_switch(&word), "0 or 1".to_owned()),
             Values::Bytes => (parse_bytes(&word), "a size such as 4096, 64K or 1G".to_owned()),
+            Values::Seconds => (word.parse().ok(), "a whole number of seconds".to_owned()),
             Values::Words(words) => (
                 words.iter().position(|known| *known == word).map(|position| position as u64),
                 format!("one of {}", words.join(", ")),
@@ -93,7 +98,7 @@ impl Setting {
     pub fn show(&self, value: u64) -> String {
         match self.values {
             Values::Words(words) => words[value as usize].to_owned(),
-            Values::Switch | Values::Bytes => value.to_string(),
+            Values::Switch | Values::Bytes | Values::Seconds => value.to_string(),
         }
     }
 }

@@ -1,15 +1,17 @@
 //! Reliable, ordered streams of records between processes. A full stream says so; nothing here blocks.
 
 mod courier;
+mod ofi;
 mod shm;
 
 pub use courier::Courier;
+pub use ofi::Network;
 pub use shm::{Bell, Claim, Fences, Host, Interest, Nap, Standing};
 
+use crate::Result;
 use crate::boot::Job;
 use crate::group::Process;
 use crate::sys::Address;
-use crate::{Result, ensure};
 
 /// A payload of up to this length is never cut.
 pub const UNCUT_BYTES: usize = 40;
@@ -27,24 +29,46 @@ pub struct Record {
     pub len: usize,
 }
 
+/// Part of a long message, which the network moves from one user buffer to the other. Whoever makes one
+/// keeps the memory valid until the transfer has ended.
+pub struct Piece {
+    pub start: Address,
+    pub len: usize,
+    /// Tells it from the other pieces that its receiver awaits.
+    pub name: u32,
+    /// A record that joins those from the peer, once this side is done with the memory.
+    pub report: Option<Header>,
+}
+
 pub struct Transport {
     host: &'static Host,
     shm: shm::Endpoint,
+    /// `None` in a job on one host.
+    network: Option<Box<Network>>,
 }
 
 impl Transport {
     /// # Safety
     /// A process opens only one transport.
-    pub unsafe fn open(job: &Job, host: &'static Host) -> Result<Self> {
-        let hosts = job.host_count();
-        ensure!(hosts == 1, UnsupportedOperation, "the job spans {hosts} hosts, but must run on one");
+    pub unsafe fn open(job: &'static Job, host: &'static Host) -> Result<Self> {
+        let network = (job.host_count() > 1).then(|| Network::open(job, host).map(Box::new)).transpose()?;
         // SAFETY: the caller's promise.
-        Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) } })
+        Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) }, network })
+    }
+
+    pub fn network(&self) -> Option<&Network> {
+        self.network.as_deref()
+    }
+
+    /// `None` for a peer on this host.
+    #[inline]
+    pub fn network_to(&self, peer: Process) -> Option<&Network> {
+        self.network().filter(|_| self.host.seat(peer).is_none())
     }
 
     #[inline(always)]
-    fn seat(&self, peer: Process) -> usize {
-        self.host.seat(peer).expect("every process is on this host")
+    fn remote(&self) -> &Network {
+        self.network().expect("a job with a remote rank has a network")
     }
 
     /// Sends one record with up to `len` bytes of payload, and returns how many it took, or `None` if the
@@ -57,47 +81,65 @@ impl Transport {
         len: usize,
         fill: impl FnOnce(Address, usize),
     ) -> Option<usize> {
-        self.shm.send(self.seat(peer), header, len, fill)
+        match self.host.seat(peer) {
+            Some(seat) => self.shm.send(seat, header, len, fill),
+            None => self.remote().send(peer, header, len, fill),
+        }
     }
 
     /// The next record from `peer`, which stays next until it is consumed.
     #[inline(always)]
     pub fn peek(&self, peer: Process) -> Option<Record> {
-        self.shm.peek(self.seat(peer))
+        match self.host.seat(peer) {
+            Some(seat) => self.shm.peek(seat),
+            None => self.remote().peek(peer),
+        }
     }
 
     #[inline(always)]
     pub fn consume(&mut self, peer: Process) {
-        self.shm.consume(self.seat(peer));
+        match self.host.seat(peer) {
+            Some(seat) => self.shm.consume(seat),
+            None => self.remote().consume(peer),
+        }
     }
 
     /// Starts a round of polling, and returns how many peers may have records waiting.
     #[inline(always)]
     pub fn begin_poll(&mut self) -> usize {
-        self.shm.begin_poll()
+        self.shm.begin_poll() + self.network.as_deref_mut().map_or(0, Network::begin_poll)
     }
 
     /// One of the peers that [`Self::begin_poll`] counted.
     #[inline(always)]
     pub fn polled_peer(&self, position: usize) -> Process {
-        self.host.processes[self.shm.watched(position)]
+        let nearby = self.shm.watch_list();
+        match nearby.get(position) {
+            Some(&seat) => self.host.processes[seat as usize],
+            None => self.remote().ready[position - nearby.len()],
+        }
     }
 
     /// Arranges for this rank's bell to ring at any new record, and at room in the `blocked` streams.
     /// Look once more for work after this, then sleep.
     pub fn prepare_to_sleep(&mut self, blocked: &[Process]) {
-        blocked.iter().for_each(|&peer| self.shm.ask_for_room(self.seat(peer)));
+        blocked.iter().filter_map(|&peer| self.host.seat(peer)).for_each(|seat| self.shm.ask_for_room(seat));
+        self.network().inspect(|network| network.prepare_to_sleep());
         self.shm.prepare_to_sleep();
     }
 
     /// Whether `peer` has asked not to be sent messages that it has not matched.
     #[inline(always)]
     pub fn is_overfull(&self, peer: Process) -> bool {
-        self.shm.is_overfull(self.seat(peer))
+        match self.host.seat(peer) {
+            Some(seat) => self.shm.is_overfull(seat),
+            None => self.remote().is_overfull(peer),
+        }
     }
 
     pub fn set_overfull(&mut self, overfull: bool) {
         self.shm.set_overfull(overfull);
+        self.network().inspect(|network| network.set_overfull(overfull));
     }
 
     /// Lets `peer` compete to move a message that this rank sends, if it is near enough to read our memory.
@@ -107,6 +149,6 @@ impl Transport {
 
     /// True for exactly one of the two sides.
     pub fn take_claim(&self, sender: Process, claim: Claim) -> bool {
-        self.shm.take_claim(self.seat(sender), claim)
+        self.shm.take_claim(self.host.seat(sender).expect("claims stay on their host"), claim)
     }
 }

@@ -13,7 +13,7 @@ use crate::group::Group;
 use crate::p2p::Messenger;
 use crate::progress::{Engine, Witness};
 use crate::sys::settings;
-use crate::transport::{Host, Transport};
+use crate::transport::{Host, Network, Transport};
 use crate::{Result, ensure};
 use stats::Stats;
 
@@ -63,10 +63,13 @@ impl World {
             let messenger = self.engine.messenger();
             !messenger.is_moving_data() && messenger.pending().all(|pending| pending.destination.is_none())
         });
+        // Another session may follow. If an address is missing, the first send to it says so.
+        self.engine.messenger().network().map(Network::look_up_everyone);
     }
 
-    /// Tells the launcher that this process may now exit.
+    /// Sees everything off to the other hosts, and tells the launcher that this process may now exit.
     pub fn leave(&self) {
+        self.engine.wait_until(&mut || self.engine.messenger().network().is_none_or(Network::part));
         self.engine.messenger().shrink();
         self.job.finish();
     }

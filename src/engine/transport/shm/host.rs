@@ -14,6 +14,7 @@ use crate::sys::{Address, settings};
 const ELSEWHERE: u32 = u32::MAX;
 
 pub struct Host {
+    pub job: &'static Job,
     pub segment: Segment,
     pub fences: Fences,
     /// More ranks than cores: spinning would only keep the awaited rank from running.
@@ -28,7 +29,7 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn attach(job: &Job) -> Result<Self> {
+    pub fn attach(job: &'static Job) -> Result<Self> {
         let processes = job.neighbours().to_vec();
         let mut seats = vec![ELSEWHERE; job.size()];
         for (seat, process) in processes.iter().enumerate() {
@@ -39,6 +40,7 @@ impl Host {
         let light = !crowded && processes.len() > 1;
         let readable = (!settings::SINGLE_COPY.is_on()?).then_some(false);
         let host = Self {
+            job,
             segment: Segment::attach(job)?,
             fences: Fences { notify_lightly: light && accept_remote_fences(), peers_notify_lightly: light },
             crowded,

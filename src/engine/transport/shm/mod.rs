@@ -190,8 +190,8 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn watched(&self, position: usize) -> usize {
-        self.watch_list[position] as usize
+    pub fn watch_list(&self) -> &[u32] {
+        &self.watch_list
     }
 
     #[cold]

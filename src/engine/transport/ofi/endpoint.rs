@@ -1,0 +1,274 @@
+//! One reliable-datagram endpoint, with its address table and completion queue.
+//!
+//! These objects stay open until the process ends, since a session may start at any time. libfabric's
+//! inline functions are calls through their tables of operations, which is what the `unsafe` blocks repeat.
+
+use std::ffi::c_int;
+use std::mem::{MaybeUninit, zeroed};
+use std::os::fd::RawFd;
+use std::ptr::null_mut;
+
+use super::abi::*;
+use super::library::{Libfabric, text};
+use crate::sys::Address;
+use crate::{Result, ensure};
+
+/// Several times the longest address of any provider.
+const LONGEST_NAME: usize = 1024;
+
+/// A peer's entry in the address table.
+#[derive(Clone, Copy)]
+pub struct Route(u64);
+
+/// Memory that the provider may use for as long as this lives.
+pub struct Registered {
+    pub start: Address,
+    pub len: usize,
+    region: *mut fid_mr,
+}
+
+impl Registered {
+    fn descriptor(&self) -> Opaque {
+        // SAFETY: a region that is not null is open.
+        unsafe { self.region.as_ref() }.map_or(null_mut(), |region| region.mem_desc)
+    }
+}
+
+impl Drop for Registered {
+    fn drop(&mut self) {
+        if !self.region.is_null() {
+            // SAFETY: the region is open, and its operations have completed.
+            unsafe { ((*(*self.region).fid.ops).close)(self.region.cast()) };
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Send { to: Route, len: usize },
+    Receive,
+    SendTagged { to: Route, tag: u64 },
+    ReceiveTagged { tag: u64 },
+}
+
+/// How an operation ended: with the bytes received, or libfabric's reason.
+pub struct Completion {
+    /// Null for a failed injection.
+    pub context: *mut fi_context2,
+    pub outcome: Result<usize, String>,
+}
+
+pub struct Endpoint {
+    library: Libfabric,
+    fabric: *mut fid_fabric,
+    domain: *mut fid_domain,
+    table: *mut fid_av,
+    queue: *mut fid_cq,
+    endpoint: *mut fid_ep,
+    registration: c_int,
+    last_key: u64,
+    pub provider: String,
+    pub longest_injection: usize,
+    pub longest_message: usize,
+    /// Becomes readable when the provider has work, if it offers such a thing.
+    pub descriptor: Option<RawFd>,
+}
+
+impl Endpoint {
+    pub fn open(peers: usize) -> Result<Self> {
+        let library = Libfabric::load()?;
+        let info = library.best_provider()?;
+        let (mut fabric, mut domain, mut table, mut endpoint) =
+            (null_mut(), null_mut(), null_mut(), null_mut());
+        // SAFETY: `info` has all its parts, and each object is used only once it has been opened.
+        unsafe {
+            library.check("fi_fabric", (library.fabric)((*info).fabric_attr, &mut fabric, null_mut()))?;
+            library.check("fi_domain", ((*(*fabric).ops).domain)(fabric, info, &mut domain, null_mut()))?;
+            let (domain_ops, domain_attr) = (&*(*domain).ops, &*(*info).domain_attr);
+            let mut shape = fi_av_attr { r#type: domain_attr.av_type, count: peers, ..zeroed() };
+            library.check("fi_av_open", (domain_ops.av_open)(domain, &mut shape, &mut table, null_mut()))?;
+            let (queue, descriptor) = open_queue(&library, domain)?;
+            library.check("fi_endpoint", (domain_ops.endpoint)(domain, info, &mut endpoint, null_mut()))?;
+            let ops = &*(*endpoint).fid.ops;
+            library.check("fi_ep_bind", (ops.bind)(endpoint.cast(), table.cast(), 0))?;
+            library.check("fi_ep_bind", (ops.bind)(endpoint.cast(), queue.cast(), FI_SEND | FI_RECV))?;
+            library.check("fi_enable", (ops.control)(endpoint.cast(), FI_ENABLE, null_mut()))?;
+            Ok(Self {
+                library,
+                fabric,
+                domain,
+                table,
+                queue,
+                endpoint,
+                registration: domain_attr.mr_mode,
+                last_key: 0,
+                provider: text((*(*info).fabric_attr).prov_name),
+                longest_injection: (*(*info).tx_attr).inject_size,
+                longest_message: (*(*info).ep_attr).max_msg_size,
+                descriptor,
+            })
+        }
+    }
+
+    /// What a peer passes to [`Self::route_to`].
+    pub fn name(&self) -> Result<Vec<u8>> {
+        let (mut name, mut len) = (vec![0; LONGEST_NAME], LONGEST_NAME);
+        // SAFETY: `name` has room for `len` bytes.
+        let status =
+            unsafe { ((*(*self.endpoint).cm).getname)(self.endpoint.cast(), name.as_mut_ptr(), &mut len) };
+        self.library.check("fi_getname", status)?;
+        name.truncate(len);
+        Ok(name)
+    }
+
+    pub fn route_to(&mut self, name: &[u8]) -> Result<Route> {
+        let (mut name, mut route) = (name.to_vec(), 0);
+        name.resize(LONGEST_NAME, 0);
+        // SAFETY: `name` is longer than any address that the provider may read.
+        let inserted =
+            unsafe { ((*(*self.table).ops).insert)(self.table, name.as_ptr(), 1, &mut route, 0, null_mut()) };
+        ensure!(inserted == 1, Other, "libfabric's {} provider refuses its address", self.provider);
+        Ok(Route(route))
+    }
+
+    /// Registers with every provider, so that all take one path, but fails only with those that insist.
+    pub fn register(&mut self, start: Address, len: usize, access: u64) -> Result<Registered> {
+        let mut memory = Registered { start, len, region: null_mut() };
+        self.last_key += 1;
+        // SAFETY: registering reads and writes no memory but `region`, which is used only after success.
+        let status = unsafe {
+            let (register, mut region) = ((*(*self.domain).mr).reg, null_mut());
+            let (domain, key) = (self.domain.cast(), self.last_key);
+            match register(domain, start.pointer(), len, access, 0, key, 0, &mut region, null_mut()) {
+                0 => {
+                    memory.region = region;
+                    self.enable(region)
+                }
+                failure => failure,
+            }
+        };
+        if status == 0 {
+            return Ok(memory);
+        }
+        ensure!(
+            self.registration & FI_MR_LOCAL == 0,
+            NoMem,
+            "libfabric cannot register {len} bytes ({}); `ulimit -l` may be too low",
+            self.library.describe(status)
+        );
+        Ok(Registered { start, len, region: null_mut() })
+    }
+
+    /// # Safety
+    /// `region` has just been registered.
+    unsafe fn enable(&self, region: *mut fid_mr) -> c_int {
+        if self.registration & FI_MR_ENDPOINT == 0 {
+            return 0;
+        }
+        // SAFETY: both objects are open.
+        unsafe {
+            let ops = &*(*region).fid.ops;
+            match (ops.bind)(region.cast(), self.endpoint.cast(), 0) {
+                0 => (ops.control)(region.cast(), FI_ENABLE, null_mut()),
+                failure => failure,
+            }
+        }
+    }
+
+    /// Starts an operation, or returns false if the provider is busy.
+    ///
+    /// # Safety
+    /// If it starts, `memory` and `context` are the provider's until `context` comes back in a completion.
+    pub unsafe fn post(
+        &mut self,
+        action: Action,
+        memory: &Registered,
+        context: *mut fi_context2,
+    ) -> Result<bool> {
+        let (endpoint, context) = (self.endpoint, context.cast());
+        let (start, whole, descriptor) = (memory.start.pointer(), memory.len, memory.descriptor());
+        // SAFETY: as the caller promises.
+        self.started(unsafe {
+            let (plain, tagged) = (&*(*endpoint).msg, &*(*endpoint).tagged);
+            match action {
+                Action::Send { to, len } => (plain.send)(endpoint, start, len, descriptor, to.0, context),
+                Action::Receive => (plain.recv)(endpoint, start, whole, descriptor, FI_ADDR_UNSPEC, context),
+                Action::SendTagged { to, tag } => {
+                    (tagged.send)(endpoint, start, whole, descriptor, to.0, tag, context)
+                }
+                Action::ReceiveTagged { tag } => {
+                    (tagged.recv)(endpoint, start, whole, descriptor, FI_ADDR_UNSPEC, tag, 0, context)
+                }
+            }
+        })
+    }
+
+    /// Sends the first `len` bytes of `memory` with no completion, or returns false if the provider is busy.
+    pub fn inject(&mut self, to: Route, memory: &Registered, len: usize) -> Result<bool> {
+        assert!(len <= memory.len.min(self.longest_injection));
+        // SAFETY: the bytes are within `memory`, and the provider is done with them when the call returns.
+        self.started(unsafe {
+            ((*(*self.endpoint).msg).inject)(self.endpoint, memory.start.pointer(), len, to.0)
+        })
+    }
+
+    fn started(&self, status: isize) -> Result<bool> {
+        let busy = status == -FI_EAGAIN as isize;
+        ensure!(busy || status == 0, Other, "{}", self.library.describe(status as c_int));
+        Ok(!busy)
+    }
+
+    /// Lets the provider work, and adds some of the operations that have ended to `completions`.
+    pub fn collect(&mut self, completions: &mut Vec<Completion>) -> Result {
+        let mut entries = [const { MaybeUninit::<fi_cq_msg_entry>::uninit() }; 16];
+        // SAFETY: the queue has the format of `entries`, of which a read fills as many as it says.
+        unsafe {
+            let ops = &*(*self.queue).ops;
+            match (ops.read)(self.queue, entries.as_mut_ptr().cast(), entries.len()) as c_int {
+                count @ 0.. => completions.extend(entries[..count as usize].iter().map(|entry| {
+                    let entry = entry.assume_init_ref();
+                    Completion { context: entry.op_context.cast(), outcome: Ok(entry.len) }
+                })),
+                status if status == -FI_EAGAIN => {}
+                status if status == -FI_EAVAIL => {
+                    let mut entry: fi_cq_err_entry = zeroed();
+                    if (ops.readerr)(self.queue, &mut entry, 0) > 0 {
+                        let outcome = Err(self.library.describe(entry.err));
+                        completions.push(Completion { context: entry.op_context.cast(), outcome });
+                    }
+                }
+                status => self.library.check("fi_cq_read", status)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the provider has no work that [`Self::descriptor`] would not show.
+    pub fn may_block(&mut self) -> bool {
+        let mut queue = self.queue.cast();
+        // SAFETY: one open queue is passed, and it has a wait object.
+        let try_wait = || unsafe { ((*(*self.fabric).ops).trywait)(self.fabric, &mut queue, 1) };
+        self.descriptor.is_some().then(try_wait) != Some(-FI_EAGAIN)
+    }
+}
+
+/// Opens a completion queue, with a descriptor to sleep on unless the provider has none, as with EFA.
+///
+/// # Safety
+/// `domain` is open.
+unsafe fn open_queue(library: &Libfabric, domain: *mut fid_domain) -> Result<(*mut fid_cq, Option<RawFd>)> {
+    let (mut queue, mut descriptor) = (null_mut(), -1);
+    // SAFETY: zero is each attribute's default, and the wait object of `FI_WAIT_FD` is an `int`.
+    unsafe {
+        let mut open = |wait_obj| {
+            let mut shape = fi_cq_attr { format: FI_CQ_FORMAT_MSG, wait_obj, ..zeroed() };
+            ((*(*domain).ops).cq_open)(domain, &mut shape, &mut queue, null_mut())
+        };
+        if open(FI_WAIT_FD) != 0 {
+            library.check("fi_cq_open", open(FI_WAIT_NONE))?;
+            return Ok((queue, None));
+        }
+        let status = ((*(*queue).fid.ops).control)(queue.cast(), FI_GETWAIT, (&raw mut descriptor).cast());
+        Ok((queue, (status == 0).then_some(descriptor)))
+    }
+}

@@ -1,0 +1,163 @@
+//! The thread that tends the network while the program does not.
+//!
+//! Providers make progress only when called. So while the program computes or sleeps, the keeper accepts
+//! connections, moves data and keeps the pulse going, and it rings the bell of a rank that waits for news.
+//! While the program polls, the keeper only wakes to advance the clock.
+
+use std::io::{Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::traffic::{TICK, Traffic};
+use crate::sys::signals;
+use crate::transport::Bell;
+use crate::{Result, boot, error};
+
+/// How soon the keeper looks again at work that no descriptor announces.
+const RETRY: Duration = Duration::from_millis(1);
+
+/// Lets the exit handler find the keeper.
+static SHARED: OnceLock<Shared> = OnceLock::new();
+
+/// What the program's threads and the keeper share.
+pub struct Shared {
+    state: Mutex<State>,
+    /// A byte written to the first ends the keeper's wait on the second.
+    alarm: (UnixStream, UnixStream),
+    pid: u32,
+}
+
+pub struct State {
+    pub traffic: Traffic,
+    bell: &'static Bell,
+    seat: usize,
+    /// Whether a thread may be asleep until the next news.
+    awaited: bool,
+    /// Whether the program has polled since the keeper last looked.
+    attended: bool,
+    keeper: Option<JoinHandle<()>>,
+}
+
+impl State {
+    pub fn poll(&mut self) {
+        self.attended = true;
+        let news = self.traffic.advance();
+        self.announce(news);
+    }
+
+    fn announce(&mut self, news: bool) {
+        if news && std::mem::take(&mut self.awaited) {
+            self.bell.ring(self.seat);
+        }
+    }
+}
+
+impl Shared {
+    /// For a process's only transport, whose rank has this bell and seat.
+    pub fn start(traffic: Traffic, bell: &'static Bell, seat: usize) -> Result<&'static Self> {
+        let alarm = UnixStream::pair()
+            .and_then(|pair| pair.0.set_nonblocking(true).map(|()| pair))
+            .map_err(|cause| error!(Other, "cannot make a socket pair: {cause}"))?;
+        let state = Mutex::new(State { traffic, bell, seat, awaited: false, attended: true, keeper: None });
+        let shared = SHARED.get_or_init(|| Self { state, alarm, pid: std::process::id() });
+        // SAFETY: the handler is a plain function. It runs before libfabric's destructors, as it must.
+        unsafe { libc::atexit(dismiss_at_exit) };
+        shared.employ(&mut shared.lock());
+        Ok(shared)
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("a panic ends the job")
+    }
+
+    /// Starts the keeper, unless it is running.
+    pub fn employ(&'static self, state: &mut State) {
+        state.keeper.get_or_insert_with(|| {
+            signals::blocked(|| {
+                std::thread::Builder::new().name("fastbox-network".into()).spawn(|| self.keep())
+            })
+            .unwrap_or_else(|cause| {
+                boot::abort(1, &format!("Fastbox MPI: cannot start the network's thread: {cause}"))
+            })
+        });
+    }
+
+    pub fn dismiss(&self) {
+        let keeper = self.lock().keeper.take();
+        if let Some(keeper) = keeper {
+            self.alert();
+            keeper.join().expect("a panic ends the job");
+        }
+    }
+
+    /// Has the bell rung at the next news, whichever thread finds it.
+    pub fn await_news(&'static self) {
+        let mut state = self.lock();
+        state.awaited = true;
+        self.employ(&mut state);
+        drop(state);
+        self.alert();
+    }
+
+    fn alert(&self) {
+        // A full socket means that the keeper will wake anyway.
+        let _ = (&self.alarm.0).write(&[0]);
+    }
+
+    fn keep(&self) {
+        // The clock counts only ticks that this thread sees, so suspending a whole job loses no peer.
+        let mut next_tick = Instant::now() + TICK;
+        let mut retry_due = false;
+        loop {
+            let mut state = self.lock();
+            if state.keeper.is_none() {
+                return;
+            }
+            let mut news = state.traffic.advance() | (retry_due && state.traffic.take_stall());
+            let now = Instant::now();
+            if now >= next_tick {
+                next_tick = now + TICK;
+                news |= state.traffic.tick();
+            }
+            state.announce(news);
+
+            let on_duty = !std::mem::take(&mut state.attended) || state.awaited;
+            let descriptor = state.traffic.endpoint().descriptor.filter(|_| on_duty);
+            let limit = if !on_duty {
+                TICK
+            } else if news || !state.traffic.endpoint().may_block() {
+                Duration::ZERO
+            } else if descriptor.is_none() || state.traffic.is_retrying() {
+                RETRY
+            } else {
+                TICK
+            };
+            retry_due = limit == RETRY;
+            drop(state);
+            self.wait(descriptor.unwrap_or(-1), limit);
+        }
+    }
+
+    fn wait(&self, descriptor: libc::c_int, limit: Duration) {
+        let mut watched = [self.alarm.1.as_raw_fd(), descriptor].map(|fd| libc::pollfd {
+            fd,
+            events: libc::POLLIN,
+            revents: 0,
+        });
+        // SAFETY: the array has two entries. A negative descriptor is ignored.
+        unsafe { libc::poll(watched.as_mut_ptr(), 2, limit.as_millis() as libc::c_int) };
+        if watched[0].revents != 0 {
+            let _ = (&self.alarm.1).read(&mut [0; 64]);
+        }
+    }
+}
+
+extern "C" fn dismiss_at_exit() {
+    // A forked child has no keeper.
+    if let Some(shared) = SHARED.get().filter(|shared| shared.pid == std::process::id()) {
+        shared.dismiss();
+    }
+}

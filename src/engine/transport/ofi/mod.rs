@@ -1,0 +1,123 @@
+//! Records between hosts, over one of libfabric's reliable-datagram endpoints.
+//!
+//! Only a job that spans hosts gets here, or loads libfabric. Nothing is inlined into the callers, whose
+//! paths within a host stay short.
+
+mod abi;
+mod endpoint;
+mod keeper;
+mod library;
+mod operations;
+mod stream;
+mod traffic;
+
+use endpoint::Endpoint;
+use keeper::Shared;
+use traffic::Traffic;
+
+use super::{Header, Host, Piece, Record};
+use crate::boot::Job;
+use crate::group::Process;
+use crate::sys::{Address, settings, signals};
+use crate::{Error, Result};
+
+/// Long enough that the round trip between two pieces is noise, and short enough that the pulse gets
+/// through between them on a slow link.
+const LONGEST_PIECE: usize = 16 << 20;
+
+pub struct Network {
+    shared: &'static Shared,
+    /// The peers that had records waiting when this round of polling began.
+    pub ready: Vec<Process>,
+    /// Zero if the user wants none.
+    pub longest_piece: usize,
+}
+
+impl Network {
+    /// Collective over the job.
+    pub fn open(job: &'static Job, host: &'static Host) -> Result<Self> {
+        // Some providers install handlers as they load, and some start threads.
+        let open = || signals::blocked(|| signals::keeping_handlers(|| Endpoint::open(job.size())));
+        let mut traffic = open().and_then(|endpoint| Traffic::new(job, endpoint)).map_err(|cause| {
+            let (hosts, here) = (job.host_count(), job.host_name(job.host_of(job.rank())));
+            Error::new(cause.class(), format_args!("the job spans {hosts} hosts, but on host {here} {cause}"))
+        })?;
+        job.fence()?;
+        let longest = if settings::SINGLE_COPY.is_on()? { traffic.endpoint().longest_message } else { 0 };
+        let shared = Shared::start(traffic, host.own_bell(), host.own_seat)?;
+        Ok(Self { shared, ready: Vec::new(), longest_piece: longest.min(LONGEST_PIECE) })
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn send(
+        &self,
+        peer: Process,
+        header: Header,
+        len: usize,
+        fill: impl FnOnce(Address, usize),
+    ) -> Option<usize> {
+        let mut state = self.shared.lock();
+        self.shared.employ(&mut state);
+        state.traffic.send(peer, header, len, fill)
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn peek(&self, peer: Process) -> Option<Record> {
+        self.shared.lock().traffic.peek(peer)
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn consume(&self, peer: Process) {
+        self.shared.lock().traffic.consume(peer);
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn begin_poll(&mut self) -> usize {
+        let mut state = self.shared.lock();
+        state.poll();
+        state.traffic.list_ready(&mut self.ready);
+        self.ready.len()
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn is_overfull(&self, peer: Process) -> bool {
+        self.shared.lock().traffic.is_overfull(peer)
+    }
+
+    pub fn set_overfull(&self, overfull: bool) {
+        self.shared.lock().traffic.set_overfull(overfull);
+    }
+
+    /// Starts sending a piece, which `peer` is known to await.
+    pub fn send_piece(&self, peer: Process, piece: Piece) {
+        self.shared.lock().traffic.send_piece(peer, piece);
+    }
+
+    /// Starts to await a piece, or returns false if its bytes have to come as records.
+    pub fn receive_piece(&self, peer: Process, piece: Piece) -> bool {
+        self.shared.lock().traffic.receive_piece(peer, piece)
+    }
+
+    pub fn prepare_to_sleep(&self) {
+        self.shared.await_news();
+    }
+
+    /// Gets every remote rank's address, for use after the launcher has been told goodbye.
+    pub fn look_up_everyone(&self) -> Result {
+        self.shared.lock().traffic.look_up_everyone()
+    }
+
+    /// Takes leave of the peers, and says whether all that was sent has reached them. Poll until it has.
+    pub fn part(&self) -> bool {
+        let parted = self.shared.lock().traffic.part();
+        if parted {
+            self.shared.dismiss();
+        }
+        parted
+    }
+}
