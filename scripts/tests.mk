@@ -5,12 +5,13 @@ TEST_PREFIX ?= $(CURDIR)/build/test/prefix
 # Words that a test's path must contain one of, as in `make test-programs ONLY=p2p`.
 ONLY ?=
 ARCHITECTURES ?= i686 aarch64 aarch64-debug armv7 ppc64le s390x mipsel
+PARTS ?= launchers faults two-hosts three-hosts
 
 vendors := openmpi mpich
-shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci abi)
+shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci abi bench)
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
-	$(vendors:%=test-with-%) test-cross lint
+	$(vendors:%=test-with-%) test-cross test-cluster lint
 
 compilers:
 	@scripts/install-packages gcc g++ gfortran libc6-dev
@@ -30,6 +31,7 @@ test-install: compilers
 
 # The swap-in crates are the root crate's sources again.
 test-rust: compilers
+	@scripts/install-packages libfabric-dev
 	$(CARGO) test --profile quick --workspace $(vendors:%=--exclude fastbox-%)
 
 # RUSTFLAGS differ, so a folder of its own saves rebuilding everything else afterwards.
@@ -53,6 +55,9 @@ $(vendors:%=test-with-%): test-with-%: test-install
 
 test-cross: compilers
 	ONLY="$(ONLY)" scripts/test-cross $(ARCHITECTURES)
+
+test-cluster: test-install
+	ONLY="$(ONLY)" scripts/test-cluster "$(TEST_PREFIX)" $(PARTS)
 
 lint: compilers
 	@scripts/install-packages shellcheck

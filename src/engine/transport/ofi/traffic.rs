@@ -303,11 +303,14 @@ impl Traffic {
     }
 }
 
-/// The first ranks of the hosts watch each other in a ring, so that a host is missed even if it is lost
-/// before it has sent anything.
+/// The ranks that this one watches from the start, and is watched by: those in its place on the next host
+/// and the previous one. So every rank is missed, even one that sends nothing to another host.
 fn sentinels(job: &Job) -> impl Iterator<Item = Process> {
     let (here, hosts) = (job.host_of(job.rank()), job.host_count() as u32);
-    let first_of = |host| (0..job.size() as u32).map(Process).find(|&process| job.host_of(process) == host);
-    let beside = [(here + 1) % hosts, (here + hosts - 1) % hosts];
-    beside.into_iter().filter(|_| job.neighbours()[0] == job.rank()).filter_map(first_of)
+    let seat = job.neighbours().partition_point(|neighbour| neighbour.0 < job.rank().0);
+    [(here + 1) % hosts, (here + hosts - 1) % hosts].into_iter().flat_map(move |host| {
+        let there = Vec::from_iter((0..job.size() as u32).map(Process).filter(|&it| job.host_of(it) == host));
+        let places = there.len().min(job.neighbours().len());
+        there.into_iter().skip(seat % places).step_by(places)
+    })
 }
