@@ -13,6 +13,9 @@ use super::{Origin, managed, own, streams};
 /// How long buffered output may take to leave. The stream's lock may be held by a thread that never returns.
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 
+/// How long another launcher may take to answer. It never does if its own links are cut.
+const REPORT_LIMIT: Duration = Duration::from_secs(2);
+
 static JOINED: AtomicBool = AtomicBool::new(false);
 static SEAT: OnceCell<(Control, usize)> = OnceCell::new();
 
@@ -27,7 +30,7 @@ pub(super) fn report_to(control: Control, seat: usize) {
 /// Prints `message`, unless it is empty, and ends every rank of the job with `code` as its exit status.
 pub fn abort(code: i32, message: &str) -> ! {
     let status = exit_status(code);
-    flush_output();
+    within(FLUSH_LIMIT, streams::flush_all);
     if !message.is_empty() {
         // One write keeps the message whole. If it fails, there is nowhere left to say so.
         let _ = std::io::stderr().write_all(format!("{}\n", message.trim_end()).as_bytes());
@@ -37,7 +40,7 @@ pub fn abort(code: i32, message: &str) -> ! {
     }
     match SEAT.get() {
         Some((control, seat)) => control.seat(*seat).enter(State::Aborted(status)),
-        None => managed::abort(status),
+        None => within(REPORT_LIMIT, move || managed::abort(status)),
     }
     // SAFETY: `_exit` has no preconditions. Unlike `exit`, it runs no handler that could call MPI again.
     unsafe { libc::_exit(status.into()) }
@@ -51,14 +54,15 @@ fn exit_status(code: i32) -> u8 {
     }
 }
 
-fn flush_output() {
-    let (done, flushed) = mpsc::channel::<()>();
-    let flusher = std::thread::Builder::new().spawn(move || {
-        streams::flush_all();
+/// Does `work` on another thread, and waits for at most `limit`.
+fn within(limit: Duration, work: impl FnOnce() + Send + 'static) {
+    let (done, ended) = mpsc::channel::<()>();
+    let worker = std::thread::Builder::new().spawn(move || {
+        work();
         drop(done);
     });
-    if flusher.is_ok() {
-        let _ = flushed.recv_timeout(FLUSH_LIMIT);
+    if worker.is_ok() {
+        let _ = ended.recv_timeout(limit);
     }
 }
 
