@@ -5,7 +5,7 @@ ifeq ($(origin FC),default)
 FC := gfortran
 endif
 has_fortran := $(shell command -v $(firstword $(FC)))
-pointer_bytes = $(shell echo __SIZEOF_POINTER__ | $(CC) -E -P -)
+pointer_bytes = $(shell echo __SIZEOF_POINTER__ | $(target_cc) -E -P -)
 module_sources := include/fortran/mpi.F90 include/fortran/mpi_f08.F90
 # Only the compiler that wrote a module can be trusted to read it.
 modules := $(built)/modules-$(notdir $(firstword $(FC)))$(if $(has_fortran),-$(shell $(FC) -dumpversion))
