@@ -24,6 +24,8 @@ pub mod coll;
 
 pub mod comm;
 
+pub mod rma;
+
 pub mod io;
 
 pub mod world;

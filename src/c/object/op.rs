@@ -73,17 +73,6 @@ impl Mpi {
             }
         }
     }
-
-    /// Binds the operation of a one-sided call, which must be predefined, to a committed datatype.
-    #[inline]
-    pub fn accumulator(&self, op: OpArg, datatype: TypeArg) -> Result<Reducer> {
-        match op.with(self, |op| op.operation)? {
-            Operation::Builtin(builtin) => Ok(Reducer::builtin(builtin, &self.datatype(datatype)?)?),
-            Operation::User { .. } => {
-                Err(failure!(Op, "op is user-defined, which one-sided calls do not allow"))
-            }
-        }
-    }
 }
 
 fn call_user(

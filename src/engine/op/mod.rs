@@ -5,11 +5,13 @@
 mod builtin;
 mod half;
 mod kernel;
+mod packed;
 mod table;
 #[cfg(test)]
 mod tests;
 
 pub use builtin::Builtin;
+pub use packed::PackedOp;
 
 use crate::datatype::{Buffer, Datatype, Form, Primitive};
 use crate::{Result, ensure, error, sys::Address};

@@ -22,10 +22,17 @@ pub(crate) use words::words_buffer;
 use crate::p2p::Messenger;
 use crate::transport::Host;
 
+/// Work that other ranks ask of this one unannounced.
+pub trait Service {
+    /// Does what has been asked, without waiting, and says whether there was anything.
+    fn serve(&self) -> bool;
+}
+
 pub struct Engine {
     pub host: &'static Host,
     messenger: RefCell<Messenger>,
     tasks: Tasks,
+    service: Cell<Option<&'static dyn Service>>,
     pace: Pace,
     witness: Witness,
     /// Set during the last look before a sleep, when waiters must register their interests.
@@ -40,6 +47,7 @@ impl Engine {
             host,
             messenger: RefCell::new(messenger),
             tasks: Tasks::default(),
+            service: Cell::new(None),
             pace: Pace::new(host.crowded),
             witness,
             drowsy: Cell::new(false),
@@ -56,8 +64,13 @@ impl Engine {
     /// Moves every pending operation on as far as it can go now, and says whether any moved.
     #[inline]
     pub fn progress(&self) -> bool {
-        let worked = self.messenger().poll();
+        let polled = self.messenger().poll();
+        let worked = polled | self.service.get().is_some_and(Service::serve);
         if self.tasks.any() { self.run_tasks() | worked } else { worked }
+    }
+
+    pub fn set_service(&self, service: Option<&'static dyn Service>) {
+        self.service.set(service);
     }
 
     /// Wakes this process's sleeping threads, after a change that no peer will ring for.

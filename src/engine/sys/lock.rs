@@ -51,6 +51,11 @@ pub fn enter() -> Guard {
     Guard(())
 }
 
+/// For a thread of the library's own, which exists only while the lock is needed.
+pub fn try_enter() -> Option<Guard> {
+    LOCK.try_lock().then(|| Guard(()))
+}
+
 impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {

@@ -51,6 +51,8 @@ settings! {
         "End the job when a rank on another host has been silent for this many seconds; 0 means never.";
     SHARED_COLLECTIVES: Values::Switch, 1,
         "Run blocking collectives on one host straight through shared memory, without messages.";
+    SHARED_WINDOWS: Values::Switch, 1,
+        "Reach windows on one host through shared memory. With 0 they use messages, as across hosts.";
     SINGLE_COPY: Values::Switch, 1,
         "Copy straight between processes where the kernel allows it.";
     STATS: Values::Switch, 0,

@@ -12,6 +12,7 @@ use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::group::Group;
 use crate::p2p::Messenger;
 use crate::progress::{Engine, Witness};
+use crate::rma::Hub;
 use crate::sys::settings;
 use crate::transport::{Host, Network, Transport};
 use crate::{Result, ensure};
@@ -24,6 +25,7 @@ pub struct World {
     /// All processes of the job.
     pub everyone: Comm,
     pub alone: Comm,
+    pub windows: &'static Hub,
     stats: Option<Stats>,
 }
 
@@ -46,7 +48,8 @@ impl World {
         let everyone = comm(Group::range(0, job.size() as u32), job.rank().index(), WORLD_CONTEXT);
         let alone = comm(Group::range(job.rank().0, 1), 0, SELF_CONTEXT);
         let stats = settings::STATS.is_on()?.then(|| Stats::begin(engine));
-        Ok(Self { job, engine, everyone, alone, stats })
+        let windows = Box::leak(Box::new(Hub::new(engine)?));
+        Ok(Self { job, engine, everyone, alone, windows, stats })
     }
 
     /// Collective. Ranks serve each other's transfers until all have come this far.
@@ -69,6 +72,7 @@ impl World {
 
     /// Sees everything off to the other hosts, and tells the launcher that this process may now exit.
     pub fn leave(&self) {
+        self.windows.stop();
         self.engine.wait_until(&mut || self.engine.messenger().network().is_none_or(Network::part));
         self.engine.messenger().shrink();
         self.job.finish();

@@ -1,0 +1,288 @@
+//! Put, get and the atomic updates. Data moves as between a send and a receive: the side that gives it may be
+//! the shorter one.
+
+use fastbox_engine::datatype::{Buffer, Datatype, Form, Primitive};
+use fastbox_engine::op::{Builtin, PackedOp};
+use fastbox_engine::p2p::Status;
+use fastbox_engine::rma::{Access, Action, Receipt};
+
+use crate::c::failure::Blamed;
+use crate::c::prelude::*;
+
+const NOTHING: &Buffer = &Buffer::EMPTY;
+
+/// The checked target of a call.
+struct Target<'a> {
+    win: &'a WinObject,
+    rank: usize,
+    buffer: Buffer,
+}
+
+impl WinObject {
+    /// `None` for `MPI_PROC_NULL`.
+    #[inline(always)]
+    fn target(
+        &self,
+        rank: Rank,
+        disp: Aint,
+        count: Count,
+        datatype: &Rc<Datatype>,
+    ) -> Result<Option<Target<'_>>> {
+        let count = count.checked()?;
+        let Some(rank) = self.peer(rank)? else { return Ok(None) };
+        Ok(Some(Target { win: self, rank, buffer: self.window.locate(rank, disp.get(), count, datatype)? }))
+    }
+}
+
+impl Target<'_> {
+    #[inline(always)]
+    fn access(
+        &self,
+        action: Action,
+        operand: &Buffer,
+        result: &Buffer,
+        len: usize,
+    ) -> Result<Option<Receipt>> {
+        Ok(self.win.window.access(self.rank, &Access::new(action, operand, result, &self.buffer, len))?)
+    }
+
+    #[inline(always)]
+    fn ensure_holds(&self, origin: &Buffer) -> Result {
+        ensure_fits(("the origin", origin.len()), ("the target", self.buffer.len()))
+    }
+
+    #[inline(always)]
+    fn ensure_fits_in(&self, name: &str, buffer: &Buffer) -> Result {
+        ensure_fits(("the target", self.buffer.len()), (name, buffer.len()))
+    }
+}
+
+#[inline(always)]
+fn ensure_fits((giver, len): (&str, usize), (taker, room): (&str, usize)) -> Result {
+    #[cold]
+    #[inline(never)]
+    fn too_long(giver: &str, len: usize, taker: &str, room: usize) -> Failure {
+        failure!(Truncate, "{giver} buffer has {len} bytes, but {taker} buffer holds {room}")
+    }
+    if len <= room { Ok(()) } else { Err(too_long(giver, len, taker, room)) }
+}
+
+/// Makes the request, if the call has one.
+#[inline(always)]
+fn finish(mpi: &Mpi, win: &WinObject, form: RmaForm, receipt: Option<Receipt>) -> Result {
+    #[inline(never)]
+    fn give(mpi: &Mpi, win: &WinObject, request: Out<Request>, receipt: Option<Receipt>) -> Result {
+        let Some(receipt) = receipt else { return request.give(mpi, Request::Done) };
+        let window = win.window.clone();
+        let arrival = async move { window.receive(receipt).await.map(|()| Status::EMPTY) };
+        request.give(mpi, Request::spawn(mpi, Blamed::of(win), arrival))
+    }
+    match form {
+        RmaForm::Plain => Ok(()),
+        RmaForm::WithRequest(request) => give(mpi, win, request, receipt),
+    }
+}
+
+/// The predefined operation of a one-sided call.
+#[inline(always)]
+fn builtin(mpi: &Mpi, op: OpArg) -> Result<Builtin> {
+    match op.with(mpi, |op| op.operation)? {
+        Operation::Builtin(builtin) => Ok(builtin),
+        Operation::User { .. } => Err(failure!(Op, "op is user-defined, which one-sided calls do not allow")),
+    }
+}
+
+/// Binds `op` to the elements of the target's datatype.
+#[inline(always)]
+fn bind(op: Builtin, target: &Datatype) -> Result<PackedOp> {
+    match target.uniform_primitive() {
+        Some(element) if target.size() > 0 => Ok(PackedOp::new(op, element)?),
+        _ => {
+            ensure!(
+                target.size() == 0 || !op.is_reduction(),
+                Type,
+                "target_datatype mixes predefined types, so {} does not apply",
+                op.name()
+            );
+            Ok(PackedOp::new(if op.is_reduction() { Builtin::Replace } else { op }, Primitive::Byte)?)
+        }
+    }
+}
+
+/// Checks that an origin of another datatype holds the target's kind of element.
+#[inline(never)]
+fn ensure_same_elements(mpi: &Mpi, op: PackedOp, origin: &Buffer, datatype: TypeArg) -> Result {
+    let scalar = mpi.datatype(datatype)?.uniform_primitive().and_then(Primitive::scalar);
+    let alike = origin.is_empty() || !op.op.is_reduction() || scalar == op.element.scalar();
+    ensure!(
+        alike && origin.len().is_multiple_of(op.element_size()),
+        Type,
+        "origin_datatype is not made of {}, as target_datatype is",
+        op.element.name()
+    );
+    Ok(())
+}
+
+pub fn MPI_Put(
+    mpi: &Mpi,
+    origin_addr: InBuffer,
+    origin_count: Count,
+    origin_datatype: TypeArg,
+    target_rank: Rank,
+    target_disp: Aint,
+    target_count: Count,
+    target_datatype: TypeArg,
+    win: &WinObject,
+    form: RmaForm,
+) -> Result {
+    let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
+    if let Some(target) =
+        win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
+    {
+        target.ensure_holds(&origin)?;
+        target.access(Action::Put, &origin, NOTHING, origin.len())?;
+    }
+    finish(mpi, win, form, None)
+}
+
+pub fn MPI_Get(
+    mpi: &Mpi,
+    origin_addr: OutBuffer,
+    origin_count: Count,
+    origin_datatype: TypeArg,
+    target_rank: Rank,
+    target_disp: Aint,
+    target_count: Count,
+    target_datatype: TypeArg,
+    win: &WinObject,
+    form: RmaForm,
+) -> Result {
+    let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
+    let mut receipt = None;
+    if let Some(target) =
+        win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
+    {
+        target.ensure_fits_in("the origin", &origin)?;
+        receipt = target.access(Action::Get, NOTHING, &origin, target.buffer.len())?;
+    }
+    finish(mpi, win, form, receipt)
+}
+
+#[inline(always)]
+pub fn MPI_Accumulate(
+    mpi: &Mpi,
+    origin_addr: InBuffer,
+    origin_count: Count,
+    origin_datatype: TypeArg,
+    target_rank: Rank,
+    target_disp: Aint,
+    target_count: Count,
+    target_datatype: TypeArg,
+    op: OpArg,
+    win: &WinObject,
+    form: RmaForm,
+) -> Result {
+    let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
+    let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
+    ensure!(op != Builtin::NoOp, Op, "op is MPI_NO_OP, which only calls that fetch allow");
+    let op = bind(op, &datatype)?;
+    if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
+        target.ensure_holds(&origin)?;
+        if origin_datatype.id() != target_datatype.id() {
+            ensure_same_elements(mpi, op, &origin, origin_datatype)?;
+        }
+        target.access(Action::Accumulate(op), &origin, NOTHING, origin.len())?;
+    }
+    finish(mpi, win, form, None)
+}
+
+pub fn MPI_Get_accumulate(
+    mpi: &Mpi,
+    origin_addr: InBuffer,
+    origin_count: Count,
+    origin_datatype: TypeArg,
+    result_addr: OutBuffer,
+    result_count: Count,
+    result_datatype: TypeArg,
+    target_rank: Rank,
+    target_disp: Aint,
+    target_count: Count,
+    target_datatype: TypeArg,
+    op: OpArg,
+    win: &WinObject,
+    form: RmaForm,
+) -> Result {
+    let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
+    let only_reads = op == Builtin::NoOp;
+    let origin =
+        if only_reads { Buffer::EMPTY } else { mpi.buffer(origin_addr, origin_count, origin_datatype)? };
+    let (result, op) = (mpi.buffer(result_addr, result_count, result_datatype)?, bind(op, &datatype)?);
+    let mut receipt = None;
+    if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
+        target.ensure_holds(&origin)?;
+        target.ensure_fits_in("the result", &result)?;
+        if !only_reads && origin_datatype.id() != target_datatype.id() {
+            ensure_same_elements(mpi, op, &origin, origin_datatype)?;
+        }
+        // The elements that the origin does not reach are fetched too.
+        if origin.len() < target.buffer.len() {
+            let read = Action::GetAccumulate(bind(Builtin::NoOp, &datatype)?);
+            receipt = target.access(read, NOTHING, &result, target.buffer.len())?;
+        }
+        if !origin.is_empty() {
+            receipt = target.access(Action::GetAccumulate(op), &origin, &result, origin.len())?;
+        }
+    }
+    finish(mpi, win, form, receipt)
+}
+
+/// The datatype of a call on one element, and that element.
+#[inline(always)]
+fn predefined(mpi: &Mpi, datatype: TypeArg) -> Result<(Rc<Datatype>, Primitive)> {
+    let datatype = mpi.datatype(datatype)?;
+    let element = datatype.recipe().primitive().filter(|_| datatype.size() > 0);
+    let element = element.ok_or_else(|| failure!(Type, "datatype is derived, but must be predefined"))?;
+    Ok((datatype, element))
+}
+
+#[inline(always)]
+pub fn MPI_Fetch_and_op(
+    mpi: &Mpi,
+    origin_addr: InBuffer,
+    result_addr: OutBuffer,
+    datatype: TypeArg,
+    target_rank: Rank,
+    target_disp: Aint,
+    op: OpArg,
+    win: &WinObject,
+) -> Result {
+    let (one, (elements, element)) = (Count::new(1), predefined(mpi, datatype)?);
+    let op = PackedOp::new(builtin(mpi, op)?, element)?;
+    let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(()) };
+    let origin = if op.op == Builtin::NoOp { Buffer::EMPTY } else { mpi.buffer(origin_addr, one, datatype)? };
+    let result = mpi.buffer(result_addr, one, datatype)?;
+    target.access(Action::GetAccumulate(op), &origin, &result, result.len()).map(drop)
+}
+
+pub fn MPI_Compare_and_swap(
+    mpi: &Mpi,
+    origin_addr: InBuffer,
+    compare_addr: InBuffer,
+    result_addr: OutBuffer,
+    datatype: TypeArg,
+    target_rank: Rank,
+    target_disp: Aint,
+    win: &WinObject,
+) -> Result {
+    let (one, (elements, element)) = (Count::new(1), predefined(mpi, datatype)?);
+    ensure!(
+        matches!(element.form(), Form::Integer(_) | Form::Logical(_)),
+        Type,
+        "datatype is {}, but must be an integer, logical or byte type",
+        element.name()
+    );
+    let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(()) };
+    let [origin, compare, result] =
+        [origin_addr, compare_addr, result_addr].map(|at| mpi.buffer(at, one, datatype));
+    Ok(win.window.compare_and_swap(target.rank, [&origin?, &compare?], &result?, &target.buffer)?)
+}

@@ -1,0 +1,150 @@
+//! One-sided communication: making windows, asking about them, and freeing them.
+#![forbid(unsafe_code)]
+
+pub mod access;
+pub mod epoch;
+
+use fastbox_engine::rma::{Flavor, Part, Plan, Window};
+
+use super::prelude::*;
+
+const ALIGNMENT_HINT: &str = "mpi_minimum_memory_alignment";
+const GAPS_HINT: &str = "alloc_shared_noncontig";
+
+fn part(base: Address, size: Aint, disp_unit: Displacement) -> Result<Part> {
+    let size = size.non_negative(Class::Size)?;
+    ensure!(disp_unit.get() > 0, Disp, "disp_unit is {disp_unit}, but must be positive");
+    Ok(Part { base, size, unit: disp_unit.get() as u64 })
+}
+
+/// Makes a window, and returns this rank's base.
+fn create(
+    mpi: &Mpi,
+    flavor: Flavor,
+    part: Part,
+    info: Option<&Info>,
+    comm: &CommObject,
+    win: Out<WinObject>,
+) -> Result<Address> {
+    win.set(Id::NULL);
+    let alignment =
+        info.and_then(|info| info.parse(ALIGNMENT_HINT)).filter(|bytes: &usize| bytes.is_power_of_two());
+    let gaps_allowed = info.and_then(|info| info.parse(GAPS_HINT)).unwrap_or(false);
+    let plan = Plan { flavor, part, alignment: alignment.unwrap_or(1), gaps_allowed };
+    let window = Window::create(mpi.world().windows, comm.intra()?, &plan)?;
+    let base = window.mapped_part(window.rank()).base;
+    let object = WinObject::new(mpi, window, comm.session.clone());
+    object.take_hints(info);
+    if matches!(flavor, Flavor::Allocate | Flavor::Shared) {
+        object.hints.set(GAPS_HINT, (gaps_allowed || flavor == Flavor::Allocate).to_string());
+        if let Some(bytes) = alignment.filter(|&bytes| base.value().is_multiple_of(bytes)) {
+            object.hints.set(ALIGNMENT_HINT, bytes.to_string());
+        }
+    }
+    win.publish(mpi, &Rc::new(object))?;
+    Ok(base)
+}
+
+pub fn MPI_Win_create(
+    mpi: &Mpi,
+    base: OutBuffer,
+    size: Aint,
+    disp_unit: Displacement,
+    info: Option<&Info>,
+    comm: &CommObject,
+    win: Out<WinObject>,
+) -> Result {
+    let part = part(base.address(), size, disp_unit)?;
+    ensure!(part.base != Address::NULL || part.size == 0, Base, "base is a null pointer, but size is {size}");
+    create(mpi, Flavor::Create, part, info, comm, win).map(drop)
+}
+
+pub fn MPI_Win_allocate(
+    mpi: &Mpi,
+    size: Aint,
+    disp_unit: Displacement,
+    info: Option<&Info>,
+    comm: &CommObject,
+    baseptr: Out<Pointer>,
+    win: Out<WinObject>,
+) -> Result {
+    baseptr.set(create(mpi, Flavor::Allocate, part(Address::NULL, size, disp_unit)?, info, comm, win)?);
+    Ok(())
+}
+
+pub fn MPI_Win_allocate_shared(
+    mpi: &Mpi,
+    size: Aint,
+    disp_unit: Displacement,
+    info: Option<&Info>,
+    comm: &CommObject,
+    baseptr: Out<Pointer>,
+    win: Out<WinObject>,
+) -> Result {
+    baseptr.set(create(mpi, Flavor::Shared, part(Address::NULL, size, disp_unit)?, info, comm, win)?);
+    Ok(())
+}
+
+pub fn MPI_Win_create_dynamic(
+    mpi: &Mpi,
+    info: Option<&Info>,
+    comm: &CommObject,
+    win: Out<WinObject>,
+) -> Result {
+    create(mpi, Flavor::Dynamic, Part { base: Address::NULL, size: 0, unit: 1 }, info, comm, win).map(drop)
+}
+
+pub fn MPI_Win_attach(_mpi: &Mpi, win: &WinObject, base: OutBuffer, size: Aint) -> Result {
+    let bytes = size.non_negative(Class::Size)?;
+    ensure!(
+        base.address() != Address::NULL || bytes == 0,
+        Base,
+        "base is a null pointer, but size is {size}"
+    );
+    Ok(win.window.attach(base.address(), bytes)?)
+}
+
+pub fn MPI_Win_detach(_mpi: &Mpi, win: &WinObject, base: InBuffer) -> Result {
+    Ok(win.window.detach(base.address())?)
+}
+
+pub fn MPI_Win_shared_query(
+    _mpi: &Mpi,
+    win: &WinObject,
+    rank: Rank,
+    size: Out<Aint>,
+    disp_unit: Out<Displacement>,
+    baseptr: Out<Pointer>,
+) -> Result {
+    let window = &win.window;
+    ensure!(window.flavor != Flavor::Dynamic, RmaFlavor, "win is dynamic, so it has no memory to ask about");
+    let first_with_memory =
+        || (0..window.size()).find(|&rank| window.mapped_part(rank).size > 0).unwrap_or(0);
+    let part = window.mapped_part(win.peer(rank)?.unwrap_or_else(first_with_memory));
+    size.set(part.size as i64);
+    baseptr.set(part.base);
+    disp_unit.try_set(part.unit as i64)
+}
+
+pub fn MPI_Win_get_group(mpi: &Mpi, win: &WinObject, group: Out<GroupObject>) -> Result {
+    group.give(mpi, win.window.comm.peers.clone(), win.session.clone())
+}
+
+pub fn MPI_Win_set_info(_mpi: &Mpi, win: &WinObject, info: Option<&Info>) -> Result {
+    win.take_hints(info);
+    Ok(())
+}
+
+pub fn MPI_Win_get_info(mpi: &Mpi, win: &WinObject, info_used: Out<Info>) -> Result {
+    info_used.publish(mpi, &Rc::new(win.hints.duplicate()))
+}
+
+pub fn MPI_Win_free(mpi: &Mpi, win: InOut<WinObject>) -> Result {
+    let object = win.freeable(mpi)?;
+    object.window.ensure_closed()?;
+    // A delete callback may free the window's memory, so the other ranks must be done with it first.
+    object.window.quiesce()?;
+    object.delete_attributes(mpi)?;
+    object.window.close();
+    win.release(mpi).map(drop)
+}

@@ -1,0 +1,84 @@
+//! A predefined operation on packed elements. It needs no datatype, so it can travel to another process.
+
+use super::kernel::Kernel;
+use super::{Builtin, table};
+use crate::datatype::{Form, Primitive};
+use crate::{Result, error, sys::Address};
+
+#[derive(Clone, Copy)]
+pub struct PackedOp {
+    pub op: Builtin,
+    pub element: Primitive,
+    size: u8,
+    padded: bool,
+    /// `None` for `MPI_REPLACE` and `MPI_NO_OP`.
+    kernel: Option<Kernel>,
+}
+
+/// Each primitive's size, and whether arrays of it have gaps.
+static SHAPES: [(u8, bool); Primitive::COUNT] = {
+    let (mut shapes, mut index) = ([(0, false); Primitive::COUNT], 0);
+    while index < Primitive::COUNT {
+        let primitive = Primitive::ALL[index];
+        shapes[index] = (primitive.size() as u8, primitive.extent() != primitive.size());
+        index += 1;
+    }
+    shapes
+};
+
+impl PackedOp {
+    #[inline(always)]
+    pub fn new(op: Builtin, element: Primitive) -> Result<Self> {
+        let (kernel, (size, padded)) = (table::kernel(op, element), SHAPES[element as usize]);
+        if kernel.is_none() && op.is_reduction() {
+            return Err(error!(Op, "{} does not apply to {}", op.name(), element.name()));
+        }
+        Ok(Self { op, element, size, padded, kernel })
+    }
+
+    /// The packed bytes of one element.
+    #[inline(always)]
+    pub fn element_size(&self) -> usize {
+        self.size.into()
+    }
+
+    /// `inout = operand op inout`, on `len` bytes of whole elements at any alignment.
+    ///
+    /// # Safety
+    /// `inout` is writable for `len` bytes and, except for `MPI_NO_OP`, `operand` is readable.
+    #[inline(always)]
+    pub unsafe fn apply(&self, operand: Address, inout: Address, len: usize) {
+        let size = self.element_size();
+        // SAFETY: the caller's contract is that of a kernel.
+        unsafe {
+            match self.kernel {
+                Some(kernel) if self.padded => apply_to_pairs(kernel, self.element, operand, inout, len),
+                Some(kernel) => kernel(operand, inout, inout, if len == size { 1 } else { len / size }),
+                None if self.op == Builtin::Replace => inout.copy_from(operand, len),
+                None => {}
+            }
+        }
+    }
+}
+
+/// Kernels take pairs as C lays them out, so each is unpacked first.
+#[inline(never)]
+unsafe fn apply_to_pairs(kernel: Kernel, pair: Primitive, operand: Address, inout: Address, len: usize) {
+    let Form::Pair(value, index) = pair.form() else { unreachable!("only pairs have padding") };
+    let parts = [(0, 0, value.size()), (value.size(), pair.index_offset(), index.size())];
+    let mut structs = [[0u8; Primitive::LongDoubleInt.extent()]; 2];
+    let [left, right] = structs.each_mut().map(|bytes| Address::of(bytes.as_mut_ptr()));
+    for at in (0..len).step_by(pair.size()) {
+        // SAFETY: each part lies within a packed pair of the caller's, and within the longest struct.
+        unsafe {
+            for (packed, padded, size) in parts {
+                left.plus(padded).copy_from(operand.plus(at + packed), size);
+                right.plus(padded).copy_from(inout.plus(at + packed), size);
+            }
+            kernel(left, right, right, 1);
+            for (packed, padded, size) in parts {
+                inout.plus(at + packed).copy_from(right.plus(padded), size);
+            }
+        }
+    }
+}

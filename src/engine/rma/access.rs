@@ -1,0 +1,95 @@
+//! One access, and how it runs on memory that this process can address.
+
+use std::mem::MaybeUninit;
+
+use super::action::{Action, BLOCK_BYTES};
+use super::locks::Latch;
+use crate::datatype::Buffer;
+use crate::sys::Address;
+
+/// A long update lets go of the latch after this much, a microsecond or two, so that short ones get a turn.
+const TURN_BYTES: usize = 32 * BLOCK_BYTES;
+
+/// Three stages of this size stay in the first-level cache.
+const STAGE_BYTES: usize = 4 * BLOCK_BYTES;
+
+/// The buffers hold what the action needs for `len` bytes of the target, and `len` is whole elements.
+pub struct Access<'a> {
+    pub(super) action: Action,
+    pub(super) operand: &'a Buffer,
+    pub(super) result: &'a Buffer,
+    /// In the address space of whoever carries the access out.
+    pub(super) target: &'a Buffer,
+    pub(super) len: usize,
+}
+
+impl<'a> Access<'a> {
+    /// An access to the first `len` bytes of `target`. A buffer that the action does not use may be empty.
+    #[inline(always)]
+    pub fn new(
+        action: Action,
+        operand: &'a Buffer,
+        result: &'a Buffer,
+        target: &'a Buffer,
+        len: usize,
+    ) -> Self {
+        assert!(len <= target.len() && action.operand_len(len) <= operand.len());
+        assert!(!action.fetches() || len <= result.len());
+        Self { action, operand, result, target, len }
+    }
+
+    /// Carries it out on mapped memory. `take` returns the target's latch, once it has locked it.
+    #[inline(always)]
+    pub(super) fn run<'l>(&self, take: impl Fn() -> &'l Latch) {
+        match (self.action, self.target.contiguous(), self.operand.contiguous(), self.result.contiguous()) {
+            (Action::Put, ..) => self.target.copy_from(self.operand),
+            (Action::Get, ..) => self.result.copy_from(self.target),
+            (action, Some(target), Some(operand), Some(result)) => {
+                let mut at = 0;
+                while at < self.len {
+                    let (turn, latch) = (TURN_BYTES.min(self.len - at), take());
+                    // SAFETY: `new` checked the lengths.
+                    unsafe { action.apply(target.plus(at), operand.plus(at), result.plus(at), turn) };
+                    latch.unlock();
+                    at += turn;
+                }
+            }
+            _ => self.run_staged(&take),
+        }
+    }
+
+    /// Packs whichever buffers are scattered, a piece at a time.
+    #[inline(never)]
+    fn run_staged<'l>(&self, take: &dyn Fn() -> &'l Latch) {
+        let mut stages = [MaybeUninit::<[u8; STAGE_BYTES]>::uninit(); 3];
+        let stages = stages.each_mut().map(|stage| Address::of(stage.as_mut_ptr()));
+        let buffers = [self.target, self.operand, self.result];
+        let [target_is_staged, operand_is_staged, result_is_staged] =
+            buffers.map(|it| it.contiguous().is_none());
+        for at in (0..self.len).step_by(STAGE_BYTES) {
+            let len = STAGE_BYTES.min(self.len - at);
+            let writes = self.action.operand_len(len) > 0;
+            let [target, operand, result] = std::array::from_fn(|nth| {
+                buffers[nth].contiguous().map_or(stages[nth], |base| base.plus(at))
+            });
+            // SAFETY: `new` checked the buffers' lengths, and a piece fits a stage.
+            unsafe {
+                if operand_is_staged && writes {
+                    self.operand.pack(at, operand, len);
+                }
+                let latch = take();
+                if target_is_staged {
+                    self.target.pack(at, target, len);
+                }
+                self.action.apply(target, operand, result, len);
+                if target_is_staged && writes {
+                    self.target.unpack(at, target, len);
+                }
+                latch.unlock();
+                if result_is_staged && self.action.fetches() {
+                    self.result.unpack(at, result, len);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Active-target synchronisation: fence, and post, start, complete and wait.
+#![forbid(unsafe_code)]
+
+use super::Window;
+use super::dispatcher::Subject;
+use super::window::{Epoch, Grant};
+use crate::group::Group;
+use crate::{Result, ensure, error};
+
+impl Window {
+    /// Collective. Accesses take effect at once, so even a fence that closes nothing must meet the others.
+    pub fn fence(&self, opens: bool) -> Result {
+        if self.state.epoch.get() != Epoch::Fence {
+            self.ensure_no_epoch()?;
+        }
+        self.ensure_not_exposed()?;
+        let settled = self.settle(0..self.size(), false);
+        self.state.epoch.set(Epoch::None);
+        self.state.fenced.set(opens);
+        self.comm.barrier().and(settled)
+    }
+
+    pub(super) fn ensure_not_exposed(&self) -> Result {
+        ensure!(
+            self.state.exposed_to.get().is_none(),
+            RmaSync,
+            "the epoch of MPI_Win_post is still open; close it with MPI_Win_wait first"
+        );
+        Ok(())
+    }
+
+    fn ranks_of(&self, group: &Group) -> Result<Vec<usize>> {
+        let ranks = group.iter().enumerate().map(|(member, process)| {
+            let stranger = || error!(Group, "rank {member} of group is not in the window's group");
+            self.comm.peers.rank_of(process).ok_or_else(stranger)
+        });
+        ranks.collect()
+    }
+
+    /// Tells `rank` of a post or a completion.
+    fn signal(&self, rank: usize, subject: Subject) {
+        if self.uses_messages() {
+            return self.tell(rank, subject);
+        }
+        let epochs = &self.controls.of(rank).epochs;
+        match subject {
+            Subject::Post => self.controls.posts(rank).add(self.rank()),
+            _ => epochs.completions.add(),
+        }
+        self.engine().host.notify(&epochs.signalled, || std::iter::once(self.process(rank)));
+    }
+
+    fn await_signal(&self, mut arrived: impl FnMut() -> bool) {
+        let interest = &self.controls.of(self.rank()).epochs.signalled;
+        self.engine().wait_for(|| self.engine().watch(interest, &mut arrived).then_some(()));
+    }
+
+    pub fn post(&self, group: &Group) -> Result {
+        self.ensure_not_exposed()?;
+        let origins = self.ranks_of(group)?;
+        self.state.exposed_to.set(Some(origins.len() as u32));
+        origins.into_iter().for_each(|origin| self.signal(origin, Subject::Post));
+        Ok(())
+    }
+
+    /// Does not wait: the first access to each target does.
+    pub fn start(&self, group: &Group) -> Result {
+        self.ensure_no_epoch()?;
+        let targets = self.ranks_of(group)?;
+        targets.iter().for_each(|&target| self.peers[target].grant.set(Grant::Started));
+        self.state.started.replace(targets);
+        self.state.epoch.set(Epoch::Start);
+        Ok(())
+    }
+
+    pub(super) fn await_post(&self, target: usize) {
+        let (grant, posts) = (&self.peers[target].grant, self.controls.posts(self.rank()));
+        // Another thread may take the post first.
+        self.await_signal(|| {
+            if grant.get() == Grant::Started && posts.take(target) {
+                grant.set(Grant::Posted);
+            }
+            grant.get() != Grant::Started
+        });
+    }
+
+    pub fn complete(&self) -> Result {
+        ensure!(self.state.epoch.get() == Epoch::Start, RmaSync, "MPI_Win_start has not opened an epoch");
+        let mut targets = self.state.started.take();
+        // A target that has posted must not wait behind one that has not.
+        targets.sort_by_key(|&target| self.peers[target].grant.get() == Grant::Started);
+        for &target in &targets {
+            self.await_post(target);
+            self.signal(target, Subject::Complete);
+            self.peers[target].grant.set(Grant::None);
+        }
+        self.state.epoch.set(Epoch::None);
+        self.settle(targets.into_iter(), false)
+    }
+
+    /// A look at whether all origins have completed, which ends the exposure epoch if they have.
+    fn exposure_end(&self) -> Result<impl Fn() -> bool> {
+        let origins = self.state.exposed_to.get();
+        let origins = origins.ok_or_else(|| error!(RmaSync, "MPI_Win_post has not opened an epoch"))?;
+        Ok(move || {
+            let over = self.controls.of(self.rank()).epochs.completions.take(origins);
+            if over {
+                self.state.exposed_to.set(None);
+            }
+            over
+        })
+    }
+
+    pub fn wait(&self) -> Result {
+        self.await_signal(self.exposure_end()?);
+        Ok(())
+    }
+
+    pub fn test(&self) -> Result<bool> {
+        let is_over = self.exposure_end()?;
+        Ok(self.engine().poll_for(|| is_over().then_some(())).is_some())
+    }
+}

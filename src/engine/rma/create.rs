@@ -1,0 +1,205 @@
+//! Making and freeing windows. Both are collective, and a window is made on every rank or on none.
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use memmap2::MmapMut;
+
+use super::control::{Backing, Controls, Lot};
+use super::window::{Grant, Peer, Route};
+use super::{Hub, Part, Window};
+use crate::coll::Kind;
+use crate::comm::Comm;
+use crate::sys::Address;
+use crate::sys::mapping::GRANULE;
+use crate::sys::remote::RemoteMemory;
+use crate::{Class, Error, Result, ensure, error};
+
+/// Separate parts share no pair of cache lines, and long ones no page, so each lands on its owner's node.
+const LINE_BYTES: usize = 128;
+const PAGE_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Create,
+    Allocate,
+    Shared,
+    Dynamic,
+}
+
+/// One rank's arguments.
+pub struct Plan {
+    pub flavor: Flavor,
+    /// The base counts only for [`Flavor::Create`].
+    pub part: Part,
+    /// A power of two, for memory that the window allocates.
+    pub alignment: usize,
+    /// Whether a shared window may have gaps between its parts.
+    pub gaps_allowed: bool,
+}
+
+impl Plan {
+    fn allocates(&self) -> bool {
+        matches!(self.flavor, Flavor::Allocate | Flavor::Shared)
+    }
+
+    /// Private memory with room to align the part. A window in shared memory drops it at once, having
+    /// learnt whether the machine can give that much: shared memory would fail only when touched.
+    fn allocate(&self) -> Result<Option<MmapMut>> {
+        let Part { size, .. } = self.part;
+        let memory = self.allocates().then(|| MmapMut::map_anon(size.saturating_add(self.alignment)));
+        memory.transpose().map_err(|cause| error!(NoMem, "cannot allocate {size} bytes: {cause}"))
+    }
+}
+
+impl Comm {
+    fn gather<const N: usize>(&self, words: [u64; N]) -> Vec<[u64; N]> {
+        self.engine().block_on(self.lane(Kind::Setup).allgather_words(words))
+    }
+
+    /// Fails on every rank if `outcome` is a failure on any. Otherwise says whether any raised `flag`.
+    fn agree<T>(&self, outcome: Result<T>, flag: bool) -> Result<(T, bool)> {
+        let is_memory = |error: &Error| error.class() == Class::NoMem;
+        let failure = outcome.as_ref().err().map_or(0, |error| 1 + u64::from(is_memory(error)));
+        let votes = self.gather([failure, flag.into()]);
+        let value = outcome?;
+        match votes.iter().enumerate().find(|(_, [failure, _])| *failure != 0) {
+            Some((rank, [1, _])) => Err(error!(Other, "rank {rank} could not set the window up")),
+            Some((rank, _)) => Err(error!(NoMem, "rank {rank} has not enough memory for the window")),
+            None => Ok((value, votes.iter().any(|[_, flag]| *flag != 0))),
+        }
+    }
+}
+
+impl Window {
+    pub fn create(hub: &'static Hub, parent: &Comm, plan: &Plan) -> Result<Rc<Self>> {
+        let is_near = parent.team.is_on_one_host();
+        ensure!(
+            is_near || plan.flavor != Flavor::Shared,
+            RmaShared,
+            "comm spans several hosts; split it with MPI_Comm_split_type first"
+        );
+        let comm = parent.duplicate();
+        if plan.flavor != Flavor::Shared && comm.size() > 1 && (hub.only_messages || !is_near) {
+            Self::across_hosts(hub, comm, plan)
+        } else if plan.allocates() {
+            Self::in_shared_memory(hub, comm, plan)
+        } else {
+            Self::on_users_memory(hub, comm, plan)
+        }
+    }
+
+    fn new(hub: &'static Hub, comm: Comm, plan: &Plan, backing: Backing, parts: Vec<Part>) -> Self {
+        let peer = |part| Peer { part, grant: Cell::new(Grant::None), traffic: Default::default() };
+        Self {
+            controls: Controls::new(backing, comm.size()),
+            comm,
+            flavor: plan.flavor,
+            hub,
+            route: Route::Mapped,
+            peers: parts.into_iter().map(peer).collect(),
+            attached: Default::default(),
+            remote: Default::default(),
+            state: Default::default(),
+            _private_memory: None,
+        }
+    }
+
+    fn in_shared_memory(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
+        let is_tight = plan.flavor == Flavor::Shared && !plan.gaps_allowed;
+        let ((), is_tight) = comm.agree(plan.allocate().map(drop), is_tight)?;
+        let size = plan.part.size;
+        let alignment = plan.alignment.max(if size < PAGE_BYTES { LINE_BYTES } else { PAGE_BYTES });
+        // Each process maps the region at an address of its own, so only the owner can align its part.
+        let room = if is_tight { size } else { size.saturating_add(alignment + LINE_BYTES) };
+        let rooms = comm.gather([room as u64]);
+        let controls = (Controls::bytes_each(comm.size()) * comm.size()).next_multiple_of(GRANULE);
+        let end_of = |ranks: usize| {
+            rooms[..ranks].iter().fold(controls, |end, [room]| end.saturating_add(*room as usize))
+        };
+        let total = end_of(comm.size());
+        ensure!(
+            isize::try_from(total).is_ok(),
+            NoMem,
+            "the ranks' sizes add up to more than a process can map"
+        );
+        let region = comm.engine().block_on(comm.lane(Kind::Setup).share_memory(total, true))?;
+        let start = region.start().value();
+        let offset =
+            (start + end_of(comm.rank())).next_multiple_of(if is_tight { 1 } else { alignment }) - start;
+        let mut parts = gather_parts(&comm, Part { base: Address::new(offset), ..plan.part });
+        parts.iter_mut().for_each(|part| part.base = part.base.plus(start));
+        Ok(Rc::new(Self::new(hub, comm, plan, Backing::Shared(region), parts)))
+    }
+
+    fn on_users_memory(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
+        let controls = Controls::bytes_each(comm.size()) * comm.size();
+        let region = comm.engine().block_on(comm.lane(Kind::Setup).share_memory(controls, true))?;
+        let parts = gather_parts(&comm, plan.part);
+        let mut window = Self::new(hub, comm, plan, Backing::Shared(region), parts);
+        if window.size() > 1 {
+            let opened = window.open_desks();
+            opened.inspect_err(|_| window.close())?;
+        }
+        Ok(Rc::new(window))
+    }
+
+    fn open_desks(&mut self) -> Result {
+        let (hub, comm, desks) = (self.hub, &self.comm, self.hub.desks());
+        let offsets = comm.gather([desks.own_offset()]);
+        comm.peers.iter().zip(offsets).for_each(|(process, [offset])| desks.learn(process, offset));
+        let opened = hub.open_mailbox().inspect(|mailbox| self.route = Route::Desks(mailbox));
+        let can_copy =
+            comm.peers.iter().all(|process| desks.can_copy_with(process)) && RemoteMemory::may_write();
+        let (mailbox, any_refused) = comm.agree(opened, !can_copy)?;
+        if any_refused {
+            comm.agree(hub.start_helper(mailbox), false)?;
+        }
+        Ok(())
+    }
+
+    fn across_hosts(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
+        let lot = Lot::new(hub.engine.host, Controls::bytes_each(comm.size()));
+        let ((lot, mut memory), _) = comm.agree(lot.and_then(|lot| Ok((lot, plan.allocate()?))), false)?;
+        let aligned =
+            |memory: &mut MmapMut| Address::of(memory.as_mut_ptr()).value().next_multiple_of(plan.alignment);
+        let base = memory.as_mut().map(aligned).map_or(plan.part.base, Address::new);
+        let parts = gather_parts(&comm, Part { base, ..plan.part });
+        let window = Self::new(hub, comm, plan, Backing::Own(lot), parts);
+        let window = Rc::new(Self { route: Route::Messages, _private_memory: memory, ..window });
+        window.comm.agree(hub.enrol(&window), false).inspect_err(|_| window.close())?;
+        Ok(window)
+    }
+
+    /// Fails if any epoch is open.
+    pub fn ensure_closed(&self) -> Result {
+        self.ensure_no_epoch().and_then(|()| self.ensure_not_exposed())
+    }
+
+    /// Collective. Afterwards no rank touches this one's memory.
+    /// A repeat does nothing, so that a rank whose attempt to free the window failed can try again alone.
+    pub fn quiesce(&self) -> Result {
+        if self.state.quiet.replace(true) {
+            return Ok(());
+        }
+        let settled = self.settle(0..self.size(), false);
+        self.comm.barrier().and(settled)
+    }
+
+    /// Stops serving the window, once it is quiet.
+    pub fn close(&self) {
+        match self.route {
+            Route::Mapped => {}
+            Route::Desks(_) => self.hub.close_mailbox(),
+            Route::Messages => self.hub.withdraw(self),
+        }
+    }
+}
+
+fn gather_parts(comm: &Comm, own: Part) -> Vec<Part> {
+    let words = comm.gather([own.base.value() as u64, own.size as u64, own.unit]);
+    let part =
+        |[base, size, unit]: [u64; 3]| Part { base: Address::new(base as usize), size: size as usize, unit };
+    words.into_iter().map(part).collect()
+}

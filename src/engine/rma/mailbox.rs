@@ -1,0 +1,112 @@
+//! The mailbox through which origins hand orders to the process that owns the memory.
+//!
+//! ```text
+//!   origin, holding the latch               server: the owner's progress loop, or its helper thread
+//!   write the order
+//!   posted = n        --Release/Acquire-->  claimed: n-1 -> n?  then carry it out
+//!   read the result   <--Release/Acquire--  answered = n
+//!
+//!   or, tired of waiting:  claimed: n-1 -> n?  then carry it out by system calls
+//! ```
+//!
+//! Exactly one side wins the claim. It has a line of its own, which stays in the server's cache, so a short
+//! order and its answer cost only the round trip of the line that they share.
+
+use std::mem::MaybeUninit;
+
+use super::locks::Latch;
+use crate::sys::Address;
+use crate::sys::sync::{
+    Acquire, AtomicU32, OwnLine, Relaxed, Release, Shareable, SharedCell, futex_wait, futex_wake,
+};
+
+const WORDS: usize = if cfg!(loom) { 1 } else { super::order::MOST_BYTES.div_ceil(size_of::<u64>()) };
+
+struct Contents(MaybeUninit<[u64; WORDS]>);
+
+impl Default for Contents {
+    fn default() -> Self {
+        Self(MaybeUninit::zeroed())
+    }
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Mailbox {
+    /// Guards the mailbox, and with it every atomic update of the owner's memory.
+    pub latch: OwnLine<Latch>,
+    claimed: OwnLine<AtomicU32>,
+    /// Counts the calls for the helper thread, which sleeps on it.
+    summons: OwnLine<AtomicU32>,
+    posted: AtomicU32,
+    answered: AtomicU32,
+    contents: SharedCell<Contents>,
+}
+
+// SAFETY: atomic words and a cell of bytes; zero is unlocked, with every order claimed.
+unsafe impl Shareable for Mailbox {}
+
+/// The number of a posted order.
+#[derive(Clone, Copy)]
+pub struct Serial(u32);
+
+impl Mailbox {
+    /// The contents are the latch holder's, except from a post until its answer or a won claim.
+    #[inline]
+    pub fn with_contents<R>(&self, work: impl FnOnce(Address) -> R) -> R {
+        // SAFETY: only computes an address.
+        self.contents.with_mut(|contents| work(Address::of(unsafe { &raw mut (*contents).0 })))
+    }
+
+    #[inline]
+    pub fn post(&self) -> Serial {
+        let serial = self.posted.load(Relaxed).wrapping_add(1);
+        // Release: pairs with `serve`.
+        self.posted.store(serial, Release);
+        Serial(serial)
+    }
+
+    #[inline]
+    pub fn is_answered(&self, Serial(serial): Serial) -> bool {
+        // Acquire: pairs with `serve`.
+        self.answered.load(Acquire) == serial
+    }
+
+    /// True for exactly one caller, who must then carry the order out.
+    pub fn claim(&self, Serial(serial): Serial) -> bool {
+        self.claimed.compare_exchange(serial.wrapping_sub(1), serial, Relaxed, Relaxed).is_ok()
+    }
+
+    /// Carries out the posted order, if there is one that nobody has claimed.
+    #[inline]
+    pub fn serve(&self, perform: impl FnOnce(Address)) -> bool {
+        // Acquire: pairs with `post`.
+        let serial = self.posted.load(Acquire);
+        let won = self.claimed.load(Relaxed) != serial && self.claim(Serial(serial));
+        if won {
+            self.with_contents(perform);
+            // Release: pairs with `is_answered`.
+            self.answered.store(serial, Release);
+        }
+        won
+    }
+
+    /// Makes the helper thread look again.
+    pub fn summon(&self) {
+        // Release: pairs with `attend`, which must see the post, or the reason to stop.
+        self.summons.fetch_add(1, Release);
+        futex_wake(&self.summons, 1);
+    }
+
+    /// The helper thread's loop: calls `look` at first and after each summons, until it returns false.
+    pub fn attend(&self, mut look: impl FnMut() -> bool) {
+        loop {
+            // Acquire: pairs with `summon`.
+            let heard = self.summons.load(Acquire);
+            if !look() {
+                return;
+            }
+            futex_wait(&self.summons, heard, None);
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! One-sided communication: windows, their epochs, and the three routes to a target's memory.
+//!
+//! | Window | Route | An access is complete |
+//! |---|---|---|
+//! | Allocated or shared, on one host | [`access`]: loads and stores in a shared mapping | On return |
+//! | The user's memory, on one host | [`desk`]: the target's mailbox, or system calls | On return |
+//! | Across hosts | [`dispatcher`]: messages | When answered |
+//!
+//! Every atomic update of a target's memory happens under that target's one latch, or across hosts under
+//! its global lock. None uses the processor's atomics, so size and alignment do not matter.
+
+mod access;
+mod action;
+mod active;
+mod attached;
+mod control;
+mod create;
+mod desk;
+mod dispatcher;
+mod hub;
+mod locks;
+#[cfg(all(test, loom))]
+mod loom_models;
+mod mailbox;
+mod order;
+mod passive;
+mod remote;
+mod window;
+
+pub use access::Access;
+pub use action::Action;
+pub use create::{Flavor, Plan};
+pub use dispatcher::{CONTEXT, Receipt};
+pub use hub::Hub;
+pub use locks::LockKind;
+pub use window::{Part, Window};

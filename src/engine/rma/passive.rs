@@ -1,0 +1,153 @@
+//! Passive-target synchronisation: lock, lock_all and flush.
+#![forbid(unsafe_code)]
+
+use super::dispatcher::Subject;
+use super::locks::{SPINS, wait_briefly};
+use super::window::{Epoch, Grant};
+use super::{LockKind, Window};
+use crate::{Result, ensure};
+
+/// A newcomer gives those who already wait for a lock this many looks' start, the last few of them yields. So
+/// polling under a lock cannot starve them; and as it then goes ahead, shared locks never block each other.
+const LOOKS_OF_COURTESY: u32 = SPINS + 4;
+
+impl Window {
+    /// With `trusted`, the program has promised that no other lock conflicts.
+    pub fn lock(&self, rank: usize, kind: LockKind, trusted: bool) -> Result {
+        let held = match self.state.epoch.get() {
+            Epoch::Lock(held) => held,
+            _ => self.ensure_no_epoch().map(|()| 0)?,
+        };
+        let grant = &self.peers[rank].grant;
+        ensure!(grant.get() == Grant::None, RmaSync, "rank is {rank}, which this rank has already locked");
+        self.state.epoch.set(Epoch::Lock(held + 1));
+        if trusted {
+            grant.set(Grant::Trusted)
+        } else {
+            self.take_lock(rank, kind)
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_lock(&self, rank: usize, kind: LockKind) {
+        let (engine, grant) = (self.engine(), &self.peers[rank].grant);
+        let is_first = grant.replace(Grant::Requested(kind)) != Grant::Requested(kind);
+        if is_first && !self.uses_messages() {
+            self.take_lock_word(rank, kind);
+            return grant.set(Grant::Locked(kind));
+        }
+        if is_first {
+            self.tell(
+                rank,
+                if kind == LockKind::Shared { Subject::LockShared } else { Subject::LockExclusive },
+            );
+        }
+        engine.wait_for(|| (grant.get() != Grant::Requested(kind)).then_some(()));
+    }
+
+    /// Takes a lock in shared memory.
+    fn take_lock_word(&self, rank: usize, kind: LockKind) {
+        let (engine, epochs) = (self.engine(), &self.controls.of(rank).epochs);
+        self.let_waiters_go_first(rank);
+        if !epochs.lock.try_lock(kind) {
+            epochs.lock.as_waiter(|| {
+                engine.wait_until(&mut || engine.watch(&epochs.unlocked, || epochs.lock.try_lock(kind)));
+            });
+        }
+    }
+
+    fn let_waiters_go_first(&self, rank: usize) {
+        let lock = &self.controls.of(rank).epochs.lock;
+        if lock.has_waiters() {
+            let mut looks = 0..LOOKS_OF_COURTESY;
+            wait_briefly(|| !lock.has_waiters() || looks.next().is_none());
+        }
+    }
+
+    fn release(&self, rank: usize) {
+        let Grant::Locked(kind) = self.peers[rank].grant.replace(Grant::None) else { return };
+        if self.uses_messages() {
+            let shared = kind == LockKind::Shared;
+            return self.tell(rank, if shared { Subject::UnlockShared } else { Subject::UnlockExclusive });
+        }
+        let epochs = &self.controls.of(rank).epochs;
+        if epochs.lock.unlock(kind) {
+            self.engine().host.notify(&epochs.unlocked, || self.comm.peers.iter());
+        }
+    }
+
+    pub fn unlock(&self, rank: usize) -> Result {
+        let is_held = matches!(self.peers[rank].grant.get(), Grant::Locked(_) | Grant::Trusted);
+        let (Epoch::Lock(held), true) = (self.state.epoch.get(), is_held) else {
+            return Err(crate::error!(RmaSync, "rank is {rank}, which MPI_Win_lock has not locked"));
+        };
+        self.state.epoch.set(if held == 1 { Epoch::None } else { Epoch::Lock(held - 1) });
+        self.release(rank);
+        self.flush_ranks(rank..rank + 1, false)
+    }
+
+    pub fn lock_all(&self, trusted: bool) -> Result {
+        self.ensure_no_epoch()?;
+        self.state.epoch.set(Epoch::LockAll);
+        if trusted {
+            self.peers.iter().for_each(|peer| peer.grant.set(Grant::Trusted));
+        } else if self.uses_messages() {
+            self.peers.iter().for_each(|peer| peer.grant.set(Grant::Deferred));
+            self.take_lock(self.rank(), LockKind::Shared);
+        } else {
+            // It waits with no lock in hand, since the holder that it waits for may want one of the others.
+            while let Some(busy) = (0..self.size()).find(|&rank| !self.holds_or_gets_shared(rank)) {
+                (0..self.size()).for_each(|rank| self.release(rank));
+                self.take_lock(busy, LockKind::Shared);
+            }
+        }
+        Ok(())
+    }
+
+    fn holds_or_gets_shared(&self, rank: usize) -> bool {
+        let (grant, lock) = (&self.peers[rank].grant, &self.controls.of(rank).epochs.lock);
+        if grant.get() == Grant::None {
+            self.let_waiters_go_first(rank);
+            if lock.try_lock(LockKind::Shared) {
+                grant.set(Grant::Locked(LockKind::Shared));
+            }
+        }
+        grant.get() != Grant::None
+    }
+
+    pub fn unlock_all(&self) -> Result {
+        ensure!(
+            self.state.epoch.get() == Epoch::LockAll,
+            RmaSync,
+            "MPI_Win_lock_all has not opened an epoch"
+        );
+        self.state.epoch.set(Epoch::None);
+        (0..self.size()).for_each(|rank| self.release(rank));
+        self.flush_ranks(0..self.size(), false)
+    }
+
+    #[inline(always)]
+    pub fn flush(&self, rank: usize, only_locally: bool) -> Result {
+        let is_passive =
+            !matches!(self.peers[rank].grant.get(), Grant::None | Grant::Started | Grant::Posted);
+        ensure!(is_passive, RmaSync, "rank is {}, which this rank has not locked", { rank });
+        self.flush_ranks(rank..rank + 1, only_locally)
+    }
+
+    pub fn flush_all(&self, only_locally: bool) -> Result {
+        let is_passive = matches!(self.state.epoch.get(), Epoch::Lock(_) | Epoch::LockAll);
+        ensure!(
+            is_passive,
+            RmaSync,
+            "no passive-target epoch is open; call MPI_Win_lock or MPI_Win_lock_all first"
+        );
+        self.flush_ranks(0..self.size(), only_locally)
+    }
+
+    #[inline(always)]
+    fn flush_ranks(&self, ranks: std::ops::Range<usize>, only_locally: bool) -> Result {
+        self.settle(ranks, only_locally)?;
+        self.be_fair();
+        Ok(())
+    }
+}

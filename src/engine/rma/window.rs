@@ -1,0 +1,321 @@
+//! A window, and the checks and choice of route that every access goes through.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::atomic::Ordering::{AcqRel, SeqCst};
+use std::sync::atomic::fence;
+
+use memmap2::MmapMut;
+
+use super::attached::Attached;
+use super::control::Controls;
+use super::mailbox::Mailbox;
+use super::remote::{Remote, Traffic};
+use super::{Access, Action, Flavor, Hub, LockKind, Receipt};
+use crate::comm::Comm;
+use crate::datatype::{Buffer, Datatype};
+use crate::group::Process;
+use crate::progress::Engine;
+use crate::sys::Address;
+use crate::{Error, Result, ensure, error};
+
+/// A program may wait in a loop of flushes, syncs or unlocks. One in this many makes progress, and gives way
+/// on a crowded host; more would show in the time of a short accumulate.
+const CALLS_PER_PROGRESS: u32 = 64;
+
+/// The memory that one rank exposes.
+#[derive(Clone, Copy)]
+pub struct Part {
+    /// In this process if the window is mapped, and otherwise in the owner.
+    pub base: Address,
+    pub size: usize,
+    pub unit: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    Mapped,
+    /// With this process's own mailbox.
+    Desks(&'static Mailbox),
+    Messages,
+}
+
+/// This rank's right to access one target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Grant {
+    None,
+    /// Named in `MPI_Win_start`, but its post has not been seen.
+    Started,
+    Posted,
+    /// Covered by `MPI_Win_lock_all` across hosts, which asks for each lock on first use.
+    Deferred,
+    Requested(LockKind),
+    Locked(LockKind),
+    /// Locked with `MPI_MODE_NOCHECK`, so there is nothing to unlock.
+    Trusted,
+}
+
+/// The access epoch that this rank is in.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Epoch {
+    #[default]
+    None,
+    /// Begins with the first access after a fence.
+    Fence,
+    Start,
+    /// With the number of targets.
+    Lock(usize),
+    LockAll,
+}
+
+pub(super) struct Peer {
+    pub part: Part,
+    pub grant: Cell<Grant>,
+    pub traffic: Traffic,
+}
+
+pub struct Window {
+    /// A private duplicate.
+    pub comm: Comm,
+    pub flavor: Flavor,
+    pub(super) hub: &'static Hub,
+    pub(super) route: Route,
+    pub(super) peers: Box<[Peer]>,
+    pub(super) controls: Controls,
+    pub(super) attached: Attached,
+    pub(super) remote: Remote,
+    pub(super) state: State,
+    /// What an allocated window exposes, if that is not in shared memory.
+    pub(super) _private_memory: Option<MmapMut>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub epoch: Cell<Epoch>,
+    /// Whether the last fence allows accesses after it.
+    pub fenced: Cell<bool>,
+    /// The targets of `MPI_Win_start`.
+    pub started: RefCell<Vec<usize>>,
+    /// The number of origins, from `MPI_Win_post` until they have completed.
+    pub exposed_to: Cell<Option<u32>>,
+    /// Set when the ranks have met to free the window.
+    pub quiet: Cell<bool>,
+    /// Whether a put, or an update, may still be in this core's store buffer.
+    put_unfenced: Cell<bool>,
+    update_unfenced: Cell<bool>,
+    calls: Cell<u32>,
+}
+
+impl Window {
+    #[inline(always)]
+    pub fn engine(&self) -> &'static Engine {
+        self.hub.engine
+    }
+
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.comm.rank()
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.peers.len()
+    }
+
+    pub(super) fn process(&self, rank: usize) -> Process {
+        self.comm.peers.process(rank)
+    }
+
+    /// The window's name in messages.
+    pub(super) fn key(&self) -> u64 {
+        self.comm.team.context.get().0
+    }
+
+    #[inline(always)]
+    pub(super) fn uses_messages(&self) -> bool {
+        matches!(self.route, Route::Messages)
+    }
+
+    /// As much of a rank's memory as this process can load and store: all of it, or none.
+    pub fn mapped_part(&self, rank: usize) -> Part {
+        let part = self.peers[rank].part;
+        let is_mapped = matches!(self.route, Route::Mapped) || rank == self.rank();
+        if is_mapped { part } else { Part { base: Address::NULL, size: 0, ..part } }
+    }
+
+    /// Checks the epoch and the range of an access, and returns the target's buffer, for [`Self::access`] only.
+    #[inline(always)]
+    pub fn locate(
+        &self,
+        rank: usize,
+        displacement: i64,
+        count: u64,
+        datatype: &Rc<Datatype>,
+    ) -> Result<Buffer> {
+        let peer = &self.peers[rank];
+        if !matches!(peer.grant.get(), Grant::Locked(_) | Grant::Trusted | Grant::Posted)
+            && self.state.epoch.get() != Epoch::Fence
+        {
+            self.gain_access(rank)?;
+        }
+        let len = count.checked_mul(datatype.size()).and_then(|len| isize::try_from(len).ok());
+        let Some(len) = len else {
+            return Err(error!(Count, "target_count is {count}, which no memory can hold"));
+        };
+        let (lowest, reach) =
+            if datatype.is_dense() { (datatype.true_lb(), len as usize) } else { datatype.span(count) };
+        let offset = displacement.checked_mul(peer.part.unit as i64);
+        let start = offset.and_then(|offset| usize::try_from(offset.checked_add(lowest)?).ok());
+        let inside =
+            start.and_then(|start| start.checked_add(reach)).is_some_and(|end| end <= peer.part.size);
+        if !inside && len > 0 && self.flavor != Flavor::Dynamic {
+            return Err(self.outside(rank, displacement, lowest, reach));
+        }
+        // SAFETY: the elements are in the window or, if that is dynamic, `access` checks them before use.
+        Ok(unsafe { Buffer::new(peer.part.base.offset(offset.unwrap_or(0)), count, datatype) })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn outside(&self, rank: usize, displacement: i64, lowest: i64, reach: usize) -> Error {
+        let Part { size, unit, .. } = self.peers[rank].part;
+        let start = i128::from(displacement) * i128::from(unit) + i128::from(lowest);
+        let last = start + reach as i128 - 1;
+        error!(
+            RmaRange,
+            "target_disp is {displacement}, so the access covers bytes {start} to {last}, but rank {rank} \
+             exposes {size} bytes"
+        )
+    }
+
+    /// Does what the epoch has put off until the first access to `rank`.
+    #[cold]
+    #[inline(never)]
+    fn gain_access(&self, rank: usize) -> Result {
+        match (self.peers[rank].grant.get(), self.state.epoch.get()) {
+            (Grant::Started, _) => self.await_post(rank),
+            (Grant::Deferred | Grant::Requested(_), _) => self.take_lock(rank, LockKind::Shared),
+            (_, Epoch::None) => {
+                ensure!(
+                    self.state.fenced.get(),
+                    RmaSync,
+                    "no access epoch is open; call MPI_Win_fence, MPI_Win_lock or MPI_Win_start first"
+                );
+                self.state.epoch.set(Epoch::Fence);
+            }
+            (_, Epoch::Start) => {
+                return Err(error!(
+                    RmaSync,
+                    "target_rank is {rank}, which is not in the group of MPI_Win_start"
+                ));
+            }
+            _ => return Err(error!(RmaSync, "target_rank is {rank}, which this rank has not locked")),
+        }
+        Ok(())
+    }
+
+    /// Starts an access to a buffer that [`Self::locate`] returned for `rank`. Without a receipt, the
+    /// caller's buffers are done with.
+    #[inline(always)]
+    pub fn access(&self, rank: usize, access: &Access<'_>) -> Result<Option<Receipt>> {
+        if !matches!(self.route, Route::Mapped) || self.flavor == Flavor::Dynamic {
+            return self.access_indirectly(rank, access);
+        }
+        self.order_stores(&access.action);
+        access.run(|| self.controls.of(rank).latch.lock(|| {}));
+        Ok(None)
+    }
+
+    /// As [`Self::access`], on one integer, given its new value and the one to compare with.
+    pub fn compare_and_swap(
+        &self,
+        rank: usize,
+        values: [&Buffer; 2],
+        result: &Buffer,
+        target: &Buffer,
+    ) -> Result {
+        let (mut both, len) = ([0u128; 2], target.len());
+        assert!(len <= size_of::<u128>());
+        let start = Address::of(both.as_mut_ptr());
+        // SAFETY: `both` has room for two integers, and no route reads an operand after `access` returns.
+        let [new, expected, operand] = [(0, len), (len, len), (0, 2 * len)]
+            .map(|(at, len)| unsafe { Buffer::bytes(start.plus(at), len) });
+        new.copy_from(values[0]);
+        expected.copy_from(values[1]);
+        self.access(rank, &Access::new(Action::CompareAndSwap, &operand, result, target, len)).map(drop)
+    }
+
+    #[inline(never)]
+    fn access_indirectly(&self, rank: usize, access: &Access<'_>) -> Result<Option<Receipt>> {
+        let is_own = rank == self.rank();
+        if self.flavor == Flavor::Dynamic && (is_own || !self.uses_messages()) {
+            self.check_attached(rank, access.target.runs(0, access.target.len()))?;
+        }
+        self.order_stores(&access.action);
+        match self.route {
+            Route::Desks(mailbox) if is_own => {
+                access.run(|| mailbox.latch.lock(|| _ = self.hub.serve_mailbox()))
+            }
+            Route::Desks(_) => self.hub.desks().run(access, self.process(rank))?,
+            Route::Messages if !is_own => return self.send_access(rank, access),
+            Route::Messages | Route::Mapped => access.run(|| self.controls.of(rank).latch.lock(|| {})),
+        }
+        Ok(None)
+    }
+
+    /// A flush must keep later loads behind earlier stores, which takes a full fence. After a put the flush
+    /// pays for it. After an update only a get could tell, as the latch orders other updates, so the get pays.
+    #[inline(always)]
+    fn order_stores(&self, action: &Action) {
+        match action {
+            _ if action.is_atomic() => self.state.update_unfenced.set(true),
+            Action::Put => self.state.put_unfenced.set(true),
+            _ if self.state.update_unfenced.take() => fence(SeqCst),
+            _ => {}
+        }
+    }
+
+    /// Completes this rank's accesses to `ranks`: at the targets too, unless `only_locally`.
+    #[inline(always)]
+    pub(super) fn settle(&self, ranks: impl Iterator<Item = usize>, only_locally: bool) -> Result {
+        if !only_locally && self.state.put_unfenced.take() {
+            fence(SeqCst)
+        } else {
+            fence(AcqRel)
+        }
+        if self.uses_messages() { self.await_answers(ranks, only_locally) } else { Ok(()) }
+    }
+
+    /// Keeps other ranks going while the program polls through this window.
+    #[inline(always)]
+    pub(super) fn be_fair(&self) {
+        self.hub.serve_mailbox();
+        self.state.calls.update(|calls| calls.wrapping_add(1));
+        if self.state.calls.get().is_multiple_of(CALLS_PER_PROGRESS) || self.uses_messages() {
+            self.make_progress();
+        }
+    }
+
+    #[inline(never)]
+    fn make_progress(&self) {
+        self.engine().poll_for(|| None::<()>);
+    }
+
+    /// Orders the program's own loads and stores with every access.
+    pub fn sync(&self) {
+        self.be_fair();
+        fence(SeqCst);
+    }
+
+    /// Fails if an access epoch is open.
+    pub(super) fn ensure_no_epoch(&self) -> Result {
+        let (opener, closer) = match self.state.epoch.get() {
+            Epoch::None => return Ok(()),
+            Epoch::Fence => ("MPI_Win_fence", "another MPI_Win_fence"),
+            Epoch::Start => ("MPI_Win_start", "MPI_Win_complete"),
+            Epoch::Lock(_) => ("MPI_Win_lock", "MPI_Win_unlock"),
+            Epoch::LockAll => ("MPI_Win_lock_all", "MPI_Win_unlock_all"),
+        };
+        Err(error!(RmaSync, "the epoch of {opener} is still open; close it with {closer} first"))
+    }
+}
