@@ -46,7 +46,7 @@ fn libraries(install: &Install, request: &Request, program: &Program, file: &Pat
         listing.lines().filter_map(|line| Some(line.rsplit_once(" (")?.0.rsplit("=>").next()?.trim()));
     let ours = paths.filter(|path| Path::new(path).starts_with(install.lib()));
     let describe = |path| Some(format!("  ABI: {}\n  library: {path}\n", swap::abi_of(path)?.name()));
-    let mut text: String = ours.filter_map(describe).collect();
+    let mut text = ours.filter_map(describe).collect::<String>();
     if text.is_empty() {
         text += "  ABI: none yet; a program or library that it loads later gets ours for the ABI that it asks for\n";
     }

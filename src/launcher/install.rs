@@ -61,6 +61,11 @@ impl Install {
         self.lib().join(abi.file_name())
     }
 
+    /// The folder of links to a swap-in library under its vendor's names.
+    pub fn links(&self, abi: Abi) -> PathBuf {
+        self.lib().join("fastbox").join(abi.name())
+    }
+
     /// The audit module built from `swap/redirect.c`.
     pub fn redirector(&self) -> PathBuf {
         self.lib().join("fastbox/redirect.so")

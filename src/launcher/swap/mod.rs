@@ -1,12 +1,13 @@
 //! Bringing our library into a program, whichever MPI it was built for.
 //!
-//! The ABI need not be known beforehand: `redirect.c` answers the loader when the program, a library or an
-//! interpreter asks for an MPI by name. The program's file is read only to refuse what cannot work, to
-//! spare our own programs the redirection, and to preload where the order of libraries matters.
+//! There are two ways. Redirection needs no knowledge of the ABI: `redirect.c` answers the loader when the
+//! program, a library or an interpreter asks for an MPI by name. Preloading serves `--abi`, and the programs
+//! that redirection does not suit. A program that finds our library by itself is left alone.
 
 mod binary;
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::command::{Program, Request, Variable};
@@ -16,8 +17,8 @@ use binary::Binary;
 pub use binary::abi_of;
 
 /// An audit module makes glibc lay out thread-local storage before it has seen the program's libraries. This
-/// leaves room for those that need much of it from the start, such as jemalloc.
-const THREAD_LOCAL_ROOM: &str = "glibc.rtld.optional_static_tls=16384";
+/// leaves room for jemalloc's. It comes out of every thread's stack, so more would break the smallest stacks.
+const THREAD_LOCAL_ROOM: &str = "glibc.rtld.optional_static_tls=4096";
 
 /// The variables to set for a program, whose command is `file`.
 pub fn variables(
@@ -26,40 +27,77 @@ pub fn variables(
     program: &Program,
     file: &Path,
 ) -> Result<Vec<Variable>> {
-    let current = |name| request.variable(program, name).filter(|value| !value.is_empty());
     let binary = Binary::read(file);
     if let Some(binary) = &binary {
         check(install, request.abi, binary, &program.words[0])?;
     }
     let binary = binary.filter(|binary| !binary.abis().is_empty()).or_else(|| mpi_argument(program));
-    if binary.as_ref().is_some_and(|binary| finds_ours(install, binary, current("LD_LIBRARY_PATH"))) {
-        return Ok(Vec::new());
-    }
-    let mut variables = Vec::new();
-    let mut extend = |name, addition: &OsStr| {
-        let mut value =
-            current(name).map_or_else(OsString::new, |old| OsString::from_iter([old, ":".into()]));
-        value.push(addition);
-        variables.push((name.into(), value));
-    };
-    if install.redirector().exists() {
-        let is_there = |old: OsString| std::env::split_paths(&old).any(|path| path == install.redirector());
-        if !current("LD_AUDIT").is_some_and(is_there) {
-            extend("LD_AUDIT", install.redirector().as_os_str());
-            extend("GLIBC_TUNABLES", THREAD_LOCAL_ROOM.as_ref());
+    let binary = binary.unwrap_or_default();
+    let mut changes = Changes { request, program, variables: Vec::new() };
+    if !finds_ours(install, &binary, request.variable(program, "LD_LIBRARY_PATH")) {
+        let needed = binary.abis().first().copied();
+        match request.abi.or(needed.filter(|_| needs_preloading(&binary, file))) {
+            Some(abi) => changes.preload(install, abi, &binary)?,
+            None if install.redirector().exists() => changes.redirect(install),
+            None => needed.map_or(Ok(()), |abi| changes.preload(install, abi, &binary))?,
         }
     }
-    if let Some(abi) = request.abi.or_else(|| binary.as_ref().and_then(must_come_first)) {
-        let library = library(install, abi)?;
-        // The list is split at spaces; the redirector finds the library by its name alone.
-        let has_space = library.as_os_str().as_encoded_bytes().contains(&b' ');
-        extend("LD_PRELOAD", if has_space { abi.file_name().as_ref() } else { library.as_os_str() });
-        // Our library replaces none of the functions that AddressSanitizer wants to be first for.
-        extend("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
-        variables.push(("FASTBOX_ABI".into(), abi.name().into()));
+    Ok(changes.variables)
+}
+
+/// A vendor's library that stays in use defines names that ours must win; and two of the sanitizers and
+/// valgrind do not get on with audit modules.
+fn needs_preloading(binary: &Binary, command: &Path) -> bool {
+    binary.uses_f08
+        || ["libmpi_cxx.so", "libtsan.so", "liblsan.so"].iter().any(|name| binary.needs(name).is_some())
+        || command.ends_with("valgrind")
+}
+
+/// Additions to the lists in a program's variables.
+struct Changes<'a> {
+    request: &'a Request,
+    program: &'a Program,
+    variables: Vec<Variable>,
+}
+
+impl Changes<'_> {
+    fn entries(&self, name: &str, separator: u8) -> Vec<OsString> {
+        let list = self.request.variable(self.program, name).unwrap_or_default();
+        let entries = list.as_bytes().split(|&byte| byte == separator).filter(|entry| !entry.is_empty());
+        entries.map(|entry| OsStr::from_bytes(entry).into()).collect()
     }
-    variables.push(("FASTBOX_LIBRARIES".into(), install.lib().into()));
-    Ok(variables)
+
+    /// Our entry comes last, unless a launcher above this one has added it already.
+    fn append(&mut self, name: &str, separator: u8, entry: impl Into<OsString>) {
+        let (mut entries, entry) = (self.entries(name, separator), entry.into());
+        if !entries.contains(&entry) {
+            entries.push(entry);
+        }
+        self.variables.push((name.into(), entries.join(OsStr::from_bytes(&[separator]))));
+    }
+
+    fn redirect(&mut self, install: &Install) {
+        self.append("LD_AUDIT", b':', install.redirector());
+        self.append("GLIBC_TUNABLES", b':', THREAD_LOCAL_ROOM);
+        // For valgrind behind a script: with an audit module, glibc's clean-up frees what it must not.
+        self.append("VALGRIND_OPTS", b' ', "--run-libc-freeres=no");
+        self.variables.push(("FASTBOX_LIBRARIES".into(), install.lib().into()));
+    }
+
+    fn preload(&mut self, install: &Install, abi: Abi, binary: &Binary) -> Result {
+        let library = library(install, abi)?;
+        // LD_PRELOAD is split at spaces, so such a path has to go through LD_LIBRARY_PATH.
+        let has_space = library.as_os_str().as_bytes().contains(&b' ');
+        self.append("LD_PRELOAD", b':', if has_space { abi.file_name().into() } else { library });
+        // Our library replaces none of the functions that AddressSanitizer wants to be first for.
+        self.append("ASAN_OPTIONS", b':', "verify_asan_link_order=0");
+        // The links stand in for a vendor that is not installed, but they would hide MPICH's `mpi_f08`.
+        let links = (abi != Abi::Standard && !binary.uses_f08).then(|| install.links(abi));
+        let ours = links.into_iter().chain(has_space.then(|| install.lib())).map(OsString::from);
+        let folders: Vec<_> = ours.chain(self.entries("LD_LIBRARY_PATH", b':')).collect();
+        self.variables.push(("LD_LIBRARY_PATH".into(), folders.join(OsStr::new(":"))));
+        Ok(())
+    }
 }
 
 /// The MPI program among the arguments of a command such as `valgrind`, `env` or `taskset`.
@@ -77,25 +115,19 @@ fn finds_ours(install: &Install, binary: &Binary, library_path: Option<OsString>
     let folders = lists.iter().filter(|list| !list.is_empty()).flat_map(std::env::split_paths);
     let mut files = folders.map(|folder| folder.join(Abi::Standard.file_name()));
     // Only the loader knows what `$ORIGIN` and its like stand for.
-    let first = files.find(|file| file.exists() || file.as_os_str().as_encoded_bytes().contains(&b'$'));
+    let first = files.find(|file| file.exists() || file.as_os_str().as_bytes().contains(&b'$'));
     binary.abis() == [Abi::Standard]
         && binary.needs(Abi::Standard.file_name()).is_some()
         && first.and_then(|file| file.canonicalize().ok()) == Some(install.library(Abi::Standard))
 }
 
-/// A vendor's library that stays in use may define names that ours must win.
-fn must_come_first(binary: &Binary) -> Option<Abi> {
-    let keeps_vendor_library = binary.uses_f08 || binary.needs("libmpi_cxx.so").is_some();
-    binary.abis().first().copied().filter(|_| keeps_vendor_library)
-}
-
 fn library(install: &Install, abi: Abi) -> Result<PathBuf> {
     let (library, name) = (install.library(abi), abi.name());
-    match [library.clone(), install.redirector()].iter().find(|file| !file.exists()) {
-        Some(file) => {
-            Err(failure!(CANNOT_RUN, "the {name} ABI needs {}, which is not installed", file.display()))
+    match library.exists() {
+        true => Ok(library),
+        false => {
+            Err(failure!(CANNOT_RUN, "the {name} ABI needs {}, which is not installed", library.display()))
         }
-        None => Ok(library),
     }
 }
 

@@ -31,7 +31,7 @@ static const struct {
 /* The install's lib folder. */
 static const char *folder;
 
-/* For "libmpi.so", which both vendors use: the library last chosen, by the user or by a name. */
+/* For "libmpi.so", which both vendors use: the library that a clearer name has last chosen. */
 static const char *usual = OPEN_MPI;
 
 /* The rest of text, or NULL if it does not start so. */
@@ -45,14 +45,8 @@ static const char *after(const char *text, const char *start)
 __attribute__((constructor)) static void read_environment(int argc, char **argv, char **variables)
 {
     (void)argc, (void)argv;
-    for (; *variables; variables++) {
-        if (after(*variables, "FASTBOX_LIBRARIES="))
-            folder = after(*variables, "FASTBOX_LIBRARIES=");
-        if (after(*variables, "FASTBOX_ABI=mpich"))
-            usual = MPICH;
-        if (after(*variables, "FASTBOX_ABI=standard"))
-            usual = STANDARD;
-    }
+    for (; *variables && !folder; variables++)
+        folder = after(*variables, "FASTBOX_LIBRARIES=");
 }
 
 /* Also with a longer version, and with the hash that Python wheels put after the stem. */
@@ -118,7 +112,9 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned step)
         if (*place == '/')
             file = place + 1;
     /* A path into our own folders of links has made its choice. */
-    const char *ours = after(after(name, folder), "/fastbox/") ? NULL : replacement(file, (struct link_map *)*cookie);
+    if (after(after(name, folder), "/fastbox/"))
+        return (char *)name;
+    const char *ours = replacement(file, (struct link_map *)*cookie);
     if (!ours)
         return (char *)name;
     const char *limit = path + sizeof path - 1;
