@@ -10,6 +10,23 @@ use super::number::{Aint, Int};
 use super::returned::{One, Returned};
 use crate::abi::{self, MPI_Aint, MPI_Status};
 
+/// Exports a block. The loader warns if it is larger than a program's copy, so it must have the vendor's
+/// size; but Rust would round that up to its alignment. So the block's own section is aligned instead.
+macro_rules! block {
+    ($name:ident, $bytes:literal) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(link_section = concat!(".bss.", stringify!($name)))]
+        static $name: Block<$bytes> = Block::new();
+
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
+        std::arch::global_asm!(
+            concat!(".pushsection .bss.", stringify!($name), ", \"aw\", %nobits"),
+            ".balign 64",
+            ".popsection"
+        );
+    };
+}
+
 #[cfg_attr(abi = "standard", path = "generated/standard.rs")]
 #[cfg_attr(abi = "openmpi", path = "generated/openmpi.rs")]
 #[cfg_attr(abi = "mpich", path = "generated/mpich.rs")]
@@ -17,7 +34,8 @@ use crate::abi::{self, MPI_Aint, MPI_Status};
 mod places;
 
 /// A common block. The linker warns if a program's is aligned more strictly, as with AVX-512.
-#[repr(C, align(64))]
+#[repr(C)]
+#[cfg_attr(abi = "standard", repr(align(64)))]
 struct Block<const BYTES: usize>(UnsafeCell<[u8; BYTES]>);
 
 // SAFETY: this library never reads or writes the bytes.

@@ -3,26 +3,26 @@
 
 use super::{Block, Place};
 
-#[unsafe(no_mangle)] static mpipriv1_: Block<28> = Block::new();
-#[unsafe(no_mangle)] static MPIR_F08_MPI_BOTTOM: Block<4> = Block::new();
-#[unsafe(no_mangle)] static MPIR_F08_MPI_IN_PLACE: Block<4> = Block::new();
-#[unsafe(no_mangle)] static MPIR_F08_MPI_STATUS_IGNORE_OBJ: Block<20> = Block::new();
+block!(mpipriv1_, 28);
+block!(MPIR_F08_MPI_BOTTOM, 4);
+block!(MPIR_F08_MPI_IN_PLACE, 4);
+block!(MPIR_F08_MPI_STATUS_IGNORE_OBJ, 20);
 #[unsafe(no_mangle)] static MPI_F_STATUS_IGNORE: Place = mpipriv1_.at(8);
 #[unsafe(no_mangle)] static MPI_F08_STATUS_IGNORE: Place = MPIR_F08_MPI_STATUS_IGNORE_OBJ.at(0);
-#[unsafe(no_mangle)] static mpipriv2_: Block<24> = Block::new();
-#[unsafe(no_mangle)] static MPIR_F08_MPI_STATUSES_IGNORE_OBJ: Block<20> = Block::new();
+block!(mpipriv2_, 24);
+block!(MPIR_F08_MPI_STATUSES_IGNORE_OBJ, 20);
 #[unsafe(no_mangle)] static MPI_F_STATUSES_IGNORE: Place = mpipriv2_.at(0);
 #[unsafe(no_mangle)] static MPI_F08_STATUSES_IGNORE: Place = MPIR_F08_MPI_STATUSES_IGNORE_OBJ.at(0);
-#[unsafe(no_mangle)] static __mpi_f08_link_constants_MOD_mpi_errcodes_ignore: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpiprivc_: Block<2> = Block::new();
-#[unsafe(no_mangle)] static __mpi_f08_link_constants_MOD_mpi_argvs_null: Block<1> = Block::new();
-#[unsafe(no_mangle)] static __mpi_f08_link_constants_MOD_mpi_argv_null: Block<1> = Block::new();
-#[unsafe(no_mangle)] static mpifcmb5_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static __mpi_f08_link_constants_MOD_mpi_unweighted: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpifcmb9_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static __mpi_f08_link_constants_MOD_mpi_weights_empty: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpifcmba_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static __mpi_f08_link_constants_MOD_mpi_buffer_automatic: Block<4> = Block::new();
+block!(__mpi_f08_link_constants_MOD_mpi_errcodes_ignore, 4);
+block!(mpiprivc_, 2);
+block!(__mpi_f08_link_constants_MOD_mpi_argvs_null, 1);
+block!(__mpi_f08_link_constants_MOD_mpi_argv_null, 1);
+block!(mpifcmb5_, 4);
+block!(__mpi_f08_link_constants_MOD_mpi_unweighted, 4);
+block!(mpifcmb9_, 4);
+block!(__mpi_f08_link_constants_MOD_mpi_weights_empty, 4);
+block!(mpifcmba_, 4);
+block!(__mpi_f08_link_constants_MOD_mpi_buffer_automatic, 4);
 
 #[inline] pub fn bottom() -> [Place; 2] { [mpipriv1_.at(0), MPIR_F08_MPI_BOTTOM.at(0)] }
 #[inline] pub fn in_place() -> [Place; 3] { [mpipriv1_.at(4), mpipriv1_.at(8), MPIR_F08_MPI_IN_PLACE.at(0)] }

@@ -3,20 +3,20 @@
 
 use super::{Block, Place};
 
-#[unsafe(no_mangle)] static mpi_fortran_bottom_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpi_fortran_in_place_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpi_fortran_buffer_automatic_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpi_fortran_status_ignore_: Block<24> = Block::new();
+block!(mpi_fortran_bottom_, 4);
+block!(mpi_fortran_in_place_, 4);
+block!(mpi_fortran_buffer_automatic_, 4);
+block!(mpi_fortran_status_ignore_, 24);
 #[unsafe(no_mangle)] static MPI_F_STATUS_IGNORE: Place = mpi_fortran_status_ignore_.at(0);
 #[unsafe(no_mangle)] static MPI_F08_STATUS_IGNORE: Place = mpi_fortran_status_ignore_.at(0);
-#[unsafe(no_mangle)] static mpi_fortran_statuses_ignore_: Block<24> = Block::new();
+block!(mpi_fortran_statuses_ignore_, 24);
 #[unsafe(no_mangle)] static MPI_F_STATUSES_IGNORE: Place = mpi_fortran_statuses_ignore_.at(0);
 #[unsafe(no_mangle)] static MPI_F08_STATUSES_IGNORE: Place = mpi_fortran_statuses_ignore_.at(0);
-#[unsafe(no_mangle)] static mpi_fortran_errcodes_ignore_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpi_fortran_unweighted_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpi_fortran_weights_empty_: Block<4> = Block::new();
-#[unsafe(no_mangle)] static mpi_fortran_argv_null_: Block<1> = Block::new();
-#[unsafe(no_mangle)] static mpi_fortran_argvs_null_: Block<1> = Block::new();
+block!(mpi_fortran_errcodes_ignore_, 4);
+block!(mpi_fortran_unweighted_, 4);
+block!(mpi_fortran_weights_empty_, 4);
+block!(mpi_fortran_argv_null_, 1);
+block!(mpi_fortran_argvs_null_, 1);
 
 #[inline] pub fn bottom() -> [Place; 1] { [mpi_fortran_bottom_.at(0)] }
 #[inline] pub fn in_place() -> [Place; 1] { [mpi_fortran_in_place_.at(0)] }

@@ -3,16 +3,16 @@
 
 use super::{Block, Place};
 
-#[unsafe(no_mangle)] static mpisentinels_: Block<88> = Block::new();
-#[unsafe(no_mangle)] static mpisentinels: Block<88> = Block::new();
-#[unsafe(no_mangle)] static MPISENTINELS: Block<88> = Block::new();
+block!(mpisentinels_, 88);
+block!(mpisentinels, 88);
+block!(MPISENTINELS, 88);
 #[unsafe(no_mangle)] static MPI_F_STATUS_IGNORE: Place = mpisentinels_.at(12);
 #[unsafe(no_mangle)] static MPI_F08_STATUS_IGNORE: Place = mpisentinels_.at(12);
 #[unsafe(no_mangle)] static MPI_F_STATUSES_IGNORE: Place = mpisentinels_.at(44);
 #[unsafe(no_mangle)] static MPI_F08_STATUSES_IGNORE: Place = mpisentinels_.at(44);
-#[unsafe(no_mangle)] static mpiargvs_: Block<2> = Block::new();
-#[unsafe(no_mangle)] static mpiargvs: Block<2> = Block::new();
-#[unsafe(no_mangle)] static MPIARGVS: Block<2> = Block::new();
+block!(mpiargvs_, 2);
+block!(mpiargvs, 2);
+block!(MPIARGVS, 2);
 
 #[inline] pub fn bottom() -> [Place; 3] { [mpisentinels_.at(0), mpisentinels.at(0), MPISENTINELS.at(0)] }
 #[inline] pub fn in_place() -> [Place; 3] { [mpisentinels_.at(4), mpisentinels.at(4), MPISENTINELS.at(4)] }

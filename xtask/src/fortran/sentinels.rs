@@ -80,9 +80,7 @@ pub fn module(table: &Constants, abi: Abi) -> String {
         _ if member.starts_with("ARGV") => 1,
         _ => 4,
     };
-    let storage = |symbol: &str, bytes: i32| {
-        format!("#[unsafe(no_mangle)] static {symbol}: Block<{bytes}> = Block::new();\n")
-    };
+    let storage = |symbol: &str, bytes: i32| format!("block!({symbol}, {bytes});\n");
     let (mut data, mut lists) = (String::new(), String::new());
     for (block, members) in blocks(abi) {
         let mut symbols = vec![format!("{block}_")];
