@@ -55,5 +55,7 @@ test-abi:
 	abi/tests/swap-in "$(PREFIX)"
 
 include scripts/fortran.mk
+include packaging/packaging.mk
+include bench/bench.mk
 -include scripts/tests.mk
 include scripts/robustness.mk

@@ -6,6 +6,12 @@ mod fortran;
 #[cfg(not(abi = "standard"))]
 mod vendor;
 
+/// Lets the vendor layer, which the C layer does not know, add to the predefined objects.
+fn adapt_predefined_objects(_mpi: &c::state::Mpi) {
+    #[cfg(abi = "openmpi")]
+    vendor::predefine(_mpi);
+}
+
 /// Placeholders that the linker replaces: see `build.rs`.
 #[allow(non_upper_case_globals)]
 mod aliases {

@@ -111,8 +111,7 @@ impl Mpi {
         }));
         refuse_other_abis();
         Errhandler::predefine(self);
-        #[cfg(abi = "openmpi")]
-        crate::vendor::predefine(self);
+        crate::adapt_predefined_objects(self);
         Info::predefine(self);
         TypeObject::predefine(self);
         OpObject::predefine(self);

@@ -1,0 +1,50 @@
+# What an install holds beside programs, libraries and headers; uninstalling; and the packages.
+
+version := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+man = $(root)/share/man/man1
+completions = $(root)/share/bash-completion/completions
+wrappers := $(filter-out mpirun,$(commands))
+
+.PHONY: install-extras $(ABIS:%=install-pkgconfig-%) uninstall dist test-package
+
+install: install-extras $(ABIS:%=install-pkgconfig-%)
+
+install-extras:
+	install -d "$(man)" "$(completions)"
+	packaging/manual-page mpiexec 'start an MPI job' docs/launcher.md \
+		'^(Description|Flags|Variables|Output|How|Other)' >"$(man)/mpiexec.1"
+	packaging/manual-page mpicc 'compile and link an MPI program' docs/launcher.md '^Wrappers' >"$(man)/mpicc.1"
+	ln -sf mpiexec.1 "$(man)/mpirun.1"
+	for name in $(filter-out mpicc,$(wrappers)); do ln -sf mpicc.1 "$(man)/$$name.1"; done
+	install -m 644 packaging/completion.bash "$(completions)/mpiexec"
+	ln -sf mpiexec "$(completions)/mpirun"
+	install -D -p -m 644 -t "$(root)/share/doc/fastbox-mpi" README.md LICENSE-*
+	install -D -p -m 644 -t "$(root)/share/doc/fastbox-mpi/docs" $(wildcard docs/*.*)
+
+$(ABIS:%=install-pkgconfig-%): install-pkgconfig-%:
+	install -d "$(root)/lib/pkgconfig"
+	sed -e 's/@ABI@/$*/; s/@VERSION@/$(version)/; s|@INCLUDE@|include$(subst /standard,,/$*)|' \
+		-e 's/@LIBRARY@/$(subst fastbox_standard,mpi_abi,fastbox_$*)/' packaging/fastbox-mpi.pc.in \
+		>"$(root)/lib/pkgconfig/fastbox-mpi$(subst -standard,,-$*).pc"
+
+# Folders that other software may share are emptied of our files only.
+uninstall:
+	cd "$(root)" && rm -rf lib/fastbox share/fastbox-mpi share/doc/fastbox-mpi && rm -f \
+		$(foreach name,mpiexec $(commands),bin/$(name) share/man/man1/$(name).1) \
+		lib/libmpi_abi.so lib/libmpi_abi.so.1 lib/libfastbox_*.so lib/pkgconfig/fastbox-mpi*.pc \
+		$(wildcard include/*.h include/*/*.h) \
+		$(foreach folder,include include/openmpi include/mpich,$(addprefix $(folder)/,mpi.mod mpi_f08.mod mpi_f08_types.mod)) \
+		share/bash-completion/completions/mpiexec share/bash-completion/completions/mpirun
+	-rmdir "$(root)/include/openmpi" "$(root)/include/mpich" 2>/dev/null
+
+dist: top = fastbox-mpi-$(version)-$(shell uname -m)
+dist:
+	rm -rf build/dist
+	$(MAKE) install DESTDIR="$(CURDIR)/build/dist" PREFIX=/$(top)
+	mkdir -p dist
+	tar -C build/dist --owner=0 --group=0 -czf dist/$(top).tar.gz $(top)
+	packaging/make-deb build/dist/$(top) $(version) dist
+
+test-package: compilers dist
+	@scripts/install-packages pkg-config man-db
+	packaging/test dist/fastbox-mpi-$(version)-*.tar.gz dist/fastbox-mpi_$(version)_*.deb
