@@ -20,7 +20,7 @@ commands := mpirun mpicc mpicxx mpic++ mpifort mpif77 mpif90
 openmpi_names := libmpi.so libmpi.so.40 libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40
 mpich_names := libmpi.so libmpi.so.12 libmpifort.so.12 libmpich.so libmpich.so.12 libmpichfort.so.12
 
-.PHONY: build install install-launcher install-standard install-openmpi install-mpich generate test-abi
+.PHONY: build install install-launcher install-standard install-openmpi install-mpich generate
 
 build:
 	$(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %) $(packages:%=-p %) $(CARGO_FLAGS)
@@ -47,12 +47,6 @@ install-openmpi install-mpich: install-%: build
 
 generate:
 	$(CARGO) xtask generate
-
-# Compares the install in PREFIX with other MPIs' headers and libraries, and runs their binaries on it.
-test-abi:
-	scripts/install-packages g++ gfortran libmpich-dev libopenmpi-dev mpich openmpi-bin python3
-	abi/tests/compare.py "$(PREFIX)"
-	abi/tests/swap-in "$(PREFIX)"
 
 include scripts/fortran.mk
 include packaging/packaging.mk

@@ -11,7 +11,7 @@ vendors := openmpi mpich
 shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci abi bench)
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
-	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-cross test-cluster lint
+	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-cross test-cluster lint
 
 compilers:
 	@scripts/install-packages gcc g++ gfortran libc6-dev
@@ -23,7 +23,7 @@ demo: compilers
 	"$(DEMO_PREFIX)/bin/mpifort" -O2 examples/heat.f90 -o build/heat
 	"$(DEMO_PREFIX)/bin/mpiexec" -n 4 build/heat
 
-test: test-rust test-loom test-programs test-launcher
+test: test-rust test-loom test-programs test-launcher test-abi
 
 # The quick profile builds fastest, and keeps overflow checks and debug assertions.
 test-install: compilers
@@ -50,6 +50,12 @@ test-launcher: test-install
 test-launcher-fit: test-install
 	@scripts/install-packages python3 libmpich-dev mpich libopenmpi-dev openmpi-bin cmake meson
 	PREFIX="$(TEST_PREFIX)" python3 -B -m unittest discover -s src/launcher/tests -p 'test_fit_*.py'
+
+# Compares the three ABIs with other MPIs' headers and libraries, and runs those MPIs' binaries on ours.
+test-abi: test-install
+	@scripts/install-packages python3 libmpich-dev mpich libopenmpi-dev openmpi-bin
+	abi/tests/compare.py "$(TEST_PREFIX)"
+	abi/tests/swap-in "$(TEST_PREFIX)"
 
 test-coverage: test-programs
 	scripts/check-coverage "$(TEST_PREFIX)" build/test/programs
