@@ -90,11 +90,38 @@ static void bad_arguments_are_refused(void)
     MPI_Type_free(&empty);
 }
 
+static void views_must_move_forwards(void)
+{
+    const int starts[][2] = {{-2, 2}, {3, 0}, {0, 1}}, lengths[] = {2, 1};
+    MPI_File file = open_file(MPI_COMM_WORLD, "present", MPI_MODE_RDWR);
+    for (int i = 0; i < LENGTH(starts); i++) {
+        MPI_Datatype type;
+        MPI_Type_indexed(2, lengths, starts[i], MPI_INT, &type);
+        CHECK_ERROR(MPI_File_set_view(file, 0, MPI_INT, committed(type), "native", MPI_INFO_NULL),
+                    MPI_ERR_IO);
+        MPI_Type_free(&type);
+    }
+    MPI_File_close(&file);
+}
+
+static void forgive(UNUSED MPI_File *file, int *code, ...) { *code = MPI_SUCCESS; }
+
+static void a_call_returns_the_code_that_its_handler_leaves(void)
+{
+    MPI_Errhandler handler;
+    MPI_File_create_errhandler(forgive, &handler);
+    MPI_File_set_errhandler(MPI_FILE_NULL, handler);
+    MPI_Errhandler_free(&handler);
+    CHECK_ERROR(MPI_File_delete("absent", MPI_INFO_NULL), MPI_SUCCESS);
+}
+
 int main(void)
 {
     start();
     RUN(opening_fails_everywhere);
     RUN(the_access_mode_is_enforced);
     RUN(bad_arguments_are_refused);
+    RUN(views_must_move_forwards);
+    RUN(a_call_returns_the_code_that_its_handler_leaves);
     return finish();
 }

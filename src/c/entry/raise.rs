@@ -65,6 +65,5 @@ pub(super) fn raise(mpi: &Mpi, name: Name, target: Target, failure: Failure) -> 
     if failure.explicit_code().is_none() {
         mpi.codes.remember(code, &message);
     }
-    failure.blamed().cloned().unwrap_or_else(|| target.blamed(mpi)).invoke(mpi, code, &message);
-    code
+    failure.blamed().cloned().unwrap_or_else(|| target.blamed(mpi)).invoke(mpi, code, &message)
 }

@@ -71,17 +71,18 @@ impl Errhandler {
 }
 
 impl Blamed {
-    /// Runs the handler, which may end the job.
-    pub fn invoke(&self, mpi: &Mpi, mut code: i32, message: &str) {
+    /// Runs the handler, which may end the job, and returns the code as the handler leaves it.
+    pub fn invoke(&self, mpi: &Mpi, mut code: i32, message: &str) -> i32 {
         // C handlers are variadic. As in Open MPI, the extra arguments are a text and a null pointer.
         type InC = unsafe extern "C-unwind" fn(*mut c_void, *mut c_int, ...);
         type InFortran = unsafe extern "C-unwind" fn(*mut c_int, *mut c_int);
         let text = CString::new(message).unwrap_or_default();
         if let Some(adapter) = self.handler.adapter.get() {
-            return mpi.callback(|| adapter(self.kind, self.id, code, &text));
+            mpi.callback(|| adapter(self.kind, self.id, code, &text));
+            return code;
         }
         let function = match self.handler.action {
-            Action::Return => return,
+            Action::Return => return code,
             Action::EndJob => state::abort(mpi.codes.exit_status(code), &mpi.codes.labelled(code, message)),
             Action::Call(_, function) => function,
         };
@@ -101,6 +102,7 @@ impl Blamed {
                 _ => function.function::<InFortran>()(&mut in_fortran, &mut code),
             }
         });
+        code
     }
 }
 

@@ -10,6 +10,7 @@ mod copy;
 mod external;
 mod layout;
 mod primitive;
+mod progression;
 mod recipe;
 mod runs;
 mod scalar;
@@ -22,6 +23,7 @@ pub use array::{Darray, Distribution, Order, Section, Spread, Subarray};
 pub use buffer::Buffer;
 pub use external::Converter;
 pub use primitive::{Form, Primitive};
+pub use progression::Progression;
 pub use recipe::{Field, Lengths, Recipe, Unit};
 pub use runs::{Run, Runs};
 pub use scalar::Scalar;
@@ -155,6 +157,11 @@ impl Datatype {
     #[inline]
     pub fn is_contiguous(&self, count: u64) -> bool {
         self.is_dense() || count == 0 || (count == 1 && self.map.layout.is_run())
+    }
+
+    /// How the runs of one element follow one another.
+    pub fn progression(&self) -> Progression {
+        self.map.layout.progression()
     }
 
     /// The lowest offset and the length of the memory that `count` elements touch. Both saturate.

@@ -183,6 +183,7 @@ proptest! {
         let bytes = offsets(&datatype, 1);
         let (low, end) = (bytes.iter().min().map_or(0, |low| *low), bytes.iter().max().map_or(0, |high| high + 1));
         prop_assert_eq!(datatype.size(), bytes.len() as u64);
+        prop_assert_eq!(datatype.progression() == Progression::Ascending, bytes.is_sorted_by(|a, b| a < b));
         prop_assert_eq!((datatype.lb(), datatype.extent()), bounds(&flatten(&datatype)));
         prop_assert_eq!((datatype.true_lb(), datatype.true_extent()), (low, end - low));
         prop_assert!(!datatype.is_dense() || offsets(&datatype, 3).into_iter().eq(low..low + 3 * bytes.len() as i64));

@@ -103,6 +103,7 @@ impl File {
             Arg,
             "disp is MPI_DISPLACEMENT_CURRENT, which needs a file opened with MPI_MODE_SEQUENTIAL"
         );
+        view.check_displacements(self.mode.write)?;
         let lane = self.lane();
         self.wait(require_same(&lane, "datarep", [view.representation as u64]))?;
         let old_position = self.wait(self.replace_shared(&lane, 0));

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::datatype::{Datatype, Primitive};
+use crate::datatype::{Datatype, Primitive, Progression};
 use crate::{Result, ensure, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,14 +65,31 @@ impl View {
     /// A view at the start of the file.
     pub fn new(etype: Rc<Datatype>, filetype: Rc<Datatype>, representation: Representation) -> Result<Self> {
         let (tile, unit) = (representation.in_file(&filetype)?, representation.size_of(&etype));
-        let (size, first) = (tile.size(), tile.true_lb());
+        let size = tile.size();
         ensure!(
             size.is_multiple_of(unit),
             Arg,
             "filetype has {size} bytes, which is no multiple of etype's {unit}"
         );
-        ensure!(first >= 0, Type, "filetype has data at displacement {first}, but none may be negative");
+
         Ok(Self { displacement: 0, etype, filetype, representation, tile, unit: unit.max(1) })
+    }
+
+    /// Checks the standard's rules for displacements. Successive tiles may still overlap: programs often
+    /// leave the extent of a filetype short, and use only the first tile.
+    pub(super) fn check_displacements(&self, writable: bool) -> Result {
+        for (name, datatype) in [("etype", &self.etype), ("filetype", &self.filetype)] {
+            let (first, progression) = (datatype.true_lb(), datatype.progression());
+            ensure!(first >= 0, Io, "{name} has data at displacement {first}, but none may be negative");
+            ensure!(progression != Progression::Backward, Io, "{name} has displacements that decrease");
+            let overlaps = writable && progression == Progression::Overlapping;
+            ensure!(
+                !overlaps,
+                Io,
+                "{name} has blocks that overlap, which needs a file opened with MPI_MODE_RDONLY"
+            );
+        }
+        Ok(())
     }
 
     /// The position of an offset in etypes.
@@ -94,9 +111,10 @@ impl View {
         let (end, size) = (position.saturating_add(len), self.tile.size());
         if len > 0 && size > 0 {
             let last_tile = i128::from((end - 1) / size) * i128::from(self.tile.extent());
-            let low = i128::from(self.displacement) + i128::from(self.tile.true_lb()) + last_tile;
-            let fits = low >= 0 && i64::try_from(low + i128::from(self.tile.true_extent())).is_ok();
-            let fits = fits && self.tile.offset_of(end - 1).is_some() && self.fits_first_tile();
+            let first = i128::from(self.displacement) + i128::from(self.tile.true_lb());
+            let (low, high) =
+                (first + last_tile.min(0), first + last_tile.max(0) + i128::from(self.tile.true_extent()));
+            let fits = low >= 0 && i64::try_from(high).is_ok() && self.tile.offset_of(end - 1).is_some();
             ensure!(
                 fits,
                 Arg,
@@ -105,10 +123,6 @@ impl View {
             );
         }
         Ok(position..end)
-    }
-
-    fn fits_first_tile(&self) -> bool {
-        i64::try_from(self.displacement + (self.tile.true_lb() + self.tile.true_extent()) as u64).is_ok()
     }
 
     pub(super) fn is_empty(&self) -> bool {
