@@ -102,12 +102,10 @@ impl Seat {
     /// Takes the seat for the next program, unless another process has done so since `seen`.
     pub(super) fn take(&self, seen: Progress, pid: u32, root: u32) -> bool {
         let next = Progress { state: State::Running, programs: seen.programs + 1 };
-        let taken = self.progress.compare_exchange(seen.encode(), next.encode(), AcqRel, Acquire).is_ok();
-        if taken {
-            self.pid.store(pid, Relaxed);
-            self.root.store(root, Release);
-        }
-        taken
+        // First, so that a running seat never shows the last program's process, which has ended.
+        self.pid.store(pid, Relaxed);
+        self.root.store(root, Release);
+        self.progress.compare_exchange(seen.encode(), next.encode(), AcqRel, Acquire).is_ok()
     }
 
     pub(super) fn finalise(&self) {

@@ -26,14 +26,14 @@ pub(super) fn join(ticket: &Ticket) -> Result<Option<Job>> {
     if descends_from_holder(seat, &path) {
         return Ok(None);
     }
+    let (holder, _) = seat.holder();
     ensure!(
         matches!(seen.state, State::NotJoined | State::Finalised)
             && seat.take(seen, std::process::id(), root_of(&path)),
         Other,
-        "rank {} has already started an MPI program (process {}) that has not called MPI_Finalize; run a \
+        "rank {} has already started an MPI program (process {holder}) that has not called MPI_Finalize; run a \
          rank's programs one after the other, or set FASTBOX_ALONE=1 to make this one a one-rank job",
-        ticket.rank,
-        seat.holder().0
+        ticket.rank
     );
     abort::report_to(Control::open(&memory, size)?, rank.index());
     allow_copies_by(ticket.launcher.into());

@@ -141,8 +141,9 @@ proptest! {
     }
 
     #[test]
-    fn a_cpu_list_reads_back(cpus in proptest::collection::btree_set(0..40usize, 1..20)) {
-        let cpus = Vec::from_iter(cpus);
-        prop_assert_eq!(cpu_list(&crate::placement::written(&cpus)), Some(cpus));
+    fn a_cpu_list_is_the_union_of_its_ranges(ranges in vec((0..40usize, 0..5usize), 1..5)) {
+        let text: Vec<_> = ranges.iter().map(|(first, more)| format!("{first}-{}", first + more)).collect();
+        let is_named = |cpu: &usize| ranges.iter().any(|&(first, more)| (first..=first + more).contains(cpu));
+        prop_assert_eq!(cpu_list(&text.join(",")), Some((0..50).filter(is_named).collect()));
     }
 }
