@@ -63,6 +63,14 @@ static void statuses_survive(void)
     int got[4];
     MPI_Sendrecv(INTS(1, 2, 3), 3, MPI_INT, 0, 9, got, 4, MPI_INT, 0, 9, MPI_COMM_SELF, &status);
     MPI_Status_c2f(&status, fortran);
+#ifdef MPI_ABI_VERSION
+    MPI_F08_status modern[2];
+    MPI_Status_f2f08(fortran, &modern[0]);
+    MPI_Status_f082c(&modern[0], &back);
+    MPI_Status_c2f08(&back, &modern[1]);
+    memset(fortran, 0, sizeof fortran);
+    MPI_Status_f082f(&modern[1], fortran);
+#endif
     MPI_Status_f2c(fortran, &back);
     CHECK(back.MPI_SOURCE == 0 && back.MPI_TAG == 9 && count_in(&back, MPI_INT) == 3);
 }
