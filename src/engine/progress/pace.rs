@@ -23,6 +23,10 @@ const SWITCHED: Duration = Duration::from_micros(3);
 /// A yield that takes longer has run a process that does not yield in return.
 const HOGGED: Duration = Duration::from_millis(1);
 
+/// A crowded rank comes back to cold caches, where even the clock is slow. While all goes well, it times only
+/// one in this many of the yields that begin a wait.
+const TIMED_YIELDS: u32 = 8;
+
 /// The most waits that go without yielding before one tries again.
 const LONGEST_ABSTINENCE: u32 = 4096;
 
@@ -37,6 +41,7 @@ pub(super) struct Pace {
     abstain: Cell<u32>,
     /// What `abstain` becomes at the next hogged yield.
     backoff: Cell<u32>,
+    yields: Cell<u32>,
     /// Fruitless `MPI_Test`-like calls in a row.
     idle_polls: Cell<u32>,
 }
@@ -58,7 +63,14 @@ impl Lull {
 impl Pace {
     pub fn new(crowded: bool) -> Self {
         let zero = || Cell::new(0);
-        Self { crowded, sharing: Cell::new(crowded), abstain: zero(), backoff: zero(), idle_polls: zero() }
+        Self {
+            crowded,
+            sharing: Cell::new(crowded),
+            abstain: zero(),
+            backoff: zero(),
+            yields: zero(),
+            idle_polls: zero(),
+        }
     }
 
     #[inline(always)]
@@ -84,11 +96,20 @@ impl Pace {
             self.sharing.set(self.crowded);
             return false;
         }
+        lull.yields += 1;
+        self.yields.update(|yields| yields.wrapping_add(1));
+        if self.crowded
+            && lull.yields == 1
+            && self.backoff.get() == 0
+            && !self.yields.get().is_multiple_of(TIMED_YIELDS)
+        {
+            lock::unlocked(std::thread::yield_now);
+            return true;
+        }
         let before = Instant::now();
         if before - *lull.since.get_or_insert(before) > YIELD_FOR {
             return false;
         }
-        lull.yields += 1;
         let took = lock::unlocked(|| {
             std::thread::yield_now();
             before.elapsed()

@@ -65,7 +65,7 @@ impl Engine {
             return done();
         }
         if self.pace.give_way(lull) {
-            return false;
+            return done();
         }
         *lull = Lull::default();
         if self.messenger().read_from_absent_sender() {

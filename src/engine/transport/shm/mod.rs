@@ -30,7 +30,7 @@ use crate::sys::sync::Relaxed;
 const WINDOW_BYTES: usize = POOL_BYTES / 2;
 
 /// A longer watch list is pruned of silent peers, every `PRUNE_POLLS` polls.
-const SHORT_WATCH_LIST: usize = 8;
+const SHORT_WATCH_LIST: usize = 4;
 const PRUNE_POLLS: u32 = 512;
 
 struct Link {
