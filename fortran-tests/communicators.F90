@@ -109,12 +109,14 @@ contains
   subroutine names_and_hints_stay()
     HANDLE(MPI_Info) :: info
     character(MPI_MAX_OBJECT_NAME) :: name
+    ! MPICH's mpi_f08 has C's limit of 128, which counts a terminator.
+    integer, parameter :: longest = min(MPI_MAX_OBJECT_NAME, 127)
     integer :: length
     call MPI_Comm_get_name(world, name, length, ierr)
     CHECK(name == 'MPI_COMM_WORLD' .and. length == 14)
-    call MPI_Comm_set_name(world, repeat('n', MPI_MAX_OBJECT_NAME), ierr)
+    call MPI_Comm_set_name(world, repeat('n', longest), ierr)
     call MPI_Comm_get_name(world, name, length, ierr)
-    CHECK(verify(name, 'n') == 0 .and. length == MPI_MAX_OBJECT_NAME)
+    CHECK(name == repeat('n', longest) .and. length == longest)
     call MPI_Comm_get_info(world, info, ierr)
     CHECK(info /= MPI_INFO_NULL)
     call MPI_Comm_set_info(world, info, ierr)

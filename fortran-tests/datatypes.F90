@@ -91,6 +91,8 @@ contains
     CHECK(name == ' mixed' .and. length == 6)
     call MPI_Type_get_name(MPI_DOUBLE_PRECISION, name, length, ierr)
     CHECK(name == 'MPI_DOUBLE_PRECISION')
+    call MPI_Type_get_name(MPI_C_COMPLEX, name, length, ierr)
+    CHECK(name == 'MPI_C_COMPLEX')
     call MPI_Type_free(made, ierr)
   end subroutine
 

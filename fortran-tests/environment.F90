@@ -8,9 +8,15 @@ program environment
   implicit none
   logical :: flag
   integer :: provided, level
+#if MPI_STANDARD >= 40
+  HANDLE(MPI_Info) :: early_environment
+#endif
 
   call MPI_Initialized(flag, ierr)
   if (flag) error stop 'initialised too early'
+#if MPI_STANDARD >= 40
+  call MPI_Info_create_env(early_environment, ierr)
+#endif
   ierr = -1
   call MPI_Init_thread(MPI_THREAD_FUNNELED, provided, ierr)
   CHECK(ierr == MPI_SUCCESS .and. provided >= MPI_THREAD_FUNNELED)
@@ -125,8 +131,12 @@ contains
   subroutine info_strings_report_their_length()
     HANDLE(MPI_Info) :: info
     character(8) :: text
-    integer :: length
+    integer :: length, keys, early_keys
     call MPI_Info_create_env(info, ierr)
+    call MPI_Info_get_nkeys(info, keys, ierr)
+    call MPI_Info_get_nkeys(early_environment, early_keys, ierr)
+    call MPI_Info_free(early_environment, ierr)
+    CHECK(keys == early_keys)
     call MPI_Info_set(info, 'key', 'abcdef', ierr)
     text = 'same'
     length = 0

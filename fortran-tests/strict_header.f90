@@ -26,6 +26,8 @@ subroutine through_mpi(comm)
   if (status(MPI_TAG) /= 8) error stop 'MPI_Status_f082f'
   call MPI_Pack_size(comm=comm%MPI_VAL, size=bytes, incount=3, datatype=MPI_BYTE, ierror=ierror)
   if (bytes < 3) error stop 'keywords'
+  call MPI_Alltoallv(MPI_IN_PLACE, 0, 0, MPI_DATATYPE_NULL, status, [1], [0], MPI_INTEGER, comm%MPI_VAL, ierror)
+  if (ierror /= MPI_SUCCESS) error stop 'scalars for ignored arrays'
   address = 0
   call MPI_Alloc_mem(8_MPI_ADDRESS_KIND, MPI_INFO_NULL, address, ierror)
   if (address == 0) error stop 'MPI_Alloc_mem with an integer'

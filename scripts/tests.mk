@@ -62,11 +62,15 @@ test-coverage: test-programs
 
 test-vendors: $(vendors:%=test-with-%)
 
+# The standard that each vendor's headers have. MPICH's module leaves buffers to gfortran's mismatch warning.
+openmpi_fortran_flags := -DMPI_STANDARD=31
+mpich_fortran_flags := -DMPI_STANDARD=40 -w
+
 # GCC takes the vendors' MPI_STATUSES_IGNORE and MPI_UNWEIGHTED for arrays that are too short.
 $(vendors:%=test-with-%): test-with-%: test-install
 	@scripts/install-packages lib$*-dev $(if $(filter mpich,$*),mpich,openmpi-bin)
-	scripts/run-tests --cc "mpicc.$* -Wno-stringop-overflow -Wno-stringop-overread" --fc mpifort.$* \
-		--skip own-header --build build/test/$* "$(TEST_PREFIX)" $(ONLY)
+	scripts/run-tests --cc "mpicc.$* -Wno-stringop-overflow -Wno-stringop-overread" \
+		--fc "mpifort.$* $($*_fortran_flags)" --skip own-header --build build/test/$* "$(TEST_PREFIX)" $(ONLY)
 
 test-cross: compilers
 	ONLY="$(ONLY)" scripts/test-cross $(ARCHITECTURES)

@@ -473,14 +473,18 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
-      integer :: recvtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      type(*), target :: recvtype(*)
       integer :: comm
       integer :: ierror
     end subroutine
@@ -494,14 +498,18 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
-      integer :: recvtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      type(*), target :: recvtype(*)
       integer :: comm
       integer :: info
       integer :: request
@@ -516,9 +524,12 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtypes(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
@@ -537,9 +548,12 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtypes(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
@@ -2787,14 +2801,18 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
-      integer :: recvtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      type(*), target :: recvtype(*)
       integer :: comm
       integer :: request
       integer :: ierror
@@ -2809,9 +2827,12 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtypes(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
@@ -3022,14 +3043,18 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
-      integer :: recvtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      type(*), target :: recvtype(*)
       integer :: comm
       integer :: request
       integer :: ierror
@@ -3044,9 +3069,12 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer(MPI_ADDRESS_KIND) :: sdispls(*)
-      integer :: sendtypes(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
@@ -3681,14 +3709,18 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
-      integer :: recvtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      type(*), target :: recvtype(*)
       integer :: comm
       integer :: ierror
     end subroutine
@@ -3702,14 +3734,18 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer :: sdispls(*)
-      integer :: sendtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
-      integer :: recvtype
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      type(*), target :: recvtype(*)
       integer :: comm
       integer :: info
       integer :: request
@@ -3724,9 +3760,12 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer(MPI_ADDRESS_KIND) :: sdispls(*)
-      integer :: sendtypes(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
@@ -3745,9 +3784,12 @@ module mpi
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
       type(*), target :: sendbuf(*)
-      integer :: sendcounts(*)
-      integer(MPI_ADDRESS_KIND) :: sdispls(*)
-      integer :: sendtypes(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      type(*), target :: sendcounts(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      type(*), target :: sdispls(*)
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)

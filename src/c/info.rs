@@ -26,7 +26,10 @@ pub fn MPI_Info_create(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
 
 /// The process knows its own command line, so the arguments are not needed.
 pub fn MPI_Info_create_env(Anytime(mpi): Anytime, _argc: Int, _argv: Argv, info: Out<Info>) -> Result {
-    MPI_Info_dup(Anytime(mpi), &*Handle::<Info>::of(abi::MPI_INFO_ENV).get(mpi)?, info)
+    let environment = Handle::<Info>::of(abi::MPI_INFO_ENV).get(mpi)?.duplicate();
+    // The answer is the same before and after initialisation, which is what chooses this.
+    environment.remove(b"thread_level");
+    info.publish(mpi, &Rc::new(environment))
 }
 
 pub fn MPI_Info_dup(Anytime(mpi): Anytime, info: &Info, newinfo: Out<Info>) -> Result {

@@ -16,7 +16,7 @@ impl Info {
         Self::of_command(std::env::args_os().map(OsStringExt::into_vec)).install(mpi, abi::MPI_INFO_ENV);
     }
 
-    /// What `MPI_INFO_ENV` can tell before initialisation, which adds `maxprocs` and `thread_level`.
+    /// What `MPI_INFO_ENV` can tell before initialisation, which settles `maxprocs` and adds `thread_level`.
     pub fn of_command(mut words: impl Iterator<Item = Vec<u8>>) -> Self {
         let info = Self::default();
         let set = |key: &str, mut value: Vec<u8>| {
@@ -27,6 +27,8 @@ impl Info {
         };
         set("command", words.next().unwrap_or_default());
         set("argv", words.collect::<Vec<_>>().join(&b' '));
+        let announced = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE"].into_iter().find_map(std::env::var_os);
+        set("maxprocs", announced.map_or("1".into(), OsStringExt::into_vec));
         set("arch", std::env::consts::ARCH.into());
         set("wdir", std::env::current_dir().unwrap_or_default().into_os_string().into_vec());
         info

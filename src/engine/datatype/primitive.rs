@@ -82,7 +82,7 @@ primitives! {
     Double: "MPI_DOUBLE", Real(F64), 8;
     LongDouble: "MPI_LONG_DOUBLE", Real(LongDouble), 16;
     CBool: "MPI_C_BOOL", Logical(I8), 1;
-    CFloatComplex: "MPI_C_FLOAT_COMPLEX", Complex(F32), 4;
+    CFloatComplex: "MPI_C_COMPLEX", Complex(F32), 4;
     CDoubleComplex: "MPI_C_DOUBLE_COMPLEX", Complex(F64), 8;
     CLongDoubleComplex: "MPI_C_LONG_DOUBLE_COMPLEX", Complex(LongDouble), 16;
     CxxBool: "MPI_CXX_BOOL", Logical(I8), 1;

@@ -85,7 +85,8 @@ pub fn mpif_h(table: &Constants, abi: Abi) -> String {
     let mut lines = shared(table, abi, "8");
     lines.extend(particular(table, abi, Interface::Classic));
     let address = "INTEGER(KIND=MPI_ADDRESS_KIND)";
-    let seconds = "DOUBLE PRECISION";
+    // Not DOUBLE PRECISION, which -fdefault-real-8 widens.
+    let seconds = "REAL(KIND=8)";
     for (kind, name) in
         [(seconds, "WTIME"), (seconds, "WTICK"), (address, "AINT_ADD"), (address, "AINT_DIFF")]
     {

@@ -64,6 +64,7 @@ fn dummy(routine: &Routine, parameter: &Parameter, c_pointers: bool) -> Dummy {
         Meaning::Pointer if is_ignored_pointer(routine, parameter) => {
             return choice(name, routine.interface, "");
         }
+        _ if is_unchecked(routine, name) => return choice(name, routine.interface, ""),
         Meaning::Pointer if c_pointers => ("type(c_ptr)".into(), ""),
         Meaning::Callback if f08 => {
             return Dummy(format!("procedure({})", c_type.trim_start_matches("*mut ")), name.clone(), "");
@@ -94,6 +95,13 @@ fn dummy(routine: &Routine, parameter: &Parameter, c_pointers: bool) -> Dummy {
         Shape::InOut | Shape::InOutArray => ", intent(inout)",
     };
     Dummy(kind + intent, name.clone(), dimensions)
+}
+
+/// With `MPI_IN_PLACE`, programs pass anything for these. MPICH's `mpi` module has always let them.
+fn is_unchecked(routine: &Routine, argument: &str) -> bool {
+    routine.interface == Interface::Classic
+        && routine.has_argument("sdispls")
+        && ["sendcounts", "sdispls", "sendtype", "sendtypes", "recvtype"].contains(&argument)
 }
 
 fn integer(width: Width) -> &'static str {
