@@ -57,11 +57,12 @@ class TheirLaunchers(LauncherTest):
             self.prints(f"mpiexec {launcher} -n 3 ./actor", THREE)
 
     def test_a_job_for_other_hosts_is_handed_over(self) -> None:
-        # Nothing contacts the address: the stand-in for ssh runs everything here, over loopback.
+        # The stand-in for ssh runs everything here, in a network namespace that has only loopback.
         self.shell("""printf '#!/bin/sh\\nshift\\nexec sh -c "$*"\\n' >agent && chmod +x agent""")
-        flags = "-launcher rsh -launcher-exec ./agent -iface lo -H 203.0.113.1:3"
-        self.prints(f"mpicc.openmpi $SOURCE -o theirs && mpiexec {flags} ./theirs", THREE)
-        self.prints(f"mpiexec {flags} -x A=1 -l -n 1 printenv A", "[0] 1")
+        isolated = """unshare -rn sh -c 'ip link set lo up && exec "$@"' -"""
+        far = f"{isolated} mpiexec -launcher rsh -launcher-exec ./agent -iface lo -H 203.0.113.1:3"
+        self.prints(f"mpicc.openmpi $SOURCE -o theirs && {far} ./theirs", THREE)
+        self.prints(f"{far} -x A=1 -l -n 1 printenv A", "[0] 1")
 
 
 class BuildSystems(LauncherTest):
