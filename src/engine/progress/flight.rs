@@ -164,11 +164,12 @@ impl Engine {
 
     #[inline(always)]
     fn receive_directly(&self, buffer: &Buffer, pattern: &Envelope, sender: Process) -> Option<Status> {
+        let looks = self.direct_looks();
         let mut messenger = self.messenger();
         if self.tasks.any() || !messenger.can_receive_directly(pattern) {
             return None;
         }
-        for _ in 0..self.pace.direct_looks() {
+        for _ in 0..looks {
             match messenger.receive_next(buffer, pattern, sender) {
                 Next::Received(status) => return Some(status),
                 Next::Nothing => std::hint::spin_loop(),

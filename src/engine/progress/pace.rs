@@ -14,8 +14,12 @@ const SPINS: u32 = 400;
 /// About 3 µs, for which a blocking receive may ignore other peers.
 const DIRECT_LOOKS: u32 = 100;
 
-/// A sleep costs the waker a system call and the sleeper some 50 µs, which is noise after this long.
-const YIELD_FOR: Duration = Duration::from_millis(2);
+/// A sleep costs the waker a system call, the sleeper some 50 µs, and every other core an interrupt for the
+/// fence. All that is noise after this long.
+const YIELD_FOR: Duration = Duration::from_millis(10);
+
+/// Direct looks ignore other peers, so one in this many waits that use them makes progress first.
+const DIRECT_WAITS_PER_PROGRESS: u32 = 64;
 
 /// A yield that takes longer has run another process.
 const SWITCHED: Duration = Duration::from_micros(3);
@@ -42,6 +46,7 @@ pub(super) struct Pace {
     /// What `abstain` becomes at the next hogged yield.
     backoff: Cell<u32>,
     yields: Cell<u32>,
+    direct_waits: Cell<u32>,
     /// Fruitless `MPI_Test`-like calls in a row.
     idle_polls: Cell<u32>,
 }
@@ -69,6 +74,7 @@ impl Pace {
             abstain: zero(),
             backoff: zero(),
             yields: zero(),
+            direct_waits: zero(),
             idle_polls: zero(),
         }
     }
@@ -76,6 +82,13 @@ impl Pace {
     #[inline(always)]
     pub fn direct_looks(&self) -> u32 {
         if self.sharing.get() || lock::is_needed() { 1 } else { DIRECT_LOOKS }
+    }
+
+    /// Counts a wait that begins with direct looks.
+    #[inline(always)]
+    pub fn is_progress_due(&self) -> bool {
+        self.direct_waits.update(|waits| waits.wrapping_add(1));
+        self.direct_waits.get().is_multiple_of(DIRECT_WAITS_PER_PROGRESS)
     }
 
     /// Spins once, unless the time for that is over.

@@ -20,16 +20,24 @@ impl Engine {
         found.expect("the wait ends when it is found")
     }
 
-    /// How often a waiter may look at shared memory before it must make progress.
+    /// Begins a wait, and says how often it may look at shared memory before it must make progress.
     #[inline(always)]
     pub fn direct_looks(&self) -> u32 {
+        #[cold]
+        #[inline(never)]
+        fn catch_up(engine: &Engine) {
+            engine.progress();
+        }
+        if self.pace.is_progress_due() {
+            catch_up(self);
+        }
         self.pace.direct_looks()
     }
 
     /// Waits for news that comes through shared memory, at first without looking for anything else.
     #[inline(always)]
     pub fn spin_until(&self, mut done: impl FnMut() -> bool) {
-        for _ in 0..self.pace.direct_looks() {
+        for _ in 0..self.direct_looks() {
             if done() {
                 return;
             }

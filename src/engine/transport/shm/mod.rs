@@ -29,9 +29,11 @@ use crate::sys::sync::Relaxed;
 /// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
 const WINDOW_BYTES: usize = POOL_BYTES / 2;
 
-/// A longer watch list is pruned of silent peers, every `PRUNE_POLLS` polls.
-const SHORT_WATCH_LIST: usize = 4;
-const PRUNE_POLLS: u32 = 512;
+/// A watch list of more peers than this is pruned of the silent ones, once in so many polls. A crowded rank
+/// polls with cold caches, and prunes early. For the others pruning interrupts every core, so it is rare.
+const fn pruning(crowded: bool) -> (usize, u32) {
+    if crowded { (4, 512) } else { (16, 1 << 16) }
+}
 
 struct Link {
     sender: fastbox::Sender<'static>,
@@ -52,6 +54,7 @@ pub struct Endpoint {
     /// By seat.
     links: Vec<Link>,
     watch_list: Vec<u32>,
+    short_watch_list: usize,
     polls: u32,
     pool: Pool,
     pool_start: Address,
@@ -76,6 +79,7 @@ impl Endpoint {
             bell: host.own_bell(),
             links: (0..host.processes.len()).map(link).collect(),
             watch_list: Vec::new(),
+            short_watch_list: pruning(host.crowded).0,
             polls: 0,
             pool: Pool::new(),
             pool_start: segment.pool(me),
@@ -183,7 +187,7 @@ impl Endpoint {
         if self.bell.is_rung() {
             self.answer_bell();
         }
-        if self.watch_list.len() > SHORT_WATCH_LIST {
+        if self.watch_list.len() > self.short_watch_list {
             self.prune();
         }
         self.watch_list.len()
@@ -205,7 +209,7 @@ impl Endpoint {
 
     fn prune(&mut self) {
         self.polls += 1;
-        if self.polls >= PRUNE_POLLS {
+        if self.polls >= pruning(self.host.crowded).1 {
             self.polls = 0;
             if self.watch_list.iter().any(|&seat| !self.links[seat as usize].heard_lately) {
                 self.unwatch(|link| !link.heard_lately);
