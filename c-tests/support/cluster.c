@@ -36,6 +36,17 @@ static void cut_while_talking(void)
     chatter_for_ever();
 }
 
+static void exit_now(UNUSED int signal) { exit(3); }
+
+/* The signal most likely finds the rank inside the provider. */
+static void exit_in_handler(void)
+{
+    signal(SIGALRM, exit_now);
+    alarm(1);
+    for (;;)
+        MPI_Iprobe(0, 0, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+}
+
 /* Nobody sends, so no send can fail. */
 static void cut_before_first_message(void)
 {
@@ -158,6 +169,7 @@ int main(int argc, char **argv)
         {"killed", killed},
         {"cut-while-talking", cut_while_talking},
         {"cut-before-first-message", cut_before_first_message},
+        {"exit-in-handler", exit_in_handler},
         {"slow", slow},
         {"flood", flood},
         {"long-messages", long_messages},

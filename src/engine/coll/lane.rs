@@ -14,6 +14,7 @@ use crate::{Result, ensure};
 
 const KIND_BITS: u32 = 4;
 const KIND_MASK: u32 = (1 << KIND_BITS) - 1;
+const _: () = assert!(Kind::ALL.len() <= KIND_MASK as usize);
 
 /// No kind is all ones, so no tag is the wildcard.
 #[inline]

@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard, OnceLock};
-use std::thread::JoinHandle;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::traffic::{TICK, Traffic};
@@ -77,7 +77,7 @@ impl Shared {
     pub fn employ(&'static self, state: &mut State) {
         state.keeper.get_or_insert_with(|| {
             signals::blocked(|| {
-                std::thread::Builder::new().name("fastbox-network".into()).spawn(|| self.keep())
+                thread::Builder::new().name("fastbox-network".into()).spawn(|| self.keep())
             })
             .unwrap_or_else(|cause| {
                 boot::abort(1, &format!("Fastbox MPI: cannot start the network's thread: {cause}"))
@@ -86,7 +86,12 @@ impl Shared {
     }
 
     pub fn dismiss(&self) {
-        let keeper = self.lock().keeper.take();
+        self.dismiss_with(self.lock());
+    }
+
+    fn dismiss_with(&self, mut state: MutexGuard<'_, State>) {
+        let keeper = state.keeper.take();
+        drop(state);
         if let Some(keeper) = keeper {
             self.alert();
             keeper.join().expect("a panic ends the job");
@@ -113,7 +118,7 @@ impl Shared {
         let mut retry_due = false;
         loop {
             let mut state = self.lock();
-            if state.keeper.is_none() {
+            if state.keeper.as_ref().is_none_or(|keeper| keeper.thread().id() != thread::current().id()) {
                 return;
             }
             let mut news = state.traffic.advance() | (retry_due && state.traffic.take_stall());
@@ -157,7 +162,13 @@ impl Shared {
 
 extern "C" fn dismiss_at_exit() {
     // A forked child has no keeper.
-    if let Some(shared) = SHARED.get().filter(|shared| shared.pid == std::process::id()) {
-        shared.dismiss();
+    let Some(shared) = SHARED.get().filter(|shared| shared.pid == std::process::id()) else { return };
+    // A signal handler may exit while its own thread has the lock, which then holds the keeper off anyway.
+    let deadline = Instant::now() + TICK;
+    while Instant::now() < deadline {
+        match shared.state.try_lock() {
+            Ok(state) => return shared.dismiss_with(state),
+            Err(_) => thread::sleep(RETRY),
+        }
     }
 }
