@@ -42,7 +42,7 @@ static void exit_now(UNUSED int signal) { exit(3); }
 static void exit_in_handler(void)
 {
     signal(SIGALRM, exit_now);
-    alarm(1);
+    alarm(world_rank == last_rank);
     for (;;)
         MPI_Iprobe(0, 0, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
 }

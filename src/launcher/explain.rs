@@ -1,10 +1,10 @@
 //! `mpiexec --explain`: the library that a program would get, the settings, and what this machine offers.
 
-use std::ffi::CStr;
 use std::path::Path;
 use std::process::Command;
 
 use fastbox_engine::boot::{cores, this_host};
+use fastbox_engine::sys::library::{self, OnDemand};
 use fastbox_engine::sys::remote::RemoteMemory;
 use fastbox_engine::sys::{Address, settings};
 
@@ -30,8 +30,8 @@ pub fn report(request: &Request) -> Result<String> {
     }
     text += &format!("\nMachine {}\n  usable cores: {}\n", this_host(), cores::usable(&cores::allowed()));
     text += &format!("  cross-process copies: {}\n", cross_process_copies());
-    text += &format!("  libfabric: {}\n", availability(c"libfabric.so.1", "jobs that span hosts"));
-    text += &format!("  libpmix: {}\n", availability(c"libpmix.so.2", "launchers that speak PMIx"));
+    text += &format!("  libfabric: {}\n", availability(&library::FABRIC, "jobs that span hosts"));
+    text += &format!("  libpmix: {}\n", availability(&library::PMIX, "launchers that speak PMIx"));
     Ok(text)
 }
 
@@ -69,10 +69,9 @@ fn cross_process_copies() -> String {
     }
 }
 
-fn availability(library: &CStr, users: &str) -> String {
-    // SAFETY: the name is a C string. This process ends soon, so nothing that the library sets up matters.
-    match unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY) }.is_null() {
-        true => format!("not found; only {users} need it"),
-        false => "available".into(),
+fn availability(library: &OnDemand, users: &str) -> String {
+    match library.load(|_| Ok(())) {
+        Err(_) => format!("not found; only {users} need it"),
+        Ok(()) => "available".into(),
     }
 }

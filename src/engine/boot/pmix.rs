@@ -7,13 +7,11 @@ use std::ptr::{null, null_mut};
 
 use super::managed::{Identity, Manager, numbered};
 use crate::group::Process;
-use crate::sys::library::Library;
+use crate::sys::library::{Library, PMIX};
 use crate::sys::signals;
 use crate::{Result, ensure, error};
 
-/// Names the library, where it is not the system's.
-const SETTING: &str = "FASTBOX_PMIX_LIBRARY";
-const LIBRARY: &str = "libpmix.so.2";
+const SETTING: &str = PMIX.setting;
 
 const RANK_WILDCARD: u32 = u32::MAX - 1;
 const SCOPE_GLOBAL: u8 = 3;
@@ -91,19 +89,11 @@ struct Functions {
 
 impl Functions {
     fn load() -> Result<Self> {
-        let name = std::env::var(SETTING).unwrap_or_else(|_| LIBRARY.into());
-        Self::load_from(&name).map_err(|cause| {
-            error!(
-                Other,
-                "the launcher speaks PMIx, but its library does not load ({cause}); install it (libpmix2 on \
-                 Debian), name it in {SETTING}, or use Fastbox's mpiexec"
-            )
-        })
+        PMIX.load(Self::bind)
+            .map_err(|cause| error!(Other, "the launcher speaks PMIx, but {cause}, or use Fastbox's mpiexec"))
     }
 
-    fn load_from(name: &str) -> Result<Self> {
-        // Its plug-ins may expect its symbols to be global.
-        let library = Library::open(name, libc::RTLD_GLOBAL)?;
+    fn bind(library: Library) -> Result<Self> {
         // SAFETY: each field's type is the PMIx standard's signature of the function that it is loaded from.
         unsafe {
             Ok(Self {

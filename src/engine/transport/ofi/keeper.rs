@@ -76,12 +76,10 @@ impl Shared {
     /// Starts the keeper, unless it is running.
     pub fn employ(&'static self, state: &mut State) {
         state.keeper.get_or_insert_with(|| {
-            signals::blocked(|| {
-                thread::Builder::new().name("fastbox-network".into()).spawn(|| self.keep())
-            })
-            .unwrap_or_else(|cause| {
-                boot::abort(1, &format!("Fastbox MPI: cannot start the network's thread: {cause}"))
-            })
+            signals::blocked(|| thread::Builder::new().name("fastbox-network".into()).spawn(|| self.keep()))
+                .unwrap_or_else(|cause| {
+                    boot::abort(1, &format!("Fastbox MPI: cannot start the network's thread: {cause}"))
+                })
         });
     }
 

@@ -4,12 +4,8 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ptr::{null, null_mut};
 
 use super::abi::*;
-use crate::sys::library::Library;
-use crate::{Result, ensure, error};
-
-/// Names the library, where it is not the system's.
-const SETTING: &str = "FASTBOX_FABRIC_LIBRARY";
-const LIBRARY: &str = "libfabric.so.1";
+use crate::sys::library::{FABRIC, Library};
+use crate::{Result, ensure};
 
 type GetInfo =
     unsafe extern "C" fn(u32, *const c_char, *const c_char, u64, *const fi_info, *mut *mut fi_info) -> c_int;
@@ -24,16 +20,10 @@ pub struct Libfabric {
 
 impl Libfabric {
     pub fn load() -> Result<Self> {
-        Self::load_from(&std::env::var(SETTING).unwrap_or_else(|_| LIBRARY.into())).map_err(|cause| {
-            error!(
-                Other,
-                "libfabric does not load ({cause}); install it (libfabric1 on Debian), or name it in {SETTING}"
-            )
-        })
+        FABRIC.load(Self::bind)
     }
 
-    fn load_from(name: &str) -> Result<Self> {
-        let library = Library::open(name, libc::RTLD_LOCAL)?;
+    fn bind(library: Library) -> Result<Self> {
         // SAFETY: each field's type is the signature of the function that it is loaded from.
         unsafe {
             Ok(Self {
