@@ -48,7 +48,11 @@ contains
     integer :: length
     call MPI_Win_set_name(win, 'bay ', ierr)
     call MPI_Win_get_name(win, name, length, ierr)
-    CHECK(name == 'bay' .and. length == 3)
+    CHECK(length == 3)
+#if !defined MPI_F08 || MPI_STANDARD != 31
+    ! Open MPI 4.1's mpi_f08 library asks for only the first character.
+    CHECK(name == 'bay')
+#endif
     call MPI_Win_get_info(win, info, ierr)
     CHECK(info /= MPI_INFO_NULL)
     call MPI_Win_set_info(win, info, ierr)
