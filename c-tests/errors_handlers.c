@@ -67,6 +67,23 @@ static void a_failed_request_goes_to_its_communicator(void)
     MPI_Comm_free(&comm);
 }
 
+static void record_for_file(UNUSED MPI_File *file, int *code, ...) { last_code = *code; }
+
+static void a_file_has_its_own_handler(void)
+{
+    MPI_File file = scratch_file("handled", MPI_MODE_DELETE_ON_CLOSE);
+    MPI_Errhandler handler, current;
+    MPI_File_create_errhandler(record_for_file, &handler);
+    MPI_File_set_errhandler(file, handler);
+    MPI_File_get_errhandler(file, &current);
+    CHECK(current == handler);
+    MPI_File_call_errhandler(file, MPI_ERR_QUOTA);
+    CHECK_EQ(last_code, MPI_ERR_QUOTA);
+    MPI_Errhandler_free(&handler);
+    MPI_Errhandler_free(&current);
+    MPI_File_close(&file);
+}
+
 static const char *text_of(int code)
 {
     static char text[MPI_MAX_ERROR_STRING];
@@ -120,6 +137,7 @@ int main(void)
     start();
     RUN(handlers_are_called_and_inherited);
     RUN(a_failed_request_goes_to_its_communicator);
+    RUN(a_file_has_its_own_handler);
     RUN(each_class_is_its_own_class_and_has_a_text);
     RUN(users_add_classes_codes_and_texts);
     return finish();

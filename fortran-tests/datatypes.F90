@@ -120,7 +120,7 @@ contains
     STATUS(status)
     call MPI_Type_contiguous(two, MPI_INTEGER, made, ierr)
     call MPI_Type_commit(made, ierr)
-    call MPI_Status_set_elements(status, MPI_INTEGER, 3, ierr)
+    call MPI_Status_set_elements(status, MPI_INTEGER, 3_ck, ierr)
     call MPI_Get_elements(status, made, elements, ierr)
     call MPI_Get_count(status, made, whole, ierr)
     CHECK(elements == 3 .and. whole == MPI_UNDEFINED)

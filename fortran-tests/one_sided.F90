@@ -8,7 +8,7 @@ program one_sided
   use harness
   implicit none
   integer(ak), parameter :: bytes = 4 * integer_bytes
-  integer(ck), parameter :: unit = integer_bytes
+  integer(dk), parameter :: unit = integer_bytes
   integer, pointer, volatile :: memory(:)
   integer, volatile :: mine(2), got(2)
   type(c_ptr) :: base
@@ -119,7 +119,7 @@ contains
   subroutine shared_memory_is_reachable()
     HANDLE(MPI_Comm) :: host
     integer(ak) :: found_bytes
-    integer(ck) :: found_unit
+    integer(dk) :: found_unit
     call MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, host, ierr)
     call MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, host, base, win, ierr)
     call MPI_Win_lock_all(MPI_MODE_NOCHECK, win, ierr)
