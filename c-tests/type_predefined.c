@@ -42,6 +42,7 @@ static void named_types_match_their_c_types(void)
     IS(MPI_INT8_T, int8_t), IS(MPI_INT16_T, int16_t), IS(MPI_INT32_T, int32_t), IS(MPI_INT64_T, int64_t);
     IS(MPI_UINT8_T, int8_t), IS(MPI_UINT16_T, int16_t), IS(MPI_UINT32_T, int32_t), IS(MPI_UINT64_T, int64_t);
     IS(MPI_AINT, MPI_Aint), IS(MPI_OFFSET, MPI_Offset), IS(MPI_COUNT, MPI_Count);
+    IS(MPI_LONG_LONG_INT, long long), IS(MPI_C_COMPLEX, float[2]);
     IS(MPI_FLOAT, float), IS(MPI_DOUBLE, double), IS(MPI_LONG_DOUBLE, long double);
     IS(MPI_C_DOUBLE_COMPLEX, double[2]), IS(MPI_C_LONG_DOUBLE_COMPLEX, long double[2]);
     IS(MPI_CHARACTER, char), IS(MPI_INTEGER, int), IS(MPI_LOGICAL, int), IS(MPI_REAL, float);

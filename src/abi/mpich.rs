@@ -66,3 +66,5 @@ pub static MPI_WEIGHTS_EMPTY: usize = 3;
 pub static MPI_T_PVAR_ALL_HANDLES: usize = 1;
 
 pub const DUP_SENTINEL: Option<usize> = None;
+
+pub const BYTES_ARE_NUMBERS: bool = false;

@@ -102,3 +102,6 @@ impl MPI_Status {
 }
 
 pub const DUP_SENTINEL: Option<usize> = None;
+
+/// Programs built for Open MPI may rely on its leniency.
+pub const BYTES_ARE_NUMBERS: bool = true;

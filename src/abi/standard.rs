@@ -54,3 +54,6 @@ impl MPI_Status {
 
 /// The address of the predefined copy callbacks, such as `MPI_COMM_DUP_FN`, if they are sentinels.
 pub const DUP_SENTINEL: Option<usize> = Some(super::MPI_DUP_FN);
+
+/// Whether `MPI_BYTE` takes arithmetic operations, which the standard does not allow.
+pub const BYTES_ARE_NUMBERS: bool = false;

@@ -38,7 +38,13 @@ impl TypeObject {
     pub(in crate::c) fn predefine(mpi: &Mpi) {
         for primitive in Primitive::ALL {
             let object = Self::new(Datatype::primitive(primitive), true);
-            object.name.set(primitive.name().as_bytes());
+            // Of two synonyms, other MPIs report the older.
+            let name = match primitive {
+                Primitive::LongLong => "MPI_LONG_LONG_INT",
+                Primitive::CFloatComplex => "MPI_C_COMPLEX",
+                _ => primitive.name(),
+            };
+            object.name.set(name.as_bytes());
             object.install(mpi, Self::id_of(primitive));
         }
     }

@@ -30,6 +30,9 @@ impl OpObject {
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {
+        if abi::BYTES_ARE_NUMBERS {
+            fastbox_engine::op::treat_bytes_as_numbers();
+        }
         for builtin in Builtin::ALL {
             Self::new(Operation::Builtin(builtin)).install(mpi, Id::predefined(1 + builtin as usize));
         }

@@ -293,7 +293,8 @@ fn long_double_has_the_c_compilers_layout() {
 #[test]
 fn external32_is_big_endian_with_the_standards_sizes() {
     let minus_one_and_a_half = [&[0xbf, 0xff, 0x80][..], &[0; 13]].concat();
-    let cases: [(Primitive, Option<&[u8]>, &[u8]); 5] = [
+    type Case<'a> = (Primitive, Option<&'a [u8]>, &'a [u8]);
+    let cases: [Case; 5] = [
         (Primitive::Long, Some(&(-2 as std::ffi::c_long).to_ne_bytes()), &[0xff, 0xff, 0xff, 0xfe]),
         (Primitive::UnsignedLong, Some(&0x8000_0001usize.to_ne_bytes()), &[0x80, 0, 0, 1]),
         (Primitive::Wchar, Some(&0x20acu32.to_ne_bytes()), &[0x20, 0xac]),

@@ -12,6 +12,7 @@ mod tests;
 
 pub use builtin::Builtin;
 pub use packed::PackedOp;
+pub use table::treat_bytes_as_numbers;
 
 use crate::datatype::{Buffer, Datatype, Form, Primitive};
 use crate::{Result, ensure, error, sys::Address};
@@ -32,14 +33,8 @@ pub struct Plain {
 impl Plain {
     #[inline(always)]
     pub fn of(op: Builtin, primitive: Primitive) -> Option<Self> {
-        static SIZES: once_cell::sync::Lazy<[usize; Primitive::ALL.len()]> =
-            once_cell::sync::Lazy::new(|| {
-                Primitive::ALL.map(|it| if it.size() == it.extent() { it.size() } else { 0 })
-            });
-        let size = SIZES[primitive as usize];
-        table::kernel(op, primitive)
-            .filter(|_| op.is_reduction() && size > 0)
-            .map(|kernel| Self { kernel, size })
+        let (size, padded) = table::SHAPES[primitive as usize];
+        table::kernel(op, primitive).filter(|_| !padded).map(|kernel| Self { kernel, size: size.into() })
     }
 
     /// # Safety

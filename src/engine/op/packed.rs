@@ -15,21 +15,10 @@ pub struct PackedOp {
     kernel: Option<Kernel>,
 }
 
-/// Each primitive's size, and whether arrays of it have gaps.
-static SHAPES: [(u8, bool); Primitive::COUNT] = {
-    let (mut shapes, mut index) = ([(0, false); Primitive::COUNT], 0);
-    while index < Primitive::COUNT {
-        let primitive = Primitive::ALL[index];
-        shapes[index] = (primitive.size() as u8, primitive.extent() != primitive.size());
-        index += 1;
-    }
-    shapes
-};
-
 impl PackedOp {
     #[inline(always)]
     pub fn new(op: Builtin, element: Primitive) -> Result<Self> {
-        let (kernel, (size, padded)) = (table::kernel(op, element), SHAPES[element as usize]);
+        let (kernel, (size, padded)) = (table::kernel(op, element), table::SHAPES[element as usize]);
         if kernel.is_none() && op.is_reduction() {
             return Err(error!(Op, "{} does not apply to {}", op.name(), element.name()));
         }

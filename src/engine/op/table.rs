@@ -1,13 +1,14 @@
 //! Which kernel serves which operation on which predefined type.
 //!
-//! Beyond the standard's pairs, every integer type takes every integer operation (so `MPI_CHAR` and
-//! `MPI_BYTE` add, and `MPI_INTEGER` takes `MPI_LAND`), as programs written for other MPIs expect.
+//! Beyond the standard's pairs, every integer type takes every integer operation (so `MPI_CHAR` adds,
+//! and `MPI_INTEGER` takes `MPI_LAND`), as programs written for other MPIs expect.
 
 use super::Builtin;
 use super::half::Half;
 use super::kernel::{self, Kernel, Number, Operation, Real, best, locate};
 use crate::datatype::{Form, Primitive, Scalar};
 use once_cell::sync::Lazy;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The kernels of one type in `extended.c`; all null if the compiler lacks the type.
 #[repr(C)]
@@ -28,6 +29,24 @@ unsafe extern "C" {
     safe static fastbox_quad_kernels: Extended;
 }
 
+/// Each primitive's size, and whether arrays of it have gaps.
+pub(super) static SHAPES: [(u8, bool); Primitive::COUNT] = {
+    let (mut shapes, mut index) = ([(0, false); Primitive::COUNT], 0);
+    while index < Primitive::COUNT {
+        let primitive = Primitive::ALL[index];
+        shapes[index] = (primitive.size() as u8, primitive.extent() != primitive.size());
+        index += 1;
+    }
+    shapes
+};
+
+static BYTES_ARE_NUMBERS: AtomicBool = AtomicBool::new(false);
+
+/// Lets `MPI_BYTE` take every integer operation, not just the bitwise ones. Call it before any reduction.
+pub fn treat_bytes_as_numbers() {
+    BYTES_ARE_NUMBERS.store(true, Relaxed);
+}
+
 static KERNELS: Lazy<[[Option<Kernel>; Builtin::COUNT]; Primitive::COUNT]> =
     Lazy::new(|| Primitive::ALL.map(|primitive| Builtin::ALL.map(|op| choose(op, primitive))));
 
@@ -38,8 +57,10 @@ pub(super) fn kernel(op: Builtin, primitive: Primitive) -> Option<Kernel> {
 
 fn choose(op: Builtin, primitive: Primitive) -> Option<Kernel> {
     let form = primitive.form();
+    let only_bits = primitive == Primitive::Byte && !BYTES_ARE_NUMBERS.load(Relaxed);
     match (form, primitive.scalar()?) {
         (Form::Opaque(_), _) => None,
+        _ if only_bits && !matches!(op, Builtin::Band | Builtin::Bor | Builtin::Bxor) => None,
         (Form::Logical(_), _) if !matches!(op, Builtin::Land | Builtin::Lor | Builtin::Lxor) => None,
         (_, Scalar::LongDouble) => extended(op, form, &fastbox_long_double_kernels),
         (_, Scalar::Quad) => extended(op, form, &fastbox_quad_kernels),

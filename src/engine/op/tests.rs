@@ -135,9 +135,15 @@ fn derived_types_leave_their_holes_alone() {
 #[test]
 fn meaningless_pairs_are_refused() {
     use {Builtin::*, Primitive::*};
-    for (op, primitive) in
-        [(Band, Double), (Land, Float), (Max, Complex), (Sum, TwoInt), (Sum, CBool), (Sum, Packed)]
-    {
+    for (op, primitive) in [
+        (Band, Double),
+        (Land, Float),
+        (Max, Complex),
+        (Sum, TwoInt),
+        (Sum, CBool),
+        (Sum, Packed),
+        (Max, Byte),
+    ] {
         let error = Reducer::builtin(op, &Datatype::primitive(primitive)).err();
         assert_eq!(error.map(|error| error.class()), Some(Class::Op), "{op:?} {primitive:?}");
     }
