@@ -21,9 +21,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| PARSER(input));
 const FILE_FLAGS: [&str; 5] = ["f", "hostfile", "machinefile", "configfile", "app"];
 
 fn arguments(input: &[u8]) {
-    let words = Vec::from_iter(input.split(|&byte| byte == b'\n').map(|word| OsString::from_vec(word.into())));
+    let words =
+        Vec::from_iter(input.split(|&byte| byte == b'\n').map(|word| OsString::from_vec(word.into())));
     let names_file = |word: &OsString| {
-        FILE_FLAGS.contains(&word.to_string_lossy().trim_start_matches('-').split('=').next().unwrap_or_default())
+        FILE_FLAGS
+            .contains(&word.to_string_lossy().trim_start_matches('-').split('=').next().unwrap_or_default())
     };
     if let Ok(mut request) = Request::parse(&words)
         && !words.iter().any(names_file)

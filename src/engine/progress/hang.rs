@@ -47,7 +47,6 @@ pub struct Witness {
     awaited: RefCell<Vec<Pending>>,
     /// The threads that have slept for long, each with its nap.
     dozers: RefCell<Vec<(libc::pid_t, Nap)>>,
-    helpers: Cell<u32>,
     judging: Cell<bool>,
 }
 
@@ -61,31 +60,14 @@ impl Witness {
             inquiring: Cell::new(false),
             awaited: RefCell::default(),
             dozers: RefCell::default(),
-            helpers: Cell::new(0),
             judging: Cell::new(false),
         })
-    }
-}
-
-/// See [`Engine::expect_help`].
-#[must_use]
-pub struct Help<'a>(&'a Cell<u32>);
-
-impl Drop for Help<'_> {
-    fn drop(&mut self) {
-        self.0.update(|helpers| helpers - 1);
     }
 }
 
 impl Engine {
     pub fn interpret_with(&self, interpreter: Interpreter) {
         self.witness.interpreter.get_or_init(|| interpreter);
-    }
-
-    /// While the result lives, a helper thread of some rank may end this rank's wait, so it is never stuck.
-    pub fn expect_help(&self) -> Help<'_> {
-        self.witness.helpers.update(|helpers| helpers + 1);
-        Help(&self.witness.helpers)
     }
 
     /// Whether threads beside the caller's may be waiting in this rank.
@@ -168,7 +150,7 @@ impl Engine {
             lock::is_needed() || witness.interpreter.get().is_none_or(|it| (it.involves_threads)());
         let in_this_nap = |&(thread, its_nap): &(libc::pid_t, Nap)| (its_nap == nap).then_some(thread);
         let asleep = || Vec::from_iter(witness.dozers.borrow().iter().filter_map(in_this_nap));
-        witness.helpers.get() == 0 && (!threads_matter || threads::others_are_parked(&asleep()))
+        !threads_matter || threads::others_are_parked(&asleep())
     }
 
     /// The lowest rank that has not exited ends the job if all are stuck.

@@ -13,7 +13,7 @@ mod words;
 use std::cell::{Cell, RefCell, RefMut};
 
 pub use flight::Flight;
-pub use hang::{Evidence, Help, Interpreter, Witness};
+pub use hang::{Evidence, Interpreter, Witness};
 use pace::Pace;
 pub use tasks::Task;
 use tasks::Tasks;

@@ -19,6 +19,9 @@ const FINAL_SIGNALS: [c_int; 13] = {
 /// The signals that the C library keeps for itself.
 const RESERVED_SIGNALS: [c_int; 2] = [32, 33];
 
+/// How the library names its own threads. They act only on behalf of a rank that is awake, or has rung.
+const HELPER_PREFIX: &[u8] = b"fastbox-";
+
 pub fn own_id() -> pid_t {
     // SAFETY: the call takes no arguments.
     unsafe { libc::syscall(libc::SYS_gettid) as pid_t }
@@ -34,10 +37,11 @@ pub fn others_are_parked(exempt: &[pid_t]) -> bool {
 fn look(exempt: &[pid_t]) -> Option<Vec<(pid_t, u64)>> {
     let ids = fs::read_dir("/proc/self/task").ok()?.map(|task| task.ok()?.file_name().to_str()?.parse().ok());
     let ids: Vec<pid_t> = ids.collect::<Option<_>>()?;
+    let read = |id: pid_t, file: &str| fs::read(format!("/proc/self/task/{id}/{file}")).ok();
+    let is_helper = |id| read(id, "comm").is_some_and(|name| name.starts_with(HELPER_PREFIX));
     let parked = |&id: &pid_t| {
-        let read = |file| fs::read(format!("/proc/self/task/{id}/{file}")).ok();
-        let wait = Wait::parse(str::from_utf8(&read("syscall")?).ok()?)?;
-        let status = read("status")?;
+        let wait = Wait::parse(str::from_utf8(&read(id, "syscall")?).ok()?)?;
+        let status = read(id, "status")?;
         let status = String::from_utf8_lossy(&status);
         let field = |name, radix| {
             let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
@@ -50,7 +54,7 @@ fn look(exempt: &[pid_t]) -> Option<Vec<(pid_t, u64)>> {
         let switches = field("voluntary_ctxt_switches", 10)? + field("nonvoluntary_ctxt_switches", 10)?;
         is_parked.then_some((id, switches as u64))
     };
-    ids.iter().filter(|id| !exempt.contains(id)).map(parked).collect()
+    ids.iter().filter(|&&id| !exempt.contains(&id) && !is_helper(id)).map(parked).collect()
 }
 
 fn only_final(caught: u128) -> bool {

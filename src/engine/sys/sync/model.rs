@@ -3,10 +3,10 @@
 //! Every ordering stronger than `Relaxed` passes through [`ordering`], which knows its source line. The
 //! test at the bottom reruns the models once per such line with that one ordering weakened.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::Location;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 
@@ -109,17 +109,25 @@ pub fn futex_wake(word: &AtomicU32, count: i32) {
 
 #[test]
 fn loom_notices_each_weakened_ordering() {
-    let run_models = |weakened: &str| {
-        let mut models = std::process::Command::new(std::env::current_exe().unwrap());
-        models.args(["loom", "--skip", "each_weakened_ordering", "--nocapture"]);
-        models.env(WEAKEN, weakened).env("RUST_BACKTRACE", "0").output().unwrap()
+    let run = |arguments: &[&str], weakened: &str| {
+        let mut tests = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = tests.args(arguments).env(WEAKEN, weakened).env("RUST_BACKTRACE", "0").output().unwrap();
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
     };
-    let intact = run_models("nothing");
-    assert!(intact.status.success(), "the models fail as they stand");
-    let listing = String::from_utf8_lossy(&intact.stdout);
-    let sites: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix(SITE_PREFIX)).collect();
-    assert!(!sites.is_empty());
-    println!("weakening {} orderings in turn", sites.len());
-    let unnoticed: Vec<_> = sites.iter().filter(|site| run_models(site).status.success()).collect();
-    assert!(unnoticed.is_empty(), "no model needs the orderings at {unnoticed:?}");
+    let run_model = |model: &str, weakened: &str| run(&[model, "--exact", "--nocapture"], weakened);
+    let listing = run(&["loom", "--skip", "each_weakened_ordering", "--list"], "nothing").unwrap();
+
+    // Only a model that reaches an ordering can miss it, and the quickest of those is tried first.
+    let mut reached_by = BTreeMap::<String, BTreeSet<(Duration, &str)>>::new();
+    for model in listing.lines().filter_map(|line| line.strip_suffix(": test")) {
+        let began = Instant::now();
+        let output = run_model(model, "nothing").unwrap_or_else(|| panic!("{model} fails as it stands"));
+        for site in output.lines().filter_map(|line| line.strip_prefix(SITE_PREFIX)) {
+            reached_by.entry(site.to_owned()).or_default().insert((began.elapsed(), model));
+        }
+    }
+    assert!(!reached_by.is_empty());
+    println!("weakening {} orderings in turn", reached_by.len());
+    reached_by.retain(|site, models| models.iter().all(|(_, model)| run_model(model, site).is_some()));
+    assert!(reached_by.is_empty(), "no model needs the orderings at {:?}", reached_by.keys());
 }
