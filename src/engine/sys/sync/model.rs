@@ -10,7 +10,19 @@ use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 
-pub type SharedCell<T> = loom::cell::UnsafeCell<T>;
+#[derive(Default)]
+pub struct SharedCell<T>(loom::cell::UnsafeCell<T>);
+
+// SAFETY: as for the shipped cell; loom also checks every access.
+unsafe impl<T: Send> Sync for SharedCell<T> {}
+
+impl<T> std::ops::Deref for SharedCell<T> {
+    type Target = loom::cell::UnsafeCell<T>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
 
 const WEAKEN: &str = "LOOM_WEAKEN";
 const SITE_PREFIX: &str = "ordering at ";
