@@ -6,10 +6,17 @@ use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::p2p::Status;
 use fastbox_engine::rma::{Access, Action, Receipt};
 
+use super::quick::Plain;
 use crate::c::failure::Blamed;
 use crate::c::prelude::*;
 
 const NOTHING: &Buffer = &Buffer::EMPTY;
+
+/// Keeps the general path's code and stack frame out of the way of the short cut.
+#[inline(never)]
+fn generally(path: impl FnOnce() -> Result) -> Result {
+    path()
+}
 
 /// The checked target of a call.
 struct Target<'a> {
@@ -115,7 +122,7 @@ fn ensure_same_elements(mpi: &Mpi, op: PackedOp, origin: &Buffer, datatype: Type
     let scalar = mpi.datatype(datatype)?.uniform_primitive().and_then(Primitive::scalar);
     let alike = origin.is_empty() || !op.op.is_reduction() || scalar == op.element.scalar();
     ensure!(
-        alike && origin.len().is_multiple_of(op.element_size()),
+        alike && origin.len().is_multiple_of(op.element.size()),
         Type,
         "origin_datatype is not made of {}, as target_datatype is",
         op.element.name()
@@ -123,6 +130,7 @@ fn ensure_same_elements(mpi: &Mpi, op: PackedOp, origin: &Buffer, datatype: Type
     Ok(())
 }
 
+#[inline(always)]
 pub fn MPI_Put(
     mpi: &Mpi,
     origin_addr: InBuffer,
@@ -135,16 +143,24 @@ pub fn MPI_Put(
     win: &WinObject,
     form: RmaForm,
 ) -> Result {
-    let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
-    if let Some(target) =
-        win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
+    if let Some(plain) = Plain::of((origin_count, origin_datatype), (target_count, target_datatype))
+        && plain.run(Action::Put, [origin_addr; 2], win, target_rank, target_disp).is_some()
     {
-        target.ensure_holds(&origin)?;
-        target.access(Action::Put, &origin, NOTHING, origin.len())?;
+        return finish(mpi, win, form, None);
     }
-    finish(mpi, win, form, None)
+    generally(move || {
+        let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
+        if let Some(target) =
+            win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
+        {
+            target.ensure_holds(&origin)?;
+            target.access(Action::Put, &origin, NOTHING, origin.len())?;
+        }
+        finish(mpi, win, form, None)
+    })
 }
 
+#[inline(always)]
 pub fn MPI_Get(
     mpi: &Mpi,
     origin_addr: OutBuffer,
@@ -157,15 +173,22 @@ pub fn MPI_Get(
     win: &WinObject,
     form: RmaForm,
 ) -> Result {
-    let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
-    let mut receipt = None;
-    if let Some(target) =
-        win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
+    if let Some(plain) = Plain::of((origin_count, origin_datatype), (target_count, target_datatype))
+        && plain.run(Action::Get, [origin_addr; 2], win, target_rank, target_disp).is_some()
     {
-        target.ensure_fits_in("the origin", &origin)?;
-        receipt = target.access(Action::Get, NOTHING, &origin, target.buffer.len())?;
+        return finish(mpi, win, form, None);
     }
-    finish(mpi, win, form, receipt)
+    generally(move || {
+        let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
+        let mut receipt = None;
+        if let Some(target) =
+            win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
+        {
+            target.ensure_fits_in("the origin", &origin)?;
+            receipt = target.access(Action::Get, NOTHING, &origin, target.buffer.len())?;
+        }
+        finish(mpi, win, form, receipt)
+    })
 }
 
 #[inline(always)]
@@ -182,18 +205,26 @@ pub fn MPI_Accumulate(
     win: &WinObject,
     form: RmaForm,
 ) -> Result {
-    let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
-    let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
-    ensure!(op != Builtin::NoOp, Op, "op is MPI_NO_OP, which only calls that fetch allow");
-    let op = bind(op, &datatype)?;
-    if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
-        target.ensure_holds(&origin)?;
-        if origin_datatype.id() != target_datatype.id() {
-            ensure_same_elements(mpi, op, &origin, origin_datatype)?;
-        }
-        target.access(Action::Accumulate(op), &origin, NOTHING, origin.len())?;
+    if let Some(plain) = Plain::of((origin_count, origin_datatype), (target_count, target_datatype))
+        && let Some(op) = plain.bind(op).filter(|op| op.op != Builtin::NoOp)
+        && plain.run(Action::Accumulate(op), [origin_addr; 2], win, target_rank, target_disp).is_some()
+    {
+        return finish(mpi, win, form, None);
     }
-    finish(mpi, win, form, None)
+    generally(move || {
+        let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
+        let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
+        ensure!(op != Builtin::NoOp, Op, "op is MPI_NO_OP, which only calls that fetch allow");
+        let op = bind(op, &datatype)?;
+        if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
+            target.ensure_holds(&origin)?;
+            if origin_datatype.id() != target_datatype.id() {
+                ensure_same_elements(mpi, op, &origin, origin_datatype)?;
+            }
+            target.access(Action::Accumulate(op), &origin, NOTHING, origin.len())?;
+        }
+        finish(mpi, win, form, None)
+    })
 }
 
 pub fn MPI_Get_accumulate(
@@ -256,12 +287,22 @@ pub fn MPI_Fetch_and_op(
     op: OpArg,
     win: &WinObject,
 ) -> Result {
-    let (one, (elements, element)) = (Count::new(1), predefined(mpi, datatype)?);
-    let op = PackedOp::new(builtin(mpi, op)?, element)?;
-    let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(()) };
-    let origin = if op.op == Builtin::NoOp { Buffer::EMPTY } else { mpi.buffer(origin_addr, one, datatype)? };
-    let result = mpi.buffer(result_addr, one, datatype)?;
-    target.access(Action::GetAccumulate(op), &origin, &result, result.len()).map(drop)
+    let one = Count::new(1);
+    if let Some(plain) = Plain::of((one, datatype), (one, datatype))
+        && let Some(action) = plain.bind(op).map(Action::GetAccumulate)
+        && plain.run(action, [origin_addr, result_addr], win, target_rank, target_disp).is_some()
+    {
+        return Ok(());
+    }
+    generally(move || {
+        let (elements, element) = predefined(mpi, datatype)?;
+        let op = PackedOp::new(builtin(mpi, op)?, element)?;
+        let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(()) };
+        let origin =
+            if op.op == Builtin::NoOp { Buffer::EMPTY } else { mpi.buffer(origin_addr, one, datatype)? };
+        let result = mpi.buffer(result_addr, one, datatype)?;
+        target.access(Action::GetAccumulate(op), &origin, &result, result.len()).map(drop)
+    })
 }
 
 pub fn MPI_Compare_and_swap(

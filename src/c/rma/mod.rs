@@ -1,8 +1,8 @@
 //! One-sided communication: making windows, asking about them, and freeing them.
-#![forbid(unsafe_code)]
 
 pub mod access;
 pub mod epoch;
+mod quick;
 
 use fastbox_engine::rma::{Flavor, Part, Plan, Window};
 

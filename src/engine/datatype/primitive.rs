@@ -138,6 +138,22 @@ impl Primitive {
         }
     }
 
+    /// The size, if it has data and an array of it has no gaps. One load from a table.
+    #[inline(always)]
+    pub fn gapless_size(self) -> Option<usize> {
+        static SIZES: [u8; Primitive::COUNT] = {
+            let (mut sizes, mut index) = ([0; Primitive::COUNT], 0);
+            while index < Primitive::COUNT {
+                let primitive = Primitive::ALL[index];
+                sizes[index] =
+                    if primitive.extent() == primitive.size() { primitive.size() as u8 } else { 0 };
+                index += 1;
+            }
+            sizes
+        };
+        Some(SIZES[self as usize].into()).filter(|&size| size > 0)
+    }
+
     /// The format of its first number; `None` for markers.
     pub const fn scalar(self) -> Option<Scalar> {
         match self.form() {

@@ -33,8 +33,7 @@ pub struct Plain {
 impl Plain {
     #[inline(always)]
     pub fn of(op: Builtin, primitive: Primitive) -> Option<Self> {
-        let (size, padded) = table::SHAPES[primitive as usize];
-        table::kernel(op, primitive).filter(|_| !padded).map(|kernel| Self { kernel, size: size.into() })
+        Some(Self { kernel: table::kernel(op, primitive)?, size: primitive.gapless_size()? })
     }
 
     /// # Safety

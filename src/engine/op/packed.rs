@@ -9,26 +9,21 @@ use crate::{Result, error, sys::Address};
 pub struct PackedOp {
     pub op: Builtin,
     pub element: Primitive,
-    size: u8,
-    padded: bool,
     /// `None` for `MPI_REPLACE` and `MPI_NO_OP`.
     kernel: Option<Kernel>,
 }
 
 impl PackedOp {
     #[inline(always)]
-    pub fn new(op: Builtin, element: Primitive) -> Result<Self> {
-        let (kernel, (size, padded)) = (table::kernel(op, element), table::SHAPES[element as usize]);
-        if kernel.is_none() && op.is_reduction() {
-            return Err(error!(Op, "{} does not apply to {}", op.name(), element.name()));
-        }
-        Ok(Self { op, element, size, padded, kernel })
+    pub fn find(op: Builtin, element: Primitive) -> Option<Self> {
+        let kernel = table::kernel(op, element);
+        (kernel.is_some() || !op.is_reduction()).then_some(Self { op, element, kernel })
     }
 
-    /// The packed bytes of one element.
     #[inline(always)]
-    pub fn element_size(&self) -> usize {
-        self.size.into()
+    pub fn new(op: Builtin, element: Primitive) -> Result<Self> {
+        Self::find(op, element)
+            .ok_or_else(|| error!(Op, "{} does not apply to {}", op.name(), element.name()))
     }
 
     /// `inout = operand op inout`, on `len` bytes of whole elements at any alignment.
@@ -37,14 +32,14 @@ impl PackedOp {
     /// `inout` is writable for `len` bytes and, except for `MPI_NO_OP`, `operand` is readable.
     #[inline(always)]
     pub unsafe fn apply(&self, operand: Address, inout: Address, len: usize) {
-        let size = self.element_size();
         // SAFETY: the caller's contract is that of a kernel.
         unsafe {
-            match self.kernel {
-                Some(kernel) if self.padded => apply_to_pairs(kernel, self.element, operand, inout, len),
-                Some(kernel) => kernel(operand, inout, inout, if len == size { 1 } else { len / size }),
-                None if self.op == Builtin::Replace => inout.copy_from(operand, len),
-                None => {}
+            match (self.kernel, self.element.gapless_size()) {
+                (Some(kernel), Some(size)) if len == size => kernel(operand, inout, inout, 1),
+                (Some(kernel), Some(size)) => kernel(operand, inout, inout, len / size),
+                (Some(kernel), None) => apply_to_pairs(kernel, self.element, operand, inout, len),
+                (None, _) if self.op == Builtin::Replace => inout.copy_from(operand, len),
+                (None, _) => {}
             }
         }
     }

@@ -29,17 +29,6 @@ unsafe extern "C" {
     safe static fastbox_quad_kernels: Extended;
 }
 
-/// Each primitive's size, and whether arrays of it have gaps.
-pub(super) static SHAPES: [(u8, bool); Primitive::COUNT] = {
-    let (mut shapes, mut index) = ([(0, false); Primitive::COUNT], 0);
-    while index < Primitive::COUNT {
-        let primitive = Primitive::ALL[index];
-        shapes[index] = (primitive.size() as u8, primitive.extent() != primitive.size());
-        index += 1;
-    }
-    shapes
-};
-
 static BYTES_ARE_NUMBERS: AtomicBool = AtomicBool::new(false);
 
 /// Lets `MPI_BYTE` take every integer operation, not just the bitwise ones. Call it before any reduction.

@@ -1,5 +1,6 @@
 //! One access, and how it runs on memory that this process can address.
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 
 use super::action::{Action, BLOCK_BYTES};
@@ -39,19 +40,23 @@ impl<'a> Access<'a> {
     }
 
     /// Carries it out on mapped memory. `take` returns the target's latch, once it has locked it.
+    ///
+    /// Long updates go forwards and `backwards` in turn. Programs reuse their buffers, and when those outgrow the
+    /// cache, the part still in it is the one that the last update ended with.
     #[inline(always)]
-    pub(super) fn run<'l>(&self, take: impl Fn() -> &'l Latch) {
+    pub(super) fn run<'l>(&self, backwards: &Cell<bool>, take: impl Fn() -> &'l Latch) {
         match (self.action, self.target.contiguous(), self.operand.contiguous(), self.result.contiguous()) {
             (Action::Put, ..) => self.target.copy_from(self.operand),
             (Action::Get, ..) => self.result.copy_from(self.target),
             (action, Some(target), Some(operand), Some(result)) => {
-                let mut at = 0;
-                while at < self.len {
-                    let (turn, latch) = (TURN_BYTES.min(self.len - at), take());
+                let turns = self.len.div_ceil(TURN_BYTES);
+                let backwards = turns > 1 && backwards.replace(!backwards.get());
+                for turn in 0..turns {
+                    let at = TURN_BYTES * if backwards { turns - 1 - turn } else { turn };
+                    let (len, latch) = (TURN_BYTES.min(self.len - at), take());
                     // SAFETY: `new` checked the lengths.
-                    unsafe { action.apply(target.plus(at), operand.plus(at), result.plus(at), turn) };
+                    unsafe { action.apply(target.plus(at), operand.plus(at), result.plus(at), len) };
                     latch.unlock();
-                    at += turn;
                 }
             }
             _ => self.run_staged(&take),

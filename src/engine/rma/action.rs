@@ -44,7 +44,7 @@ impl Action {
     /// An access may be cut only at multiples of this.
     pub(super) fn grain(&self) -> usize {
         match self {
-            Self::Accumulate(op) | Self::GetAccumulate(op) => op.element_size(),
+            Self::Accumulate(op) | Self::GetAccumulate(op) => op.element.size(),
             _ => 1,
         }
     }

@@ -7,6 +7,7 @@ use std::sync::atomic::fence;
 
 use memmap2::MmapMut;
 
+use super::action::BLOCK_BYTES;
 use super::attached::Attached;
 use super::control::Controls;
 use super::mailbox::Mailbox;
@@ -30,6 +31,15 @@ pub struct Part {
     pub base: Address,
     pub size: usize,
     pub unit: u64,
+}
+
+impl Part {
+    /// Where the `len` bytes that start `shift` bytes past a displacement are, if they are all inside.
+    #[inline(always)]
+    fn find(&self, displacement: i64, shift: i64, len: usize) -> Option<Address> {
+        let start = usize::try_from(displacement.checked_mul(self.unit as i64)?.checked_add(shift)?).ok()?;
+        (start.checked_add(len)? <= self.size).then(|| self.base.plus(start))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +113,8 @@ pub(super) struct State {
     /// Whether a put, or an update, may still be in this core's store buffer.
     put_unfenced: Cell<bool>,
     update_unfenced: Cell<bool>,
+    /// See [`Access::run`].
+    backwards: Cell<bool>,
     calls: Cell<u32>,
 }
 
@@ -143,6 +155,41 @@ impl Window {
         if is_mapped { part } else { Part { base: Address::NULL, size: 0, ..part } }
     }
 
+    #[inline(always)]
+    fn may_access(&self, peer: &Peer) -> bool {
+        matches!(peer.grant.get(), Grant::Locked(_) | Grant::Trusted | Grant::Posted)
+            || self.state.epoch.get() == Epoch::Fence
+    }
+
+    /// Carries out a short access to `len` adjacent bytes of a mapped window. If anything at all is unusual, it
+    /// does nothing and returns `None`.
+    ///
+    /// # Safety
+    /// The operand and the result hold what the action needs for `len` bytes, which are whole elements.
+    #[inline(always)]
+    pub unsafe fn access_plainly(
+        &self,
+        rank: usize,
+        displacement: i64,
+        action: Action,
+        [operand, result]: [Address; 2],
+        len: usize,
+    ) -> Option<()> {
+        let is_plain = matches!(self.route, Route::Mapped) && len <= BLOCK_BYTES;
+        // A dynamic window's parts are empty, so nothing is found in them.
+        let peer = self.peers.get(rank).filter(|peer| is_plain && self.may_access(peer))?;
+        let target = peer.part.find(displacement, 0, len)?;
+        let latch = action.is_atomic().then(|| &self.controls.of(rank).latch);
+        if latch.is_some_and(|latch| !latch.try_lock()) {
+            return None;
+        }
+        self.order_stores(&action);
+        // SAFETY: the target's bytes are in the window, and the caller vouches for the rest.
+        unsafe { action.apply(target, operand, result, len) };
+        latch.inspect(|latch| latch.unlock());
+        Some(())
+    }
+
     /// Checks the epoch and the range of an access, and returns the target's buffer, for [`Self::access`] only.
     #[inline(always)]
     pub fn locate(
@@ -153,9 +200,7 @@ impl Window {
         datatype: &Rc<Datatype>,
     ) -> Result<Buffer> {
         let peer = &self.peers[rank];
-        if !matches!(peer.grant.get(), Grant::Locked(_) | Grant::Trusted | Grant::Posted)
-            && self.state.epoch.get() != Epoch::Fence
-        {
+        if !self.may_access(peer) {
             self.gain_access(rank)?;
         }
         let len = count.checked_mul(datatype.size()).and_then(|len| isize::try_from(len).ok());
@@ -164,15 +209,18 @@ impl Window {
         };
         let (lowest, reach) =
             if datatype.is_dense() { (datatype.true_lb(), len as usize) } else { datatype.span(count) };
-        let offset = displacement.checked_mul(peer.part.unit as i64);
-        let start = offset.and_then(|offset| usize::try_from(offset.checked_add(lowest)?).ok());
-        let inside =
-            start.and_then(|start| start.checked_add(reach)).is_some_and(|end| end <= peer.part.size);
-        if !inside && len > 0 && self.flavor != Flavor::Dynamic {
+        if len > 0 && self.flavor != Flavor::Dynamic && peer.part.find(displacement, lowest, reach).is_none()
+        {
             return Err(self.outside(rank, displacement, lowest, reach));
         }
         // SAFETY: the elements are in the window or, if that is dynamic, `access` checks them before use.
-        Ok(unsafe { Buffer::new(peer.part.base.offset(offset.unwrap_or(0)), count, datatype) })
+        Ok(unsafe {
+            Buffer::new(
+                peer.part.base.offset(displacement.wrapping_mul(peer.part.unit as i64)),
+                count,
+                datatype,
+            )
+        })
     }
 
     #[cold]
@@ -222,7 +270,7 @@ impl Window {
             return self.access_indirectly(rank, access);
         }
         self.order_stores(&access.action);
-        access.run(|| self.controls.of(rank).latch.lock(|| {}));
+        access.run(&self.state.backwards, || self.controls.of(rank).latch.lock(|| {}));
         Ok(None)
     }
 
@@ -254,11 +302,13 @@ impl Window {
         self.order_stores(&access.action);
         match self.route {
             Route::Desks(mailbox) if is_own => {
-                access.run(|| mailbox.latch.lock(|| _ = self.hub.serve_mailbox()))
+                access.run(&self.state.backwards, || mailbox.latch.lock(|| _ = self.hub.serve_mailbox()))
             }
             Route::Desks(_) => self.hub.desks().run(access, self.process(rank))?,
             Route::Messages if !is_own => return self.send_access(rank, access),
-            Route::Messages | Route::Mapped => access.run(|| self.controls.of(rank).latch.lock(|| {})),
+            Route::Messages | Route::Mapped => {
+                access.run(&self.state.backwards, || self.controls.of(rank).latch.lock(|| {}))
+            }
         }
         Ok(None)
     }
