@@ -9,7 +9,6 @@ use std::io;
 
 use super::Access;
 use super::action::Action;
-use super::locks::wait_briefly;
 use super::mailbox::{Mailbox, Serial};
 use super::order::{Memory, Order, OwnMemory, Runs};
 use crate::datatype::Buffer;
@@ -208,10 +207,9 @@ fn is_answered_soon(mailbox: &Mailbox, serial: Serial, own: &Mailbox) -> bool {
 }
 
 fn await_answer(mailbox: &Mailbox, serial: Serial, own: &Mailbox) {
-    wait_briefly(|| {
-        serve(own);
-        mailbox.is_answered(serial)
-    });
+    while !is_answered_soon(mailbox, serial, own) {
+        mailbox.doze(serial);
+    }
 }
 
 /// Serves this process's own mailbox, from any thread.

@@ -8,9 +8,9 @@ use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release};
 
 /// A few microseconds, which is the longest that a running process holds a latch.
 pub const SPINS: u32 = 100;
-/// After this many yields the other process is stopped, or has a lower priority.
-const YIELDS: u32 = 1000;
-const DOZE: Duration = Duration::from_micros(100);
+/// A yield may hand a busy stranger a whole time slice, so after a few a short sleep is the quicker way.
+const YIELDS: u32 = 8;
+pub const DOZE: Duration = Duration::from_micros(100);
 
 /// Waits for something that another process is already doing and cannot be kept from finishing. Such a wait
 /// is never part of a deadlock, so it stays out of the progress loop and keeps the global lock.

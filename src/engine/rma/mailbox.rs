@@ -14,7 +14,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::locks::Latch;
+use super::locks::{DOZE, Latch};
 use crate::sys::Address;
 use crate::sys::sync::{
     Acquire, AtomicU32, OwnLine, Relaxed, Release, Shareable, SharedCell, futex_wait, futex_wake,
@@ -45,6 +45,10 @@ pub struct Mailbox {
 
 // SAFETY: atomic words and a cell of bytes; zero is unlocked, with every order claimed.
 unsafe impl Shareable for Mailbox {}
+
+// SAFETY: as shipped; loom's cell lacks the marker, and checks each access instead.
+#[cfg(loom)]
+unsafe impl Sync for Mailbox {}
 
 /// The number of a posted order.
 #[derive(Clone, Copy)]
@@ -91,6 +95,15 @@ impl Mailbox {
         won
     }
 
+    /// Sleeps until the helper thread has had its look. The sleep is short, since the owner's progress loop may
+    /// be the one to answer, and that wakes nobody.
+    pub fn doze(&self, Serial(serial): Serial) {
+        let last = self.answered.load(Relaxed);
+        if last != serial {
+            futex_wait(&self.answered, last, Some(DOZE));
+        }
+    }
+
     /// Makes the helper thread look again.
     pub fn summon(&self) {
         // Release: pairs with `attend`, which must see the post, or the reason to stop.
@@ -106,6 +119,7 @@ impl Mailbox {
             if !look() {
                 return;
             }
+            futex_wake(&self.answered, 1);
             futex_wait(&self.summons, heard, None);
         }
     }
