@@ -23,7 +23,7 @@ demo: compilers
 	"$(DEMO_PREFIX)/bin/mpifort" -O2 examples/heat.f90 -o build/heat
 	"$(DEMO_PREFIX)/bin/mpiexec" -n 4 build/heat
 
-test: test-rust test-loom test-programs test-launcher test-abi
+test: test-rust test-loom test-programs test-coverage test-launcher test-abi
 
 # The quick profile builds fastest, and keeps overflow checks and debug assertions.
 test-install: compilers
