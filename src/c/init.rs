@@ -18,6 +18,12 @@ pub const THREAD_LEVELS: [(&str, i32); 4] = [
     ("MPI_THREAD_MULTIPLE", abi::MPI_THREAD_MULTIPLE),
 ];
 
+/// The lowest level that is at least `required`, or else the highest.
+pub(super) fn thread_level(required: i32) -> (&'static str, i32) {
+    let highest = THREAD_LEVELS[THREAD_LEVELS.len() - 1];
+    THREAD_LEVELS.into_iter().find(|&(_, level)| level >= required).unwrap_or(highest)
+}
+
 /// What any thread may ask at any time, without the lock.
 struct Started {
     level: i32,
@@ -42,7 +48,7 @@ impl Mpi {
             super::hang::explain_waits(world.engine);
             self.joined.get_or_init(|| world);
         }
-        lock::set_needed(multithreaded || self.users.get() > 0);
+        lock::set_needed(multithreaded || self.users.get() > 0 || self.tools.need_lock());
         self.users.update(|users| users + 1);
         self.phase.set(Phase::Running);
         Ok(self.world())
@@ -75,9 +81,7 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
         "called after MPI_Finalize; MPI can start only once in a process"
     );
     ensure!(STARTED.get().is_none(), Other, "MPI is already initialized");
-    let highest = THREAD_LEVELS[THREAD_LEVELS.len() - 1];
-    let (level_name, level) =
-        THREAD_LEVELS.into_iter().find(|&(_, level)| level >= required).unwrap_or(highest);
+    let (level_name, level) = thread_level(required);
     let world = mpi.open(level == abi::MPI_THREAD_MULTIPLE)?;
     for (comm, id, name) in [
         (&world.everyone, abi::MPI_COMM_WORLD, "MPI_COMM_WORLD"),

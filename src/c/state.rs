@@ -11,6 +11,7 @@ use fastbox_engine::world::World;
 use super::errors::Codes;
 use super::p2p::BufferSlot;
 use super::prelude::*;
+use super::tool::Tools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -43,6 +44,7 @@ pub struct Mpi {
     pub sessions: Table<Rc<SessionObject>>,
     pub windows: Table<Rc<WinObject>>,
     pub codes: Codes,
+    pub tools: Tools,
     pub keyvals: Keyvals,
     /// What `MPI_Alloc_mem` has given out.
     pub allocations: RefCell<BTreeSet<Address>>,
@@ -76,6 +78,7 @@ static GLOBAL: Global = Global(Mpi {
     sessions: Table::of(abi::Kind::Session),
     windows: Table::of(abi::Kind::Win),
     codes: Codes::new(),
+    tools: Tools::new(),
     keyvals: Keyvals::new(),
     allocations: RefCell::new(BTreeSet::new()),
     file_errhandler: ErrhandlerSlot::unset(),

@@ -1667,108 +1667,108 @@ use super::vocabulary::*;
     stateless(&"MPI_Status_set_tag", Target::Process, || c::status::MPI_Status_set_tag(arg(status, &Param("status", false))?, arg(tag, &Param("tag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_changed(update_number: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_changed", Target::Tool, |mpi| c::tool::MPI_T_category_changed(Anytime(mpi), arg(update_number, &Param("update_number", false))?)) }
+    anytime(&"MPI_T_category_changed", Target::Tool, |mpi| c::tool::category::MPI_T_category_changed(Anytime(mpi), arg(update_number, &Param("update_number", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_categories(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_categories", Target::Tool, |mpi| c::tool::MPI_T_category_get_categories(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    anytime(&"MPI_T_category_get_categories", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_categories(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_cvars(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_cvars", Target::Tool, |mpi| c::tool::MPI_T_category_get_cvars(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    anytime(&"MPI_T_category_get_cvars", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_cvars(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_events(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_events", Target::Tool, |mpi| c::tool::MPI_T_category_get_events(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    anytime(&"MPI_T_category_get_events", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_events(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_index(name: *const c_char, cat_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_index", Target::Tool, |mpi| c::tool::MPI_T_category_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(cat_index, &Param("cat_index", false))?)) }
+    anytime(&"MPI_T_category_get_index", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(cat_index, &Param("cat_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_info(cat_index: c_int, name: *mut c_char, name_len: *mut c_int, desc: *mut c_char, desc_len: *mut c_int, num_cvars: *mut c_int, num_pvars: *mut c_int, num_categories: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_info", Target::Tool, |mpi| c::tool::MPI_T_category_get_info(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(num_cvars, &Param("num_cvars", false))?, arg(num_pvars, &Param("num_pvars", false))?, arg(num_categories, &Param("num_categories", false))?)) }
+    anytime(&"MPI_T_category_get_info", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_info(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(num_cvars, &Param("num_cvars", false))?, arg(num_pvars, &Param("num_pvars", false))?, arg(num_categories, &Param("num_categories", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_num(num_cat: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_num", Target::Tool, |mpi| c::tool::MPI_T_category_get_num(Anytime(mpi), arg(num_cat, &Param("num_cat", false))?)) }
+    anytime(&"MPI_T_category_get_num", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_num(Anytime(mpi), arg(num_cat, &Param("num_cat", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_num_events(cat_index: c_int, num_events: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_num_events", Target::Tool, |mpi| c::tool::MPI_T_category_get_num_events(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(num_events, &Param("num_events", false))?)) }
+    anytime(&"MPI_T_category_get_num_events", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_num_events(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(num_events, &Param("num_events", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_pvars(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_pvars", Target::Tool, |mpi| c::tool::MPI_T_category_get_pvars(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    anytime(&"MPI_T_category_get_pvars", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_pvars(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_get_index(name: *const c_char, cvar_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_get_index", Target::Tool, |mpi| c::tool::MPI_T_cvar_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(cvar_index, &Param("cvar_index", false))?)) }
+    anytime(&"MPI_T_cvar_get_index", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(cvar_index, &Param("cvar_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_get_info(cvar_index: c_int, name: *mut c_char, name_len: *mut c_int, verbosity: *mut c_int, datatype: *mut MPI_Datatype, enumtype: *mut MPI_T_enum, desc: *mut c_char, desc_len: *mut c_int, bind: *mut c_int, scope: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_get_info", Target::Tool, |mpi| c::tool::MPI_T_cvar_get_info(Anytime(mpi), arg(cvar_index, &Param("cvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(scope, &Param("scope", false))?)) }
+    anytime(&"MPI_T_cvar_get_info", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_info(Anytime(mpi), arg(cvar_index, &Param("cvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(scope, &Param("scope", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_get_num(num_cvar: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_get_num", Target::Tool, |mpi| c::tool::MPI_T_cvar_get_num(Anytime(mpi), arg(num_cvar, &Param("num_cvar", false))?)) }
+    anytime(&"MPI_T_cvar_get_num", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_num(Anytime(mpi), arg(num_cvar, &Param("num_cvar", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_handle_alloc(cvar_index: c_int, obj_handle: *mut c_void, handle: *mut MPI_T_cvar_handle, count: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_handle_alloc", Target::Tool, |mpi| c::tool::MPI_T_cvar_handle_alloc(Anytime(mpi), arg(cvar_index, &Param("cvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
+    anytime(&"MPI_T_cvar_handle_alloc", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_handle_alloc(Anytime(mpi), arg(cvar_index, &Param("cvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_handle_free(handle: *mut MPI_T_cvar_handle) -> c_int {
-    anytime(&"MPI_T_cvar_handle_free", Target::Tool, |mpi| c::tool::MPI_T_cvar_handle_free(Anytime(mpi), arg(handle, &Param("handle", false))?)) }
+    anytime(&"MPI_T_cvar_handle_free", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_handle_free(Anytime(mpi), arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_read(handle: MPI_T_cvar_handle, buf: *mut c_void) -> c_int {
-    anytime(&"MPI_T_cvar_read", Target::Tool, |mpi| c::tool::MPI_T_cvar_read(Anytime(mpi), arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    anytime(&"MPI_T_cvar_read", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_read(Anytime(mpi), arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_write(handle: MPI_T_cvar_handle, buf: *const c_void) -> c_int {
-    anytime(&"MPI_T_cvar_write", Target::Tool, |mpi| c::tool::MPI_T_cvar_write(Anytime(mpi), arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    anytime(&"MPI_T_cvar_write", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_write(Anytime(mpi), arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_enum_get_info(enumtype: MPI_T_enum, num: *mut c_int, name: *mut c_char, name_len: *mut c_int) -> c_int {
-    anytime(&"MPI_T_enum_get_info", Target::Tool, |mpi| c::tool::MPI_T_enum_get_info(Anytime(mpi), arg(enumtype, &Param("enumtype", false))?, arg(num, &Param("num", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
+    anytime(&"MPI_T_enum_get_info", Target::Tool, |mpi| c::tool::control::MPI_T_enum_get_info(Anytime(mpi), arg(enumtype, &Param("enumtype", false))?, arg(num, &Param("num", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_enum_get_item(enumtype: MPI_T_enum, index: c_int, value: *mut c_int, name: *mut c_char, name_len: *mut c_int) -> c_int {
-    anytime(&"MPI_T_enum_get_item", Target::Tool, |mpi| c::tool::MPI_T_enum_get_item(Anytime(mpi), arg(enumtype, &Param("enumtype", false))?, arg(index, &Param("index", false))?, arg(value, &Param("value", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
+    anytime(&"MPI_T_enum_get_item", Target::Tool, |mpi| c::tool::control::MPI_T_enum_get_item(Anytime(mpi), arg(enumtype, &Param("enumtype", false))?, arg(index, &Param("index", false))?, arg(value, &Param("value", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_callback_get_info(event_registration: MPI_T_event_registration, cb_safety: MPI_T_cb_safety, info_used: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_callback_get_info", Target::Tool, |mpi| c::tool::MPI_T_event_callback_get_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, arg(info_used, &Param("info_used", false))?)) }
+    anytime(&"MPI_T_event_callback_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_callback_get_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, arg(info_used, &Param("info_used", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_callback_set_info(event_registration: MPI_T_event_registration, cb_safety: MPI_T_cb_safety, info: MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_callback_set_info", Target::Tool, |mpi| c::tool::MPI_T_event_callback_set_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
+    anytime(&"MPI_T_event_callback_set_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_callback_set_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_copy(event_instance: MPI_T_event_instance, buffer: *mut c_void) -> c_int {
-    anytime(&"MPI_T_event_copy", Target::Tool, |mpi| c::tool::MPI_T_event_copy(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(buffer, &Param("buffer", false))?)) }
+    anytime(&"MPI_T_event_copy", Target::Tool, |mpi| c::tool::event::MPI_T_event_copy(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(buffer, &Param("buffer", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_index(name: *const c_char, event_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_index", Target::Tool, |mpi| c::tool::MPI_T_event_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(event_index, &Param("event_index", false))?)) }
+    anytime(&"MPI_T_event_get_index", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(event_index, &Param("event_index", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[array_of_datatypes;], [array_of_displacements;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_info(event_index: c_int, name: *mut c_char, name_len: *mut c_int, verbosity: *mut c_int, array_of_datatypes: *mut MPI_Datatype, array_of_displacements: *mut MPI_Aint, num_elements: *mut c_int, enumtype: *mut MPI_T_enum, info: *mut MPI_Info, desc: *mut c_char, desc_len: *mut c_int, bind: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_info", Target::Tool, |mpi| c::tool::MPI_T_event_get_info(Anytime(mpi), arg(event_index, &Param("event_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(array_of_datatypes, &Param("array_of_datatypes", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(num_elements, &Param("num_elements", false))?, arg(enumtype, &Param("enumtype", false))?, arg(info, &Param("info", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?)) }
+    anytime(&"MPI_T_event_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_info(Anytime(mpi), arg(event_index, &Param("event_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(array_of_datatypes, &Param("array_of_datatypes", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(num_elements, &Param("num_elements", false))?, arg(enumtype, &Param("enumtype", false))?, arg(info, &Param("info", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_num(num_events: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_num", Target::Tool, |mpi| c::tool::MPI_T_event_get_num(Anytime(mpi), arg(num_events, &Param("num_events", false))?)) }
+    anytime(&"MPI_T_event_get_num", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_num(Anytime(mpi), arg(num_events, &Param("num_events", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_source(event_instance: MPI_T_event_instance, source_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_source", Target::Tool, |mpi| c::tool::MPI_T_event_get_source(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(source_index, &Param("source_index", false))?)) }
+    anytime(&"MPI_T_event_get_source", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_source(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(source_index, &Param("source_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_timestamp(event_instance: MPI_T_event_instance, event_timestamp: *mut MPI_Count) -> c_int {
-    anytime(&"MPI_T_event_get_timestamp", Target::Tool, |mpi| c::tool::MPI_T_event_get_timestamp(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(event_timestamp, &Param("event_timestamp", false))?)) }
+    anytime(&"MPI_T_event_get_timestamp", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_timestamp(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(event_timestamp, &Param("event_timestamp", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_alloc(event_index: c_int, obj_handle: *mut c_void, info: MPI_Info, event_registration: *mut MPI_T_event_registration) -> c_int {
-    anytime(&"MPI_T_event_handle_alloc", Target::Tool, |mpi| c::tool::MPI_T_event_handle_alloc(Anytime(mpi), arg(event_index, &Param("event_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(event_registration, &Param("event_registration", false))?)) }
+    anytime(&"MPI_T_event_handle_alloc", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_alloc(Anytime(mpi), arg(event_index, &Param("event_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(event_registration, &Param("event_registration", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_free(event_registration: MPI_T_event_registration, user_data: *mut c_void, free_cb_function: *mut MPI_T_event_free_cb_function) -> c_int {
-    anytime(&"MPI_T_event_handle_free", Target::Tool, |mpi| c::tool::MPI_T_event_handle_free(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(user_data, &Param("user_data", false))?, arg(free_cb_function, &Param("free_cb_function", false))?)) }
+    anytime(&"MPI_T_event_handle_free", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_free(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(user_data, &Param("user_data", false))?, arg(free_cb_function, &Param("free_cb_function", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_get_info(event_registration: MPI_T_event_registration, info_used: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_handle_get_info", Target::Tool, |mpi| c::tool::MPI_T_event_handle_get_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(info_used, &Param("info_used", false))?)) }
+    anytime(&"MPI_T_event_handle_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_get_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(info_used, &Param("info_used", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_set_info(event_registration: MPI_T_event_registration, info: MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_handle_set_info", Target::Tool, |mpi| c::tool::MPI_T_event_handle_set_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
+    anytime(&"MPI_T_event_handle_set_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_set_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_read(event_instance: MPI_T_event_instance, element_index: c_int, buffer: *mut c_void) -> c_int {
-    anytime(&"MPI_T_event_read", Target::Tool, |mpi| c::tool::MPI_T_event_read(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(element_index, &Param("element_index", false))?, arg(buffer, &Param("buffer", false))?)) }
+    anytime(&"MPI_T_event_read", Target::Tool, |mpi| c::tool::event::MPI_T_event_read(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(element_index, &Param("element_index", false))?, arg(buffer, &Param("buffer", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_register_callback(event_registration: MPI_T_event_registration, cb_safety: MPI_T_cb_safety, info: MPI_Info, user_data: *mut c_void, event_cb_function: *mut MPI_T_event_cb_function) -> c_int {
-    anytime(&"MPI_T_event_register_callback", Target::Tool, |mpi| c::tool::MPI_T_event_register_callback(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(user_data, &Param("user_data", false))?, arg(event_cb_function, &Param("event_cb_function", false))?)) }
+    anytime(&"MPI_T_event_register_callback", Target::Tool, |mpi| c::tool::event::MPI_T_event_register_callback(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(user_data, &Param("user_data", false))?, arg(event_cb_function, &Param("event_cb_function", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_set_dropped_handler(event_registration: MPI_T_event_registration, dropped_cb_function: *mut MPI_T_event_dropped_cb_function) -> c_int {
-    anytime(&"MPI_T_event_set_dropped_handler", Target::Tool, |mpi| c::tool::MPI_T_event_set_dropped_handler(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(dropped_cb_function, &Param("dropped_cb_function", false))?)) }
+    anytime(&"MPI_T_event_set_dropped_handler", Target::Tool, |mpi| c::tool::event::MPI_T_event_set_dropped_handler(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(dropped_cb_function, &Param("dropped_cb_function", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_finalize() -> c_int {
     anytime(&"MPI_T_finalize", Target::Tool, |mpi| c::tool::MPI_T_finalize(Anytime(mpi))) }
@@ -1777,52 +1777,52 @@ use super::vocabulary::*;
     anytime(&"MPI_T_init_thread", Target::Tool, |mpi| c::tool::MPI_T_init_thread(Anytime(mpi), arg(required, &Param("required", false))?, arg(provided, &Param("provided", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_get_index(name: *const c_char, var_class: c_int, pvar_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_get_index", Target::Tool, |mpi| c::tool::MPI_T_pvar_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(var_class, &Param("var_class", false))?, arg(pvar_index, &Param("pvar_index", false))?)) }
+    anytime(&"MPI_T_pvar_get_index", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(var_class, &Param("var_class", false))?, arg(pvar_index, &Param("pvar_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_get_info(pvar_index: c_int, name: *mut c_char, name_len: *mut c_int, verbosity: *mut c_int, var_class: *mut c_int, datatype: *mut MPI_Datatype, enumtype: *mut MPI_T_enum, desc: *mut c_char, desc_len: *mut c_int, bind: *mut c_int, readonly: *mut c_int, continuous: *mut c_int, atomic: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_get_info", Target::Tool, |mpi| c::tool::MPI_T_pvar_get_info(Anytime(mpi), arg(pvar_index, &Param("pvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(var_class, &Param("var_class", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(readonly, &Param("readonly", false))?, arg(continuous, &Param("continuous", false))?, arg(atomic, &Param("atomic", false))?)) }
+    anytime(&"MPI_T_pvar_get_info", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_info(Anytime(mpi), arg(pvar_index, &Param("pvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(var_class, &Param("var_class", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(readonly, &Param("readonly", false))?, arg(continuous, &Param("continuous", false))?, arg(atomic, &Param("atomic", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_get_num(num_pvar: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_get_num", Target::Tool, |mpi| c::tool::MPI_T_pvar_get_num(Anytime(mpi), arg(num_pvar, &Param("num_pvar", false))?)) }
+    anytime(&"MPI_T_pvar_get_num", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_num(Anytime(mpi), arg(num_pvar, &Param("num_pvar", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_handle_alloc(session: MPI_T_pvar_session, pvar_index: c_int, obj_handle: *mut c_void, handle: *mut MPI_T_pvar_handle, count: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_handle_alloc", Target::Tool, |mpi| c::tool::MPI_T_pvar_handle_alloc(Anytime(mpi), arg(session, &Param("session", false))?, arg(pvar_index, &Param("pvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
+    anytime(&"MPI_T_pvar_handle_alloc", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_handle_alloc(Anytime(mpi), arg(session, &Param("session", false))?, arg(pvar_index, &Param("pvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_handle_free(session: MPI_T_pvar_session, handle: *mut MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_handle_free", Target::Tool, |mpi| c::tool::MPI_T_pvar_handle_free(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    anytime(&"MPI_T_pvar_handle_free", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_handle_free(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_read(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle, buf: *mut c_void) -> c_int {
-    anytime(&"MPI_T_pvar_read", Target::Tool, |mpi| c::tool::MPI_T_pvar_read(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    anytime(&"MPI_T_pvar_read", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_read(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_readreset(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle, buf: *mut c_void) -> c_int {
-    anytime(&"MPI_T_pvar_readreset", Target::Tool, |mpi| c::tool::MPI_T_pvar_readreset(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    anytime(&"MPI_T_pvar_readreset", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_readreset(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_reset(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_reset", Target::Tool, |mpi| c::tool::MPI_T_pvar_reset(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    anytime(&"MPI_T_pvar_reset", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_reset(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_session_create(session: *mut MPI_T_pvar_session) -> c_int {
-    anytime(&"MPI_T_pvar_session_create", Target::Tool, |mpi| c::tool::MPI_T_pvar_session_create(Anytime(mpi), arg(session, &Param("session", false))?)) }
+    anytime(&"MPI_T_pvar_session_create", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_session_create(Anytime(mpi), arg(session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_session_free(session: *mut MPI_T_pvar_session) -> c_int {
-    anytime(&"MPI_T_pvar_session_free", Target::Tool, |mpi| c::tool::MPI_T_pvar_session_free(Anytime(mpi), arg(session, &Param("session", false))?)) }
+    anytime(&"MPI_T_pvar_session_free", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_session_free(Anytime(mpi), arg(session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_start(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_start", Target::Tool, |mpi| c::tool::MPI_T_pvar_start(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    anytime(&"MPI_T_pvar_start", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_start(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_stop(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_stop", Target::Tool, |mpi| c::tool::MPI_T_pvar_stop(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    anytime(&"MPI_T_pvar_stop", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_stop(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_write(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle, buf: *const c_void) -> c_int {
-    anytime(&"MPI_T_pvar_write", Target::Tool, |mpi| c::tool::MPI_T_pvar_write(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    anytime(&"MPI_T_pvar_write", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_write(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_source_get_info(source_index: c_int, name: *mut c_char, name_len: *mut c_int, desc: *mut c_char, desc_len: *mut c_int, ordering: *mut MPI_T_source_order, ticks_per_second: *mut MPI_Count, max_ticks: *mut MPI_Count, info: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_T_source_get_info", Target::Tool, |mpi| c::tool::MPI_T_source_get_info(Anytime(mpi), arg(source_index, &Param("source_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(ordering, &Param("ordering", false))?, arg(ticks_per_second, &Param("ticks_per_second", false))?, arg(max_ticks, &Param("max_ticks", false))?, arg(info, &Param("info", false))?)) }
+    anytime(&"MPI_T_source_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_info(Anytime(mpi), arg(source_index, &Param("source_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(ordering, &Param("ordering", false))?, arg(ticks_per_second, &Param("ticks_per_second", false))?, arg(max_ticks, &Param("max_ticks", false))?, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_source_get_num(num_sources: *mut c_int) -> c_int {
-    anytime(&"MPI_T_source_get_num", Target::Tool, |mpi| c::tool::MPI_T_source_get_num(Anytime(mpi), arg(num_sources, &Param("num_sources", false))?)) }
+    anytime(&"MPI_T_source_get_num", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_num(Anytime(mpi), arg(num_sources, &Param("num_sources", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_source_get_timestamp(source_index: c_int, timestamp: *mut MPI_Count) -> c_int {
-    anytime(&"MPI_T_source_get_timestamp", Target::Tool, |mpi| c::tool::MPI_T_source_get_timestamp(Anytime(mpi), arg(source_index, &Param("source_index", false))?, arg(timestamp, &Param("timestamp", false))?)) }
+    anytime(&"MPI_T_source_get_timestamp", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_timestamp(Anytime(mpi), arg(source_index, &Param("source_index", false))?, arg(timestamp, &Param("timestamp", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Test(request: *mut MPI_Request, flag: *mut c_int, status: *mut MPI_Status) -> c_int {
     running(&"MPI_Test", Target::Process, |mpi| c::request::completion::MPI_Test(mpi, arg(request, &Param("request", false))?, arg(flag, &Param("flag", false))?, arg(status, &Param("status", false))?)) }

@@ -54,12 +54,7 @@ impl Target {
 #[inline(never)]
 pub(super) fn raise(mpi: &Mpi, name: Name, target: Target, failure: Failure) -> c_int {
     if matches!(target, Target::Tool) {
-        let unsupported = failure.error().class() == Class::UnsupportedOperation;
-        return failure.explicit_code().unwrap_or(if unsupported {
-            failure.code()
-        } else {
-            abi::MPI_T_ERR_INVALID
-        });
+        return failure.explicit_code().unwrap_or(abi::MPI_T_ERR_INVALID);
     }
     let (code, message) = (failure.code(), format!("{name}: {}", failure.error()));
     if failure.explicit_code().is_none() {
