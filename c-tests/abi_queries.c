@@ -31,7 +31,9 @@ static void fortran_is_described(void)
     int truth, falsehood, known, outcome;
     MPI_Info info;
     MPI_Abi_get_fortran_info(&info);
-    CHECK(info != MPI_INFO_NULL);
+    CHECK_EQ(info == MPI_INFO_NULL, MPI_ABI_VERSION < 0);
+    if (info == MPI_INFO_NULL)
+        return;
     CHECK_EQ(number_in(info, "mpi_integer_size"), 4);
     CHECK_EQ(number_in(info, "mpi_double_precision_size"), 8);
     MPI_Abi_get_fortran_booleans(sizeof truth, &truth, &falsehood, &known);

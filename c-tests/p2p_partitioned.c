@@ -82,6 +82,25 @@ static void pairs_match_when_they_are_made(void)
     for (int i = 0; i < 4; i++)
         MPI_Request_free(&requests[i]);
 }
+
+static void an_empty_partition_arrives_only_when_it_is_ready(void)
+{
+    MPI_Request both[2];
+    int flag;
+    MPI_Psend_init(NULL, 2, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &both[0]);
+    MPI_Precv_init(NULL, 2, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &both[1]);
+    MPI_Startall(2, both);
+    MPI_Pready(0, both[0]);
+    do
+        MPI_Parrived(both[1], 0, &flag);
+    while (!flag);
+    MPI_Parrived(both[1], 1, &flag);
+    CHECK(!flag);
+    MPI_Pready(1, both[0]);
+    MPI_Waitall(2, both, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&both[0]);
+    MPI_Request_free(&both[1]);
+}
 #endif
 
 int main(void)
@@ -90,6 +109,7 @@ int main(void)
 #if MPI_AT_LEAST(4, 0)
     RUN(partitions_arrive_in_every_round);
     RUN(pairs_match_when_they_are_made);
+    RUN(an_empty_partition_arrives_only_when_it_is_ready);
 #endif
     return finish();
 }

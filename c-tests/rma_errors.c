@@ -85,9 +85,12 @@ static void calls_out_of_their_epoch_are_refused(Window *window)
     UNSYNCED(MPI_Win_free(&win));
     MPI_Win_unlock(world_rank, win);
 
+    /* A fence that a lock follows has opened no epoch. */
+    MPI_Win_fence(0, win);
     MPI_Win_lock_all(0, win);
     UNSYNCED(MPI_Win_unlock(to, win));
     MPI_Win_unlock_all(win);
+    UNSYNCED(PUT(1));
     UNSYNCED(PUT(1));
 
     MPI_Win_post(MPI_GROUP_EMPTY, 0, win);

@@ -23,6 +23,7 @@ static void dimensions_are_balanced_and_descending(void)
     static const int cases[][7] = {
         {1, 0, 0, 0, 1, 1, 1},  {7, 0, 0, 0, 7, 1, 1},  {12, 0, 0, 0, 3, 2, 2},  {6, 0, 3, 0, 2, 3, 1},
         {72, 0, 0, 1, 9, 8, 1}, {64, 0, 0, 0, 4, 4, 4}, {210, 0, 0, 0, 7, 6, 5}, {30, 2, 3, 5, 2, 3, 5},
+        {5040, 0, 0, 0, 21, 16, 15},
     };
     for (int i = 0; i < LENGTH(cases); i++) {
         int dims[] = {cases[i][1], cases[i][2], cases[i][3]};

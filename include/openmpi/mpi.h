@@ -226,8 +226,8 @@ MPI_Type_delete_attr_function OMPI_C_MPI_TYPE_NULL_DELETE_FN;
 MPI_Win_copy_attr_function OMPI_C_MPI_WIN_NULL_COPY_FN;
 MPI_Win_copy_attr_function OMPI_C_MPI_WIN_DUP_FN;
 MPI_Win_delete_attr_function OMPI_C_MPI_WIN_NULL_DELETE_FN;
-#define MPI_VERSION 5
-#define MPI_SUBVERSION 0
+#define MPI_VERSION 3
+#define MPI_SUBVERSION 1
 #define MPI_OP_NULL ((MPI_Op)(void *)&ompi_mpi_op_null)
 #define MPI_SUM ((MPI_Op)(void *)&ompi_mpi_op_sum)
 #define MPI_MIN ((MPI_Op)(void *)&ompi_mpi_op_min)
@@ -398,7 +398,7 @@ MPI_Win_delete_attr_function OMPI_C_MPI_WIN_NULL_DELETE_FN;
 #define MPI_ERR_PROC_ABORTED 74
 #define MPI_ERR_VALUE_TOO_LARGE 79
 #define MPI_ERR_SESSION 78
-#define MPI_ERR_ERRHANDLER 80
+#define MPI_ERR_ERRHANDLER 13
 #define MPI_ERR_ABI 81
 #define MPI_T_ERR_CANNOT_INIT 56
 #define MPI_T_ERR_NOT_ACCESSIBLE 82

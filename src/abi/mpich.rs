@@ -65,6 +65,16 @@ pub static MPI_WEIGHTS_EMPTY: usize = 3;
 #[unsafe(no_mangle)]
 pub static MPI_T_PVAR_ALL_HANDLES: usize = 1;
 
+pub const VENDOR_ERRORS: &[(&str, i32)] = &[
+    ("MPIX_ERR_PROC_FAILED", 101),
+    ("MPIX_ERR_PROC_FAILED_PENDING", 102),
+    ("MPIX_ERR_REVOKED", 103),
+    ("MPIX_ERR_EAGAIN", 104),
+    ("MPIX_ERR_NOREQ", 105),
+    ("MPIX_ERR_STREAM", 106),
+    ("MPIX_ERR_TIMEOUT", 107),
+];
+
 pub const DUP_SENTINEL: Option<usize> = None;
 
 pub const BYTES_ARE_NUMBERS: bool = false;

@@ -11,6 +11,9 @@ pub const NAME: &str = "openmpi";
 
 pub type RawHandle = usize;
 
+pub const VENDOR_ERRORS: &[(&str, i32)] =
+    &[("MPI_ERR_PROC_FAILED", 75), ("MPI_ERR_PROC_FAILED_PENDING", 76), ("MPI_ERR_REVOKED", 77)];
+
 pub(super) const FORTRAN_MARK: u32 = 0;
 pub(super) const SAME_IN_FORTRAN: bool = false;
 

@@ -9,6 +9,9 @@ pub const NAME: &str = "standard";
 
 pub type RawHandle = usize;
 
+/// Classes that a vendor's header adds to the standard's. None is ever raised, but programs ask for their texts.
+pub const VENDOR_ERRORS: &[(&str, i32)] = &[];
+
 /// The bits that a created object's Fortran handle has besides its id.
 pub(super) const FORTRAN_MARK: u32 = 0;
 /// Whether a handle is the same number in C and in Fortran.

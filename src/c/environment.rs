@@ -57,7 +57,12 @@ pub fn MPI_Abi_get_info(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
     info.publish(mpi, &Rc::new(sizes_of(&[Primitive::Aint, Primitive::Count, Primitive::Offset])))
 }
 
+/// Under a vendor's ABI there is no answer: which types exist depends on the header that the program saw.
 pub fn MPI_Abi_get_fortran_info(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
+    if abi::MPI_ABI_VERSION < 0 {
+        info.set(Id::NULL);
+        return Ok(());
+    }
     let facts =
         sizes_of(&[Primitive::Logical, Primitive::Integer, Primitive::Real, Primitive::DoublePrecision]);
     let sized = &Primitive::ALL[Primitive::Logical1 as usize..=Primitive::Complex32 as usize];

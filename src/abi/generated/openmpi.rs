@@ -4,8 +4,8 @@ use fastbox_engine::{Class, datatype::Primitive};
 
 use super::*;
 
-pub const MPI_VERSION: i32 = 5;
-pub const MPI_SUBVERSION: i32 = 0;
+pub const MPI_VERSION: i32 = 3;
+pub const MPI_SUBVERSION: i32 = 1;
 pub const MPI_ABI_VERSION: i32 = -1;
 pub const MPI_ABI_SUBVERSION: i32 = -1;
 pub const MPI_F_STATUS_SIZE: i32 = 6;
@@ -73,7 +73,7 @@ pub const MPI_ERR_RMA_FLAVOR: i32 = 70;
 pub const MPI_ERR_PROC_ABORTED: i32 = 74;
 pub const MPI_ERR_VALUE_TOO_LARGE: i32 = 79;
 pub const MPI_ERR_SESSION: i32 = 78;
-pub const MPI_ERR_ERRHANDLER: i32 = 80;
+pub const MPI_ERR_ERRHANDLER: i32 = 13;
 pub const MPI_ERR_ABI: i32 = 81;
 pub const MPI_T_ERR_CANNOT_INIT: i32 = 56;
 pub const MPI_T_ERR_NOT_ACCESSIBLE: i32 = 82;

@@ -44,7 +44,7 @@ pub fn MPI_Cart_create(
     _reorder: bool,
     comm_cart: Out<CommObject>,
 ) -> Result {
-    let grid = comm_old.new_grid(ndims, dims, periods)?;
+    let grid = comm_old.new_grid(ndims, dims, periods).inspect_err(|_| comm_cart.set(Id::NULL))?;
     let points = grid.size();
     comm_cart.give_child(mpi, comm_old, comm_old.comm.with_topology(Topology::Grid(grid), points)?)
 }

@@ -22,7 +22,7 @@ struct Added {
 fn name_of(code: i32) -> Option<&'static str> {
     let classes = abi::ERROR_CLASSES.iter().map(|&(_, name, code)| (name, code));
     let mut all = classes
-        .chain(abi::TOOL_ERRORS.iter().copied())
+        .chain(abi::TOOL_ERRORS.iter().chain(abi::VENDOR_ERRORS).copied())
         .chain([("MPI_SUCCESS", abi::MPI_SUCCESS), ("MPI_ERR_LASTCODE", abi::MPI_ERR_LASTCODE)]);
     all.find(|&(_, known)| known == code).map(|(name, _)| name)
 }

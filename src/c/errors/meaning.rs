@@ -7,6 +7,7 @@ pub(super) fn of(code: i32) -> &'static str {
         Some(&(class, ..)) => of_class(class),
         None if code == abi::MPI_SUCCESS => "no error",
         None if code == abi::MPI_ERR_LASTCODE => "the last predefined code",
+        None if abi::VENDOR_ERRORS.iter().any(|row| row.1 == code) => "error in a vendor's extension",
         None => "error in the tool interface",
     }
 }

@@ -114,6 +114,10 @@ impl Mpi {
 
     #[inline(never)]
     fn general_buffer(&self, buf: Choice, count: Count, datatype: TypeArg) -> Result<Buffer> {
+        // Programs written for MPICH often leave the type of an empty message null.
+        if count.get() == 0 && datatype.is_null() {
+            return Ok(Buffer::EMPTY);
+        }
         buf.elements(0, count.checked()?, &self.datatype(datatype)?)
     }
 }

@@ -85,8 +85,8 @@ impl Keyvals {
 
     pub fn free(&self, kind: Kind, key: InOut<Int>) -> Result {
         let keyval = self.get(kind, key.item())?;
-        let owned = self.known.borrow_mut().get_mut(&keyval.key).and_then(|known| known.owned.take());
-        ensure!(owned.is_some(), Keyval, "{} is {}, which was freed already", key.name(), keyval.key);
+        // While attributes hold a key it may be freed again, as delete callbacks that free their key do.
+        self.known.borrow_mut().entry(keyval.key).and_modify(|known| known.owned = None);
         key.set(abi::MPI_KEYVAL_INVALID);
         Ok(())
     }

@@ -100,7 +100,8 @@ pub fn balanced_dimensions(points: i32, dimensions: &mut [i32]) -> Result {
     Ok(())
 }
 
-/// A branch-and-bound search for the falling factors with the least spread.
+/// A branch-and-bound search for the falling factors with the least spread; among those, the
+/// ones with the largest least factor.
 struct Factors {
     divisors: Vec<i32>,
     wanted: usize,
@@ -115,7 +116,7 @@ impl Factors {
         if rest == 1 {
             let least = if left > 0 { 1 } else { self.chosen.last().copied().unwrap_or(1) };
             let spread = self.chosen.first().unwrap_or(&1) - least;
-            if spread < self.spread {
+            if spread < self.spread || (spread == self.spread && self.chosen.first() > self.best.first()) {
                 (self.spread, self.best) = (spread, self.chosen.clone());
             }
             return;
@@ -129,7 +130,8 @@ impl Factors {
                 continue;
             }
             // To do better, every later factor must be at least `floor`.
-            let floor = (self.chosen.first().unwrap_or(&factor) - self.spread + 1).max(1);
+            let first = self.chosen.first().unwrap_or(&factor);
+            let floor = (first - self.spread + i32::from(self.best.first() == Some(first))).max(1);
             if factor >= floor && floor.checked_pow(left - 1).is_some_and(|least| least <= rest / factor) {
                 self.chosen.push(factor);
                 self.extend(rest / factor);

@@ -172,7 +172,11 @@ impl PartitionedReceive {
         let (partition, Some(cut)) = (check_partition(partition, self.partitions)?, self.cut.get()) else {
             return Ok(false);
         };
-        let (bytes, piece_bytes) = (self.whole.len() / self.partitions, cut.piece_bytes.max(1));
+        // An empty message is cut as if it had data, so that its partitions too wait for the sender.
+        let (bytes, piece_bytes) = match self.whole.len() {
+            0 => (cut.pieces, self.partitions),
+            len => (len / self.partitions, cut.piece_bytes.max(1)),
+        };
         let end = ((partition + 1) * bytes).div_ceil(piece_bytes).min(cut.pieces);
         Ok((partition * bytes / piece_bytes..end).all(|piece| self.is_in_place(cut, piece)))
     }

@@ -21,6 +21,7 @@ impl Window {
         let grant = &self.peers[rank].grant;
         ensure!(grant.get() == Grant::None, RmaSync, "rank is {rank}, which this rank has already locked");
         self.state.epoch.set(Epoch::Lock(held + 1));
+        self.state.fenced.set(false);
         if trusted {
             grant.set(Grant::Trusted)
         } else {
@@ -89,6 +90,7 @@ impl Window {
     pub fn lock_all(&self, trusted: bool) -> Result {
         self.ensure_no_epoch()?;
         self.state.epoch.set(Epoch::LockAll);
+        self.state.fenced.set(false);
         if trusted {
             self.peers.iter().for_each(|peer| peer.grant.set(Grant::Trusted));
         } else if self.uses_messages() {
