@@ -132,6 +132,23 @@ static void shared_parts_follow_each_other(void)
     MPI_Comm_free(&host);
 }
 
+static void an_empty_part_among_scattered_ones_is_null(void)
+{
+    MPI_Info info = hint("alloc_shared_noncontig", "true");
+    MPI_Comm host;
+    MPI_Win win;
+    MPI_Aint size;
+    int unit;
+    char *base;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Win_allocate_shared(rank_in(host), 1, info, host, &base, &win);
+    MPI_Win_shared_query(win, 0, &size, &unit, &base);
+    CHECK(size == 0 && base == NULL);
+    MPI_Win_free(&win);
+    MPI_Comm_free(&host);
+    MPI_Info_free(&info);
+}
+
 static void allocations_are_aligned_as_asked(void)
 {
     MPI_Info info = hint("mpi_minimum_memory_alignment", "1048576");
@@ -200,6 +217,7 @@ int main(void)
     RUN(freeing_deletes_attributes);
     RUN(each_target_has_its_own_size_and_unit);
     RUN(shared_parts_follow_each_other);
+    RUN(an_empty_part_among_scattered_ones_is_null);
     RUN(allocations_are_aligned_as_asked);
     RUN(an_access_may_span_many_attachments);
     RUN(windows_come_and_go_in_any_order);

@@ -122,7 +122,9 @@ pub fn MPI_Win_shared_query(
         || (0..window.size()).find(|&rank| window.mapped_part(rank).size > 0).unwrap_or(0);
     let part = window.mapped_part(win.peer(rank)?.unwrap_or_else(first_with_memory));
     size.set(part.size as i64);
-    baseptr.set(part.base);
+    // Only among contiguous parts does an empty one have a place.
+    let is_nowhere = part.size == 0 && win.hints.parse(GAPS_HINT) == Some(true);
+    baseptr.set(if is_nowhere { Address::NULL } else { part.base });
     disp_unit.try_set(part.unit as i64)
 }
 
