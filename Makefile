@@ -53,3 +53,4 @@ include packaging/packaging.mk
 include bench/bench.mk
 -include scripts/tests.mk
 include scripts/robustness.mk
+include conformance/conformance.mk
