@@ -8,7 +8,7 @@ ARCHITECTURES ?= i686 aarch64 aarch64-debug armv7 ppc64le s390x mipsel
 PARTS ?= launchers faults two-hosts three-hosts
 
 vendors := openmpi mpich
-shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci abi conformance bench robustness)
+shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging abi conformance bench robustness)
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
 	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-cross test-cluster lint
@@ -83,5 +83,6 @@ lint: compilers
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	$(CARGO) xtask check
-	shellcheck $(shell_scripts)
+	scripts/check-layers
+	shellcheck -x $(shell_scripts) packaging/completion.bash
 	scripts/lint-python
