@@ -26,7 +26,8 @@ static double shared_memory(void)
     struct stat status;
     for (struct dirent *entry; (entry = readdir(folder));) {
         char target[64] = "";
-        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 && strstr(target, "memfd:fastbox") && fstat(atoi(entry->d_name), &status) == 0)
+        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
+            strstr(target, "memfd:fastbox") && fstat(atoi(entry->d_name), &status) == 0)
             return status.st_blocks / 2048.0;
     }
     FAIL("the job's shared memory is not open");
@@ -117,7 +118,7 @@ int main(int argc, char **argv)
         const char *name;
         double (*measure)(int);
     } figures[] = {{"matching", matching}, {"unexpected", unexpected}, {"producer", producer},
-                   {"alltoall", alltoall}, {"census", census}, {"private", private_memory}};
+                   {"alltoall", alltoall}, {"census", census},         {"private", private_memory}};
     int figure = 0;
     CHECK(argc == 3);
     while (strcmp(argv[1], figures[figure].name) != 0)

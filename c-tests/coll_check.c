@@ -21,7 +21,8 @@ static void different_collectives_name_each_other(void)
 {
     int code = odd ? MPI_Bcast(in, 1, MPI_INT, 0, WORLD) : MPI_Barrier(WORLD);
     CHECK_ERROR(code, MPI_ERR_NOT_SAME);
-    check_message(code, odd ? "MPI_Bcast: rank 0 called MPI_Barrier" : "MPI_Barrier: rank 1 called MPI_Bcast");
+    check_message(code,
+                  odd ? "MPI_Bcast: rank 0 called MPI_Barrier" : "MPI_Barrier: rank 1 called MPI_Bcast");
 }
 
 static void roots_must_agree(void)

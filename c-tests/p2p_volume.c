@@ -11,7 +11,8 @@ enum { MANY = 20000, CAP = 4 << 20, PIECE = 16 << 10, PIECES = 8 * CAP / PIECE }
 /* Rank 1 stays in MPI, and so takes in whatever comes, until rank 0 has sent all that it can. */
 static void meet(void)
 {
-    MPI_Sendrecv(NULL, 0, MPI_BYTE, 1 - world_rank, MANY, NULL, 0, MPI_BYTE, 1 - world_rank, MANY, WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(NULL, 0, MPI_BYTE, 1 - world_rank, MANY, NULL, 0, MPI_BYTE, 1 - world_rank, MANY, WORLD,
+                 MPI_STATUS_IGNORE);
 }
 
 static void unexpected_messages_match_in_reverse(void)

@@ -25,12 +25,16 @@ static MPI_Datatype spaced; /* Every other word. */
 
 static uint64_t state_for(int source, int target, int index)
 {
-    uint64_t state = round_seed ^ (uint64_t)((source * MOST_RANKS + target) * 64 + index) * 0x9e3779b97f4a7c15u;
+    uint64_t state =
+        round_seed ^ (uint64_t)((source * MOST_RANKS + target) * 64 + index) * 0x9e3779b97f4a7c15u;
     random_below(&state, 2);
     return state;
 }
 
-static int random_length(uint64_t *state) { return random_below(state, (LONGEST >> random_below(state, 17)) + 1); }
+static int random_length(uint64_t *state)
+{
+    return random_below(state, (LONGEST >> random_below(state, 17)) + 1);
+}
 
 static int count_between(int source, int target)
 {
@@ -73,7 +77,9 @@ static int start_sends(uint64_t *state, MPI_Request *requests)
             Message message = plan(world_rank, target, index);
             int stride = 1 + !random_below(state, 4);
             count_up(slot(sent, count), message.words, stride, message.first);
-            (random_below(state, 5) ? MPI_Isend : MPI_Issend)(slot(sent, count), message.words, type_for(stride), target, message.tag, MPI_COMM_WORLD, &requests[count]);
+            (random_below(state, 5) ? MPI_Isend : MPI_Issend)(slot(sent, count), message.words,
+                                                              type_for(stride), target, message.tag,
+                                                              MPI_COMM_WORLD, &requests[count]);
             count++;
         }
     return count;
@@ -84,7 +90,8 @@ static void check_arrival(const MPI_Status *status, int asked_tag, const unsigne
 {
     int source = status->MPI_SOURCE, index = 0;
     CHECK(source >= 0 && source < world_size);
-    for (; inbox[source][index].done || (asked_tag != MPI_ANY_TAG && asked_tag != inbox[source][index].tag); index++)
+    for (; inbox[source][index].done || (asked_tag != MPI_ANY_TAG && asked_tag != inbox[source][index].tag);
+         index++)
         CHECK(index + 1 < MOST_PER_PAIR);
     Message *due = &inbox[source][index];
     CHECK_EQ(status->MPI_TAG, due->tag);
@@ -96,7 +103,8 @@ static void check_arrival(const MPI_Status *status, int asked_tag, const unsigne
 /* Receives some message that is still due, by a random means and with random wildcards. */
 static void receive_one(uint64_t *state)
 {
-    int pick = random_below(state, world_size * MOST_PER_PAIR), stride = 1 + !random_below(state, 4), found = 0;
+    int pick = random_below(state, world_size * MOST_PER_PAIR), stride = 1 + !random_below(state, 4),
+        found = 0;
     while (inbox[pick / MOST_PER_PAIR][pick % MOST_PER_PAIR].done)
         pick = (pick + 1) % (world_size * MOST_PER_PAIR);
     int source = random_below(state, 3) ? pick / MOST_PER_PAIR : MPI_ANY_SOURCE;
@@ -134,7 +142,8 @@ static int exchange_messages(uint64_t *state)
         }
     int early = random_below(state, due + 1);
     for (int i = 0; i < early; i++)
-        MPI_Irecv(slot(received, i), LONGEST, MPI_UNSIGNED, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &receives[i]);
+        MPI_Irecv(slot(received, i), LONGEST, MPI_UNSIGNED, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD,
+                  &receives[i]);
     int started = start_sends(state, sends);
     /* A sender that is away has its long messages read by their receivers. */
     if (!random_below(state, 16))
@@ -155,7 +164,8 @@ static int stream_around(MPI_Comm comm, int count)
 {
     for (int i = 0; i < count; i++) {
         int got;
-        MPI_Sendrecv(&i, 1, MPI_INT, next_rank(), TOKEN_TAG, &got, 1, MPI_INT, previous_rank(), TOKEN_TAG, comm, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(&i, 1, MPI_INT, next_rank(), TOKEN_TAG, &got, 1, MPI_INT, previous_rank(), TOKEN_TAG,
+                     comm, MPI_STATUS_IGNORE);
         CHECK_EQ(got, i);
     }
     return count;
@@ -201,7 +211,8 @@ int main(void)
 {
     start();
     CHECK(world_size <= MOST_RANKS);
-    int seed = setting("SOAK_SEED", 1), seconds = setting("SOAK_SECONDS", 1), pids[MOST_RANKS], quit[2], child = 0;
+    int seed = setting("SOAK_SEED", 1), seconds = setting("SOAK_SECONDS", 1), pids[MOST_RANKS], quit[2],
+        child = 0;
     uint64_t shared = seed, own = seed * MOST_RANKS + world_rank;
     MPI_Gather(INTS(getpid()), 1, MPI_INT, pids, 1, MPI_INT, 0, MPI_COMM_WORLD);
     if (world_rank == 0) {
@@ -232,7 +243,8 @@ int main(void)
     if (world_rank == 0) {
         close(quit[1]);
         CHECK_EQ(waitpid(child, NULL, 0), child);
-        fprintf(stderr, "%d ranks, seed %d: %lld messages in %lld rounds\n", world_size, seed, messages, rounds);
+        fprintf(stderr, "%d ranks, seed %d: %lld messages in %lld rounds\n", world_size, seed, messages,
+                rounds);
     }
     MPI_Type_free(&spaced);
     MPI_Comm_free(&ring);

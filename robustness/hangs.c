@@ -146,7 +146,10 @@ static void alarmed_thread(void)
     pthread_join(thread, NULL);
 }
 
-static void *complete_late(void *request) { return usleep(LONG_US), MPI_Grequest_complete(*(MPI_Request *)request), NULL; }
+static void *complete_late(void *request)
+{
+    return usleep(LONG_US), MPI_Grequest_complete(*(MPI_Request *)request), NULL;
+}
 static int query(UNUSED void *state, UNUSED MPI_Status *status) { return MPI_SUCCESS; }
 static int release(UNUSED void *state) { return MPI_SUCCESS; }
 static int cancel(UNUSED void *state, UNUSED int complete) { return MPI_SUCCESS; }
@@ -227,16 +230,30 @@ static void out_of_memory(void)
 
 int main(int argc, char **argv)
 {
-#define JOB(name, level) {#name, name, MPI_THREAD_##level}
+#define JOB(name, level) \
+    { \
+#name, name, MPI_THREAD_##level \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
         int level;
     } jobs[] = {
-        JOB(ring, SINGLE), JOB(near_misses, SINGLE), JOB(collectives, SINGLE), JOB(busy_barrier, SINGLE),
-        JOB(nonblocking, SINGLE), JOB(threads, MULTIPLE), JOB(window, SINGLE), JOB(slow_rank, SINGLE),
-        JOB(late_thread, MULTIPLE), JOB(alarmed_thread, MULTIPLE), JOB(generalized, SERIALIZED),
-        JOB(polling, SINGLE), JOB(stopped, SINGLE), JOB(assorted, SINGLE), JOB(traffic, SINGLE),
+        JOB(ring, SINGLE),
+        JOB(near_misses, SINGLE),
+        JOB(collectives, SINGLE),
+        JOB(busy_barrier, SINGLE),
+        JOB(nonblocking, SINGLE),
+        JOB(threads, MULTIPLE),
+        JOB(window, SINGLE),
+        JOB(slow_rank, SINGLE),
+        JOB(late_thread, MULTIPLE),
+        JOB(alarmed_thread, MULTIPLE),
+        JOB(generalized, SERIALIZED),
+        JOB(polling, SINGLE),
+        JOB(stopped, SINGLE),
+        JOB(assorted, SINGLE),
+        JOB(traffic, SINGLE),
         JOB(out_of_memory, SINGLE),
     };
     int job = 0, level;
