@@ -58,6 +58,7 @@ pub struct Endpoint {
     polls: u32,
     pool: Pool,
     pool_start: Address,
+    attempts_before_search: usize,
     claims_opened: u32,
 }
 
@@ -83,6 +84,7 @@ impl Endpoint {
             polls: 0,
             pool: Pool::new(),
             pool_start: segment.pool(me),
+            attempts_before_search: 0,
             claims_opened: 0,
         }
     }
@@ -145,11 +147,19 @@ impl Endpoint {
 
     #[cold]
     fn scavenge(&mut self, seat: usize, len: usize) -> Option<Block> {
-        for link in self.links.iter_mut().filter(|link| link.loans.bytes() > 0) {
+        // Asking every peer is dear, so after a search that finds nothing, as many attempts ask only this one.
+        let ask_all = self.attempts_before_search == 0;
+        let asked = if ask_all { 0..self.links.len() } else { seat..seat + 1 };
+        for link in self.links[asked].iter_mut().filter(|link| link.loans.bytes() > 0) {
             self.pool.reclaim(&mut link.loans, link.sender.consumed());
         }
         let holds_nothing = self.links[seat].loans.bytes() == 0;
-        self.pool.take_roomy(len).or_else(|| holds_nothing.then(|| self.pool.take_largest())?)
+        let roomy = self.pool.take_roomy(len);
+        self.attempts_before_search = match ask_all {
+            true if roomy.is_none() => self.links.len(),
+            _ => self.attempts_before_search.saturating_sub(1),
+        };
+        roomy.or_else(|| holds_nothing.then(|| self.pool.take_largest())?)
     }
 
     #[inline(always)]
