@@ -117,6 +117,68 @@ static void categories_hold_every_variable(void)
 #endif
 }
 
+static void variables_and_categories_describe_themselves(void)
+{
+    char name[32];
+    int index, length = sizeof name, kind, bind, continuous, items, stamp, later, untouched = -1;
+    MPI_Datatype type;
+    MPI_T_enum words;
+    OK(MPI_T_pvar_get_index("rendezvous_sends", MPI_T_PVAR_CLASS_COUNTER, &index));
+    OK(MPI_T_pvar_get_info(index, name, &length, NULL, &kind, &type, &words, NULL, NULL, &bind, NULL,
+                           &continuous, NULL));
+    CHECK_TEXT(name, "rendezvous_sends");
+    CHECK(kind == MPI_T_PVAR_CLASS_COUNTER && type == MPI_UNSIGNED_LONG_LONG && words == MPI_T_ENUM_NULL);
+    CHECK(bind == MPI_T_BIND_NO_OBJECT && !continuous);
+
+    OK(MPI_T_cvar_get_index("FASTBOX_ALLREDUCE", &index));
+    OK(MPI_T_cvar_get_info(index, NULL, NULL, NULL, NULL, &words, NULL, NULL, NULL, NULL));
+    OK(MPI_T_enum_get_info(words, &items, NULL, NULL));
+    CHECK_EQ(items, 3);
+
+    OK(MPI_T_category_changed(&stamp));
+    OK(MPI_T_category_changed(&later));
+    CHECK_EQ(later, stamp);
+    OK(MPI_T_category_get_categories(0, 1, &untouched));
+    CHECK_EQ(untouched, -1);
+}
+
+static void there_are_no_events_or_sources(void)
+{
+#if MPI_AT_LEAST(4, 0)
+    int count = -1, untouched = -1;
+    MPI_Count time;
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_T_event_registration registration = 0;
+    MPI_T_event_instance instance = 0;
+    const MPI_T_cb_safety safety = MPI_T_CB_REQUIRE_NONE;
+    const int bad_index = MPI_T_ERR_INVALID_INDEX, bad_handle = MPI_T_ERR_INVALID_HANDLE;
+
+    OK(MPI_T_source_get_num(&count));
+    CHECK_EQ(count, 0);
+    OK(MPI_T_category_get_num_events(0, &count));
+    CHECK_EQ(count, 0);
+    OK(MPI_T_category_get_events(0, 1, &untouched));
+    CHECK_EQ(untouched, -1);
+
+    CHECK_EQ(MPI_T_source_get_info(0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL), bad_index);
+    CHECK_EQ(MPI_T_source_get_timestamp(0, &time), bad_index);
+    CHECK_EQ(MPI_T_event_get_info(0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL), bad_index);
+    CHECK_EQ(MPI_T_event_handle_alloc(0, NULL, info, &registration), bad_index);
+
+    CHECK_EQ(MPI_T_event_handle_get_info(registration, &info), bad_handle);
+    CHECK_EQ(MPI_T_event_handle_set_info(registration, info), bad_handle);
+    CHECK_EQ(MPI_T_event_register_callback(registration, safety, info, NULL, NULL), bad_handle);
+    CHECK_EQ(MPI_T_event_callback_get_info(registration, safety, &info), bad_handle);
+    CHECK_EQ(MPI_T_event_callback_set_info(registration, safety, info), bad_handle);
+    CHECK_EQ(MPI_T_event_set_dropped_handler(registration, NULL), bad_handle);
+    CHECK_EQ(MPI_T_event_handle_free(registration, NULL, NULL), bad_handle);
+    CHECK_EQ(MPI_T_event_read(instance, 0, &count), bad_handle);
+    CHECK_EQ(MPI_T_event_copy(instance, &count), bad_handle);
+    CHECK_EQ(MPI_T_event_get_source(instance, &count), bad_handle);
+    CHECK_EQ(MPI_T_event_get_timestamp(instance, &time), bad_handle);
+#endif
+}
+
 int main(void)
 {
     int provided, count;
@@ -131,6 +193,8 @@ int main(void)
     RUN(names_are_measured_and_cut);
     RUN(a_counter_counts_only_while_started);
     RUN(categories_hold_every_variable);
+    RUN(variables_and_categories_describe_themselves);
+    RUN(there_are_no_events_or_sources);
     OK(MPI_T_finalize());
     CHECK_EQ(MPI_T_finalize(), MPI_T_ERR_NOT_INITIALIZED);
     return finish();

@@ -99,6 +99,8 @@ class Signals(LauncherTest):
             self.skipTest("no terminals here")
         pid, descriptor = pty.fork()
         if pid == 0:
+            # A shell starts background jobs, such as this test run may be, with the signal ignored.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             os.execve(PREFIX / "bin/mpiexec", ["mpiexec", "sh", "-c", "echo up; exec cat"], ENVIRONMENT)
         with open(descriptor, "r+b", buffering=0) as terminal:
             self.read_until(terminal, b"up")
