@@ -42,7 +42,10 @@ def main(tests: Path, work: Path) -> None:
             unittest.TestSuite([test]).run(result)
             faults = "".join(text for _, text in result.errors + result.failures)
             verdict = "passed" if result.wasSuccessful() else "failed"
-            print(json.dumps([test.id(), "skipped" if result.skipped and not faults else verdict, faults]), file=log)
+            print(
+                json.dumps([test.id(), "skipped" if result.skipped and not faults else verdict, faults]),
+                file=log,
+            )
             mpi.COMM_WORLD.Barrier()
 
 

@@ -46,13 +46,18 @@ class Suite:
     def run_job(self, flavour: str, ranks: int, starts: list[str], done: set[str]) -> tuple[set[str], bool]:
         """Returns the tests that the job reached, and whether there is more to run after a crash."""
         group = group_name(flavour, ranks)
-        settings = [f"PYTHONPATH={self.package(flavour)}", "OPENBLAS_NUM_THREADS=1"]
+        settings = [f"PYTHONPATH={self.package(flavour)}", "OPENBLAS_NUM_THREADS=1", "MPI4PY_TEST_SPAWN=0"]
         abi = "standard" if flavour == "source" else flavour
         launch = [str(self.options.tool("mpiexec")), "--abi", abi, "-n", str(ranks)]
         with tempfile.TemporaryDirectory(dir=self.home) as scratch:
             work = Path(scratch)
             (work / "plan.json").write_text(json.dumps([abi, starts, list(done)]))
-            rank = [self.python, Path(__file__).resolve().with_name("mpi4py_rank.py"), self.sources / "test", work]
+            rank = [
+                self.python,
+                Path(__file__).resolve().with_name("mpi4py_rank.py"),
+                self.sources / "test",
+                work,
+            ]
             command = ["env", *settings, *launch, *map(str, rank)]
             status, output = attempt(self.options.time_limit, work, *command)
             logs = [map(json.loads, log.read_text().splitlines()) for log in work.glob("rank-*")]
@@ -74,13 +79,19 @@ class Suite:
                 crashed = True
         if not crashed:
             # Starting and finishing count as one more test.
-            self.ledger.record(group + "exit", "failed" if status else "passed", output[-4000:] if status else "")
+            self.ledger.record(
+                group + "exit", "failed" if status else "passed", output[-4000:] if status else ""
+            )
         return reached, crashed
 
     def run_group(self, flavour: str, ranks: int) -> list[str]:
         group = group_name(flavour, ranks)
         patterns = self.options.patterns
-        starts = [""] if self.options.selects(group) else [p[len(group) :] for p in patterns if p.startswith(group)]
+        starts = (
+            [""]
+            if self.options.selects(group)
+            else [p[len(group) :] for p in patterns if p.startswith(group)]
+        )
         earlier = [name for name in list(self.ledger.outcomes) if name.startswith(group)]
         done = {name.removeprefix(group) for name in earlier if self.ledger.is_settled(name)}
         more = True

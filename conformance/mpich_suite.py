@@ -107,7 +107,9 @@ class Suite:
     def entries(self) -> list[Entry]:
         directories = DIRECTORIES.split()
         listed = [entry for directory in directories for entry in read_list(self.root, directory)]
-        listed += [e for e in pool_entries(self.root, self.options.all_variants) if e.directory in directories]
+        listed += [
+            e for e in pool_entries(self.root, self.options.all_variants) if e.directory in directories
+        ]
         return list({entry.name: entry for entry in listed if self.options.selects(entry.name)}.values())
 
     def compile(self, directory: str, program: str, executable: Path) -> tuple[int, str]:
