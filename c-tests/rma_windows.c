@@ -149,6 +149,21 @@ static void an_empty_part_among_scattered_ones_is_null(void)
     MPI_Info_free(&info);
 }
 
+static void the_null_process_stands_for_the_first_rank_with_memory(void)
+{
+#if MPI_AT_LEAST(4, 1)
+    char *memory = allocate(1 + world_rank, 1), *base;
+    MPI_Win win;
+    MPI_Aint size;
+    int unit;
+    MPI_Win_create(memory, 1 + world_rank, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &size, &unit, &base);
+    CHECK(size == 1 || (size == 0 && world_rank > 0));
+    MPI_Win_free(&win);
+    free(memory);
+#endif
+}
+
 static void allocations_are_aligned_as_asked(void)
 {
     MPI_Info info = hint("mpi_minimum_memory_alignment", "1048576");
@@ -218,6 +233,7 @@ int main(void)
     RUN(each_target_has_its_own_size_and_unit);
     RUN(shared_parts_follow_each_other);
     RUN(an_empty_part_among_scattered_ones_is_null);
+    RUN(the_null_process_stands_for_the_first_rank_with_memory);
     RUN(allocations_are_aligned_as_asked);
     RUN(an_access_may_span_many_attachments);
     RUN(windows_come_and_go_in_any_order);

@@ -118,9 +118,7 @@ pub fn MPI_Win_shared_query(
 ) -> Result {
     let window = &win.window;
     ensure!(window.flavor != Flavor::Dynamic, RmaFlavor, "win is dynamic, so it has no memory to ask about");
-    let first_with_memory =
-        || (0..window.size()).find(|&rank| window.mapped_part(rank).size > 0).unwrap_or(0);
-    let part = window.mapped_part(win.peer(rank)?.unwrap_or_else(first_with_memory));
+    let part = window.mapped_part(win.peer(rank)?.or_else(|| window.first_with_memory()).unwrap_or(0));
     size.set(part.size as i64);
     // Only among contiguous parts does an empty one have a place.
     let is_nowhere = part.size == 0 && win.hints.parse(GAPS_HINT) == Some(true);

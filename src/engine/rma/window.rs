@@ -148,6 +148,11 @@ impl Window {
         matches!(self.route, Route::Messages)
     }
 
+    /// The lowest rank that gave the window any memory.
+    pub fn first_with_memory(&self) -> Option<usize> {
+        self.peers.iter().position(|peer| peer.part.size > 0)
+    }
+
     /// As much of a rank's memory as this process can load and store: all of it, or none.
     pub fn mapped_part(&self, rank: usize) -> Part {
         let part = self.peers[rank].part;
