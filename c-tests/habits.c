@@ -38,6 +38,19 @@ static void an_empty_message_needs_no_datatype(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static void any_operation_accumulates_nothing(void)
+{
+    char *base, byte;
+    MPI_Win win;
+    MPI_Win_allocate(1, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_fence(0, win);
+    CHECK_ERROR(MPI_Get_accumulate("", 0, MPI_BYTE, &byte, 0, MPI_BYTE, 0, 0, 0, MPI_BYTE, MPI_SUM, win),
+                MPI_SUCCESS);
+    MPI_Win_fence(0, win);
+    MPI_Win_free(&win);
+}
+
 static void a_refused_grid_is_null(void)
 {
     MPI_Comm grid = MPI_COMM_WORLD;
@@ -81,6 +94,7 @@ int main(void)
     CHECK_EQ(keys_of_a_created_environment(), keys_before_the_start);
     RUN(a_key_in_use_may_be_freed_again);
     RUN(an_empty_message_needs_no_datatype);
+    RUN(any_operation_accumulates_nothing);
     RUN(a_refused_grid_is_null);
     RUN(errors_are_those_of_the_header);
     return finish();

@@ -99,14 +99,15 @@ fn builtin(mpi: &Mpi, op: OpArg) -> Result<Builtin> {
     }
 }
 
-/// Binds `op` to the elements of the target's datatype.
+/// Binds `op` to the elements of the target's datatype. Any operation applies to no data.
 #[inline(always)]
-fn bind(op: Builtin, target: &Datatype) -> Result<PackedOp> {
+fn bind(op: Builtin, count: Count, target: &Datatype) -> Result<PackedOp> {
+    let is_empty = count.get() == 0 || target.size() == 0;
     match target.uniform_primitive() {
-        Some(element) if target.size() > 0 => Ok(PackedOp::new(op, element)?),
+        Some(element) if !is_empty => Ok(PackedOp::new(op, element)?),
         _ => {
             ensure!(
-                target.size() == 0 || !op.is_reduction(),
+                is_empty || !op.is_reduction(),
                 Type,
                 "target_datatype mixes predefined types, so {} does not apply",
                 op.name()
@@ -215,7 +216,7 @@ pub fn MPI_Accumulate(
         let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
         let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
         ensure!(op != Builtin::NoOp, Op, "op is MPI_NO_OP, which only calls that fetch allow");
-        let op = bind(op, &datatype)?;
+        let op = bind(op, target_count, &datatype)?;
         if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
             target.ensure_holds(&origin)?;
             if origin_datatype.id() != target_datatype.id() {
@@ -247,7 +248,8 @@ pub fn MPI_Get_accumulate(
     let only_reads = op == Builtin::NoOp;
     let origin =
         if only_reads { Buffer::EMPTY } else { mpi.buffer(origin_addr, origin_count, origin_datatype)? };
-    let (result, op) = (mpi.buffer(result_addr, result_count, result_datatype)?, bind(op, &datatype)?);
+    let result = mpi.buffer(result_addr, result_count, result_datatype)?;
+    let op = bind(op, target_count, &datatype)?;
     let mut receipt = None;
     if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
         target.ensure_holds(&origin)?;
@@ -257,7 +259,7 @@ pub fn MPI_Get_accumulate(
         }
         // The elements that the origin does not reach are fetched too.
         if origin.len() < target.buffer.len() {
-            let read = Action::GetAccumulate(bind(Builtin::NoOp, &datatype)?);
+            let read = Action::GetAccumulate(bind(Builtin::NoOp, target_count, &datatype)?);
             receipt = target.access(read, NOTHING, &result, target.buffer.len())?;
         }
         if !origin.is_empty() {
