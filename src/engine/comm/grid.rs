@@ -142,13 +142,13 @@ impl Factors {
 }
 
 #[test]
-fn three_dimensions_have_the_least_spread_of_any() {
+fn three_dimensions_have_the_least_spread_and_then_the_largest_factors() {
     for points in 1..=360 {
         let mut found = [0; 3];
         balanced_dimensions(points, &mut found).unwrap();
         let all = (1..=points).flat_map(|a| {
             (1..=a).filter(move |b| points % (a * b) == 0).map(move |b| [a, b, points / a / b])
         });
-        assert_eq!(Some(found), all.filter(|[_, b, c]| c <= b).min_by_key(|[a, _, c]| a - c));
+        assert_eq!(Some(found), all.filter(|[_, b, c]| c <= b).min_by_key(|[a, _, c]| (a - c, -a)));
     }
 }
