@@ -128,6 +128,9 @@ static void bad_arguments_get_their_class(Window *window)
     MPI_Win_lock_all(0, win);
     CHECK_ERROR(MPI_Put(ones, 1, MPI_INT, world_size, first, 1, MPI_INT, win), MPI_ERR_RANK);
     CHECK_ERROR(MPI_Put(ones, 1, MPI_INT, to, first, -1, MPI_INT, win), MPI_ERR_COUNT);
+    CHECK_ERROR(MPI_Put(ones, -1, MPI_INT, to, first, -1, MPI_INT, win), MPI_ERR_COUNT);
+    CHECK_ERROR(MPI_Get(old, 1, MPI_DATATYPE_NULL, to, first, 1, MPI_DATATYPE_NULL, win), MPI_ERR_TYPE);
+    CHECK_ERROR(MPI_Fetch_and_op(ones, NULL, MPI_INT, to, first, MPI_SUM, win), MPI_ERR_BUFFER);
     CHECK_ERROR(MPI_Put(NULL, 1, MPI_INT, to, first, 1, MPI_INT, win), MPI_ERR_BUFFER);
     CHECK_ERROR(MPI_Put(ones, 2, MPI_INT, to, first, 1, pair, win), MPI_ERR_TYPE);
     CHECK_ERROR(MPI_Put(ones, 2, MPI_INT, to, first, 1, MPI_INT, win), MPI_ERR_TRUNCATE);

@@ -96,11 +96,9 @@ fn allreduce(
     unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count).map(Collective::Allreduce)
 }
 
-/// Both tables list the null handle first, and then the predefined objects in the engine's order.
 #[inline(always)]
 fn plain_operation(op: OpArg, datatype: TypeArg) -> Option<Plain> {
-    let position = |id: Id| id.is_predefined().then(|| id.index().checked_sub(1))?;
-    Plain::of(*Builtin::ALL.get(position(op.id())?)?, *Primitive::ALL.get(position(datatype.id())?)?)
+    Plain::of(op.among(&Builtin::ALL)?, datatype.among(&Primitive::ALL)?)
 }
 
 fn reduce_scatter(

@@ -82,6 +82,14 @@ impl<T: Object> Handle<T> {
         self.id() == Id::NULL
     }
 
+    /// The entry of `all` that a predefined handle stands for. Every ABI lists the null handle first, and then
+    /// the predefined datatypes or operations in the engine's order.
+    #[inline(always)]
+    pub fn among<E: Copy>(self, all: &[E]) -> Option<E> {
+        let id = self.id();
+        all.get(id.index().wrapping_sub(1)).copied().filter(|_| id.is_predefined())
+    }
+
     /// Looks at the table's entry, without counting a reference. `look` must not change that table.
     #[inline(always)]
     pub fn with<R>(self, mpi: &Mpi, look: impl FnOnce(&T::Entry) -> R) -> Result<R> {

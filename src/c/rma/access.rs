@@ -6,7 +6,7 @@ use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::p2p::Status;
 use fastbox_engine::rma::{Access, Action, Receipt};
 
-use super::quick::Plain;
+use super::quick::Alike;
 use crate::c::failure::Blamed;
 use crate::c::prelude::*;
 
@@ -144,8 +144,8 @@ pub fn MPI_Put(
     win: &WinObject,
     form: RmaForm,
 ) -> Result {
-    if let Some(plain) = Plain::of((origin_count, origin_datatype), (target_count, target_datatype))
-        && plain.run(Action::Put, [origin_addr; 2], win, target_rank, target_disp).is_some()
+    if let Some(alike) = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
+        && alike.run(Action::Put, [origin_addr; 2], win, target_rank, target_disp).is_some()
     {
         return finish(mpi, win, form, None);
     }
@@ -174,8 +174,8 @@ pub fn MPI_Get(
     win: &WinObject,
     form: RmaForm,
 ) -> Result {
-    if let Some(plain) = Plain::of((origin_count, origin_datatype), (target_count, target_datatype))
-        && plain.run(Action::Get, [origin_addr; 2], win, target_rank, target_disp).is_some()
+    if let Some(alike) = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
+        && alike.run(Action::Get, [origin_addr; 2], win, target_rank, target_disp).is_some()
     {
         return finish(mpi, win, form, None);
     }
@@ -206,9 +206,9 @@ pub fn MPI_Accumulate(
     win: &WinObject,
     form: RmaForm,
 ) -> Result {
-    if let Some(plain) = Plain::of((origin_count, origin_datatype), (target_count, target_datatype))
-        && let Some(op) = plain.bind(op).filter(|op| op.op != Builtin::NoOp)
-        && plain.run(Action::Accumulate(op), [origin_addr; 2], win, target_rank, target_disp).is_some()
+    if let Some(alike) = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
+        && let Some(op) = alike.bind(op).filter(|op| op.op != Builtin::NoOp)
+        && alike.run(Action::Accumulate(op), [origin_addr; 2], win, target_rank, target_disp).is_some()
     {
         return finish(mpi, win, form, None);
     }
@@ -290,9 +290,9 @@ pub fn MPI_Fetch_and_op(
     win: &WinObject,
 ) -> Result {
     let one = Count::new(1);
-    if let Some(plain) = Plain::of((one, datatype), (one, datatype))
-        && let Some(action) = plain.bind(op).map(Action::GetAccumulate)
-        && plain.run(action, [origin_addr, result_addr], win, target_rank, target_disp).is_some()
+    if let Some(alike) = Alike::of((one, datatype), (one, datatype))
+        && let Some(action) = alike.bind(op).map(Action::GetAccumulate)
+        && alike.run(action, [origin_addr, result_addr], win, target_rank, target_disp).is_some()
     {
         return Ok(());
     }

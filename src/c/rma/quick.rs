@@ -8,34 +8,28 @@ use fastbox_engine::rma::Action;
 
 use crate::c::prelude::*;
 
-/// The entry of `all` that a predefined id stands for. Every ABI lists the null handle first.
-#[inline(always)]
-fn predefined<T: Copy>(id: Id, all: &[T]) -> Option<T> {
-    all.get(id.index().wrapping_sub(1)).copied().filter(|_| id.is_predefined())
-}
-
 /// One side of a call: a count and a datatype.
 pub type Side = (Count, TypeArg);
 
 /// Elements that lie side by side, and are the same at both ends of a call.
 #[derive(Clone, Copy)]
-pub struct Plain {
+pub struct Alike {
     element: Primitive,
     len: usize,
 }
 
-impl Plain {
+impl Alike {
     #[inline(always)]
     pub fn of((count, datatype): Side, (target_count, target_datatype): Side) -> Option<Self> {
-        let element = predefined(datatype.id(), &Primitive::ALL)?;
+        let element = datatype.among(&Primitive::ALL)?;
         let len = usize::from(u16::try_from(count.get()).ok()?) * element.gapless_size()?;
-        let alike = count.get() == target_count.get() && datatype.id() == target_datatype.id();
-        alike.then_some(Self { element, len })
+        let same = count.get() == target_count.get() && datatype.id() == target_datatype.id();
+        same.then_some(Self { element, len })
     }
 
     #[inline(always)]
     pub fn bind(self, op: OpArg) -> Option<PackedOp> {
-        PackedOp::find(predefined(op.id(), &Builtin::ALL)?, self.element)
+        PackedOp::find(op.among(&Builtin::ALL)?, self.element)
     }
 
     /// Carries `action` out, or else does nothing. A buffer that the action does not use may be any valid one.
