@@ -6,9 +6,11 @@
 
 use std::cell::{Cell, OnceCell};
 use std::io;
+use std::time::{Duration, Instant};
 
 use super::Access;
 use super::action::Action;
+use super::locks::wait_briefly;
 use super::mailbox::{Mailbox, Serial};
 use super::order::{Memory, Order, OwnMemory, Runs};
 use crate::datatype::Buffer;
@@ -21,6 +23,14 @@ use crate::{Result, error};
 
 /// Looks for an answer before giving up: about as long as the system calls would take.
 const PATIENCE: u32 = 100;
+
+/// The kernel pins pages for each run anew, which takes about this long. An order of many runs is worth
+/// waking the target for, and waiting as long as the system calls would take.
+const TIME_PER_RUN: Duration = Duration::from_micros(1);
+const MANY_RUNS: u32 = 16;
+
+/// A server that has claimed an order answers within this many times our patience, unless it loses its core.
+const WAITS_BEFORE_DOZING: u32 = 32;
 
 /// The most orders that go without trying the mailbox, after it has failed again and again.
 const LONGEST_ABSTINENCE: u32 = 64;
@@ -150,12 +160,21 @@ impl Desks {
     fn have_performed(&self, order: &Order, mailbox: &Mailbox, own: &Mailbox, process: Process) -> Result {
         let (seat, kernel) = (self.seat(process), self.kernel_route(process));
         let desk = &self.desks[seat];
-        let hopeful = desk.abstain.replace(desk.abstain.get().saturating_sub(1)) == 0;
+        let is_scattered = kernel.is_some() && order.run_count() >= MANY_RUNS;
+        let hopeful = is_scattered || desk.abstain.replace(desk.abstain.get().saturating_sub(1)) == 0;
         let mut posted = hopeful.then(|| mailbox.post());
         if let Some(serial) = posted {
             if is_answered_soon(mailbox, serial, own) {
                 desk.backoff.set(0);
                 return Ok(());
+            }
+            if is_scattered {
+                self.wake(seat);
+                let deadline = Instant::now() + TIME_PER_RUN * order.run_count();
+                wait_briefly(|| {
+                    serve(own);
+                    mailbox.is_claimed(serial) || Instant::now() > deadline
+                });
             }
             if kernel.is_some() {
                 if !mailbox.claim(serial) {
@@ -190,7 +209,13 @@ impl Desks {
         let desk = &self.desks[seat];
         desk.abstain.set(desk.backoff.get());
         desk.backoff.update(|orders| (2 * orders + 1).min(LONGEST_ABSTINENCE));
-        if desk.abstain.get() > 1 && !self.host.crowded && self.host.segment.post(seat).bell.nap().is_some() {
+        if desk.abstain.get() > 1 && !self.host.crowded {
+            self.wake(seat);
+        }
+    }
+
+    fn wake(&self, seat: usize) {
+        if self.host.segment.post(seat).bell.nap().is_some() {
             self.host.ring(seat);
         }
     }
@@ -207,8 +232,11 @@ fn is_answered_soon(mailbox: &Mailbox, serial: Serial, own: &Mailbox) -> bool {
 }
 
 fn await_answer(mailbox: &Mailbox, serial: Serial, own: &Mailbox) {
+    let mut waits = 0..WAITS_BEFORE_DOZING;
     while !is_answered_soon(mailbox, serial, own) {
-        mailbox.doze(serial);
+        if !mailbox.is_claimed(serial) || waits.next().is_none() {
+            mailbox.doze(serial);
+        }
     }
 }
 

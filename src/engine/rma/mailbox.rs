@@ -76,6 +76,10 @@ impl Mailbox {
         self.answered.load(Acquire) == serial
     }
 
+    pub fn is_claimed(&self, Serial(serial): Serial) -> bool {
+        self.claimed.load(Relaxed) == serial
+    }
+
     /// True for exactly one caller, who must then carry the order out.
     pub fn claim(&self, Serial(serial): Serial) -> bool {
         self.claimed.compare_exchange(serial.wrapping_sub(1), serial, Relaxed, Relaxed).is_ok()

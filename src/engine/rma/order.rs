@@ -190,6 +190,10 @@ impl Order {
         }
     }
 
+    pub fn run_count(&self) -> u32 {
+        self.spans().iter().map(|span| span.count).sum()
+    }
+
     /// The target's memory, in stream order. The spans may list part of a further element.
     pub fn runs(&self) -> impl Runs {
         let listed =
