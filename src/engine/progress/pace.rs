@@ -24,8 +24,10 @@ const DIRECT_WAITS_PER_PROGRESS: u32 = 64;
 /// A yield that takes longer has run another process.
 const SWITCHED: Duration = Duration::from_micros(3);
 
-/// A yield that takes longer has run a process that does not yield in return.
+/// A yield that takes longer has run a process that does not yield in return. Each rank that shares the core
+/// adds to the limit: without that, 64 ranks on 2 cores take each other for hogs, and run at under half speed.
 const HOGGED: Duration = Duration::from_millis(1);
+const HOGGED_PER_RANK: Duration = Duration::from_micros(100);
 
 /// A crowded rank comes back to cold caches, where even the clock is slow. While all goes well, it times only
 /// one in this many of the yields that begin a wait.
@@ -39,6 +41,7 @@ const YIELDS_BEFORE_READING: u32 = 8;
 
 pub(super) struct Pace {
     crowded: bool,
+    hogged: Duration,
     /// Whether the last yield found another process waiting for this core.
     sharing: Cell<bool>,
     /// How many more waits go straight from spinning to sleep.
@@ -66,10 +69,11 @@ impl Lull {
 }
 
 impl Pace {
-    pub fn new(crowded: bool) -> Self {
+    pub fn new(crowded: bool, ranks_per_core: usize) -> Self {
         let zero = || Cell::new(0);
         Self {
             crowded,
+            hogged: HOGGED + HOGGED_PER_RANK * ranks_per_core as u32,
             sharing: Cell::new(crowded),
             abstain: zero(),
             backoff: zero(),
@@ -128,7 +132,7 @@ impl Pace {
             before.elapsed()
         });
         self.sharing.set(self.crowded || took > SWITCHED);
-        if took > HOGGED {
+        if took > self.hogged {
             self.abstain.set(self.backoff.get());
             self.backoff.update(|waits| (4 * waits + 4).min(LONGEST_ABSTINENCE));
         } else {

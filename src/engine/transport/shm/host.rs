@@ -19,6 +19,8 @@ pub struct Host {
     pub fences: Fences,
     /// More ranks than cores: spinning would only keep the awaited rank from running.
     pub crowded: bool,
+    /// Rounded up.
+    pub ranks_per_core: usize,
     /// The processes here, by seat.
     pub processes: Vec<Process>,
     pub own_seat: usize,
@@ -44,6 +46,7 @@ impl Host {
             segment: Segment::attach(job)?,
             fences: Fences { notify_lightly: light && accept_remote_fences(), peers_notify_lightly: light },
             crowded,
+            ranks_per_core: processes.len().div_ceil(job.cores().max(1)),
             own_seat: seats[job.rank().index()] as usize,
             readable: vec![Cell::new(readable); processes.len()],
             processes,
