@@ -120,7 +120,11 @@ contains
     STATUS(status)
     call MPI_Type_contiguous(two, MPI_INTEGER, made, ierr)
     call MPI_Type_commit(made, ierr)
+#if MPI_STANDARD >= 41
     call MPI_Status_set_elements(status, MPI_INTEGER, 3_ck, ierr)
+#else
+    call MPI_Status_set_elements(status, MPI_INTEGER, 3, ierr)
+#endif
     call MPI_Get_elements(status, made, elements, ierr)
     call MPI_Get_count(status, made, whole, ierr)
     CHECK(elements == 3 .and. whole == MPI_UNDEFINED)
