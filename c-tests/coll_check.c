@@ -70,6 +70,15 @@ static void both_groups_of_an_intercommunicator_hear_of_it(void)
     MPI_Comm_free(&local);
 }
 
+static void one_buffer_cannot_serve_both_purposes(void)
+{
+    CHECK_ERROR(MPI_Allreduce(in, in, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
+    CHECK_ERROR(MPI_Allgather(&in[world_rank], 1, MPI_INT, in, 1, MPI_INT, WORLD), MPI_ERR_BUFFER);
+    CHECK_ERROR(MPI_Alltoall(in, 1, MPI_INT, in, 1, MPI_INT, WORLD), MPI_ERR_BUFFER);
+    CHECK_ERROR(MPI_Allreduce(in, in, 0, MPI_INT, MPI_SUM, WORLD), MPI_SUCCESS);
+    CHECK_ERROR(MPI_Reduce(world_rank ? in : MPI_IN_PLACE, in, 1, MPI_INT, MPI_SUM, 0, WORLD), MPI_SUCCESS);
+}
+
 int main(void)
 {
     setenv("FASTBOX_CHECK", "1", 1);
@@ -81,5 +90,6 @@ int main(void)
     RUN(amounts_must_agree_also_where_only_the_root_can_tell);
     RUN(a_nonblocking_collective_fails_on_completion);
     RUN(both_groups_of_an_intercommunicator_hear_of_it);
+    RUN(one_buffer_cannot_serve_both_purposes);
     return finish();
 }

@@ -168,6 +168,22 @@ static void persistent_collectives_may_start_in_different_orders(void)
 }
 #endif
 
+static void a_nonblocking_collective_may_start_on_either_side_of_a_blocking_one(void)
+{
+    int one = 1, sum = 0;
+    MPI_Comm fresh;
+    MPI_Request request;
+    MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
+    if (world_rank != 0)
+        MPI_Barrier(fresh);
+    MPI_Iallreduce(&one, &sum, 1, MPI_INT, MPI_SUM, fresh, &request);
+    if (world_rank == 0)
+        MPI_Barrier(fresh);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_EQ(sum, world_size);
+    MPI_Comm_free(&fresh);
+}
+
 int main(void)
 {
     start();
@@ -181,5 +197,6 @@ int main(void)
 #if MPI_AT_LEAST(4, 0)
     RUN(persistent_collectives_may_start_in_different_orders);
 #endif
+    RUN(a_nonblocking_collective_may_start_on_either_side_of_a_blocking_one);
     return finish();
 }

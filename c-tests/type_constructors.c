@@ -222,6 +222,18 @@ static void a_size_beyond_an_int_needs_the_wide_calls(void)
     MPI_Type_free(&type);
 }
 
+static void a_misaligned_element_keeps_room_for_its_padding(void)
+{
+    MPI_Aint lower, extent;
+    MPI_Datatype padded, pair;
+    MPI_Type_create_struct(2, INTS(1, 1), (MPI_Aint[]){0, 4}, (MPI_Datatype[]){MPI_INT, MPI_CHAR}, &padded);
+    MPI_Type_create_hvector(2, 1, 9, padded, &pair);
+    MPI_Type_get_extent(pair, &lower, &extent);
+    CHECK_EQ(extent, 20); /* 9 + 8, rounded up to an int's alignment */
+    MPI_Type_free(&pair);
+    MPI_Type_free(&padded);
+}
+
 int main(void)
 {
     start();
@@ -232,5 +244,6 @@ int main(void)
     RUN(explicit_bounds_survive_nesting_and_freeing);
     RUN(a_struct_is_padded_as_the_compiler_pads_it);
     RUN(a_size_beyond_an_int_needs_the_wide_calls);
+    RUN(a_misaligned_element_keeps_room_for_its_padding);
     return finish();
 }

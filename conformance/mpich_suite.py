@@ -15,15 +15,22 @@ from pathlib import Path
 
 from jobs import NO_END, Ledger, Options, attempt, require
 
-DIRECTORIES = "attr comm datatype errhan errors group info init io mpi_t part pt2pt topo coll rma threads"
+DIRECTORIES = """
+    attr comm datatype errhan errors group info init io mpi_t part pt2pt topo coll rma threads f77 f90 f08
+    errors/f77 errors/f90 errors/f08
+"""
+# The suffix of the sources in each Fortran directory.
+FORTRAN = {"f77": "f", "f90": "f90", "f08": "f90"}
 # The `@NAME@` markers in test lists that are on; a line with any other is off.
 MARKERS = {"comm_overlap": "", "largetest": "", "iodir": "io", "rmadir": "rma", "partdir": "part"}
+MARKERS |= {"ALLOCMEMF": "allocmemf 1", "ALLOCMEMFC": "allocmemf90 1"}
 FEATURES = """
     USE_STRICT_MPI STDC_HEADERS MPIO_USES_MPI_REQUEST USE_LONG_DOUBLE_COMPLEX HAVE_DOUBLE__COMPLEX
     HAVE_FLOAT__COMPLEX HAVE_LONG_DOUBLE__COMPLEX HAVE_FORTRAN_BINDING HAVE_GETRUSAGE HAVE_LONG_DOUBLE
     HAVE_LONG_LONG HAVE_MPI_INTEGER16 HAVE_MPI_IO HAVE_MPI_WIN_CREATE HAVE_PTHREAD_H HAVE_STDARG_H
     HAVE_STDINT_H HAVE_STDLIB_H HAVE_STRDUP HAVE_STRINGS_H HAVE_STRING_H HAVE_SYS_RESOURCE_H HAVE_SYS_TIME_H
     HAVE_SYS_TYPES_H HAVE_UNISTD_H HAVE_USLEEP HAVE__BOOL HAVE_LIMITS_H HAVE_PTHREAD_BARRIER_INIT
+    F77_NAME_LOWER_USCORE
 """
 # The basic types from which the DTPools tests build random datatypes: the suite's default.
 POOL_TYPES = ["MPI_INT", "MPI_INT:4+MPI_DOUBLE:8"]
@@ -86,6 +93,7 @@ class Suite:
         includes = [self.root / "include", self.root / "dtpools/include"]
         self.compiler: list[str | Path] = [options.tool("mpicc"), "-O0", "-w", "-pipe", "-pthread"]
         self.compiler += [f"-I{folder}" for folder in includes]
+        self.fortran_compiler = [options.tool("mpifort"), *self.compiler[1:], "-fcray-pointer"]
 
     def prepare(self) -> None:
         if not self.root.exists():
@@ -100,9 +108,14 @@ class Suite:
         sources = [self.root / f"util/{name}.c" for name in ("mtest", "mtest_common", "dtypes")]
         sources += self.root.glob("dtpools/src/*.c")
         require(self.programs, *self.compiler, "-c", *sources)
-        require(self.programs, "ar", "rc", "libsupport.a", *(f"{source.stem}.o" for source in sources))
         for kind in ("single", "thread"):
             require(self.programs, *self.compiler, "-c", self.root / f"util/mtest_{kind}.c")
+        for template in self.root.glob("**/f77/*/*.h.in"):
+            text = re.sub(r"@F77_MPI_(\w+)@", r"integer(MPI_\1_KIND)", template.read_text())
+            template.with_suffix("").write_text(text)
+        for language, suffix in FORTRAN.items():
+            require(self.programs, *self.fortran_compiler, "-c", self.root / f"util/mtest_{language}.{suffix}")
+        require(self.programs, "ar", "rc", "libsupport.a", *(f"{source.stem}.o" for source in sources))
 
     def entries(self) -> list[Entry]:
         directories = DIRECTORIES.split()
@@ -116,16 +129,24 @@ class Suite:
         automake = (self.root / directory / "Makefile.am").read_text().replace("\\\n", " ")
 
         def variable(suffix: str) -> list[str]:
-            match = re.search(rf"^{program}_{suffix}\s*=(.*)", automake, re.MULTILINE)
+            match = re.search(rf"^(?:nodist_)?{program}_{suffix}\s*=(.*)", automake, re.MULTILINE)
             return [word for word in match[1].split() if not word.startswith("$")] if match else []
 
-        sources = [name for name in variable("SOURCES") if name.endswith(".c")] or [f"{program}.c"]
+        language = next((part for part in directory.split("/") if part in FORTRAN), None)
+        own_source = f"{program}.{FORTRAN[language] if language else 'c'}"
+        sources = [name for name in variable("SOURCES") if not name.endswith(".h")] or [own_source]
         threaded = "Makefile_threads" in automake
         flags = variable("CPPFLAGS") + ["-DMTEST_USE_THREAD"] * threaded
-        support = self.programs / ("mtest_thread.o" if threaded else "mtest_single.o")
+        support = [self.programs / ("mtest_thread.o" if threaded else "mtest_single.o")]
         libraries = [f"-L{self.programs}", "-lsupport", "-lm"]
-        command = [*self.compiler, *flags, *sources, support, *libraries, "-o", executable]
-        return attempt(600, self.root / directory, *command)
+        compiler = self.fortran_compiler if language else self.compiler
+        # Programs that are compiled at once define modules of the same name.
+        with tempfile.TemporaryDirectory(dir=self.home) as modules:
+            if language:
+                flags += ["-I../attr", f"-J{modules}"]
+                support.append(self.programs / f"mtest_{language}.o")
+            command = [*compiler, *flags, *sources, *support, *libraries, "-o", executable]
+            return attempt(600, self.root / directory, *command)
 
     def run_program(self, entries: list[Entry]) -> None:
         directory, program = entries[0].directory, entries[0].words[0]
@@ -141,7 +162,8 @@ class Suite:
                 self.run_entry(entry, executable)
 
     def run_entry(self, entry: Entry, executable: Path) -> None:
-        settings = entry.values("env")
+        # These expect errors that we look for only when asked.
+        settings = entry.values("env") + ["FASTBOX_CHECK=1"] * (entry.directory == "errors/coll")
         if entry.values("resultTest"):
             # One of the tests that must end badly relies on the launcher's own time limit.
             settings += [f"MPIEXEC_TIMEOUT={seconds}" for seconds in entry.values("timeLimit")]

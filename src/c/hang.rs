@@ -93,9 +93,9 @@ fn briefly(lines: impl Iterator<Item = String>, count: usize) -> Vec<String> {
 
 /// The one thing that keeps `message` from matching, if there is only one.
 fn difference(pattern: &Envelope, message: &Envelope) -> Option<&'static str> {
-    if let Some(kinds) = Lane::kind_of(pattern).zip(Lane::kind_of(message)) {
-        let clash = kinds.0 != kinds.1 && Lane::are_in_step(pattern, message);
-        return clash.then_some("another collective; mpiexec --check finds these early");
+    if Lane::kind_of(pattern).and(Lane::kind_of(message)).is_some() {
+        return Lane::clash(pattern, message)
+            .then_some("another collective; mpiexec --check finds these early");
     }
     let near = [
         (Envelope { tag: pattern.tag, ..*message }, "another tag"),

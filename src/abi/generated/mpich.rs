@@ -356,7 +356,7 @@ pub static REQUEST_HANDLES: [Predefined; 1] = [
 ];
 pub const MPI_REQUEST_NULL: Id = Id::predefined(0);
 
-pub static DATATYPE_HANDLES: [Predefined; 73] = [
+pub static DATATYPE_HANDLES: [Predefined; 74] = [
     Predefined::number("MPI_DATATYPE_NULL", 201326592),
     Predefined::number("MPI_AINT", with_size(1275068483, Primitive::Aint)),
     Predefined::number("MPI_COUNT", 1275070533),
@@ -430,6 +430,7 @@ pub static DATATYPE_HANDLES: [Predefined; 73] = [
     Predefined::number("MPI_2INTEGER", 1275070496),
     Predefined::number("MPI_LB", 1275068432),
     Predefined::number("MPI_UB", 1275068433),
+    Predefined::number("MPIX_C_FLOAT16", 1275068998),
 ];
 pub const MPI_DATATYPE_NULL: Id = Id::predefined(0);
 pub const MPI_AINT: Id = Id::predefined(1);
@@ -504,6 +505,7 @@ pub const MPI_2DOUBLE_PRECISION: Id = Id::predefined(69);
 pub const MPI_2INTEGER: Id = Id::predefined(70);
 pub const MPI_LB: Id = Id::predefined(71);
 pub const MPI_UB: Id = Id::predefined(72);
+pub const MPIX_C_FLOAT16: Id = Id::predefined(73);
 
 const _: () = assert!(MPI_UB.index() == 1 + Primitive::Ub as usize);
 

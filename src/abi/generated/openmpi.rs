@@ -457,7 +457,8 @@ pub const MPI_REQUEST_NULL: Id = Id::predefined(0);
 #[unsafe(no_mangle)] pub static ompi_mpi_2integer: DatatypeStorage = Storage::new();
 #[unsafe(no_mangle)] pub static ompi_mpi_lb: DatatypeStorage = Storage::new();
 #[unsafe(no_mangle)] pub static ompi_mpi_ub: DatatypeStorage = Storage::new();
-pub static DATATYPE_HANDLES: [Predefined; 73] = [
+#[unsafe(no_mangle)] pub static ompi_mpi_short_float: DatatypeStorage = Storage::new();
+pub static DATATYPE_HANDLES: [Predefined; 74] = [
     Predefined::object("MPI_DATATYPE_NULL", 0, &ompi_mpi_datatype_null),
     Predefined::object("MPI_AINT", 66, &ompi_mpi_aint),
     Predefined::object("MPI_COUNT", 72, &ompi_mpi_count),
@@ -531,6 +532,7 @@ pub static DATATYPE_HANDLES: [Predefined; 73] = [
     Predefined::object("MPI_2INTEGER", 25, &ompi_mpi_2integer),
     Predefined::object("MPI_LB", 4, &ompi_mpi_lb),
     Predefined::object("MPI_UB", 3, &ompi_mpi_ub),
+    Predefined::object("MPIX_C_FLOAT16", 74, &ompi_mpi_short_float),
 ];
 pub const MPI_DATATYPE_NULL: Id = Id::predefined(0);
 pub const MPI_AINT: Id = Id::predefined(1);
@@ -605,6 +607,7 @@ pub const MPI_2DOUBLE_PRECISION: Id = Id::predefined(69);
 pub const MPI_2INTEGER: Id = Id::predefined(70);
 pub const MPI_LB: Id = Id::predefined(71);
 pub const MPI_UB: Id = Id::predefined(72);
+pub const MPIX_C_FLOAT16: Id = Id::predefined(73);
 
 const _: () = assert!(MPI_UB.index() == 1 + Primitive::Ub as usize);
 

@@ -5,7 +5,8 @@ pub mod movement;
 pub mod neighbor;
 pub mod reduction;
 
-use fastbox_engine::coll::{Collective, Lane, Root};
+use fastbox_engine::coll::{Collective, Lane, Manner, Root};
+use fastbox_engine::datatype::Buffer;
 use fastbox_engine::p2p::Status;
 
 use super::failure::Blamed;
@@ -15,14 +16,17 @@ impl Form {
     #[inline(never)]
     fn run(self, mpi: &Mpi, object: &CommObject, collective: Collective) -> Result {
         let (comm, kind) = (&object.comm, collective.kind());
+        object.require_blocks_apart(&collective)?;
         match self {
             Self::Blocking => Ok(comm.run(&collective)?),
             Self::Nonblocking(request) => {
-                request.give(mpi, begin(mpi, Blamed::of(object), Rc::new((collective, comm.lane(kind)))))
+                let plan = Rc::new((collective, comm.lane_in(Manner::Nonblocking, kind)));
+                request.give(mpi, begin(mpi, Blamed::of(object), plan))
             }
             Self::Persistent(info, request) => {
                 info.optional(mpi)?;
-                let (plan, blamed) = (Rc::new((collective, comm.persistent_lane(kind))), Blamed::of(object));
+                let (plan, blamed) =
+                    (Rc::new((collective, comm.lane_in(Manner::Persistent, kind))), Blamed::of(object));
                 request.give(
                     mpi,
                     Request::persistent(object, None, move |mpi| {
@@ -57,6 +61,32 @@ impl CommObject {
         };
         let is_root = root == if self.comm.is_inter { Root::Here } else { Root::Rank(self.comm.rank()) };
         Ok(Role { root, is_root, is_member: matches!(root, Root::Rank(_)) })
+    }
+
+    /// The standard forbids one buffer for both purposes. Programs that do so run on Open MPI, so this refuses
+    /// it only when checking is on.
+    fn require_apart(&self, sent: Option<Address>, received: Option<Address>) -> Result {
+        ensure!(
+            !(self.comm.team.tuning.check && sent.is_some() && sent == received),
+            Buffer,
+            "sendbuf and recvbuf hold this rank's data at the same address; pass MPI_IN_PLACE for that"
+        );
+        Ok(())
+    }
+
+    fn require_blocks_apart(&self, collective: &Collective) -> Result {
+        let own = self.comm.rank();
+        let (sent, received) = match collective {
+            _ if self.comm.is_inter => return Ok(()),
+            Collective::Gather { send, receive, .. } | Collective::Allgather { send, receive } => {
+                (send.as_ref(), receive.get(own))
+            }
+            Collective::Scatter { send, receive, .. } => (send.get(own), receive.as_ref()),
+            Collective::Alltoall { send: Some(send), receive, .. } => (send.get(own), receive.get(own)),
+            _ => return Ok(()),
+        };
+        let start = |block: Option<&Buffer>| block.filter(|block| block.len() > 0)?.contiguous();
+        self.require_apart(start(sent), start(received))
     }
 
     /// Intercommunicators have no `MPI_IN_PLACE`; there the buffer's own check refuses it.

@@ -29,6 +29,7 @@ fn unrooted(
     count: u64,
     share: u64,
 ) -> Result<Reduction> {
+    comm.require_apart((count > 0).then(|| sendbuf.address()), Some(recvbuf.address()))?;
     let input = if comm.is_in_place(sendbuf) { recvbuf } else { sendbuf };
     reduction(reducer, Some((input, count)), Some((recvbuf, share)))
 }
@@ -50,6 +51,9 @@ pub fn MPI_Reduce(
         return form.run(mpi, comm, Collective::Bcast { data: Buffer::EMPTY, root: role.root });
     }
     let (count, input) = (count.checked()?, if role.has_own_block(sendbuf) { sendbuf } else { recvbuf });
+    if role.is_root && role.is_member && count > 0 {
+        comm.require_apart(Some(sendbuf.address()), Some(recvbuf.address()))?;
+    }
     let (input, output) =
         (role.is_member.then_some((input, count)), role.is_root.then_some((recvbuf, count)));
     let reduction = reduction(mpi.reducer(op, datatype)?, input, output)?;

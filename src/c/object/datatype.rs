@@ -36,7 +36,8 @@ impl TypeObject {
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {
-        for primitive in Primitive::ALL {
+        // The last is an extension, which the standard ABI lacks.
+        for primitive in Primitive::ALL.into_iter().take(Self::KIND.predefined().len() - 1) {
             let object = Self::new(Datatype::primitive(primitive), true);
             // Of two synonyms, other MPIs report the older.
             let name = match primitive {

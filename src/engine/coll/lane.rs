@@ -16,10 +16,24 @@ const KIND_BITS: u32 = 4;
 const KIND_MASK: u32 = (1 << KIND_BITS) - 1;
 const _: () = assert!(Kind::ALL.len() <= KIND_MASK as usize);
 
+/// Marks the messages of nonblocking collectives.
+const NONBLOCKING: u32 = 1 << KIND_BITS;
+const SEQUENCE_SHIFT: u32 = KIND_BITS + 1;
+
 /// No kind is all ones, so no tag is the wildcard.
 #[inline]
 pub(super) fn tag(sequence: u32, kind: Kind) -> u32 {
-    (sequence << KIND_BITS | kind as u32) & !UPPER_LEVEL
+    (sequence << SEQUENCE_SHIFT | kind as u32) & !UPPER_LEVEL
+}
+
+/// How an operation is driven. Operations of one manner never match those of another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    Blocking,
+    /// Counted apart from the others. The standard orders all collectives as one sequence, but other MPIs let
+    /// ranks start a nonblocking one on either side of a blocking one, and mpi4py counts on that.
+    Nonblocking,
+    Persistent,
 }
 
 /// Marks the messages between the leaders of hosts, whose ranks are numbered apart from their neighbours'.
@@ -38,10 +52,19 @@ pub struct Lane {
 impl Lane {
     /// Every rank must open a team's lanes in the same order.
     #[inline]
-    pub fn open(team: &Rc<Team>, remote: Option<&Rc<Group>>, kind: Kind, persistent: bool) -> Self {
-        let sequence = team.sequence.replace(team.sequence.get().wrapping_add(1));
-        let tag = tag(sequence, kind);
+    pub fn open(team: &Rc<Team>, remote: Option<&Rc<Group>>, kind: Kind, manner: Manner) -> Self {
+        let (sequence, mark) = match manner {
+            Manner::Nonblocking if !team.tuning.check => (&team.nonblocking_sequence, NONBLOCKING),
+            _ => (&team.sequence, 0),
+        };
+        let tag = tag(sequence.replace(sequence.get().wrapping_add(1)), kind) | mark;
+        let persistent = manner == Manner::Persistent;
         Self { team: team.clone(), remote: remote.cloned(), persistent, tag, overflow: Cell::new(None) }
+    }
+
+    /// The lane of a step in making a communicator, window or file.
+    pub fn for_setup(team: &Rc<Team>) -> Self {
+        Self::open(team, None, Kind::Setup, Manner::Blocking)
     }
 
     /// The same operation's lane within the local group.
@@ -61,9 +84,9 @@ impl Lane {
             .then(|| Kind::ALL.into_iter().find(|&kind| kind as u32 == envelope.tag & KIND_MASK))?
     }
 
-    /// Whether two collectives' messages stand at the same point in one communicator's sequence of calls.
-    pub fn are_in_step(one: &Envelope, other: &Envelope) -> bool {
-        one.context == other.context && one.tag >> KIND_BITS == other.tag >> KIND_BITS
+    /// Whether two messages come from different collectives at the same point in a communicator's calls.
+    pub fn clash(one: &Envelope, other: &Envelope) -> bool {
+        one.context == other.context && (1..1 << SEQUENCE_SHIFT).contains(&(one.tag ^ other.tag))
     }
 
     /// The same operation's lane at one level, whose team has this one's context.

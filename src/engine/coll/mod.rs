@@ -16,7 +16,7 @@ mod shuffle;
 mod team;
 
 pub use elements::{Elements, Reduction, Scratch};
-pub use lane::Lane;
+pub use lane::{Lane, Manner};
 pub use region::Region;
 pub use shared::PlainReduction;
 pub use team::{Channel, Team, Tuning};

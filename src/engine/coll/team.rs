@@ -55,7 +55,7 @@ impl Channel {
 pub struct Tuning {
     pub(super) allreduce: Allreduce,
     pub(crate) shared_memory: bool,
-    pub(super) check: bool,
+    pub check: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +85,7 @@ pub struct Team {
     pub context: Cell<Context>,
     /// Collectives begun so far, which all ranks count alike.
     pub(super) sequence: Cell<u32>,
+    pub(super) nonblocking_sequence: Cell<u32>,
     pub(super) shared: SharedPath,
     levels: OnceCell<Option<Box<Levels>>>,
 }
@@ -97,7 +98,7 @@ impl Team {
         rank: usize,
         context: Context,
     ) -> Self {
-        let (size, context, sequence) = (group.size(), Cell::new(context), Cell::new(0));
+        let (size, context) = (group.size(), Cell::new(context));
         Self {
             engine,
             group,
@@ -105,7 +106,8 @@ impl Team {
             size,
             tuning,
             context,
-            sequence,
+            sequence: Cell::new(0),
+            nonblocking_sequence: Cell::new(0),
             shared: SharedPath::default(),
             levels: OnceCell::new(),
         }

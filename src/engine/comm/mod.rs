@@ -17,7 +17,7 @@ pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use topology::{DistributedGraph, Edge, Graph, Topology};
 
 use crate::Result;
-use crate::coll::{Channel, Collective, Kind, Lane, Team};
+use crate::coll::{Channel, Collective, Kind, Lane, Manner, Team};
 use crate::group::{Group, Similarity};
 use crate::p2p::{Context, Envelope};
 use crate::progress::Engine;
@@ -76,12 +76,12 @@ impl Comm {
     /// Begins a collective operation. Every rank must begin them in the same order.
     #[inline]
     pub fn lane(&self, kind: Kind) -> Lane {
-        Lane::open(&self.team, self.remote(), kind, false)
+        self.lane_in(Manner::Blocking, kind)
     }
 
-    /// A lane that can run its operation again and again.
-    pub fn persistent_lane(&self, kind: Kind) -> Lane {
-        Lane::open(&self.team, self.remote(), kind, true)
+    #[inline]
+    pub fn lane_in(&self, manner: Manner, kind: Kind) -> Lane {
+        Lane::open(&self.team, self.remote(), kind, manner)
     }
 
     /// The blocking form of a collective.

@@ -74,7 +74,7 @@ impl Datatype {
     }
 
     fn compile(recipe: Recipe) -> Result<Self> {
-        let map = recipe.compile()?;
+        let map = recipe.compile()?.keeping_padding()?;
         let (lb, extent) = map.lb_and_extent()?;
         let (true_lb, true_extent) = map.true_lb_and_extent()?;
         let stream = map.layout.repeated(i64::MAX as u64 / map.layout.size.max(1), extent);

@@ -125,6 +125,7 @@ primitives! {
     TwoInteger: "MPI_2INTEGER", Pair(Self::Integer, Self::Integer), 0;
     Lb: "MPI_LB", Marker, 0;
     Ub: "MPI_UB", Marker, 0;
+    Float16: "MPIX_C_FLOAT16", Real(F16), 2;
 }
 
 impl Primitive {

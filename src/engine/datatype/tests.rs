@@ -8,6 +8,9 @@ use proptest::test_runner::RngSeed;
 
 type Entries = Vec<(Primitive, i64)>;
 
+/// Marks the last byte of a type's extent, which types built on it must cover. No generated type holds this one.
+const PADDING: Primitive = Primitive::Byte;
+
 fn bounds(entries: &Entries) -> (i64, i64) {
     let of = |marker| entries.iter().filter(move |entry| entry.0 == marker).map(|entry| entry.1);
     let lb = of(Primitive::Lb).min().or(entries.iter().map(|entry| entry.1).min()).unwrap_or(0);
@@ -26,7 +29,7 @@ fn resized(mut entries: Entries, lb: i64, extent: i64) -> Entries {
 }
 
 fn block(of: &Datatype, length: i64, at: i64, unit: Unit) -> Entries {
-    let entries = flatten(of);
+    let entries = padded(of);
     let extent = bounds(&entries).1;
     let at = if unit == Unit::Bytes { at } else { at * extent };
     (0..length)
@@ -43,16 +46,29 @@ fn masked(mut masks: Vec<Vec<bool>>, order: Order, of: &Datatype) -> Entries {
         outer.iter().flat_map(|&a| inner.iter().map(move |&b| a && b)).collect()
     });
     let taken = (0..mask.len()).filter(|&i| mask[i]).flat_map(|i| block(of, 1, i as i64, Unit::Elements));
-    resized(taken.collect(), 0, mask.len() as i64 * bounds(&flatten(of)).1)
+    resized(taken.collect(), 0, mask.len() as i64 * bounds(&padded(of)).1)
 }
 
-fn flatten(datatype: &Datatype) -> Entries {
+fn padded(datatype: &Datatype) -> Entries {
+    let mut entries = by_recipe(datatype);
+    let (lb, extent) = bounds(&entries);
+    if datatype.size() > 0 && entries.iter().all(|entry| entry.0 != Primitive::Ub) {
+        entries.push((PADDING, lb + extent - 1));
+    }
+    entries
+}
+
+fn flatten(datatype: &Datatype, count: u64) -> Entries {
+    block(datatype, count as i64, 0, Unit::Bytes).into_iter().filter(|entry| entry.0 != PADDING).collect()
+}
+
+fn by_recipe(datatype: &Datatype) -> Entries {
     match datatype.recipe() {
         &Recipe::Named(primitive) | &Recipe::Parameterized { primitive, .. } => match primitive.form() {
             Form::Pair(value, index) => vec![(value, 0), (index, primitive.index_offset() as i64)],
             _ => vec![(primitive, 0)],
         },
-        Recipe::Dup(of) => flatten(of),
+        Recipe::Dup(of) => padded(of),
         Recipe::Contiguous { count, of } => block(of, *count, 0, Unit::Bytes),
         Recipe::Vector { count, length, stride, unit, of } => {
             (0..*count).flat_map(|i| block(of, *length, i * stride, *unit)).collect()
@@ -85,7 +101,7 @@ fn flatten(datatype: &Datatype) -> Entries {
             };
             masked(shape.dimensions.iter().enumerate().map(mask).collect(), shape.order, of)
         }
-        Recipe::Resized { lb, extent, of } => resized(flatten(of), *lb, *extent),
+        Recipe::Resized { lb, extent, of } => resized(padded(of), *lb, *extent),
     }
 }
 
@@ -148,7 +164,7 @@ fn datatypes() -> impl Strategy<Value = Rc<Datatype>> {
 
 /// The offset of each byte of the stream.
 fn offsets(datatype: &Rc<Datatype>, count: u64) -> Vec<i64> {
-    let entries = block(datatype, count as i64, 0, Unit::Bytes);
+    let entries = flatten(datatype, count);
     entries.iter().flat_map(|&(primitive, at)| at..at + primitive.size() as i64).collect()
 }
 
@@ -184,7 +200,7 @@ proptest! {
         let (low, end) = (bytes.iter().min().map_or(0, |low| *low), bytes.iter().max().map_or(0, |high| high + 1));
         prop_assert_eq!(datatype.size(), bytes.len() as u64);
         prop_assert_eq!(datatype.progression() == Progression::Ascending, bytes.is_sorted_by(|a, b| a < b));
-        prop_assert_eq!((datatype.lb(), datatype.extent()), bounds(&flatten(&datatype)));
+        prop_assert_eq!((datatype.lb(), datatype.extent()), bounds(&padded(&datatype)));
         prop_assert_eq!((datatype.true_lb(), datatype.true_extent()), (low, end - low));
         prop_assert!(!datatype.is_dense() || offsets(&datatype, 3).into_iter().eq(low..low + 3 * bytes.len() as i64));
     }
@@ -230,7 +246,7 @@ proptest! {
     #[test]
     fn elements_are_counted_and_converted_in_order(datatype in datatypes()) {
         let (mut bytes, mut external) = (0, 0);
-        let basic = block(&datatype, 2, 0, Unit::Bytes).into_iter().map(|entry| entry.0).filter(|kind| kind.size() > 0);
+        let basic = flatten(&datatype, 2).into_iter().map(|entry| entry.0).filter(|kind| kind.size() > 0);
         for (elements, primitive) in basic.enumerate() {
             prop_assert_eq!(datatype.elements_in(bytes), Some(elements as u64));
             prop_assert_eq!(datatype.elements_in(bytes + 1).is_some(), primitive.size() == 1);

@@ -35,6 +35,8 @@ impl Hull {
 #[derive(Clone, Copy, Debug, Default)]
 struct Bounds {
     data: Hull,
+    /// The data with the padding of the types that it came from.
+    padded: Hull,
     lower_markers: Hull,
     upper_markers: Hull,
     /// The strictest alignment of the data; zero if there is none.
@@ -45,6 +47,7 @@ impl Bounds {
     fn union(self, other: Self) -> Self {
         Self {
             data: self.data.union(other.data),
+            padded: self.padded.union(other.padded),
             lower_markers: self.lower_markers.union(other.lower_markers),
             upper_markers: self.upper_markers.union(other.upper_markers),
             alignment: self.alignment.max(other.alignment),
@@ -54,6 +57,7 @@ impl Bounds {
     fn shifted(self, by: i64) -> Result<Self> {
         Ok(Self {
             data: self.data.shifted(by)?,
+            padded: self.padded.shifted(by)?,
             lower_markers: self.lower_markers.shifted(by)?,
             upper_markers: self.upper_markers.shifted(by)?,
             ..self
@@ -85,7 +89,7 @@ impl TypeMap {
             _ => (Layout::run(0, size), size as i64),
         };
         let (data, alignment) = (Hull(Some((0, end))), primitive.alignment() as i64);
-        Self { layout, bounds: Bounds { data, alignment, ..Bounds::default() } }
+        Self { layout, bounds: Bounds { data, padded: data, alignment, ..Bounds::default() } }
     }
 
     pub fn shifted(&self, by: i64) -> Result<Self> {
@@ -124,14 +128,24 @@ impl TypeMap {
 
     /// Markers override the data. Without an upper one, the extent is padded to the alignment.
     pub fn lb_and_extent(&self) -> Result<(i64, i64)> {
-        let Bounds { data, lower_markers, upper_markers, alignment } = self.bounds;
-        let entries = data.union(lower_markers).union(upper_markers).0.unwrap_or_default();
+        let Bounds { padded, lower_markers, upper_markers, alignment, .. } = self.bounds;
+        let entries = padded.union(lower_markers).union(upper_markers).0.unwrap_or_default();
         let lb = lower_markers.0.unwrap_or(entries).0;
         let extent = fits(upper_markers.0.unwrap_or(entries).1.checked_sub(lb))?;
         let padding = if upper_markers.0.is_some() { 0 } else { (-extent).rem_euclid(alignment.max(1)) };
         let extent = fits(extent.checked_add(padding))?;
         fits(lb.checked_add(extent))?;
         Ok((lb, extent))
+    }
+
+    /// Makes the padding count towards the extent of types built on this one. The standard's formulas would
+    /// forget it, but MPICH and Open MPI do not, and NumPy needs room for whole elements.
+    pub fn keeping_padding(mut self) -> Result<Self> {
+        let (lb, extent) = self.lb_and_extent()?;
+        if self.bounds.upper_markers.0.is_none() && self.bounds.data.0.is_some() {
+            self.bounds.padded = self.bounds.padded.union(Hull::at(lb + extent));
+        }
+        Ok(self)
     }
 
     pub fn true_lb_and_extent(&self) -> Result<(i64, i64)> {

@@ -31,7 +31,7 @@ use disk::Disk;
 use failure::{Attempt, require_same};
 use pointer::SharedPointer;
 
-use crate::coll::{Kind, Lane, Team};
+use crate::coll::{Lane, Team};
 use crate::sys::lock;
 use crate::{Result, ensure};
 
@@ -64,7 +64,7 @@ impl File {
     }
 
     fn lane(&self) -> Lane {
-        Lane::open(&self.team, None, Kind::Setup, false)
+        Lane::for_setup(&self.team)
     }
 
     fn wait<T>(&self, operation: impl Future<Output = T>) -> T {

@@ -15,7 +15,7 @@ use super::failure::{Attempt, require_same};
 use super::pointer::SharedPointer;
 use super::{File, Hints};
 use crate::Result;
-use crate::coll::{Kind, Lane, Team};
+use crate::coll::{Lane, Team};
 use crate::sys::lock;
 
 /// With these, other MPIs let a name choose a file-system driver. Here one driver serves all.
@@ -69,7 +69,7 @@ fn open_disk(path: &Path, mode: Mode, creates: bool, permissions: u32) -> io::Re
 impl File {
     /// Collective. The file takes `team`'s message space for its own.
     pub fn open(team: Rc<Team>, name: &[u8], mode: Mode, hints: Hints) -> Result<Rc<Self>> {
-        let (path, lane) = (path_of(name), Lane::open(&team, None, Kind::Setup, false));
+        let (path, lane) = (path_of(name), Lane::for_setup(&team));
         let attempt = Attempt("open", path);
         team.engine.block_on(async {
             require_same(&lane, "amode", [mode.bits as u64]).await?;

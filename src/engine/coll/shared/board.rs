@@ -56,7 +56,7 @@ impl Board {
     /// Collective. Gives every rank a board, or none.
     pub async fn set_up(team: &Rc<Team>) -> Option<Self> {
         let trays_at = (size_of::<Interests>() + team.size * size_of::<Place>()).next_multiple_of(GRANULE);
-        let lane = Lane::open(team, None, Kind::Setup, false);
+        let lane = Lane::for_setup(team);
         let willing = BOARDS.load(Relaxed) < MOST_BOARDS;
         let region = lane.share_memory(trays_at + 2 * team.size * TRAY_BYTES, willing).await.ok()?;
         BOARDS.fetch_add(1, Relaxed);
