@@ -14,13 +14,13 @@ built := $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(PROFILE:dev=debug)
 root = $(DESTDIR)$(PREFIX)
 packages := fastbox-launcher $(patsubst %-standard,%-mpi,$(ABIS:%=fastbox-%))
 target_cc := $(or $(CC_$(subst -,_,$(TARGET))),$(CC))
-commands := mpirun mpicc mpicxx mpic++ mpifort mpif77 mpif90
+commands := mpirun mpicc mpicxx mpic++ mpiCC mpifort mpif77 mpif90
 
 # The names under which programs look for each vendor's libraries.
 openmpi_names := libmpi.so libmpi.so.40 libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40
 mpich_names := libmpi.so libmpi.so.12 libmpifort.so.12 libmpich.so libmpich.so.12 libmpichfort.so.12
 
-.PHONY: build install install-launcher install-standard install-openmpi install-mpich generate
+.PHONY: build install install-launcher install-standard install-openmpi install-mpich
 
 build:
 	$(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %) $(packages:%=-p %) $(CARGO_FLAGS)
@@ -45,12 +45,9 @@ install-openmpi install-mpich: install-%: build
 	for name in $($*_names); do ln -sf ../../libfastbox_$*.so "$(root)/lib/fastbox/$*/$$name"; done
 	install -D -p -m 644 -t "$(root)/include/$*" include/$*/*.h
 
-generate:
-	$(CARGO) xtask generate
-
 include scripts/fortran.mk
 include packaging/packaging.mk
 include bench/bench.mk
--include scripts/tests.mk
+include scripts/tests.mk
 include scripts/robustness.mk
 include conformance/conformance.mk

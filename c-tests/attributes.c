@@ -134,6 +134,22 @@ static void the_world_has_the_predefined_attributes(void)
     CHECK(!application || *application == 0);
 }
 
+static int delete_again(MPI_Comm comm, int key, void *calls, UNUSED void *extra)
+{
+    ++*(int *)calls;
+    return MPI_Comm_delete_attr(comm, key);
+}
+
+static void a_delete_callback_that_deletes_its_attribute_runs_once(void)
+{
+    int key, calls = 0;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, delete_again, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, &calls);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+    CHECK_EQ(calls, 1);
+    MPI_Comm_free_keyval(&key);
+}
+
 int main(void)
 {
     start();
@@ -143,5 +159,6 @@ int main(void)
     RUN(only_duplicates_copy_and_a_failed_copy_fails_them);
     RUN(a_delete_callback_may_call_mpi);
     RUN(the_world_has_the_predefined_attributes);
+    RUN(a_delete_callback_that_deletes_its_attribute_runs_once);
     return finish();
 }

@@ -184,6 +184,36 @@ static void a_nonblocking_collective_may_start_on_either_side_of_a_blocking_one(
     MPI_Comm_free(&fresh);
 }
 
+typedef struct {
+    char before[4000];
+    int value;
+    char after[4000];
+} Record;
+
+static void keep_larger(void *in, void *inout, int *count, UNUSED MPI_Datatype *type)
+{
+    for (int i = 0; i < *count; i++)
+        if (((Record *)in)[i].value > ((Record *)inout)[i].value)
+            ((Record *)inout)[i] = ((Record *)in)[i];
+}
+
+static void an_operation_may_copy_members_that_its_datatype_leaves_out(void)
+{
+    static Record mine[2], best[2];
+    MPI_Datatype member, record;
+    MPI_Op op;
+    MPI_Type_create_hindexed_block(1, 1, (MPI_Aint[]){offsetof(Record, value)}, MPI_INT, &member);
+    MPI_Type_create_resized(member, 0, sizeof(Record), &record);
+    MPI_Type_commit(&record);
+    MPI_Op_create(keep_larger, 1, &op);
+    mine[0].value = mine[1].value = -world_rank;
+    MPI_Reduce(mine, best, 2, record, op, world_size - 1, MPI_COMM_WORLD);
+    CHECK(best[0].value == 0 && best[1].value == 0);
+    MPI_Op_free(&op);
+    MPI_Type_free(&record);
+    MPI_Type_free(&member);
+}
+
 int main(void)
 {
     start();
@@ -198,5 +228,6 @@ int main(void)
     RUN(persistent_collectives_may_start_in_different_orders);
 #endif
     RUN(a_nonblocking_collective_may_start_on_either_side_of_a_blocking_one);
+    RUN(an_operation_may_copy_members_that_its_datatype_leaves_out);
     return finish();
 }

@@ -6,6 +6,6 @@ CONFORMANCE_FLAGS ?=
 .PHONY: conformance
 
 conformance: compilers
-	@scripts/install-packages python3 python3-dev python3-venv xz-utils
+	@scripts/install-packages perl python3 python3-dev python3-venv xz-utils
 	$(MAKE) install PREFIX="$(CONFORMANCE_PREFIX)"
 	python3 -B conformance/run.py "$(CONFORMANCE_PREFIX)" $(ONLY) $(CONFORMANCE_FLAGS)

@@ -5,6 +5,7 @@ choices that `configure --enable-strictmpi` makes on Linux. No test's source is 
 """
 
 import re
+import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -110,12 +111,24 @@ class Suite:
         require(self.programs, *self.compiler, "-c", *sources)
         for kind in ("single", "thread"):
             require(self.programs, *self.compiler, "-c", self.root / f"util/mtest_{kind}.c")
+        self.prepare_fortran()
+        require(self.programs, "ar", "rc", "libsupport.a", *(f"{source.stem}.o" for source in sources))
+
+    def prepare_fortran(self) -> None:
         for template in self.root.glob("**/f77/*/*.h.in"):
             text = re.sub(r"@F77_MPI_(\w+)@", r"integer(MPI_\1_KIND)", template.read_text())
             template.with_suffix("").write_text(text)
+        for helper in ("f90/ext/c2f902c.c", "f77/ext/ctypesfromc.c"):
+            shutil.copy(self.root / helper, self.root / "f08/ext")
+        # The suite generates most of its Fortran I/O tests.
+        harness = ["ioharness.defn", "ioharness.tlt"]
+        require(self.root / "f90/io", "make", "-f", "Makefile.ap", "srcdir=.", *harness)
+        generator = self.root / "maint/testmerge"
+        generator.write_text(generator.with_suffix(".in").read_text().removeprefix("#! @PERL@"))
         for language, suffix in FORTRAN.items():
-            require(self.programs, *self.fortran_compiler, "-c", self.root / f"util/mtest_{language}.{suffix}")
-        require(self.programs, "ar", "rc", "libsupport.a", *(f"{source.stem}.o" for source in sources))
+            require(self.root / language / "io", "perl", generator, "-defn=../../maint/common.defn", *harness)
+            helpers = self.root / f"util/mtest_{language}.{suffix}"
+            require(self.programs, *self.fortran_compiler, "-c", helpers)
 
     def entries(self) -> list[Entry]:
         directories = DIRECTORIES.split()

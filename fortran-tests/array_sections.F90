@@ -23,6 +23,7 @@ program array_sections
   call derived_types_apply_to_the_sequence()
   call collectives_take_sections()
   call nonblocking_collectives_take_sections()
+  call pending_collectives_may_share_a_section()
   call windows_take_sections()
   call files_take_sections()
   call counts_beyond_the_section_are_refused()
@@ -100,6 +101,17 @@ contains
     call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
     expected(1, :3) = mine(::2, 1) + theirs(::2, 1)
     expected(2, 2:) = [6, 12, 106, 112] + 12 * rank
+    call got_expected()
+  end subroutine
+
+  subroutine pending_collectives_may_share_a_section()
+    integer(ck), asynchronous :: counts(2) = 1
+    integer(dk), asynchronous :: low(2) = [0, 1], high(2) = [2, 3]
+    call MPI_Iallgatherv(mine(1, 1), 1_ck, MPI_INTEGER, got(1, :), counts, low, MPI_INTEGER, world, requests(1))
+    call MPI_Iallgatherv(mine(2, 1), 1_ck, MPI_INTEGER, got(1, :), counts, high, MPI_INTEGER, world, requests(2))
+    got(1, 5) = 7
+    call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+    expected(1, :) = [1, 101, 2, 102, 7]
     call got_expected()
   end subroutine
 

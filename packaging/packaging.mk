@@ -29,6 +29,7 @@ $(ABIS:%=install-pkgconfig-%): install-pkgconfig-%:
 
 # Folders that other software may share are emptied of our files only.
 uninstall:
+	@test -e "$(root)/lib/fastbox/redirect.so" || { echo "No Fastbox MPI in $(root)" >&2; exit 1; }
 	cd "$(root)" && rm -rf lib/fastbox share/fastbox-mpi share/doc/fastbox-mpi && rm -f \
 		$(foreach name,mpiexec $(commands),bin/$(name) share/man/man1/$(name).1) \
 		lib/libmpi_abi.so lib/libmpi_abi.so.1 lib/libfastbox_*.so lib/pkgconfig/fastbox-mpi*.pc \

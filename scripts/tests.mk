@@ -48,7 +48,8 @@ test-launcher: test-install
 
 # The launcher and the wrappers with other MPIs' binaries and launchers, and with build systems.
 test-launcher-fit: test-install
-	@scripts/install-packages iproute2 python3 libmpich-dev mpich libopenmpi-dev openmpi-bin cmake meson
+	@scripts/install-packages iproute2 python3 libmpich-dev mpich libopenmpi-dev openmpi-bin cmake meson \
+		automake autoconf-archive
 	PREFIX="$(TEST_PREFIX)" python3 -B -m unittest discover -s src/launcher/tests -p 'test_fit_*.py'
 
 # Compares the three ABIs with other MPIs' headers and libraries, and runs those MPIs' binaries on ours.

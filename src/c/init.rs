@@ -33,6 +33,10 @@ struct Started {
 static STARTED: OnceLock<Started> = OnceLock::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
 
+pub(super) fn has_started() -> bool {
+    STARTED.get().is_some()
+}
+
 fn this_thread() -> usize {
     // SAFETY: it has no preconditions.
     unsafe { libc::pthread_self() as usize }
@@ -80,7 +84,7 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
         Other,
         "called after MPI_Finalize; MPI can start only once in a process"
     );
-    ensure!(STARTED.get().is_none(), Other, "MPI is already initialized");
+    ensure!(!has_started(), Other, "MPI is already initialized");
     let (level_name, level) = thread_level(required);
     let world = mpi.open(level == abi::MPI_THREAD_MULTIPLE)?;
     for (comm, id, name) in [
@@ -117,7 +121,7 @@ pub fn MPI_Init_thread(
 
 pub fn MPI_Finalize(mpi: &Mpi) -> Result {
     ensure!(
-        STARTED.get().is_some() && !FINALIZED.load(Acquire),
+        has_started() && !FINALIZED.load(Acquire),
         Other,
         "MPI_Init was not called, or MPI_Finalize already was"
     );
@@ -130,7 +134,7 @@ pub fn MPI_Finalize(mpi: &Mpi) -> Result {
 }
 
 pub fn MPI_Initialized(flag: Out<bool>) -> Result {
-    flag.set(STARTED.get().is_some());
+    flag.set(has_started());
     Ok(())
 }
 

@@ -41,7 +41,7 @@ pub fn MPI_Session_init(
         mpi.open(true)?;
         let hints = Info::default();
         hints.set("thread_level", level);
-        hints.set("mpi_memory_alloc_kinds", "mpi,system");
+        hints.set_memory_kinds();
         let (identity, errhandler) = (Identity::default(), ErrhandlerSlot::new(handler));
         session.publish(
             mpi,

@@ -57,7 +57,7 @@ pub struct Anytime(pub &'static Mpi);
 
 struct Global(Mpi);
 
-// SAFETY: `Mpi::global` is the only way in, and its callers hold the global lock.
+// SAFETY: `Mpi::global` is the only way in, and its callers keep other threads out.
 unsafe impl Sync for Global {}
 
 static GLOBAL: Global = Global(Mpi {
@@ -119,7 +119,6 @@ impl Mpi {
         TypeObject::predefine(self);
         OpObject::predefine(self);
         GroupObject::predefine(self);
-        self.keyvals.predefine();
     }
 
     /// Runs the user's code, which may call MPI, without the lock. Hold no `RefCell` borrow across it.

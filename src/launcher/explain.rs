@@ -10,13 +10,13 @@ use fastbox_engine::sys::{Address, settings};
 
 use crate::command::{Program, Request};
 use crate::install::{Install, VERSION};
-use crate::{Result, job, swap};
+use crate::{Result, search, swap};
 
 pub fn report(request: &Request) -> Result<String> {
     let install = Install::find()?;
     let mut text = format!("{VERSION}, with its libraries in {}\n", install.lib().display());
     for program in &request.programs {
-        let file = job::locate(request, program)?;
+        let file = search::locate(request, program)?;
         text += &format!("\nProgram {}\n{}", file.display(), libraries(&install, request, program, &file)?);
     }
     text += "\nSettings\n";

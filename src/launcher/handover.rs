@@ -12,7 +12,7 @@ use fastbox_engine::boot::this_host;
 use crate::command::hosts::Host;
 use crate::command::{Program, Request, setting};
 use crate::install::Install;
-use crate::{Failure, Result, job, os, swap};
+use crate::{Failure, Result, os, search, swap};
 
 const SETTING: &str = "FASTBOX_LAUNCHER";
 
@@ -85,7 +85,7 @@ fn choose(request: &Request, other: &Host) -> Result<(Vec<String>, Family)> {
             .ok_or_else(|| failure!(USAGE, "{SETTING} is \"{text}\", but must name one of {}", names()));
     }
     let is_usable = |&&(name, family): &&(&str, Family)| {
-        os::find_in_path(Path::new(name)).is_some()
+        search::find_in_path(Path::new(name)).is_some()
             && (family != Family::Slurm || setting("SLURM_JOB_ID").is_some())
     };
     // Flags that only one launcher knows show which the user has in mind.
@@ -144,7 +144,7 @@ fn for_slurm(request: &Request, command: &mut Command) {
 /// The program behind `env`, since launchers differ in which variables they carry to other hosts, and how.
 fn rank_command(install: &Install, request: &Request, program: &Program) -> Result<Vec<OsString>> {
     // The program need not exist on this host.
-    let file = job::locate(request, program).unwrap_or_else(|_| program.words[0].clone().into());
+    let file = search::locate(request, program).unwrap_or_else(|_| program.words[0].clone().into());
     let is_carried = |name: &OsString| {
         let text = name.to_string_lossy();
         request.exported.contains(name)

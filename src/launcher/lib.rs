@@ -11,7 +11,9 @@ mod job;
 mod os;
 mod output;
 mod placement;
+mod search;
 mod swap;
+mod topology;
 mod wrapper;
 
 use std::ffi::OsString;

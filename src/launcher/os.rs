@@ -1,13 +1,10 @@
 //! Safe forms of the system calls that the standard library lacks.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::IpAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::ptr::null_mut;
 use std::time::Duration;
@@ -16,18 +13,6 @@ use libc::c_int;
 
 pub fn check(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
-
-pub fn is_executable(file: &Path) -> bool {
-    file.metadata().is_ok_and(|status| status.is_file() && status.permissions().mode() & 0o111 != 0)
-}
-
-pub fn find_in(folders: &OsStr, name: &Path) -> Option<PathBuf> {
-    std::env::split_paths(folders).map(|folder| folder.join(name)).find(|file| is_executable(file))
-}
-
-pub fn find_in_path(name: &Path) -> Option<PathBuf> {
-    find_in(&std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()), name)
 }
 
 /// The addresses of this host's network interfaces.

@@ -1,18 +1,13 @@
 //! Which CPUs each rank may use. Unless the user asks, no rank is pinned and the machine is not examined.
 #![forbid(unsafe_code)]
 
-use std::fs;
-use std::path::PathBuf;
-
 use fastbox_engine::boot::{cores, this_host};
 use fastbox_engine::report::ranges;
 
 use crate::Result;
 use crate::command::Request;
-use crate::command::layout::{Layout, Unit, cpu_list};
-
-/// Ascending CPU numbers.
-pub type Cpus = Vec<usize>;
+use crate::command::layout::Layout;
+use crate::topology::{Cpus, Unit, split};
 
 /// The CPUs of each rank, or `None` if all ranks inherit the launcher's.
 pub fn assign(layout: &Layout, ranks: usize) -> Result<Option<Vec<Cpus>>> {
@@ -51,42 +46,6 @@ fn deal(areas: &[Vec<Cpus>], run: usize, width: usize, ranks: usize) -> Vec<Cpus
         cpus
     };
     (0..ranks).map(share).collect()
-}
-
-/// How many such units this process may use.
-pub fn count_of(unit: Unit) -> u32 {
-    split(&cores::allowed(), unit).len() as u32
-}
-
-fn split(cpus: &[usize], unit: Unit) -> Vec<Cpus> {
-    let mut groups = Vec::new();
-    let mut left = cpus.to_vec();
-    while let Some(&first) = left.first() {
-        // Where the kernel does not tell, a CPU is its own core, and anything larger is the whole machine.
-        let kin = siblings(first, unit).or_else(|| matches!(unit, Unit::Thread | Unit::Core).then(Vec::new));
-        let is_kin = |cpu: &mut usize| *cpu == first || kin.as_ref().is_none_or(|kin| kin.contains(cpu));
-        groups.push(left.extract_if(.., is_kin).collect());
-    }
-    groups
-}
-
-fn siblings(cpu: usize, unit: Unit) -> Option<Cpus> {
-    let folder = PathBuf::from(format!("/sys/devices/system/cpu/cpu{cpu}"));
-    let inside =
-        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let list = match unit {
-        Unit::Thread | Unit::Host => return None,
-        Unit::Core => folder.join("topology/thread_siblings_list"),
-        Unit::Socket => folder.join("topology/core_siblings_list"),
-        Unit::Numa => inside(folder).map(|node| node.join("cpulist")).find(|list| list.exists())?,
-        Unit::Cache(level) => {
-            let has_level = |cache: &PathBuf| {
-                fs::read_to_string(cache.join("level")).is_ok_and(|text| text.trim().parse() == Ok(level))
-            };
-            inside(folder.join("cache")).find(has_level)?.join("shared_cpu_list")
-        }
-    };
-    cpu_list(&fs::read_to_string(list).ok()?)
 }
 
 /// The text of `--display-map`.

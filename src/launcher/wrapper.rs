@@ -2,12 +2,12 @@
 //! system what they would add. Both vendors' ways of asking are understood.
 #![forbid(unsafe_code)]
 
-use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use crate::command::setting;
 use crate::failure::answer;
 use crate::install::{Abi, Install, VERSION};
 use crate::{Failure, Result};
@@ -54,8 +54,8 @@ impl Language {
 
     fn default_compiler(self) -> String {
         let (variables, usual) = self.compilers();
-        let chosen = variables.iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
-        let installed = || usual.iter().find(|name| crate::os::find_in_path(Path::new(name)).is_some());
+        let chosen = variables.iter().find_map(|name| setting(name));
+        let installed = || usual.iter().find(|name| crate::search::find_in_path(Path::new(name)).is_some());
         chosen.unwrap_or_else(|| installed().unwrap_or(&usual[0]).to_string())
     }
 }
@@ -84,7 +84,7 @@ pub fn run(language: Language, arguments: &[OsString]) -> Result<u8> {
 
 impl Invocation {
     fn parse(language: Language, words: &[OsString]) -> Result<Self> {
-        let mut abi = env::var("FASTBOX_ABI").ok().filter(|name| !name.is_empty());
+        let mut abi = setting("FASTBOX_ABI");
         let (mut compiler, mut query, mut arguments) = (None, None, Vec::new());
         let mut words = words.iter();
         while let Some(word) = words.next() {

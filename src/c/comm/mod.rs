@@ -1,4 +1,5 @@
 //! Asking about communicators, and freeing them.
+#![forbid(unsafe_code)]
 
 pub mod construct;
 pub mod graph;

@@ -1,4 +1,5 @@
 //! Datatypes: their life cycle and their measures.
+#![forbid(unsafe_code)]
 
 pub mod construct;
 pub mod decode;

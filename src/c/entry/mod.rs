@@ -13,7 +13,7 @@ use fastbox_engine::sys::lock;
 use super::prelude::*;
 use super::state::Phase;
 pub use raise::Target;
-use turn::Turn;
+pub use turn::Turn;
 
 /// What the generated entry points use.
 mod vocabulary {
@@ -29,7 +29,7 @@ mod vocabulary {
 #[inline(always)]
 pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
     let _guard = lock::enter();
-    // SAFETY: the guard holds the lock.
+    // SAFETY: the guard holds the lock, or the thread level and `Turn` keep other threads out.
     let mpi = unsafe { Mpi::global() };
     call::set(name);
     let result = if mpi.phase.get() == Phase::Running { body(mpi) } else { Err(not_running(mpi)) };
@@ -54,7 +54,7 @@ fn not_running(mpi: &Mpi) -> Failure {
 pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
     let _turn = Turn::take();
     let _guard = lock::enter();
-    // SAFETY: the guard holds the lock.
+    // SAFETY: the guard holds the lock, or the thread level and `Turn` keep other threads out.
     let mpi = unsafe { Mpi::global() };
     call::set(name);
     mpi.prepare();
@@ -75,7 +75,7 @@ pub fn report(name: Name, target: Target, failure: Failure) -> c_int {
 /// Reaches the state from outside any function's body.
 pub fn inspect<R>(look: impl FnOnce(&Mpi) -> R) -> R {
     let _guard = lock::enter();
-    // SAFETY: the guard holds the lock.
+    // SAFETY: the guard holds the lock, or the thread level and `Turn` keep other threads out.
     look(unsafe { Mpi::global() })
 }
 

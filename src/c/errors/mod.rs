@@ -1,4 +1,5 @@
 //! Error handlers, classes, codes and strings.
+#![forbid(unsafe_code)]
 
 mod codes;
 mod meaning;

@@ -1,4 +1,5 @@
 //! MPI-IO: opening files, their properties, views and pointers.
+#![forbid(unsafe_code)]
 
 pub mod access;
 
@@ -102,7 +103,7 @@ pub fn MPI_File_set_info(_mpi: &Mpi, fh: &FileObject, info: Option<&Info>) -> Re
 pub fn MPI_File_get_info(mpi: &Mpi, fh: &FileObject, info_used: Out<Info>) -> Result {
     let info = Info::default();
     fh.file.hints.get().entries().for_each(|(key, value)| info.set(key, value));
-    info.set("mpi_memory_alloc_kinds", "mpi,system");
+    info.set_memory_kinds();
     let name = fh.file.path().as_os_str().as_bytes();
     if name.len() < abi::MPI_MAX_INFO_VAL as usize {
         info.set("filename", name);

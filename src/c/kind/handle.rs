@@ -7,6 +7,7 @@ use fastbox_engine::Error;
 
 use super::{Element, Param, Place, Scalar};
 use crate::abi::{Id, Kind};
+use crate::c::entry::Turn;
 use crate::c::failure::{Failure, Result};
 use crate::c::object::{Object, OpObject, Shared, TypeObject};
 use crate::c::state::{Mpi, refuse_other_abis};
@@ -78,6 +79,11 @@ impl<T: Object> Handle<T> {
     }
 
     #[inline(always)]
+    pub fn is_same_as(self, other: Self) -> bool {
+        self.raw == other.raw
+    }
+
+    #[inline(always)]
     pub fn is_null(self) -> bool {
         self.id() == Id::NULL
     }
@@ -93,6 +99,7 @@ impl<T: Object> Handle<T> {
     /// Looks at the table's entry, without counting a reference. `look` must not change that table.
     #[inline(always)]
     pub fn with<R>(self, mpi: &Mpi, look: impl FnOnce(&T::Entry) -> R) -> Result<R> {
+        let _turn = Turn::for_kind(T::KIND);
         T::table(mpi).with(self.id(), look).ok_or_else(|| self.invalid())
     }
 

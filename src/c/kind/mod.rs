@@ -59,7 +59,8 @@ raw!([] i32, [] i64, [] isize, [] usize, [T] *const T, [T] *mut T);
 
 pub trait FromC: Sized {
     /// # Safety
-    /// `bits` is what a C caller passed for a parameter of this kind, and the call outlives the result.
+    /// `bits` is what a C caller passed for a parameter of this kind, and the result is used only while
+    /// the standard keeps that argument valid.
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self>;
 }
 

@@ -33,12 +33,6 @@ impl FromC for OutStatuses {
 impl OutStatus {
     pub const IGNORE: Self = Self(Address::new(abi::MPI_STATUS_IGNORE));
 
-    /// # Safety
-    /// `status` outlives every use of the result.
-    pub unsafe fn at(status: *mut MPI_Status) -> Self {
-        Self(Address::of(status))
-    }
-
     #[inline(always)]
     pub fn is_ignored(self) -> bool {
         self.0 == Self::IGNORE.0

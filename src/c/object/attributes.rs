@@ -6,6 +6,7 @@ use std::cell::{Cell, RefCell};
 
 use super::keyval::predefined_key;
 use crate::abi::Kind;
+use crate::c::entry::Turn;
 use crate::c::prelude::*;
 
 /// An attribute's value. C sees an integer through a pointer, and Fortran sees an address as an integer.
@@ -28,20 +29,26 @@ impl Value {
 
 /// A value at a fixed address, since C may keep a pointer to it.
 #[derive(Clone)]
-pub struct Stored(Rc<Cell<Value>>);
+pub struct Stored(Rc<Kept>);
+
+struct Kept {
+    value: Cell<Value>,
+    /// Set while its delete callback runs, which other threads and that callback must not start again.
+    is_leaving: Cell<bool>,
+}
 
 impl Stored {
     fn new(value: Value) -> Self {
-        Self(Rc::new(Cell::new(value)))
+        Self(Rc::new(Kept { value: Cell::new(value), is_leaving: Cell::new(false) }))
     }
 
     pub(super) fn value(&self) -> Value {
-        self.0.get()
+        self.0.value.get()
     }
 
     pub fn as_seen_from(&self, language: Language) -> Address {
         // SAFETY: the cell is not written while this reference lives.
-        match (unsafe { &*self.0.as_ptr() }, language) {
+        match (unsafe { &*self.0.value.as_ptr() }, language) {
             (Value::Address(address), _) => *address,
             (Value::Aint(number), Language::C) => Address::of(number),
             (Value::Int(number), Language::C) => Address::of(number),
@@ -66,7 +73,7 @@ impl Attributes {
     /// Sets a predefined attribute, such as `abi::MPI_WIN_SIZE`.
     pub fn define(&self, key: i32, value: Value) {
         match self.find_predefined(key) {
-            Some(stored) => stored.0.set(value),
+            Some(stored) => stored.0.value.set(value),
             None => self.predefined.borrow_mut().push((key, Stored::new(value))),
         }
     }
@@ -79,20 +86,17 @@ impl Attributes {
         self.cached.borrow().iter().find(|(keyval, _)| keyval.key == key).map(|(_, stored)| stored.clone())
     }
 
-    fn forget(&self, key: i32) {
-        self.cached.borrow_mut().retain(|(keyval, _)| keyval.key != key);
-    }
-
     fn put(&self, keyval: Rc<Keyval>, value: Value) {
-        self.forget(keyval.key);
         self.cached.borrow_mut().push((keyval, Stored::new(value)));
     }
 
-    /// The attribute stays if its callback fails.
+    /// The attribute stays if its callback fails. Another thread may set a new value while the callback runs.
     fn delete(&self, mpi: &Mpi, object: Id, keyval: &Keyval) -> Result {
-        if let Some(stored) = self.find(keyval.key) {
-            keyval.delete(mpi, object, &stored)?;
-            self.forget(keyval.key);
+        while let Some(stored) = self.find(keyval.key) {
+            if !stored.0.is_leaving.replace(true) {
+                keyval.delete(mpi, object, &stored).inspect_err(|_| stored.0.is_leaving.set(false))?;
+            }
+            self.cached.borrow_mut().retain(|(_, other)| !Rc::ptr_eq(&other.0, &stored.0));
         }
         Ok(())
     }
@@ -110,6 +114,7 @@ pub trait HasAttributes: Shared {
         Ok(match (Self::KIND, predefined) {
             (Kind::Win, Some((true, key))) => self.attributes().find_predefined(key),
             (Kind::Comm, Some((false, key))) => {
+                let _turn = Turn::unless_locked();
                 mpi.keyvals.environment.define(abi::MPI_LASTUSEDCODE, Value::Int(mpi.codes.last_used()));
                 mpi.keyvals.environment.find_predefined(key)
             }

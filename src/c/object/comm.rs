@@ -55,8 +55,9 @@ impl CommObject {
 
     pub fn hints_in_use(&self) -> Info {
         let info = Info::default();
-        ASSERTIONS.into_iter().for_each(|key| info.set(key, "false"));
-        info.set("mpi_memory_alloc_kinds", "mpi,system");
+        let fits = |key: &&str| key.len() < abi::MPI_MAX_INFO_KEY as usize;
+        ASSERTIONS.into_iter().filter(fits).for_each(|key| info.set(key, "false"));
+        info.set_memory_kinds();
         info.merge(&self.hints);
         info
     }

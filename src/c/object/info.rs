@@ -16,6 +16,11 @@ impl Info {
         Self::of_command(std::env::args_os().map(OsStringExt::into_vec)).install(mpi, abi::MPI_INFO_ENV);
     }
 
+    /// The hint by which sessions, communicators, windows and files say what memory they accept.
+    pub fn set_memory_kinds(&self) {
+        self.set("mpi_memory_alloc_kinds", "mpi,system");
+    }
+
     /// What `MPI_INFO_ENV` can tell before initialisation, which settles `maxprocs` and adds `thread_level`.
     pub fn of_command(mut words: impl Iterator<Item = Vec<u8>>) -> Self {
         let info = Self::default();

@@ -54,14 +54,6 @@ impl Keyvals {
         }
     }
 
-    /// Initialisation adds `MPI_APPNUM` and `MPI_UNIVERSE_SIZE`.
-    pub(in crate::c) fn predefine(&self) {
-        self.environment.define(abi::MPI_TAG_UB, Value::Int(i32::MAX));
-        self.environment.define(abi::MPI_HOST, Value::Int(abi::MPI_PROC_NULL));
-        self.environment.define(abi::MPI_IO, Value::Int(abi::MPI_ANY_SOURCE));
-        self.environment.define(abi::MPI_WTIME_IS_GLOBAL, Value::Int(0));
-    }
-
     pub fn create(
         &self,
         kind: Kind,

@@ -44,13 +44,6 @@ impl<T> Table<T> {
         inner.slots.get(id.index()).filter(|slot| slot.id == id)?.value.as_ref().map(look)
     }
 
-    /// `change` must not use this table.
-    #[inline(always)]
-    pub fn with_mut<R>(&self, id: Id, change: impl FnOnce(&mut T) -> R) -> Option<R> {
-        let mut inner = self.inner.borrow_mut();
-        inner.slots.get_mut(id.index()).filter(|slot| slot.id == id)?.value.as_mut().map(change)
-    }
-
     #[inline(always)]
     pub fn insert(&self, value: T) -> Result<Id> {
         self.insert_with(|| value)

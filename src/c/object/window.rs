@@ -54,7 +54,7 @@ impl WinObject {
         attributes.define(abi::MPI_WIN_MODEL, Value::Int(abi::MPI_WIN_UNIFIED));
         let hints = Info::default();
         PROMISES.into_iter().for_each(|(key, default)| hints.set(key, default));
-        hints.set("mpi_memory_alloc_kinds", "mpi,system");
+        hints.set_memory_kinds();
         let errhandler = ErrhandlerSlot::new(Errhandler::initial(mpi));
         Self {
             window,

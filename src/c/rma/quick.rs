@@ -23,7 +23,7 @@ impl Alike {
     pub fn of((count, datatype): Side, (target_count, target_datatype): Side) -> Option<Self> {
         let element = datatype.among(&Primitive::ALL)?;
         let len = usize::from(u16::try_from(count.get()).ok()?) * element.gapless_size()?;
-        let same = count.get() == target_count.get() && datatype.id() == target_datatype.id();
+        let same = count.get() == target_count.get() && datatype.is_same_as(target_datatype);
         same.then_some(Self { element, len })
     }
 

@@ -1,13 +1,13 @@
 //! Ending the whole job from one rank, at any time.
 
 use std::io::Write;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use once_cell::sync::OnceCell;
-
-use super::control::{Control, State};
+use super::control::Control;
+use super::seat::State;
 use super::{Origin, managed, own, streams};
 
 /// How long buffered output may take to leave. The stream's lock may be held by a thread that never returns.
@@ -17,7 +17,7 @@ const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 const REPORT_LIMIT: Duration = Duration::from_secs(2);
 
 static JOINED: AtomicBool = AtomicBool::new(false);
-static SEAT: OnceCell<(Control, usize)> = OnceCell::new();
+static SEAT: OnceLock<(Control, usize)> = OnceLock::new();
 
 pub(super) fn note_joined() {
     JOINED.store(true, Ordering::Relaxed);

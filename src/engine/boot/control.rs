@@ -1,18 +1,16 @@
 //! The control block: the first bytes of a host's shared memory, where ranks tell the launcher their state.
-//!
-//! A seat has one writer at a time, and the launcher only reads it. Nobody waits on these words: the
-//! launcher looks when a child ends and at each tick, so a late store is only seen a tick later.
 
 use std::fs::File;
 use std::io;
 use std::os::fd::FromRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::{MmapOptions, MmapRaw};
 
 use super::desk::Desk;
+use super::seat::Seat;
 use super::{cannot, cores};
 use crate::{Result, ensure};
 
@@ -32,89 +30,6 @@ struct Header {
     question: AtomicU32,
     /// The union of the ranks' affinity masks.
     cpus: [AtomicU32; cores::MAX_CPUS / 32],
-}
-
-/// How far a rank has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    NotJoined,
-    Running,
-    Finalised,
-    /// It asked for the job to end with this exit status.
-    Aborted(u8),
-}
-
-/// A rank's state, and how many MPI programs it has started; a script may run several in turn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
-    pub state: State,
-    pub programs: u32,
-}
-
-impl Progress {
-    fn encode(self) -> u32 {
-        let state = match self.state {
-            State::NotJoined => 0,
-            State::Running => 1,
-            State::Finalised => 2,
-            State::Aborted(status) => 0x100 | u32::from(status),
-        };
-        self.programs << 9 | state
-    }
-
-    fn decode(word: u32) -> Self {
-        let state = match word & 0x1ff {
-            0 => State::NotJoined,
-            1 => State::Running,
-            2 => State::Finalised,
-            status => State::Aborted(status as u8),
-        };
-        Self { state, programs: word >> 9 }
-    }
-}
-
-/// One rank's part of the block.
-#[repr(C)]
-pub struct Seat {
-    progress: AtomicU32,
-    /// The process that holds the seat.
-    pid: AtomicU32,
-    /// The launcher's child that the holder is or descends from; 0 if it cannot see the launcher.
-    root: AtomicU32,
-}
-
-impl Seat {
-    pub fn progress(&self) -> Progress {
-        Progress::decode(self.progress.load(Acquire))
-    }
-
-    /// The process that called `MPI_Init`, if the launcher knows it by the same number.
-    pub fn visible_pid(&self) -> Option<u32> {
-        (self.root.load(Acquire) != 0).then(|| self.pid.load(Relaxed))
-    }
-
-    /// The process that holds the seat or held it last, and its root.
-    pub(super) fn holder(&self) -> (u32, u32) {
-        let root = self.root.load(Acquire);
-        (self.pid.load(Relaxed), root)
-    }
-
-    /// Takes the seat for the next program, unless another process has done so since `seen`.
-    pub(super) fn take(&self, seen: Progress, pid: u32, root: u32) -> bool {
-        let next = Progress { state: State::Running, programs: seen.programs + 1 };
-        // First, so that a running seat never shows the last program's process, which has ended.
-        self.pid.store(pid, Relaxed);
-        self.root.store(root, Release);
-        self.progress.compare_exchange(seen.encode(), next.encode(), AcqRel, Acquire).is_ok()
-    }
-
-    pub(super) fn finalise(&self) {
-        self.enter(State::Finalised);
-    }
-
-    pub(super) fn enter(&self, state: State) {
-        self.progress.store(Progress { state, ..self.progress() }.encode(), Release);
-    }
 }
 
 /// The size of the control block of a host with this many ranks.

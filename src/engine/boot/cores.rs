@@ -36,6 +36,21 @@ pub fn allowed() -> Vec<usize> {
         .collect()
 }
 
+/// Moves this thread to its CPU when threads are dealt out in turn, if there are more `threads` than CPUs. It is
+/// not pinned there: the kernel may move it again at once.
+pub fn go_to_dealt_cpu(nth: usize, threads: usize) {
+    let cpus = allowed();
+    let home = cpus[nth % cpus.len()];
+    // SAFETY: the sizes passed are the masks' own.
+    unsafe {
+        if threads > cpus.len() && libc::sched_getcpu() != home as libc::c_int {
+            for mask in [mask_of(&[home]), mask_of(&cpus)] {
+                libc::sched_setaffinity(0, size_of::<Mask>(), mask.as_ptr().cast());
+            }
+        }
+    }
+}
+
 /// How many of these CPUs the quota lets a job keep busy.
 pub fn usable(cpus: &[usize]) -> usize {
     quota().map_or(cpus.len(), |quota| cpus.len().min(quota as usize))

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::cannot;
 use crate::Result;
+use crate::sys::descriptor::uninterrupted;
 
 /// How often to look for a socket that is not there yet.
 const RETRY: Duration = Duration::from_millis(2);
@@ -65,15 +66,6 @@ fn try_fetch(name: &str) -> io::Result<File> {
         return Err(ErrorKind::PermissionDenied.into());
     }
     uninterrupted(|| receive(&giver))
-}
-
-fn uninterrupted<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    loop {
-        match call() {
-            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
-            outcome => return outcome,
-        }
-    }
 }
 
 fn is_same_user(socket: &UnixStream) -> bool {

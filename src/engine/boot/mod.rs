@@ -13,6 +13,7 @@ mod managed;
 mod own;
 pub mod pmi;
 mod pmix;
+pub mod seat;
 mod streams;
 pub mod ticket;
 

@@ -1,15 +1,16 @@
 //! Joining a job of our own launcher: a few system calls, and no wait for any other rank.
 
 use std::fs::File;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
-use super::control::{self, Control, Seat, State};
+use super::control::{self, Control};
 use super::handout::{self, Handout};
+use super::seat::{Seat, State};
 use super::ticket::Ticket;
 use super::{Job, Starter, abort, allow_copies_by, lineage};
 use crate::group::Process;
+use crate::sys::descriptor;
 use crate::{Result, ensure, error};
 
 /// Missing from the libc crate for most targets; the same on all that we build for.
@@ -74,13 +75,10 @@ fn launcher_descriptor(ticket: &Ticket, descriptor: RawFd) -> String {
 
 /// The inherited descriptor or, where a parent has closed that, the launcher's own.
 fn open_memory(ticket: &Ticket) -> Result<File> {
-    let mut status = MaybeUninit::<libc::stat64>::uninit();
-    // SAFETY: `fstat64` accepts any number, and has filled `status` when it succeeds. A descriptor with
-    // the ticket's inode is the one that the launcher left for this library, so nothing else owns it.
-    unsafe {
-        if libc::fstat64(ticket.memory, status.as_mut_ptr()) == 0
-            && status.assume_init().st_ino == ticket.inode
-        {
+    if descriptor::status(ticket.memory).is_some_and(|status| status.st_ino == ticket.inode) {
+        // SAFETY: a descriptor with the ticket's inode is the one that the launcher left for this library, so
+        // nothing else owns it.
+        unsafe {
             libc::fcntl(ticket.memory, libc::F_SETFD, libc::FD_CLOEXEC);
             return Ok(File::from_raw_fd(ticket.memory));
         }

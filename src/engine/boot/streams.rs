@@ -3,10 +3,10 @@
 //! A rank's stdout is a pipe, which C would buffer fully and so lose in a crash. Making it line-buffered
 //! as the library loads gives what a terminal would, and leaves the last word to the program.
 
-use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 
 use super::ticket;
+use crate::sys::descriptor::is_of_kind;
 
 unsafe extern "C" {
     static stdin: *mut libc::FILE;
@@ -21,13 +21,10 @@ extern "C" fn buffer_by_line() {
     if std::env::var_os(ticket::VARIABLE).is_none() {
         return;
     }
-    let mut status = MaybeUninit::<libc::stat64>::uninit();
-    // SAFETY: `fstat64` has filled `status` when it succeeds. The C library sets up its streams before any
-    // constructor runs, and with no buffer given, glibc and musl only change a flag of a stream in use.
-    unsafe {
-        if libc::fstat64(libc::STDOUT_FILENO, status.as_mut_ptr()) == 0
-            && status.assume_init().st_mode & libc::S_IFMT == libc::S_IFIFO
-        {
+    if is_of_kind(libc::STDOUT_FILENO, libc::S_IFIFO) {
+        // SAFETY: the C library sets up its streams before any constructor runs, and with no buffer given, glibc
+        // and musl only change a flag of a stream in use.
+        unsafe {
             libc::fflush(stdout);
             libc::setvbuf(stdout, null_mut(), libc::_IOLBF, 0);
             // Only a read from a line-buffered stream flushes a prompt.

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::elements::{Elements, Reduction};
 use super::lane::Lane;
-use super::order::Order;
+use super::order::{Order, doublings};
 use super::team::Allreduce;
 
 /// Halving takes twice the steps, which pays once copying and combining outweigh a message's latency.
@@ -106,10 +106,6 @@ impl Butterfly<'_> {
         self.root.filter(|&root| self.order.player(root) == player).unwrap_or(self.order.first_rank(player))
     }
 
-    fn distances(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
-        (0..self.order.players.ilog2()).map(|step| 1 << step)
-    }
-
     /// Whether this rank, rather than its partner at `distance`, drops out on the way to the root.
     fn hands_over(&self, distance: usize) -> bool {
         self.root.is_some_and(|root| (self.order.player(root) ^ self.player()) & distance != 0)
@@ -117,7 +113,7 @@ impl Butterfly<'_> {
 
     async fn double(&mut self) {
         let all = 0..self.output.count;
-        for distance in self.distances() {
+        for distance in doublings(self.order.players) {
             let partner = self.rank_of(self.player() ^ distance);
             if self.hands_over(distance) {
                 self.lane.send(&self.how.buffer(self.partial), partner).await;
@@ -130,7 +126,7 @@ impl Butterfly<'_> {
     async fn halve_and_double(&mut self) {
         let mut kept = 0..self.output.count;
         let mut steps = SmallVec::<[_; 8]>::new();
-        for distance in self.distances() {
+        for distance in doublings(self.order.players) {
             let middle = kept.start + (kept.end - kept.start) / 2;
             let (low, high) = (kept.start..middle, middle..kept.end);
             let given;

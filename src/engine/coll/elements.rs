@@ -6,9 +6,14 @@ use crate::datatype::Buffer;
 use crate::op::Reducer;
 use crate::sys::Address;
 
+/// Bounds the room for what a datatype leaves out of a structure, as a resized type may have any extent.
+const LONGEST_PADDING: u64 = 1 << 20;
+
 /// Uninitialised bytes, aligned for any element type.
 pub struct Scratch {
-    memory: Vec<MaybeUninit<Aligned>>,
+    /// Its bytes are reached only through `start`.
+    _memory: Vec<MaybeUninit<Aligned>>,
+    start: Address,
     len: usize,
 }
 
@@ -17,7 +22,8 @@ struct Aligned(#[expect(dead_code, reason = "gives the type its size")] [u8; 16]
 
 impl Scratch {
     pub fn new(len: usize) -> Self {
-        Self { memory: Vec::with_capacity(len.div_ceil(size_of::<Aligned>())), len }
+        let mut memory = Vec::with_capacity(len.div_ceil(size_of::<Aligned>()));
+        Self { start: Address::of(memory.as_mut_ptr()), _memory: memory, len }
     }
 
     /// A packed copy of `data`.
@@ -28,7 +34,7 @@ impl Scratch {
     }
 
     pub fn start(&self) -> Address {
-        Address::of(self.memory.as_ptr())
+        self.start
     }
 
     /// Valid for as long as the scratch space lives.
@@ -93,11 +99,12 @@ impl Reduction {
     pub(super) fn scratch(&self, count: u64) -> (Scratch, Elements) {
         let datatype = self.reducer.datatype();
         let (lowest, len) = datatype.span(count);
-        // User functions may copy whole structures, padding and all.
-        let padding = datatype.extent().unsigned_abs().min(64) as usize;
-        let misalignment = lowest.rem_euclid(size_of::<Aligned>() as i64);
-        let scratch = Scratch::new(misalignment as usize + len + padding);
-        let base = scratch.start().offset(misalignment - lowest);
+        // User functions may copy whole structures, with the members that the datatype leaves out.
+        let padding = datatype.extent().unsigned_abs().min(LONGEST_PADDING) as i64;
+        let lead = datatype.true_lb().saturating_sub(datatype.lb()).clamp(0, padding);
+        let misalignment = (lowest - lead).rem_euclid(size_of::<Aligned>() as i64);
+        let scratch = Scratch::new(len.saturating_add((misalignment + lead + padding) as usize));
+        let base = scratch.start().offset(misalignment + lead - lowest);
         (scratch, Elements { base, count })
     }
 

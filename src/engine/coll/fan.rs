@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::elements::Scratch;
 use super::lane::Lane;
+use super::order::doublings;
 use crate::datatype::Buffer;
 use crate::progress::Flight;
 
@@ -17,7 +18,7 @@ impl Lane {
     /// Dissemination: after the step at distance `d`, a rank has heard from the `2d` ranks before it.
     pub async fn barrier(&self) {
         let (rank, size) = (self.rank(), self.size());
-        for distance in (0..).map(|step| 1 << step).take_while(|&distance| distance < size) {
+        for distance in doublings(size) {
             let (to, from) = ((rank + distance) % size, (rank + size - distance) % size);
             self.exchange(&Buffer::EMPTY, to, &Buffer::EMPTY, from).await;
         }

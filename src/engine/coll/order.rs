@@ -7,6 +7,12 @@
 /// A context has 24 bits for a process.
 const MOST_LEVELS: usize = 25;
 
+/// 1, 2, 4 and so on, below `limit`.
+#[inline]
+pub(super) fn doublings(limit: usize) -> impl Iterator<Item = usize> {
+    (0..limit.next_power_of_two().ilog2()).map(|step| 1 << step)
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Order {
     pub players: usize,

@@ -3,6 +3,7 @@
 
 use super::elements::{Elements, Reduction};
 use super::lane::Lane;
+use super::order::doublings;
 
 impl Lane {
     pub(super) async fn scan(&self, how: &Reduction) {
@@ -24,7 +25,7 @@ impl Lane {
     /// Turns `total` from this rank's input into its inclusive prefix, showing each earlier part to `saw`.
     async fn accumulate(&self, how: &Reduction, total: Elements, mut saw: impl FnMut(Elements)) {
         let (_keep, earlier) = how.scratch(total.count);
-        for distance in (0..).map(|step| 1 << step).take_while(|&distance| distance < self.size()) {
+        for distance in doublings(self.size()) {
             let later = Some(self.rank() + distance).filter(|&later| later < self.size());
             let send = later.map(|later| self.send(&how.buffer(total), later));
             let Some(source) = self.rank().checked_sub(distance) else {

@@ -4,6 +4,7 @@
 use super::Neighbours;
 use super::elements::Scratch;
 use super::lane::Lane;
+use super::order::doublings;
 use crate::datatype::Buffer;
 
 /// Relaying saves messages at the price of two more copies, which pays for many short blocks.
@@ -56,7 +57,7 @@ impl Lane {
             |first: usize, count: usize| packed.part(starts[first], starts[first + count] - starts[first]);
 
         run(0, 1).copy_from(block(0));
-        for held in (0..).map(|step| 1 << step).take_while(|&held| held < size) {
+        for held in doublings(size) {
             let count = held.min(size - held);
             self.exchange(
                 &run(0, count),

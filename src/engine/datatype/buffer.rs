@@ -51,6 +51,11 @@ impl Buffer {
         self.len == 0
     }
 
+    /// No more than the first `len` bytes of the stream.
+    pub fn cut_to(self, len: usize) -> Self {
+        Self { len: self.len.min(len), ..self }
+    }
+
     /// Where the stream is, if it lies in memory as it is.
     #[inline]
     pub fn contiguous(&self) -> Option<Address> {

@@ -25,7 +25,7 @@ pub use external::Converter;
 pub use primitive::{Form, Primitive};
 pub use progression::Progression;
 pub use recipe::{Field, Lengths, Recipe, Unit};
-pub use runs::{Run, Runs};
+pub use runs::{Run, Runs, Series};
 pub use scalar::Scalar;
 pub use signature::{Measure, Tally};
 

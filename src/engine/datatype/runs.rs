@@ -16,6 +16,21 @@ impl Run {
     }
 }
 
+/// `count` equally long runs, `stride` bytes apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Series {
+    pub first: Run,
+    pub count: u64,
+    pub stride: i64,
+}
+
+impl Series {
+    pub fn last(self) -> Run {
+        let shift = self.stride.wrapping_mul(self.count as i64 - 1);
+        Run { offset: self.first.offset.wrapping_add(shift), ..self.first }
+    }
+}
+
 /// The longest runs that make up a range of the stream, in stream order. Starting anywhere is
 /// cheap, so to resume later, keep only a position.
 #[derive(Clone)]
@@ -30,6 +45,29 @@ pub struct Runs<'a> {
 impl<'a> Runs<'a> {
     pub(super) fn new(root: &'a Layout, range: Range<u64>) -> Self {
         Self { root, unvisited: range.start..range.end.min(root.size), innermost: None, ahead: None }
+    }
+
+    /// The same runs, where those of a strided loop come as one series, in constant time.
+    pub fn in_series(mut self) -> impl Iterator<Item = Series> + 'a {
+        std::iter::from_fn(move || self.next().map(|first| self.series_from(first)))
+    }
+
+    /// The loop's last block stays `ahead`, as it may join the run that follows.
+    fn series_from(&mut self, first: Run) -> Series {
+        let (Some(ahead), Some((Node::Strided { count, stride, child }, _, index))) =
+            (&mut self.ahead, &mut self.innermost)
+        else {
+            return Series { first, count: 1, stride: 0 };
+        };
+        let (count, stride) = (*count, *stride);
+        let in_step =
+            [first.len, ahead.len] == [child.size; 2] && first.offset.wrapping_add(stride) == ahead.offset;
+        let whole_blocks = (self.unvisited.end - self.unvisited.start) / child.size;
+        let skipped = if in_step { whole_blocks.min(count - *index) } else { 0 };
+        *index += skipped;
+        self.unvisited.start += skipped * child.size;
+        ahead.offset = ahead.offset.wrapping_add(stride.wrapping_mul(skipped as i64));
+        Series { first, count: 1 + skipped, stride }
     }
 
     fn seek(&mut self) -> Run {

@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 type Entries = Vec<(Primitive, i64)>;
 
 /// Marks the last byte of a type's extent, which types built on it must cover. No generated type holds this one.
-const PADDING: Primitive = Primitive::Byte;
+const PADDING: Primitive = Primitive::Uint8;
 
 fn bounds(entries: &Entries) -> (i64, i64) {
     let of = |marker| entries.iter().filter(move |entry| entry.0 == marker).map(|entry| entry.1);
@@ -219,6 +219,8 @@ proptest! {
         let runs: Vec<Run> = datatype.runs(start as u64..(start + len) as u64).collect();
         prop_assert!(runs.iter().flat_map(|run| run.offset..run.end()).eq(offsets.iter().copied()));
         prop_assert!(runs.windows(2).all(|pair| pair[0].end() != pair[1].offset));
+        let expand = |Series { first, count, stride }| (0..count as i64).map(move |i| Run { offset: first.offset + i * stride, ..first });
+        prop_assert!(datatype.runs(start as u64..(start + len) as u64).in_series().flat_map(expand).eq(runs));
 
         let mut packed = vec![0u8; len];
         // SAFETY: the range is inside the buffer, and `packed` is as long.

@@ -1,3 +1,5 @@
+//! Checks groups against plain lists of processes.
+
 use super::*;
 use crate::Class;
 

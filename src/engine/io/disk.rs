@@ -9,9 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use crate::sys::Address;
-
-/// One call moves less than 2 GiB.
-const LONGEST_CALL: usize = 1 << 30;
+use crate::sys::descriptor::{LONGEST_CALL, uninterrupted};
 
 const CLOSED: RawFd = -1;
 
@@ -31,14 +29,9 @@ pub(super) struct RangeLock<'a> {
     _turn: MutexGuard<'a, ()>,
 }
 
-/// Repeats a system call for as long as signals interrupt it.
+/// Makes a system call that fails with a negative result.
 fn retry(mut call: impl FnMut() -> isize) -> io::Result<usize> {
-    loop {
-        match usize::try_from(call()).map_err(|_| io::Error::last_os_error()) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            outcome => return outcome,
-        }
-    }
+    uninterrupted(|| usize::try_from(call()).map_err(|_| io::Error::last_os_error()))
 }
 
 impl Disk {
@@ -149,10 +142,18 @@ impl Disk {
         #[cfg(target_pointer_width = "64")]
         const FCNTL: libc::c_long = libc::SYS_fcntl;
 
-        // SAFETY: the structure holds only integers.
-        let mut lock: libc::flock64 = unsafe { std::mem::zeroed() };
-        (lock.l_type, lock.l_whence) = (kind as _, libc::SEEK_SET as _);
-        (lock.l_start, lock.l_len) = (range.start as i64, (range.end - range.start) as i64);
+        /// The kernel's `flock64`, which the libc crate lacks on MIPS.
+        #[repr(C)]
+        struct Lock {
+            kind: i16,
+            whence: i16,
+            start: i64,
+            len: i64,
+            pid: libc::pid_t,
+        }
+
+        let (start, len) = (range.start as i64, (range.end - range.start) as i64);
+        let lock = Lock { kind: kind as i16, whence: libc::SEEK_SET as i16, start, len, pid: 0 };
         // SAFETY: the kernel only reads `lock`.
         retry(|| unsafe { libc::syscall(FCNTL, self.descriptor(), libc::F_OFD_SETLKW, &raw const lock) }
             as isize)

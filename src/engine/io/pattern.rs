@@ -2,6 +2,12 @@
 #![forbid(unsafe_code)]
 
 use std::ops::Range;
+use std::rc::Rc;
+
+use crate::datatype::{Datatype, Field, Primitive, Recipe, Series, Unit};
+
+/// Fewer blocks than this do not repay a datatype of their own.
+const SHORTEST_VECTOR: u32 = 16;
 
 /// `count` blocks of `len` bytes, `stride` apart, from `start`.
 #[derive(Clone, Copy, Default)]
@@ -13,22 +19,40 @@ pub(super) struct Blocks {
     count: u32,
 }
 
-/// Describes ascending ranges. Regular ones take constant space.
-pub(super) fn describe(ranges: impl Iterator<Item = Range<usize>>) -> Vec<Blocks> {
+/// Describes ascending series, measured from `origin`. Regular ones take constant space.
+pub(super) fn describe(series: impl Iterator<Item = Series>, origin: u64) -> Vec<Blocks> {
     let mut pattern: Vec<Blocks> = Vec::new();
-    for range in ranges {
-        let (start, len) = (range.start as u32, range.len() as u32);
-        match pattern.last_mut() {
-            Some(last) if last.len == len && last.count == 1 => {
-                (last.stride, last.count) = (start - last.start, 2)
-            }
-            Some(last) if last.len == len && last.start + last.count * last.stride == start => {
-                last.count += 1
-            }
-            _ => pattern.push(Blocks { start, len, stride: 0, count: 1 }),
+    for Series { first, count, stride } in series {
+        let (start, len) = ((first.offset as u64 - origin) as u32, first.len as u32);
+        match pattern.last_mut().filter(|last| last.len == len && count == 1) {
+            Some(last) if last.count == 1 => (last.stride, last.count) = (start - last.start, 2),
+            Some(last) if last.start + last.count * last.stride == start => last.count += 1,
+            _ => pattern.push(Blocks { start, len, stride: stride as u32, count: count as u32 }),
         }
     }
     pattern
+}
+
+/// The datatype that picks a pattern's bytes out of a window.
+pub(super) fn datatype(pattern: &[Blocks]) -> Rc<Datatype> {
+    let byte = Datatype::primitive(Primitive::Byte);
+    let build = |recipe| Datatype::new(recipe).expect("a window is far below a datatype's limits");
+    let mut fields = Vec::new();
+    for blocks @ &Blocks { start, len, stride, count } in pattern {
+        if count < SHORTEST_VECTOR {
+            let field = |it: Range<usize>| Field {
+                length: len.into(),
+                displacement: it.start as i64,
+                of: byte.clone(),
+            };
+            fields.extend(expand(std::slice::from_ref(blocks)).map(field));
+        } else {
+            let [count, length, stride] = [count, len, stride].map(i64::from);
+            let of = build(Recipe::Vector { count, length, stride, unit: Unit::Bytes, of: byte.clone() });
+            fields.push(Field { length: 1, displacement: start.into(), of });
+        }
+    }
+    build(Recipe::Struct(fields))
 }
 
 /// The ranges that a pattern describes.
@@ -89,20 +113,28 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::datatype::Run;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn patterns_and_coverage_keep_exactly_their_bytes(
-            steps in proptest::collection::vec((0..3usize, prop_oneof![1..3usize, 60..200usize]), 0..40)
+            steps in proptest::collection::vec((0..3usize, prop_oneof![1..3usize, 60..200usize], 1..20usize), 0..20)
         ) {
             let mut end = 0;
-            let ranges = Vec::from_iter(steps.into_iter().map(|(gap, len)| {
+            let ranges = Vec::from_iter(steps.into_iter().flat_map(|(gap, len, times)| vec![(gap, len); times]).map(|(gap, len)| {
                 end += gap + len;
                 end - len..end
             }));
-            prop_assert!(expand(&describe(ranges.iter().cloned())).eq(ranges.iter().cloned()));
+            let alone = |range: &Range<usize>| {
+                Series { first: Run { offset: range.start as i64 + 7, len: range.len() as u64 }, count: 1, stride: 0 }
+            };
+            let pattern = describe(ranges.iter().map(alone), 7);
+            prop_assert!(expand(&pattern).eq(ranges.iter().cloned()));
+            let datatype = datatype(&pattern);
+            let picked = datatype.runs(0..datatype.size()).flat_map(|run| run.offset as usize..run.end() as usize);
+            prop_assert!(picked.eq(ranges.iter().cloned().flatten()));
             let mut coverage = Coverage::new(end);
             ranges.iter().cloned().for_each(|range| coverage.add(range));
             prop_assert!(coverage.ranges().flatten().eq(ranges.into_iter().flatten()));

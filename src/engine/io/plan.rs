@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::Direction;
 use super::hints::{Hints, Policy};
 use crate::coll::Lane;
+use crate::datatype::Series;
 
 /// With fewer runs than one in this many bytes of the file, a system call for each costs less than
 /// an exchange.
@@ -27,13 +28,21 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn of(mut extents: impl Iterator<Item = Range<u64>>) -> Self {
-        let Some(hull) = extents.next() else { return Self::default() };
-        extents.fold(Self { hull, runs: 1, ascends: true }, |Self { hull, runs, ascends }, next| Self {
-            ascends: ascends && next.start >= hull.end,
-            hull: hull.start.min(next.start)..hull.end.max(next.end),
-            runs: runs + 1,
-        })
+    pub fn of(series: impl Iterator<Item = Series>) -> Self {
+        let alone = |series: Series| {
+            let (first, last) = (series.first, series.last());
+            Self {
+                hull: first.offset.min(last.offset) as u64..first.end().max(last.end()) as u64,
+                runs: series.count,
+                ascends: series.count == 1 || series.stride >= first.len as i64,
+            }
+        };
+        let joined = series.map(alone).reduce(|before, next| Self {
+            hull: before.hull.start.min(next.hull.start)..before.hull.end.max(next.hull.end),
+            runs: before.runs + next.runs,
+            ascends: before.ascends && next.ascends && next.hull.start >= before.hull.end,
+        });
+        joined.unwrap_or_default()
     }
 }
 

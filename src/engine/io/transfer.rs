@@ -122,7 +122,7 @@ impl Transfer {
         lock::unlocked(|| {
             let hull = route
                 .atomic
-                .then(|| Survey::of(route.view.extents(chunks.left())).hull)
+                .then(|| Survey::of(route.view.series(chunks.left())).hull)
                 .filter(|hull| !hull.is_empty());
             let lock =
                 hull.map(|hull| file.disk.lock(hull, route.direction == Direction::Write)).transpose()?;
@@ -141,7 +141,7 @@ impl Transfer {
         let (disk, mut outcome) = (&file.disk, Ok(()));
         loop {
             let chunk = chunks.begin();
-            let survey = Survey::of(view.extents(chunk.clone()));
+            let survey = Survey::of(view.series(chunk.clone()));
             let (plan, more) =
                 Plan::agree(lane, &survey, hints, *direction, chunk.end < chunks.left().end).await;
             let mut moved = Ok(0);

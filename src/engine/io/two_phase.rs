@@ -7,7 +7,7 @@
 //!                                                         <----   data, cut at the end of the file
 //! ```
 //!
-//! A rank holds one round of its own data, and an aggregator one window and one client's part of it.
+//! A rank holds one round of its own data, and an aggregator one window.
 //! After an error a rank carries on with the messages, so that nobody hangs.
 
 use std::io;
@@ -54,6 +54,15 @@ struct Share {
 unsafe fn buffer_of<T>(values: *const [T]) -> Buffer {
     // SAFETY: the caller's promise.
     unsafe { Buffer::bytes(Address::of(values.cast::<T>()), values.len() * size_of::<T>()) }
+}
+
+/// The bytes of a window's image that a pattern describes. It is valid for as long as the image lives.
+fn pick(image: &Scratch, pattern: &[Blocks]) -> Buffer {
+    let datatype = pattern::datatype(pattern);
+    let (first, len) = datatype.span(1);
+    assert!(first as usize + len <= image.all().len(), "a pattern lies within its window");
+    // SAFETY: just checked; callers await their transfers while they hold the image.
+    unsafe { Buffer::new(image.start(), 1, &datatype) }
 }
 
 impl Exchange<'_> {
@@ -117,11 +126,8 @@ impl Exchange<'_> {
         let share = |&Window { aggregator, ref extent }: &Window| {
             let start = self.view.first_from(extent.start, self.range.clone());
             let end = self.view.first_from(extent.end, start..self.range.end);
-            let relative = |origin: u64| {
-                move |part: Range<u64>| (part.start - origin) as usize..(part.end - origin) as usize
-            };
-            let pattern = pattern::describe(self.view.extents(start..end).map(relative(extent.start)));
-            let part = relative(self.range.start)(start..end);
+            let pattern = pattern::describe(self.view.series(start..end), extent.start);
+            let part = (start - self.range.start) as usize..(end - self.range.start) as usize;
             let stage = self.data.contiguous().is_none().then(|| Scratch::new(part.len()));
             Share { aggregator, header: [pattern.len() as u32], pattern, part, stage }
         };
@@ -154,15 +160,11 @@ impl Exchange<'_> {
 
     async fn gather(&self, window: &Window) -> (Scratch, Coverage) {
         let len = (window.extent.end - window.extent.start) as usize;
-        let (image, stage, mut coverage) = (Scratch::new(len), Scratch::new(len), Coverage::new(len));
+        let (image, mut coverage) = (Scratch::new(len), Coverage::new(len));
         for client in self.plan.clients(window) {
             let pattern = self.receive_pattern(client).await;
-            self.lane.receive(&stage.all(), client).await;
-            pattern::expand(&pattern).fold(0, |position, range| {
-                image.part(range.start, range.len()).copy_from(&stage.part(position, range.len()));
-                coverage.add(range.clone());
-                position + range.len()
-            });
+            self.lane.receive(&pick(&image, &pattern), client).await;
+            pattern::expand(&pattern).for_each(|range| coverage.add(range));
         }
         (image, coverage)
     }
@@ -179,18 +181,15 @@ impl Exchange<'_> {
 
     async fn serve(&self, window: &Window) -> io::Result<()> {
         let len = (window.extent.end - window.extent.start) as usize;
-        let (image, stage) = (Scratch::new(len), Scratch::new(len));
+        let image = Scratch::new(len);
         // SAFETY: the image is that long.
         let read = lock::unlocked(|| unsafe { self.disk.read(window.extent.start, image.start(), len) });
         let available = *read.as_ref().unwrap_or(&0);
         for client in self.plan.clients(window) {
             let pattern = self.receive_pattern(client).await;
-            let total = pattern::expand(&pattern).fold(0, |position, range| {
-                let len = range.end.min(available).saturating_sub(range.start);
-                stage.part(position, len).copy_from(&image.part(range.start, len));
-                position + len
-            });
-            self.replies.send(&stage.part(0, total), client).await;
+            let before_end = |range: Range<usize>| range.end.min(available).saturating_sub(range.start);
+            let total = if available == len { len } else { pattern::expand(&pattern).map(before_end).sum() };
+            self.replies.send(&pick(&image, &pattern).cut_to(total), client).await;
         }
         read.map(drop)
     }

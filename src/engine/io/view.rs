@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::datatype::{Datatype, Primitive, Progression};
+use crate::datatype::{Datatype, Primitive, Progression, Run, Series};
 use crate::{Result, ensure, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,6 +134,14 @@ impl View {
         self.tile.runs(range).map(|run| {
             let start = self.displacement.wrapping_add_signed(run.offset);
             start..start + run.len
+        })
+    }
+
+    /// As [`Self::extents`], for those who need not visit each.
+    pub(super) fn series(&self, range: Range<u64>) -> impl Iterator<Item = Series> + '_ {
+        self.tile.runs(range).in_series().map(|series| {
+            let offset = series.first.offset.wrapping_add_unsigned(self.displacement);
+            Series { first: Run { offset, ..series.first }, ..series }
         })
     }
 

@@ -1,3 +1,5 @@
+//! Checks the reduction loops against plain arithmetic.
+
 use super::half::Half;
 use super::*;
 use crate::Class;

@@ -59,7 +59,7 @@ impl Messenger {
             let header = Packet::Eager { envelope, len: len as u32 }.encode();
             // SAFETY: the transport gives room for `len` bytes, at most the buffer's length.
             let pack = |to, len| unsafe { self.couriers[peer.index()].pack(buffer, 0, to, len) };
-            sent = self.transport.send(peer, header, len, pack);
+            sent = self.transport.send(peer, header, len.min(self.transport.record_len(peer, buffer)), pack);
             if sent == Some(len) {
                 return None;
             }
@@ -203,7 +203,8 @@ impl Messenger {
         let Transfer { buffer, peer, moved, stage, .. } = &mut self.transfers[id];
         // SAFETY: `end` is within the buffer, and the transport gives room for `len` bytes.
         let pack = |to, len| unsafe { self.couriers[peer.index()].pack(buffer, *moved, to, len) };
-        *moved += self.transport.send(*peer, packet.encode(), end - *moved, pack)?;
+        let len = (end - *moved).min(self.transport.record_len(*peer, buffer));
+        *moved += self.transport.send(*peer, packet.encode(), len, pack)?;
         *stage = Stage::Sending;
         Some(*moved)
     }

@@ -48,7 +48,7 @@ impl Engine {
             messenger: RefCell::new(messenger),
             tasks: Tasks::default(),
             service: Cell::new(None),
-            pace: Pace::new(host.crowded, host.ranks_per_core),
+            pace: Pace::new(host),
             witness,
             drowsy: Cell::new(false),
             sleepers: Cell::new(0),

@@ -6,7 +6,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use crate::boot::cores;
 use crate::sys::lock;
+use crate::transport::Host;
 
 /// About 15 µs: many message latencies, and little beside a time slice.
 const SPINS: u32 = 400;
@@ -33,6 +35,10 @@ const HOGGED_PER_RANK: Duration = Duration::from_micros(100);
 /// one in this many of the yields that begin a wait.
 const TIMED_YIELDS: u32 = 8;
 
+/// Crowded ranks do best when neighbours run at once, on different cores: a ring of 8 ranks on 2 cores is a
+/// seventh quicker. While no core is hogged, a rank returns to its place in that order once in this many yields.
+const YIELDS_PER_DEAL: u32 = 256;
+
 /// The most waits that go without yielding before one tries again.
 const LONGEST_ABSTINENCE: u32 = 4096;
 
@@ -40,6 +46,8 @@ const LONGEST_ABSTINENCE: u32 = 4096;
 const YIELDS_BEFORE_READING: u32 = 8;
 
 pub(super) struct Pace {
+    host: &'static Host,
+    /// The host's, one load nearer.
     crowded: bool,
     hogged: Duration,
     /// Whether the last yield found another process waiting for this core.
@@ -69,11 +77,12 @@ impl Lull {
 }
 
 impl Pace {
-    pub fn new(crowded: bool, ranks_per_core: usize) -> Self {
-        let zero = || Cell::new(0);
+    pub fn new(host: &'static Host) -> Self {
+        let (zero, crowded) = (|| Cell::new(0), host.crowded);
         Self {
+            host,
             crowded,
-            hogged: HOGGED + HOGGED_PER_RANK * ranks_per_core as u32,
+            hogged: HOGGED + HOGGED_PER_RANK * host.ranks_per_core as u32,
             sharing: Cell::new(crowded),
             abstain: zero(),
             backoff: zero(),
@@ -115,6 +124,9 @@ impl Pace {
         }
         lull.yields += 1;
         self.yields.update(|yields| yields.wrapping_add(1));
+        if self.crowded && self.backoff.get() == 0 && self.yields.get().is_multiple_of(YIELDS_PER_DEAL) {
+            cores::go_to_dealt_cpu(self.host.own_seat, self.host.processes.len());
+        }
         if self.crowded
             && lull.yields == 1
             && self.backoff.get() == 0

@@ -34,18 +34,6 @@ impl Engine {
         self.pace.direct_looks()
     }
 
-    /// Waits for news that comes through shared memory, at first without looking for anything else.
-    #[inline(always)]
-    pub fn spin_until(&self, mut done: impl FnMut() -> bool) {
-        for _ in 0..self.direct_looks() {
-            if done() {
-                return;
-            }
-            std::hint::spin_loop();
-        }
-        self.wait_until(&mut done);
-    }
-
     /// As [`Self::wait_for`]. `done` is not called again once it has returned true.
     #[inline(never)]
     pub fn wait_until(&self, done: &mut dyn FnMut() -> bool) {

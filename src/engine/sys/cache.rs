@@ -5,6 +5,14 @@ use super::Address;
 /// Whether [`copy_past_cache`] differs from a plain copy.
 pub const CAN_BYPASS: bool = cfg!(target_arch = "x86_64");
 
+const LINE: usize = 64;
+
+/// The lines of the `len` bytes that begin at the start of one.
+#[inline(always)]
+pub fn lines(start: Address, len: usize) -> impl Iterator<Item = Address> {
+    (0..len.div_ceil(LINE)).map(move |line| start.plus(line * LINE))
+}
+
 /// Starts fetching a line that this core will soon write.
 #[inline(always)]
 pub fn prefetch_for_writing(line: Address) {
@@ -27,12 +35,17 @@ pub fn prefetch(line: Address) {
     let _ = line;
 }
 
-/// A fast clock in unknown units, for comparing short durations.
+/// A fast clock in unknown units, for comparing short durations. It waits for earlier stores to land.
 #[inline(always)]
 pub fn ticks() -> u64 {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the counter.
-    return unsafe { std::arch::x86_64::_rdtsc() };
+    // SAFETY: every x86-64 processor has these instructions.
+    return unsafe {
+        use std::arch::x86_64::{_mm_lfence, _mm_mfence, _rdtsc};
+        _mm_mfence();
+        _mm_lfence();
+        _rdtsc()
+    };
     #[cfg(not(target_arch = "x86_64"))]
     0
 }
@@ -44,7 +57,6 @@ pub fn ticks() -> u64 {
 /// `from` is readable and `to` writable for `len` bytes, and they do not overlap.
 #[inline]
 pub unsafe fn copy_past_cache(to: Address, from: Address, len: usize) {
-    const LINE: usize = 64;
     let head = (to.value().wrapping_neg() % LINE).min(len);
     let body = if CAN_BYPASS { (len - head) / LINE * LINE } else { 0 };
     // SAFETY: the three parts make up the caller's range, and the body is whole aligned lines.

@@ -1,15 +1,14 @@
 //! The global lock. Whoever holds it may touch all MPI state, which is why that state needs only `Cell`,
 //! `RefCell` and `Rc`. Below `MPI_THREAD_MULTIPLE` the program promises as much, and the lock is skipped.
 
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use once_cell::sync::Lazy;
-
-use super::call;
 use super::mutex::Mutex;
+use super::{call, timing};
 
-static LOCK: Lazy<Mutex> = Lazy::new(Mutex::default);
+static LOCK: LazyLock<Mutex> = LazyLock::new(Mutex::default);
 
 /// What entering and leaving the library involve. One word, so that neither costs more than one test.
 /// Locking is on until a thread level is known: any thread may make the calls that are legal before `MPI_Init`.
@@ -41,7 +40,7 @@ pub fn enter() -> Guard {
     #[inline(never)]
     fn dutifully() {
         if has(TIMING) {
-            call::start_clock();
+            timing::start_clock();
         }
         acquire();
     }
@@ -63,7 +62,7 @@ impl Drop for Guard {
         #[inline(never)]
         fn dutifully() {
             if has(TIMING) {
-                call::stop_clock();
+                timing::stop_clock();
             }
             release();
         }
@@ -90,11 +89,13 @@ pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
     outside()
 }
 
-/// Turns locking on or off. The caller is inside the library, and no other thread is.
+/// Turns locking on or off. The caller is inside the library and, if this changes anything, no other thread is.
 pub fn set_needed(needed: bool) {
-    release();
-    set(LOCKING, needed);
-    acquire();
+    if needed != is_needed() {
+        release();
+        set(LOCKING, needed);
+        acquire();
+    }
 }
 
 /// Turns the timing of calls on or off. The caller holds the lock.

@@ -1,8 +1,9 @@
-//! Thin layers over the kernel and raw memory. Most of the engine's `unsafe` lives here.
+//! Thin layers over the kernel and raw memory.
 
 mod address;
 pub mod cache;
 pub mod call;
+pub mod descriptor;
 pub mod library;
 pub mod lock;
 pub mod mapping;
@@ -13,5 +14,6 @@ pub mod signals;
 pub mod slab;
 pub mod sync;
 pub mod threads;
+pub mod timing;
 
 pub use address::Address;

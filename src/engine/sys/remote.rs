@@ -6,9 +6,7 @@ use std::iter::once;
 use smallvec::SmallVec;
 
 use super::Address;
-
-/// One call moves less than 2 GiB.
-const LONGEST_CALL: usize = 1 << 30;
+use super::descriptor::LONGEST_CALL;
 
 /// The most runs that go into one call. The kernel would take 1024, which is a lot for a stack.
 const MOST_RUNS: usize = 256;
@@ -39,13 +37,6 @@ impl RemoteMemory {
     pub unsafe fn read(self, remote: Address, local: Address, len: usize) -> io::Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.copy_runs(Direction::Read, once((remote, len)), once((local, len))) }
-    }
-
-    /// # Safety
-    /// The other process has offered `len` bytes at `remote` for writing.
-    pub unsafe fn write(self, remote: Address, local: Address, len: usize) -> io::Result<()> {
-        // SAFETY: the caller's promise; the kernel checks that `local` is readable.
-        unsafe { self.copy_runs(Direction::Write, once((remote, len)), once((local, len))) }
     }
 
     /// Copies between two lists of runs, as far as the shorter goes.

@@ -13,12 +13,13 @@ use crate::sys::{Address, cache};
 /// Below this, the fence after a bypass costs more than it saves.
 const SHORTEST_BYPASS: usize = 4 << 10;
 
-/// One copy in this many tries the way that is not in favour.
+/// One copy in this many begins with a trial of both ways, on this many bytes each.
 const TRIAL_PERIOD: u32 = 64;
+const TRIAL_BYTES: usize = SHORTEST_BYPASS / 2;
 
 #[derive(Clone, Copy, Default)]
 pub struct Courier {
-    /// Ticks per KiB with plain stores and with a bypass; zero until measured.
+    /// The ticks of a trial with plain stores and with a bypass; zero until measured.
     costs: [u32; 2],
     copies: u32,
 }
@@ -35,28 +36,60 @@ impl Courier {
             if len < SHORTEST_BYPASS || !cache::CAN_BYPASS {
                 data.pack(offset, to, len);
             } else {
-                self.pack_timed(data, offset, to, len);
+                self.pack_long(data, offset, to, len);
             }
         }
     }
 
+    /// # Safety
+    /// As for [`Buffer::pack`], with at least [`SHORTEST_BYPASS`] bytes.
     #[inline(never)]
-    unsafe fn pack_timed(&mut self, data: &Buffer, offset: usize, to: Address, len: usize) {
+    unsafe fn pack_long(&mut self, data: &Buffer, offset: usize, to: Address, len: usize) {
         self.copies = self.copies.wrapping_add(1);
-        // A bypass shifts its cost to the reader, who must fetch from memory. Within one chiplet it looks up
-        // to twice as quick from here and is in truth slower; between two it looks four times as quick.
+        let tried = if self.copies.is_multiple_of(TRIAL_PERIOD) { 2 * TRIAL_BYTES } else { 0 };
+        // SAFETY: the trial and the rest make up the caller's range, which is long enough for a trial.
+        unsafe {
+            if tried > 0 {
+                self.try_both_ways(data, offset, to);
+            }
+            let (offset, to, len) = (offset + tried, to.plus(tried), len - tried);
+            if self.bypass_pays() {
+                pack_past_cache(data, offset, to, len)
+            } else {
+                data.pack(offset, to, len)
+            }
+        }
+    }
+
+    /// A short bypass is mostly its fence, so it pays before it looks quicker. Plain stores take 0.4 times as long
+    /// within one chiplet, and 1.0 to 1.8 times as long between two.
+    fn bypass_pays(&self) -> bool {
         let [plain, bypassing] = self.costs;
-        let bypass = (2 * plain > 5 * bypassing) != self.copies.is_multiple_of(TRIAL_PERIOD);
-        let start = cache::ticks();
-        // SAFETY: the caller's promise.
-        unsafe { if bypass { pack_past_cache(data, offset, to, len) } else { data.pack(offset, to, len) } };
-        let sample = (cache::ticks().wrapping_sub(start).min(1 << 30) as u32 / (len >> 10) as u32).max(1);
-        // Page faults and interrupts only ever add time, so believe good news sooner than bad.
-        let cost = &mut self.costs[usize::from(bypass)];
-        *cost = match *cost {
-            old if old == 0 || sample < old / 2 => sample,
-            old => (3 * old + sample.min(2 * old) + 2) / 4,
-        };
+        5 * plain > 4 * bypassing
+    }
+
+    /// The bytes are staged first, so that the time is that of the stores alone, wherever the data came from.
+    #[cold]
+    unsafe fn try_both_ways(&mut self, data: &Buffer, offset: usize, to: Address) {
+        let mut staging = MaybeUninit::<[u8; 2 * TRIAL_BYTES]>::uninit();
+        let staged = Address::of(staging.as_mut_ptr());
+        // SAFETY: the caller's ranges and the staging area all hold two trials.
+        unsafe {
+            data.pack(offset, staged, 2 * TRIAL_BYTES);
+            let start = cache::ticks();
+            to.copy_from(staged, TRIAL_BYTES);
+            let middle = cache::ticks();
+            cache::copy_past_cache(to.plus(TRIAL_BYTES), staged.plus(TRIAL_BYTES), TRIAL_BYTES);
+            cache::finish_copies();
+            let samples = [middle.wrapping_sub(start), cache::ticks().wrapping_sub(middle)];
+            for (cost, sample) in self.costs.iter_mut().zip(samples) {
+                let sample = sample.clamp(1, 1 << 24) as u32;
+                // Page faults and interrupts only ever add time, so believe good news sooner than bad.
+                let first_or_far_better = *cost == 0 || sample < *cost / 4;
+                *cost =
+                    if first_or_far_better { sample } else { (3 * *cost + sample.min(2 * *cost) + 2) / 4 };
+            }
+        }
     }
 }
 
@@ -82,8 +115,9 @@ unsafe fn pack_past_cache(data: &Buffer, offset: usize, to: Address, len: usize)
 #[test]
 fn both_ways_copy_the_same_bytes_at_any_alignment() {
     let source: Vec<u8> = (0..3 * SHORTEST_BYPASS).map(|index| (index % 251) as u8).collect();
-    let mut courier = Courier::default();
     for shift in 0..2 * TRIAL_PERIOD as usize {
+        let costs = if shift < TRIAL_PERIOD as usize { [1, 1 << 20] } else { [1 << 20, 1] };
+        let mut courier = Courier { costs, copies: shift as u32 };
         let (mut target, len) = (vec![255; source.len()], SHORTEST_BYPASS + 7 * shift);
         // SAFETY: both vectors are longer than the ranges used.
         unsafe {

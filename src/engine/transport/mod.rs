@@ -10,11 +10,15 @@ pub use shm::{Bell, Claim, Fences, Host, Interest, Nap, Standing};
 
 use crate::Result;
 use crate::boot::Job;
+use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::Address;
 
 /// A payload of up to this length is never cut.
 pub const UNCUT_BYTES: usize = 40;
+
+/// Cutting a message into shorter records than this costs more than the overlap saves.
+const SHORTEST_CUT: usize = 8 << 10;
 
 /// Five words that the transport carries for the layer above.
 #[derive(Clone, Copy, Default)]
@@ -84,6 +88,18 @@ impl Transport {
         match self.host.seat(peer) {
             Some(seat) => self.shm.send(seat, header, len, fill),
             None => self.remote().send(peer, header, len, fill),
+        }
+    }
+
+    /// How much of `data` to offer to [`Self::send`] at a time. On one host the receiver copies a record out
+    /// while the sender fills the next, and neither has work while the other does the first or the last.
+    #[inline(always)]
+    pub fn record_len(&self, peer: Process, data: &Buffer) -> usize {
+        match (self.host.seat(peer), data.contiguous()) {
+            (None, _) => usize::MAX,
+            (_, Some(_)) => (data.len() / 2).max(SHORTEST_CUT),
+            // Packing takes several times as long as copying.
+            (_, None) => (data.len() / 8).max(SHORTEST_CUT),
         }
     }
 

@@ -47,7 +47,7 @@ impl Stats {
     /// Collective. Rank 0 prints.
     pub fn report(&self, everyone: &Comm) {
         lock::set_timed(false);
-        let costs = call::take_costs();
+        let costs = crate::sys::timing::take_costs();
         let mut words = vec![self.began.elapsed().as_nanos() as u64, costs.len() as u64];
         for (name, cost) in costs {
             words.extend([cost.calls, cost.time.as_nanos() as u64].iter().chain(&call::pack(name)));

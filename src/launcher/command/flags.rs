@@ -110,7 +110,10 @@ pub(super) fn suggestion(unknown: &str) -> Option<String> {
 }
 
 fn dashed(name: &str) -> String {
-    format!("{}{name}", if name.len() > 3 { "--" } else { "-" })
+    format!(
+        "{}{name}",
+        if name.len() <= 2 || matches!(name, "ppn" | "env" | "genv" | "rmk") { "-" } else { "--" }
+    )
 }
 
 pub fn help() -> String {

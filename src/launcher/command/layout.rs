@@ -1,21 +1,8 @@
 //! What `--bind-to`, `--map-by`, `-N` and `--cpu-set` ask for.
 
-use fastbox_engine::boot::cores::MAX_CPUS;
-
 use super::parse::count;
 use crate::Result;
-
-/// A part of a machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Thread,
-    Core,
-    /// The CPUs that share a cache of this level.
-    Cache(u8),
-    Numa,
-    Socket,
-    Host,
-}
+use crate::topology::{Unit, count_of};
 
 impl Unit {
     fn parse(flag: &str, name: &str) -> Result<Self> {
@@ -81,17 +68,6 @@ impl Layout {
 
     /// Where the count is for a part of a host, other hosts are taken to be like this one.
     pub fn ranks_per_host(&self) -> Option<u32> {
-        self.per_unit.map(|(ranks, unit)| ranks.saturating_mul(crate::placement::count_of(unit)))
+        self.per_unit.map(|(ranks, unit)| ranks.saturating_mul(count_of(unit)))
     }
-}
-
-/// Reads `0-3,8`, as users and the kernel write it, into ascending numbers.
-pub fn cpu_list(text: &str) -> Option<Vec<usize>> {
-    let mut cpus = std::collections::BTreeSet::new();
-    for range in text.trim().split(',') {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
-        cpus.extend((first <= last && last < MAX_CPUS).then_some(first..=last)?);
-    }
-    Some(cpus.into_iter().collect())
 }

@@ -5,9 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::slice::Iter;
 
 use super::flags::{self, Flag, Meaning};
-use super::{Action, Program, Request, Tags, Variable, hosts, layout, seconds};
+use super::{Action, Program, Request, Tags, Variable, hosts, seconds};
 use crate::Result;
 use crate::install::Abi;
+use crate::topology::{Unit, cpu_list};
 
 impl Request {
     pub fn parse(words: &[OsString]) -> Result<Self> {
@@ -57,7 +58,7 @@ impl Request {
             || [OsStr::new(&*name)].into_iter().chain(values.iter().copied()).map(OsString::from);
         match flag.meaning {
             Meaning::Ranks => program.ranks = count(&name, &text)?,
-            Meaning::RanksPerHost => self.layout.per_unit = Some((count(&name, &text)?, layout::Unit::Host)),
+            Meaning::RanksPerHost => self.layout.per_unit = Some((count(&name, &text)?, Unit::Host)),
             Meaning::Export => match split_at_equals(value) {
                 (key, Some(value)) => {
                     exports.push(variable(&name, &[key, value])?);
@@ -80,7 +81,7 @@ impl Request {
             Meaning::CpuList => {
                 let bad =
                     || failure!(USAGE, "{name} is \"{text}\", but must be a list of CPUs such as 0-3,8");
-                self.layout.cpus = Some(layout::cpu_list(&text).ok_or_else(bad)?);
+                self.layout.cpus = Some(cpu_list(&text).ok_or_else(bad)?);
             }
             Meaning::DisplayMap => self.display_map = true,
             Meaning::OpenMpiTags => self.tags = Some(Tags::OpenMpi),

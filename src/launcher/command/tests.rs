@@ -6,9 +6,9 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::flags::FLAGS;
-use super::layout::{Unit, cpu_list};
 use super::*;
 use crate::Failure;
+use crate::topology::{Unit, cpu_list};
 
 fn parse(line: &str) -> Result<Request> {
     let mut request = Request::parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>())?;

@@ -23,7 +23,6 @@ use crate::command::Request;
 use crate::os::{self, Children, Signals};
 use crate::{Failure, Result, placement};
 use spawn::Plan;
-pub use spawn::locate;
 
 /// These end the job.
 const ENDING: [c_int; 3] = [SIGINT, SIGTERM, SIGHUP];

@@ -1,8 +1,9 @@
 //! What the ranks are doing, printed on SIGQUIT and when the time limit is reached.
 #![forbid(unsafe_code)]
 
-use fastbox_engine::boot::control::{Control, State};
+use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::lineage;
+use fastbox_engine::boot::seat::State;
 use fastbox_engine::report;
 
 /// Ranks that wait in MPI describe themselves. The others are described from outside.

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use fastbox_engine::boot::control::{Control, Progress, State};
+use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::lineage;
+use fastbox_engine::boot::seat::{Progress, State};
 
 use super::Plan;
 use crate::{Failure, os};

@@ -12,7 +12,8 @@ use fastbox_engine::boot::ticket::{self, Ticket};
 
 use crate::command::{self, Program, Request, Variable};
 use crate::install::Install;
-use crate::placement::{self, Cpus};
+use crate::placement;
+use crate::topology::Cpus;
 use crate::{Failure, Result, os, swap};
 
 /// How long ranks have between the signal that ends a job and SIGKILL, so that a job is gone in 2 seconds.
@@ -37,7 +38,7 @@ impl<'a> Plan<'a> {
     pub fn new(request: &'a Request) -> Result<Self> {
         let install = Install::find()?;
         let prepare = |program| {
-            let file = locate(request, program)?;
+            let file = crate::search::locate(request, program)?;
             swap::variables(&install, request, program, &file).map(|variables| (file, variables))
         };
         let grace = command::setting("FASTBOX_GRACE").map(|text| command::seconds("FASTBOX_GRACE", &text));
@@ -135,28 +136,4 @@ fn not_started(rank: usize, file: &Path, cause: &io::Error) -> Failure {
         _ => "",
     };
     failure
-}
-
-/// A program's file. A bare name is sought in `-path`, in PATH, in the rank's folder, and in this one.
-pub fn locate(request: &Request, program: &Program) -> Result<PathBuf> {
-    let name = Path::new(&program.words[0]);
-    if let Some(folder) = program.folder.as_ref().filter(|folder| !folder.is_dir()) {
-        return Err(failure!(USAGE, "--wdir is {}, which is not a folder", folder.display()));
-    }
-    let in_path = || match request.variable(program, "PATH") {
-        Some(folders) => os::find_in(&folders, name),
-        None => os::find_in_path(name),
-    };
-    let searched = match name.as_os_str().as_encoded_bytes().contains(&b'/') {
-        true => None,
-        false => program.search_path.as_ref().and_then(|folders| os::find_in(folders, name)).or_else(in_path),
-    };
-    let nearby = program.folder.iter().map(|folder| folder.join(name)).chain([Path::new(".").join(name)]);
-    let Some(file) = searched.into_iter().chain(nearby).find(|file| file.exists()) else {
-        return Err(failure!(NOT_FOUND, "cannot run {}: no such file or command", name.display()));
-    };
-    if !os::is_executable(&file) {
-        return Err(failure!(CANNOT_RUN, "cannot run {}: it is not an executable file", name.display()));
-    }
-    std::path::absolute(file).map_err(Failure::cannot("find the current folder"))
 }

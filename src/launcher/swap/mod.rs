@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use crate::command::{Program, Request, Variable};
 use crate::install::{Abi, Install};
-use crate::{Result, os};
+use crate::{Result, search};
 use binary::Binary;
 pub use binary::abi_of;
 
@@ -104,7 +104,7 @@ impl Changes<'_> {
 fn mpi_argument(program: &Program) -> Option<Binary> {
     let folder = program.folder.clone().unwrap_or_default();
     let files =
-        program.words[1..].iter().map(|word| folder.join(word)).filter(|file| os::is_executable(file));
+        program.words[1..].iter().map(|word| folder.join(word)).filter(|file| search::is_executable(file));
     files.filter_map(|file| Binary::read(&file)).find(|binary| !binary.abis().is_empty())
 }
 

@@ -77,21 +77,32 @@ class BuildSystems(LauncherTest):
             project(found C CXX Fortran)
             find_package(MPI 5.0 REQUIRED)
             message(STATUS "has ${MPI_Fortran_HAVE_F77_HEADER} ${MPI_Fortran_HAVE_F90_MODULE}")
+            message(STATUS "and ${MPI_Fortran_HAVE_F08_MODULE}")
             message(STATUS "runs ${MPIEXEC_EXECUTABLE}")
             add_executable(actor actor.c)
             target_link_libraries(actor MPI::MPI_C)
         """
         self.write_project("cmake", "CMakeLists.txt", text)
         log = self.shell("cmake -S cmake -B cmake/out && cmake --build cmake/out").stdout
-        self.assertIn(f"has TRUE TRUE\n-- runs {PREFIX}/bin/mpiexec", log)
+        self.assertIn(f"has TRUE TRUE\n-- and TRUE\n-- runs {PREFIX}/bin/mpiexec", log)
         self.prints("cmake/out/actor", ALONE)
 
     def test_meson_finds_the_wrapper(self) -> None:
         text = """
-            project('found', 'c')
+            project('found', 'c', 'cpp', 'fortran')
+            foreach language : ['cpp', 'fortran']
+                dependency('mpi', language: language, method: 'config-tool')
+            endforeach
             mpi = dependency('mpi', language: 'c', method: 'config-tool')
             executable('actor', 'actor.c', dependencies: mpi)
         """
         self.write_project("meson", "meson.build", text)
-        self.shell("meson setup meson/out meson && meson compile -C meson/out")
+        log = self.shell("meson setup meson/out meson && meson compile -C meson/out").stdout
+        self.assertEqual(log.count(f"found: YES ({PREFIX}/bin/"), 3, log)
         self.prints("meson/out/actor", ALONE)
+
+    def test_autoconf_finds_the_wrapper(self) -> None:
+        text = "AC_INIT([found], [1])\nAC_PROG_CC\nAX_MPI([$MPICC actor.c -o actor], [exit 1])\n"
+        self.write_project("autoconf", "configure.ac", text)
+        self.shell("cd autoconf && aclocal && autoconf && ./configure")
+        self.prints("autoconf/actor", ALONE)

@@ -98,7 +98,8 @@ fn body(routine: &Routine) -> String {
 fn sections(routine: &Routine, arguments: &mut [String]) -> (String, String) {
     let parameters = &routine.function.parameters;
     let buffers = parameters.iter().enumerate().filter(|(_, p)| p.element.meaning == Meaning::Choice);
-    let staged = ["collective", "op", "pack"].contains(&routine.function.chapter());
+    let staged = ["collective", "op", "pack"].contains(&routine.function.chapter())
+        && !routine.name().to_lowercase().contains("bcast");
     let (mut before, mut after) = (String::new(), String::new());
     for (index, Parameter { name, shape, .. }) in buffers {
         if staged {

@@ -3,7 +3,7 @@
 pub mod wire;
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
@@ -13,6 +13,8 @@ use super::{cannot, number_in};
 use crate::group::Process;
 use crate::{Result, ensure, error};
 use wire::Reply;
+
+use crate::sys::descriptor::is_of_kind;
 
 /// Far above any real reply, so that a stream of nonsense ends.
 const LONGEST_REPLY: u64 = 1 << 20;
@@ -26,13 +28,8 @@ const ABORT_WAIT: Duration = Duration::from_secs(1);
 
 /// Whether `descriptor` is a socket that this process inherited and has not yet used.
 pub(super) fn is_inherited_socket(descriptor: RawFd) -> bool {
-    let mut status = MaybeUninit::<libc::stat64>::uninit();
-    // SAFETY: both calls accept any number, and `fstat64` has filled `status` when it succeeds.
-    unsafe {
-        libc::fcntl(descriptor, libc::F_GETFD) == 0
-            && libc::fstat64(descriptor, status.as_mut_ptr()) == 0
-            && status.assume_init().st_mode & libc::S_IFMT == libc::S_IFSOCK
-    }
+    // SAFETY: the call accepts any number.
+    is_of_kind(descriptor, libc::S_IFSOCK) && unsafe { libc::fcntl(descriptor, libc::F_GETFD) } == 0
 }
 
 pub(super) struct Client {

@@ -13,8 +13,8 @@ use crate::sys::sync::{OwnLine, Relaxed};
 use crate::transport::{Courier, Interest};
 use crate::{Result, error};
 
-/// Holds what is too long for a note. A quarter of this makes an 8 MiB Allreduce a third slower.
-pub const TRAY_BYTES: usize = 128 << 10;
+/// Holds what is too long for a note. Half of this makes a long Allreduce of 8 ranks on 2 cores an eighth slower.
+pub const TRAY_BYTES: usize = 256 << 10;
 
 /// Bounds the memory and mappings that boards take. Further teams use messages.
 const MOST_BOARDS: usize = 64;

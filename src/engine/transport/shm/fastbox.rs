@@ -135,10 +135,17 @@ impl<'a> Receiver<'a> {
     /// The next record's header, length and body. The body stays valid until [`Self::consume`].
     #[inline(always)]
     pub fn peek(&self) -> Option<(Header, u16, Address)> {
-        let slot = self.fastbox.slot_after(self.received);
+        self.peek_beyond(0)
+    }
+
+    /// As [`Self::peek`], for the record that many further on.
+    #[inline(always)]
+    pub fn peek_beyond(&self, records: u32) -> Option<(Header, u16, Address)> {
+        let before = self.received.wrapping_add(records);
+        let slot = self.fastbox.slot_after(before);
         // Acquire: pairs with `Sender::push`.
         let stamp = slot.stamp.load(Acquire);
-        if (stamp >> 16) as u16 != self.received.wrapping_add(1) as u16 {
+        if (stamp >> 16) as u16 != before.wrapping_add(1) as u16 {
             return None;
         }
         // SAFETY: the stamp shows a whole record, which the sender leaves alone until it is consumed.

@@ -22,12 +22,16 @@ use segment::{Post, Signals};
 pub use standing::Standing;
 
 use super::{Header, Record};
-use crate::sys::Address;
 use crate::sys::sync::Relaxed;
+use crate::sys::{Address, cache};
 
 /// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken
 /// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
 const WINDOW_BYTES: usize = POOL_BYTES / 2;
+
+/// After a block of up to this length, both sides start fetching the next one. Between two chiplets that makes a
+/// stream of 1 KiB messages a third quicker; longer blocks set off the processor's own prefetching.
+const PREFETCHED_BYTES: usize = 2 << 10;
 
 /// A watch list of more peers than this is pruned of the silent ones, once in so many polls. A crowded rank
 /// polls with cold caches, and prunes early. For the others pruning interrupts every core, so it is rare.
@@ -117,14 +121,18 @@ impl Endpoint {
         if pushed && link.outward.records.answer(self.fences) {
             self.host.ring(seat);
         }
+        if let Some(block) = block
+            && len <= PREFETCHED_BYTES
+            && let Some(next) = self.pool.successor(block)
+        {
+            cache::lines(pool.plus(next.offset as usize), len).for_each(cache::prefetch_for_writing);
+        }
         pushed.then_some(len)
     }
 
     /// Finds a home for up to `len` bytes of the next record, or says to wait for this same peer.
     fn lend(&mut self, seat: usize, len: usize) -> Option<(Option<Block>, usize)> {
-        // What would fit one long block goes in two, so that the receiver can start on the first.
-        let halve = (LONGEST_BLOCK / 2 + 1..=LONGEST_BLOCK).contains(&len);
-        let (link, len) = (&mut self.links[seat], len.min(LONGEST_BLOCK >> u32::from(halve)));
+        let (link, len) = (&mut self.links[seat], len.min(LONGEST_BLOCK));
         if link.loans.bytes() >= WINDOW_BYTES {
             self.pool.reclaim(&mut link.loans, link.sender.consumed());
         }
@@ -170,15 +178,16 @@ impl Endpoint {
         if len <= BODY_BYTES {
             return Some(Record { header, len, payload: body });
         }
-        if len >= LONGEST_BLOCK / 2 {
-            link.receiver.prefetch_following();
-        }
         // SAFETY: the body of a long record holds its block's offset.
-        Some(Record {
-            header,
-            len,
-            payload: link.pool.plus(unsafe { body.pointer::<u32>().read() } as usize),
-        })
+        let block = |body: Address| link.pool.plus(unsafe { body.pointer::<u32>().read() } as usize);
+        if len > PREFETCHED_BYTES {
+            link.receiver.prefetch_following();
+        } else if let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
+            && (BODY_BYTES + 1..=PREFETCHED_BYTES).contains(&next_len.into())
+        {
+            cache::lines(block(next), next_len.into()).for_each(cache::prefetch);
+        }
+        Some(Record { header, len, payload: block(body) })
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 /// Block sizes and counts. The largest is short enough that the receiver copies one block out while the
 /// sender fills the next, and long enough that the record costs little beside the copy.
-const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (32 << 10, 24)];
+const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (16 << 10, 48)];
 
 pub const POOL_BYTES: usize = 1 << 20;
 pub const LONGEST_BLOCK: usize = CLASSES[CLASSES.len() - 1].0;
@@ -47,7 +47,8 @@ impl Loans {
 }
 
 pub struct Pool {
-    free: [Vec<u32>; CLASSES.len()],
+    /// Oldest first: a block that has left its last reader's cache is a tenth quicker to fill.
+    free: [VecDeque<u32>; CLASSES.len()],
 }
 
 impl Pool {
@@ -56,7 +57,7 @@ impl Pool {
         let free = CLASSES.map(|(bytes, count)| {
             let start = end;
             end += bytes * count;
-            (0..count).rev().map(|block| (start + block * bytes) as u32).collect()
+            (0..count).map(|block| (start + block * bytes) as u32).collect()
         });
         assert_eq!(end, POOL_BYTES);
         Self { free }
@@ -73,13 +74,19 @@ impl Pool {
         (0..CLASSES.len()).filter(|&class| CLASSES[class].0 >= bytes).find_map(|class| self.take_from(class))
     }
 
+    /// The block of the same size that will be taken next.
+    #[inline]
+    pub fn successor(&self, block: Block) -> Option<Block> {
+        self.free[block.class as usize].front().map(|&offset| Block { offset, ..block })
+    }
+
     pub fn take_largest(&mut self) -> Option<Block> {
         (0..CLASSES.len()).rev().find_map(|class| self.take_from(class))
     }
 
     #[inline]
     fn take_from(&mut self, class: usize) -> Option<Block> {
-        self.free[class].pop().map(|offset| Block { offset, class: class as u32 })
+        self.free[class].pop_front().map(|offset| Block { offset, class: class as u32 })
     }
 
     /// Takes back the blocks of the first `consumed` records.
@@ -89,7 +96,7 @@ impl Pool {
         {
             loans.blocks.pop_front();
             loans.bytes -= block.capacity();
-            self.free[block.class as usize].push(block.offset);
+            self.free[block.class as usize].push_back(block.offset);
         }
     }
 }
