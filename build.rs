@@ -37,5 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-cfg=abi=\"{abi}\"");
     println!("cargo::rustc-link-arg-cdylib={}", out.join("aliases.ld").display());
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,{soname}");
+    // Its threads and exit handlers would outlive a `dlclose`.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     Ok(())
 }

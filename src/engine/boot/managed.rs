@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::control::{self, Control};
 use super::handout::{self, Handout};
-use super::{Hosts, Job, Starter, allow_copies_by, cores, number_in, pmi, pmix, this_host};
+use super::{Hosts, Job, Starter, allow_copies_by, cores, desertion, number_in, pmi, pmix, this_host};
 use crate::group::Process;
 use crate::{Result, ensure, error};
 
@@ -119,6 +119,7 @@ pub(super) fn with<T>(action: impl FnOnce(&mut dyn Manager) -> Result<T>) -> Res
 }
 
 pub(super) fn finish() {
+    desertion::stop_watching();
     if let Some(mut manager) = manager().take() {
         manager.finish();
     }
@@ -139,6 +140,7 @@ pub(super) fn join(protocol: Protocol) -> Result<Job> {
     with(|manager| {
         let Identity { rank, size, appnum } = manager.identity()?;
         ensure!(rank.index() < size, Other, "the launcher calls this process rank {} of {size}", rank.0);
+        desertion::watch(rank);
         let of_rank = match manager.placement(size)? {
             Some(labels) => numbered(labels),
             None => numbered(exchange_host_names(manager, size)?),

@@ -6,6 +6,7 @@
 mod abort;
 pub mod control;
 pub mod cores;
+mod desertion;
 pub mod desk;
 mod handout;
 pub mod lineage;
