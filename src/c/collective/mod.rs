@@ -85,7 +85,7 @@ impl CommObject {
             Collective::Alltoall { send: Some(send), receive, .. } => (send.get(own), receive.get(own)),
             _ => return Ok(()),
         };
-        let start = |block: Option<&Buffer>| block.filter(|block| block.len() > 0)?.contiguous();
+        let start = |block: Option<&Buffer>| block.filter(|block| !block.is_empty())?.contiguous();
         self.require_apart(start(sent), start(received))
     }
 
