@@ -98,8 +98,11 @@ PAIR(short_int, short, int);
 PAIR(extended_int, long double, int);
 PAIR(float_float, float, float);
 PAIR(double_double, double, double);
-#ifdef __SIZEOF_FLOAT128__
+/* gfortran's REAL*16, which on POWER is long double although __float128 exists. */
+#if defined __x86_64__ || defined __i386__
 REAL(quadruple, __float128);
+#elif __SIZEOF_LONG_DOUBLE__ == 16
+REAL(quadruple, long double);
 #endif
 
 /* The elements of rank `rank`, starting one element into the allocation, so not aligned for vectors. */
@@ -204,7 +207,7 @@ static void fortran_types(void)
     TRY(MPI_DOUBLE_PRECISION, twice, ORDERED);
     TRY(MPI_REAL4, single, ORDERED);
     TRY(MPI_REAL8, twice, ORDERED);
-#ifdef __SIZEOF_FLOAT128__
+#if defined __i386__ || __SIZEOF_LONG_DOUBLE__ == 16
     TRY(MPI_REAL16, quadruple, ORDERED);
 #endif
     TRY(MPI_COMPLEX, single_complex, ARITHMETIC);
