@@ -5,6 +5,7 @@ pub use std::rc::Rc;
 pub use fastbox_engine::sys::Address;
 pub use fastbox_engine::{Class, ensure};
 
+pub use super::entry::Pass;
 pub(crate) use super::failure::failure;
 pub use super::failure::{Failure, Result, unsupported};
 pub use super::kind::*;

@@ -11,6 +11,7 @@ use fastbox_engine::world::World;
 use super::errors::Codes;
 use super::p2p::BufferSlot;
 use super::prelude::*;
+use super::rma::Bindings;
 use super::tool::Tools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +44,7 @@ pub struct Mpi {
     pub requests: Table<Request>,
     pub sessions: Table<Rc<SessionObject>>,
     pub windows: Table<Rc<WinObject>>,
+    pub bindings: Bindings,
     pub codes: Codes,
     pub tools: Tools,
     pub keyvals: Keyvals,
@@ -77,6 +79,7 @@ static GLOBAL: Global = Global(Mpi {
     requests: Table::of(abi::Kind::Request),
     sessions: Table::of(abi::Kind::Session),
     windows: Table::of(abi::Kind::Win),
+    bindings: Bindings::new(),
     codes: Codes::new(),
     tools: Tools::new(),
     keyvals: Keyvals::new(),

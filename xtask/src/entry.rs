@@ -28,15 +28,25 @@ fn entry_point(function: &Function) -> String {
     let Function { name, body, large, .. } = function;
     let declare = |p: &Parameter| format!("{}: {}", p.name, p.c_type(*large));
     let parameters = function.parameters.iter().map(declare).collect::<Vec<_>>().join(", ");
-    let call = format!("c::{body}({})", arguments(function).join(", "));
+    let pass = if function.has_passes { "::<Whole>" } else { "" };
+    let call = format!("c::{body}{pass}({})", arguments(function, decode).join(", "));
     let returned = function.returns.map_or("c_int", |element| element.plain);
     let target = error_target(function);
-    let statement = match (function.returns, function.access) {
+    let mut statement = match (function.returns, function.access) {
         (Some(_), _) => format!("{call}.into_c() as _"),
         (None, Access::Running) => format!("running(&\"{name}\", {target}, |mpi| {call})"),
         (None, Access::Anytime) => format!("anytime(&\"{name}\", {target}, |mpi| {call})"),
         (None, Access::Stateless) => format!("stateless(&\"{name}\", {target}, || {call})"),
     };
+    // The early pass cannot make a request.
+    if function.has_passes && function.form.as_ref().is_none_or(|form| form.fields == 0) {
+        let names = function.parameters.iter().map(|p| p.name.as_str()).collect::<Vec<_>>().join(", ");
+        statement = format!(
+            "#[inline(never)] unsafe extern \"C-unwind\" fn whole({parameters}) -> c_int {{ {statement} }}\n    \
+             if early(#[inline(always)] |mpi| c::{body}::<Early>({})) {{ MPI_SUCCESS }} else {{ whole({names}) }}",
+            arguments(function, decode_early).join(", ")
+        );
+    }
     format!(
         "\n{}#[unsafe(no_mangle)] pub unsafe extern \"C-unwind\" fn {name}({parameters}) -> {returned} {{\n    \
          {statement} }}\n",
@@ -59,19 +69,30 @@ fn array_annotation(function: &Function) -> String {
     }
 }
 
-fn arguments(function: &Function) -> Vec<String> {
-    let decode = |Parameter { name, passing, element, .. }: &Parameter| {
+/// The expression that turns a parameter's `raw` value and name into the body's argument.
+fn decode(function: &Function, Parameter { passing, element, .. }: &Parameter, raw: &str) -> String {
+    match passing {
+        Passing::Kind if function.returns.is_some() => format!("value({raw})"),
+        Passing::Kind => format!("arg({raw})?"),
+        Passing::Object => format!("&*object::<{}>(mpi, {raw})?", element.name),
+        Passing::SharedObject => format!("&object::<{}>(mpi, {raw})?", element.name),
+        Passing::OptionalObject => format!("optional::<{}>(mpi, {raw})?.as_deref()", element.name),
+    }
+}
+
+fn decode_early(_: &Function, Parameter { passing, element, .. }: &Parameter, raw: &str) -> String {
+    match passing {
+        Passing::Kind => format!("arg({raw}).ok()?"),
+        _ => format!("glimpse::<{}>(mpi, {raw})?", element.name),
+    }
+}
+
+fn arguments(function: &Function, decode: fn(&Function, &Parameter, &str) -> String) -> Vec<String> {
+    let argument = |parameter @ Parameter { name, element, .. }: &Parameter| {
         let large = function.large && (element.plain != element.large);
-        let raw = format!("{name}, &Param(\"{name}\", {large})");
-        match passing {
-            Passing::Kind if function.returns.is_some() => format!("value({raw})"),
-            Passing::Kind => format!("arg({raw})?"),
-            Passing::Object => format!("&*object::<{}>(mpi, {raw})?", element.name),
-            Passing::SharedObject => format!("&object::<{}>(mpi, {raw})?", element.name),
-            Passing::OptionalObject => format!("optional::<{}>(mpi, {raw})?.as_deref()", element.name),
-        }
+        decode(function, parameter, &format!("{name}, &Param(\"{name}\", {large})"))
     };
-    let mut arguments: Vec<_> = function.parameters.iter().map(decode).collect();
+    let mut arguments: Vec<_> = function.parameters.iter().map(argument).collect();
     if let Some(form) = &function.form {
         let fields = arguments.split_off(arguments.len() - form.fields).join(", ");
         let variant = &form.variant;

@@ -18,6 +18,8 @@ pub struct Function {
     pub large: bool,
     /// False while the body is only `unsupported()`.
     pub built: bool,
+    /// True for a body that is generic over its `Pass`.
+    pub has_passes: bool,
 }
 
 /// How a body reaches the library's state.

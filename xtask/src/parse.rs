@@ -59,7 +59,9 @@ fn spelling(syntax: &impl ToTokens) -> String {
 fn expand(item: &ItemFn, module: &str) -> Result<Vec<Function>> {
     let name = item.sig.ident.to_string();
     let returns = match &item.sig.output {
-        ReturnType::Type(_, returned) if spelling(returned) == "Result" => None,
+        ReturnType::Type(_, returned) if matches!(spelling(returned).as_str(), "Result" | "P::Outcome") => {
+            None
+        }
         ReturnType::Type(_, returned) => Some(parameter("result", &spelling(returned))?.element),
         ReturnType::Default => bail!("it returns nothing"),
     };
@@ -71,6 +73,7 @@ fn expand(item: &ItemFn, module: &str) -> Result<Vec<Function>> {
         returns,
         large: name.ends_with("_c") || name.ends_with("_x"),
         built: spelling(&item.block) != "{unsupported()}",
+        has_passes: spelling(&item.sig.generics) == "<P:Pass>",
         name,
     };
     let mut form = None;

@@ -2,6 +2,7 @@
 
 #[rustfmt::skip]
 pub mod generated;
+mod pass;
 mod raise;
 mod turn;
 
@@ -12,6 +13,7 @@ use fastbox_engine::sys::lock;
 
 use super::prelude::*;
 use super::state::Phase;
+pub use pass::Pass;
 pub use raise::Target;
 pub use turn::Turn;
 
@@ -19,6 +21,7 @@ pub use turn::Turn;
 mod vocabulary {
     pub use std::ffi::{c_char, c_int, c_void};
 
+    pub(super) use super::pass::{Early, Whole, early, glimpse};
     pub(super) use super::{Target, anytime, arg, object, optional, running, stateless, value};
     pub use crate::abi::*;
     pub use crate::c;

@@ -40,8 +40,15 @@ impl<T> Table<T> {
     /// `look` may read this table, but not change it.
     #[inline(always)]
     pub fn with<R>(&self, id: Id, look: impl FnOnce(&T) -> R) -> Option<R> {
-        let inner = self.inner.borrow();
-        inner.slots.get(id.index()).filter(|slot| slot.id == id)?.value.as_ref().map(look)
+        self.inner.borrow().find(id).map(look)
+    }
+
+    /// # Safety
+    /// The table does not change while the result is in use.
+    #[inline(always)]
+    pub unsafe fn glimpse(&self, id: Id) -> Option<&T> {
+        // SAFETY: the caller's promise.
+        unsafe { self.inner.try_borrow_unguarded() }.ok()?.find(id)
     }
 
     #[inline(always)]
@@ -117,6 +124,11 @@ impl<T: Clone> Table<T> {
 }
 
 impl<T> Slots<T> {
+    #[inline(always)]
+    fn find(&self, id: Id) -> Option<&T> {
+        self.slots.get(id.index()).filter(|slot| slot.id == id)?.value.as_ref()
+    }
+
     fn reserve_predefined(&mut self, kind: Kind) {
         let missing = self.slots.len()..kind.predefined().len();
         self.slots.extend(missing.map(|index| Slot {

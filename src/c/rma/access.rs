@@ -12,12 +12,6 @@ use crate::c::prelude::*;
 
 const NOTHING: &Buffer = &Buffer::EMPTY;
 
-/// Keeps the general path's code and stack frame out of the way of the short cut.
-#[inline(never)]
-fn generally(path: impl FnOnce() -> Result) -> Result {
-    path()
-}
-
 /// The checked target of a call.
 struct Target<'a> {
     win: &'a WinObject,
@@ -90,6 +84,18 @@ fn finish(mpi: &Mpi, win: &WinObject, form: RmaForm, receipt: Option<Receipt>) -
     }
 }
 
+/// Ends a call, by way of the `general` path unless a short cut has `done` the access.
+#[inline(always)]
+fn conclude<P: Pass>(
+    mpi: &Mpi,
+    win: &WinObject,
+    form: RmaForm,
+    done: bool,
+    general: impl FnOnce() -> Result<Option<Receipt>>,
+) -> P::Outcome {
+    P::after_short_cut(done, || finish(mpi, win, form, if done { None } else { general()? }))
+}
+
 /// The predefined operation of a one-sided call.
 #[inline(always)]
 fn builtin(mpi: &Mpi, op: OpArg) -> Result<Builtin> {
@@ -132,7 +138,7 @@ fn ensure_same_elements(mpi: &Mpi, op: PackedOp, origin: &Buffer, datatype: Type
 }
 
 #[inline(always)]
-pub fn MPI_Put(
+pub fn MPI_Put<P: Pass>(
     mpi: &Mpi,
     origin_addr: InBuffer,
     origin_count: Count,
@@ -143,13 +149,10 @@ pub fn MPI_Put(
     target_datatype: TypeArg,
     win: &WinObject,
     form: RmaForm,
-) -> Result {
-    if let Some(alike) = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
-        && alike.run(Action::Put, [origin_addr; 2], win, target_rank, target_disp).is_some()
-    {
-        return finish(mpi, win, form, None);
-    }
-    generally(move || {
+) -> P::Outcome {
+    let done = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
+        .is_some_and(|alike| alike.run(Action::Put, [origin_addr; 2], win, target_rank, target_disp));
+    conclude::<P>(mpi, win, form, done, || {
         let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
         if let Some(target) =
             win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
@@ -157,12 +160,12 @@ pub fn MPI_Put(
             target.ensure_holds(&origin)?;
             target.access(Action::Put, &origin, NOTHING, origin.len())?;
         }
-        finish(mpi, win, form, None)
+        Ok(None)
     })
 }
 
 #[inline(always)]
-pub fn MPI_Get(
+pub fn MPI_Get<P: Pass>(
     mpi: &Mpi,
     origin_addr: OutBuffer,
     origin_count: Count,
@@ -173,27 +176,20 @@ pub fn MPI_Get(
     target_datatype: TypeArg,
     win: &WinObject,
     form: RmaForm,
-) -> Result {
-    if let Some(alike) = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
-        && alike.run(Action::Get, [origin_addr; 2], win, target_rank, target_disp).is_some()
-    {
-        return finish(mpi, win, form, None);
-    }
-    generally(move || {
+) -> P::Outcome {
+    let done = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
+        .is_some_and(|alike| alike.run(Action::Get, [origin_addr; 2], win, target_rank, target_disp));
+    conclude::<P>(mpi, win, form, done, || {
         let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
-        let mut receipt = None;
-        if let Some(target) =
-            win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
-        {
-            target.ensure_fits_in("the origin", &origin)?;
-            receipt = target.access(Action::Get, NOTHING, &origin, target.buffer.len())?;
-        }
-        finish(mpi, win, form, receipt)
+        let target = win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?;
+        let Some(target) = target else { return Ok(None) };
+        target.ensure_fits_in("the origin", &origin)?;
+        target.access(Action::Get, NOTHING, &origin, target.buffer.len())
     })
 }
 
 #[inline(always)]
-pub fn MPI_Accumulate(
+pub fn MPI_Accumulate<P: Pass>(
     mpi: &Mpi,
     origin_addr: InBuffer,
     origin_count: Count,
@@ -205,14 +201,17 @@ pub fn MPI_Accumulate(
     op: OpArg,
     win: &WinObject,
     form: RmaForm,
-) -> Result {
-    if let Some(alike) = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
-        && let Some(op) = alike.bind(op).filter(|op| op.op != Builtin::NoOp)
-        && alike.run(Action::Accumulate(op), [origin_addr; 2], win, target_rank, target_disp).is_some()
+) -> P::Outcome {
+    let (origin, target) = ((origin_count, origin_datatype), (target_count, target_datatype));
+    let done = if let Some(op) = mpi.bindings.find(origin_datatype, op).filter(|op| op.op != Builtin::NoOp)
+        && let Some(alike) = Alike::made_of(op.element, origin, target)
     {
-        return finish(mpi, win, form, None);
-    }
-    generally(move || {
+        alike.run(Action::Accumulate(op), [origin_addr; 2], win, target_rank, target_disp)
+    } else {
+        false
+    };
+    conclude::<P>(mpi, win, form, done, || {
+        mpi.bindings.learn(origin_datatype, op);
         let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
         let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
         ensure!(op != Builtin::NoOp, Op, "op is MPI_NO_OP, which only calls that fetch allow");
@@ -224,7 +223,7 @@ pub fn MPI_Accumulate(
             }
             target.access(Action::Accumulate(op), &origin, NOTHING, origin.len())?;
         }
-        finish(mpi, win, form, None)
+        Ok(None)
     })
 }
 
@@ -279,7 +278,7 @@ fn predefined(mpi: &Mpi, datatype: TypeArg) -> Result<(Rc<Datatype>, Primitive)>
 }
 
 #[inline(always)]
-pub fn MPI_Fetch_and_op(
+pub fn MPI_Fetch_and_op<P: Pass>(
     mpi: &Mpi,
     origin_addr: InBuffer,
     result_addr: OutBuffer,
@@ -288,22 +287,24 @@ pub fn MPI_Fetch_and_op(
     target_disp: Aint,
     op: OpArg,
     win: &WinObject,
-) -> Result {
+) -> P::Outcome {
     let one = Count::new(1);
-    if let Some(alike) = Alike::of((one, datatype), (one, datatype))
-        && let Some(action) = alike.bind(op).map(Action::GetAccumulate)
-        && alike.run(action, [origin_addr, result_addr], win, target_rank, target_disp).is_some()
+    let done = if let Some(op) = mpi.bindings.find(datatype, op)
+        && let Some(alike) = Alike::made_of(op.element, (one, datatype), (one, datatype))
     {
-        return Ok(());
-    }
-    generally(move || {
+        alike.run(Action::GetAccumulate(op), [origin_addr, result_addr], win, target_rank, target_disp)
+    } else {
+        false
+    };
+    conclude::<P>(mpi, win, RmaForm::Plain, done, || {
+        mpi.bindings.learn(datatype, op);
         let (elements, element) = predefined(mpi, datatype)?;
         let op = PackedOp::new(builtin(mpi, op)?, element)?;
-        let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(()) };
+        let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(None) };
         let origin =
             if op.op == Builtin::NoOp { Buffer::EMPTY } else { mpi.buffer(origin_addr, one, datatype)? };
         let result = mpi.buffer(result_addr, one, datatype)?;
-        target.access(Action::GetAccumulate(op), &origin, &result, result.len()).map(drop)
+        target.access(Action::GetAccumulate(op), &origin, &result, result.len())
     })
 }
 

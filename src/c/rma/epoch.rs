@@ -75,13 +75,22 @@ pub fn MPI_Win_unlock_all(_mpi: &Mpi, win: &WinObject) -> Result {
 }
 
 #[inline(always)]
-pub fn MPI_Win_flush(_mpi: &Mpi, rank: Rank, win: &WinObject) -> Result {
-    let Some(rank) = win.peer(rank)? else { return Ok(()) };
-    Ok(win.window.flush(rank, false)?)
+fn flush<P: Pass>(rank: Rank, win: &WinObject, only_locally: bool) -> P::Outcome {
+    let done = win.window.flush_plainly(rank.get() as usize, only_locally);
+    P::after_short_cut(done, || match win.peer(rank)? {
+        Some(rank) if !done => Ok(win.window.flush(rank, only_locally)?),
+        _ => Ok(()),
+    })
 }
 
-pub fn MPI_Win_flush_local(_mpi: &Mpi, rank: Rank, win: &WinObject) -> Result {
-    Ok(win.peer(rank)?.map_or(Ok(()), |rank| win.window.flush(rank, true))?)
+#[inline(always)]
+pub fn MPI_Win_flush<P: Pass>(_mpi: &Mpi, rank: Rank, win: &WinObject) -> P::Outcome {
+    flush::<P>(rank, win, false)
+}
+
+#[inline(always)]
+pub fn MPI_Win_flush_local<P: Pass>(_mpi: &Mpi, rank: Rank, win: &WinObject) -> P::Outcome {
+    flush::<P>(rank, win, true)
 }
 
 pub fn MPI_Win_flush_all(_mpi: &Mpi, win: &WinObject) -> Result {

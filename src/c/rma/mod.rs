@@ -5,6 +5,7 @@ pub mod epoch;
 mod quick;
 
 use fastbox_engine::rma::{Flavor, Part, Plan, Window};
+pub use quick::Bindings;
 
 use super::entry::Turn;
 use super::prelude::*;

@@ -120,6 +120,9 @@ unsafe fn elementwise<T: Copy, O: Operation<T>>(
     // SAFETY: every index is below `count`, and a batch has room for `lanes` elements.
     unsafe {
         let compute = |i: usize| O::of(left.add(i).read_unaligned(), right.add(i).read_unaligned());
+        if count == 1 {
+            return result.write_unaligned(compute(0));
+        }
         let mut done = 0;
         while count - done >= lanes {
             let mut batch = MaybeUninit::<[u8; BATCH]>::uninit();

@@ -54,26 +54,39 @@ impl Action {
     /// `result` has room for `len`. The result may take the operand's place.
     #[inline(always)]
     pub(super) unsafe fn apply(&self, target: Address, operand: Address, result: Address, len: usize) {
-        // SAFETY: the caller's ranges, and no more of `old` than a block.
+        // SAFETY: the caller's ranges.
         unsafe {
             match self {
                 Self::Put => target.copy_from(operand, len),
                 Self::Get => result.copy_from(target, len),
                 Self::Accumulate(op) => op.apply(operand, target, len),
-                Self::GetAccumulate(op) => {
-                    let mut old = MaybeUninit::<[u8; BLOCK_BYTES]>::uninit();
-                    let (old, mut at) = (Address::of(old.as_mut_ptr()), 0);
-                    while at < len {
-                        let block = BLOCK_BYTES.min(len - at);
-                        old.copy_from(target.plus(at), block);
-                        op.apply(operand.plus(at), target.plus(at), block);
-                        result.plus(at).copy_from(old, block);
-                        at += block;
-                    }
+                Self::GetAccumulate(op)
+                    if len <= BLOCK_BYTES && result.value().abs_diff(operand.value()) >= len =>
+                {
+                    result.copy_from(target, len);
+                    op.apply(operand, target, len);
                 }
+                Self::GetAccumulate(op) => fetch_in_blocks(*op, target, operand, result, len),
                 Self::CompareAndSwap => compare_and_swap(target, operand, result, len),
                 Self::Probe => {}
             }
+        }
+    }
+}
+
+/// # Safety
+/// As for [`Action::apply`].
+#[inline(never)]
+unsafe fn fetch_in_blocks(op: PackedOp, target: Address, operand: Address, result: Address, len: usize) {
+    let mut old = MaybeUninit::<[u8; BLOCK_BYTES]>::uninit();
+    let old = Address::of(old.as_mut_ptr());
+    for at in (0..len).step_by(BLOCK_BYTES) {
+        let block = BLOCK_BYTES.min(len - at);
+        // SAFETY: the caller's ranges, and no more of `old` than a block.
+        unsafe {
+            old.copy_from(target.plus(at), block);
+            op.apply(operand.plus(at), target.plus(at), block);
+            result.plus(at).copy_from(old, block);
         }
     }
 }

@@ -160,6 +160,11 @@ impl Hub {
     }
 
     #[inline(always)]
+    pub(super) fn has_mail(&self) -> bool {
+        self.mailbox.get().is_some_and(Mailbox::has_unclaimed)
+    }
+
+    #[inline(always)]
     pub(super) fn serve_mailbox(&self) -> bool {
         self.mailbox.get().is_some_and(desk::serve)
     }

@@ -85,6 +85,12 @@ impl Mailbox {
         self.claimed.compare_exchange(serial.wrapping_sub(1), serial, Relaxed, Relaxed).is_ok()
     }
 
+    /// A hint that [`Self::serve`] has work.
+    #[inline]
+    pub fn has_unclaimed(&self) -> bool {
+        !self.is_claimed(Serial(self.posted.load(Relaxed)))
+    }
+
     /// Carries out the posted order, if there is one that nobody has claimed.
     #[inline]
     pub fn serve(&self, perform: impl FnOnce(Address)) -> bool {

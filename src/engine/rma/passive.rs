@@ -129,10 +129,23 @@ impl Window {
     }
 
     #[inline(always)]
+    fn has_locked(&self, rank: usize) -> bool {
+        let is_passive = |grant| !matches!(grant, Grant::None | Grant::Started | Grant::Posted);
+        self.peers.get(rank).is_some_and(|peer| is_passive(peer.grant.get()))
+    }
+
+    /// Flushes and returns true if that takes no more than a fence, or else does nothing.
+    #[inline(always)]
+    pub fn flush_plainly(&self, rank: usize, only_locally: bool) -> bool {
+        let is_plain = self.has_locked(rank) && self.skip_progress();
+        if is_plain {
+            self.fence_stores(only_locally);
+        }
+        is_plain
+    }
+
     pub fn flush(&self, rank: usize, only_locally: bool) -> Result {
-        let is_passive =
-            !matches!(self.peers[rank].grant.get(), Grant::None | Grant::Started | Grant::Posted);
-        ensure!(is_passive, RmaSync, "rank is {}, which this rank has not locked", { rank });
+        ensure!(self.has_locked(rank), RmaSync, "rank is {rank}, which this rank has not locked");
         self.flush_ranks(rank..rank + 1, only_locally)
     }
 

@@ -115,7 +115,8 @@ pub(super) struct State {
     update_unfenced: Cell<bool>,
     /// See [`Access::run`].
     backwards: Cell<bool>,
-    calls: Cell<u32>,
+    /// Always zero if the window uses messages.
+    skips_left: Cell<u32>,
 }
 
 impl Window {
@@ -330,14 +331,15 @@ impl Window {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn fence_stores(&self, only_locally: bool) {
+        if !only_locally && self.state.put_unfenced.take() { fence(SeqCst) } else { fence(AcqRel) }
+    }
+
     /// Completes this rank's accesses to `ranks`: at the targets too, unless `only_locally`.
     #[inline(always)]
     pub(super) fn settle(&self, ranks: impl Iterator<Item = usize>, only_locally: bool) -> Result {
-        if !only_locally && self.state.put_unfenced.take() {
-            fence(SeqCst)
-        } else {
-            fence(AcqRel)
-        }
+        self.fence_stores(only_locally);
         if self.uses_messages() { self.await_answers(ranks, only_locally) } else { Ok(()) }
     }
 
@@ -345,14 +347,25 @@ impl Window {
     #[inline(always)]
     pub(super) fn be_fair(&self) {
         self.hub.serve_mailbox();
-        self.state.calls.update(|calls| calls.wrapping_add(1));
-        if self.state.calls.get().is_multiple_of(CALLS_PER_PROGRESS) || self.uses_messages() {
+        if !self.skip_progress() {
             self.make_progress();
         }
     }
 
+    /// Whether this call may leave other work alone. If so, it is counted.
+    #[inline(always)]
+    pub(super) fn skip_progress(&self) -> bool {
+        let skips = self.state.skips_left.get();
+        let may_skip = skips > 0 && !self.hub.has_mail();
+        if may_skip {
+            self.state.skips_left.set(skips - 1);
+        }
+        may_skip
+    }
+
     #[inline(never)]
     fn make_progress(&self) {
+        self.state.skips_left.set(if self.uses_messages() { 0 } else { CALLS_PER_PROGRESS - 1 });
         self.engine().poll_for(|| None::<()>);
     }
 

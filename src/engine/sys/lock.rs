@@ -25,6 +25,12 @@ pub fn is_needed() -> bool {
     has(LOCKING)
 }
 
+/// Whether [`enter`] has anything to do.
+#[inline(always)]
+pub fn has_duties() -> bool {
+    has(u8::MAX)
+}
+
 #[inline(always)]
 fn has(duties: u8) -> bool {
     DUTIES.load(Relaxed) & duties != 0
@@ -44,7 +50,7 @@ pub fn enter() -> Guard {
         }
         acquire();
     }
-    if has(u8::MAX) {
+    if has_duties() {
         dutifully();
     }
     Guard(())
@@ -66,7 +72,7 @@ impl Drop for Guard {
             }
             release();
         }
-        if has(u8::MAX) {
+        if has_duties() {
             dutifully();
         }
     }
