@@ -3,6 +3,7 @@
 use fastbox_engine::coll::Scratch;
 use fastbox_engine::p2p::Mode;
 
+use super::quick::Quick;
 use super::{Incoming, Outgoing};
 use crate::c::failure::Blamed;
 use crate::c::prelude::*;
@@ -39,6 +40,7 @@ impl Exchange {
     }
 }
 
+#[inline(always)]
 pub fn MPI_Sendrecv(
     mpi: &Mpi,
     sendbuf: InBuffer,
@@ -54,6 +56,13 @@ pub fn MPI_Sendrecv(
     comm: &CommObject,
     status: OutStatus,
 ) -> Result {
+    if let Some(send) = Quick::of(mpi, sendbuf, sendcount, sendtype, dest, sendtag, comm)
+        && let Some(receive) = Quick::of(mpi, recvbuf, recvcount, recvtype, source, recvtag, comm)
+    {
+        let (sending, received) = (send.start(), receive.receive());
+        sending.wait();
+        return status.report(received);
+    }
     let send = Outgoing::new(mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
     let receive = Incoming::new(mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
     Exchange { send, receive, copy: None }.wait(comm, status)

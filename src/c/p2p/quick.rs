@@ -4,9 +4,11 @@
 //! They exist to keep values in registers. A structure built on the stack and then moved stalls until
 //! earlier stores have landed, and one of those is often waiting for a peer's cache line.
 
+use fastbox_engine::comm::Comm;
 use fastbox_engine::datatype::Buffer;
 use fastbox_engine::group::Process;
-use fastbox_engine::p2p::{Envelope, Status};
+use fastbox_engine::p2p::{Envelope, Mode, Status};
+use fastbox_engine::progress::Flight;
 
 use crate::c::prelude::*;
 
@@ -66,6 +68,19 @@ impl<'a> Quick<'a> {
             self.peer(),
             comm.envelope(comm.rank() as u32, self.tag),
         )
+    }
+
+    /// A standard send of any length.
+    #[inline(always)]
+    pub fn start(self) -> Flight {
+        #[inline(never)]
+        fn start(comm: &Comm, start: Address, len: usize, rank: u32, tag: u32) -> Flight {
+            // SAFETY: the standard requires these bytes until the operation is over.
+            let (data, envelope) =
+                (unsafe { Buffer::bytes(start, len) }, comm.envelope(comm.rank() as u32, tag));
+            comm.engine().send(&data, comm.peers.process(rank as usize), envelope, Mode::Standard)
+        }
+        start(&self.comm.comm, self.start, self.len, self.rank, self.tag)
     }
 
     #[inline(always)]

@@ -28,7 +28,10 @@ pub fn MPI_Send(
     tag: Tag,
     comm: &CommObject,
 ) -> Result {
-    if Quick::of(mpi, buf, count, datatype, dest, tag, comm).is_some_and(Quick::send) {
+    if let Some(quick) = Quick::of(mpi, buf, count, datatype, dest, tag, comm) {
+        if !quick.send() {
+            quick.start().wait();
+        }
         return Ok(());
     }
     Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Standard)
@@ -81,8 +84,11 @@ pub fn MPI_Isend(
     comm: &CommObject,
     request: Out<Request>,
 ) -> Result {
-    if Quick::of(mpi, buf, count, datatype, dest, tag, comm).is_some_and(Quick::send) {
-        return request.give_with(mpi, || Request::Done);
+    if let Some(quick) = Quick::of(mpi, buf, count, datatype, dest, tag, comm) {
+        return match (!quick.send()).then(|| quick.start()).filter(|flight| !flight.was_immediate()) {
+            None => request.give_with(mpi, || Request::Done),
+            Some(flight) => request.give(mpi, Request::Transfer(flight, comm.identity.id())),
+        };
     }
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.request(Mode::Standard))

@@ -35,6 +35,12 @@ pub enum Next {
     Other,
 }
 
+/// How much of a message [`Messenger::receive_pieces`] got.
+pub enum Pieces {
+    All(Status),
+    Some(Ticket),
+}
+
 impl Messenger {
     #[inline(always)]
     pub fn receive(&mut self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> Ticket {
@@ -74,6 +80,47 @@ impl Messenger {
             }
             _ => Next::Other,
         }
+    }
+
+    /// Goes on where [`Self::receive_next`] gave up, if the next record begins a longer message that `pattern`
+    /// accepts. It looks for each further record up to `looks` times, and then leaves the rest to polling.
+    pub fn receive_pieces(
+        &mut self,
+        buffer: &Buffer,
+        pattern: &Envelope,
+        sender: Process,
+        looks: u32,
+    ) -> Option<Pieces> {
+        let mut record = self.transport.peek(sender)?;
+        let Packet::Eager { envelope, len } = Packet::decode(record.header) else { return None };
+        let (len, mut moved) = (len as usize, 0);
+        if !pattern.accepts(&envelope) || len > buffer.len() {
+            return None;
+        }
+        let status = Status::of(&envelope, len as u64, u64::MAX);
+        loop {
+            assert!(record.len <= len - moved, "a message is longer than its sender said");
+            // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
+            unsafe { buffer.unpack(moved, record.payload, record.len) };
+            self.transport.consume(sender);
+            moved += record.len;
+            if moved == len {
+                return Some(Pieces::All(status));
+            }
+            match (0..looks).find_map(|_| {
+                self.transport.peek(sender).or_else(|| {
+                    std::hint::spin_loop();
+                    None
+                })
+            }) {
+                Some(next) if matches!(Packet::decode(next.header), Packet::More) => record = next,
+                _ => break,
+            }
+        }
+        let begun = Transfer::new(buffer.clone(), *pattern, UNKNOWN, Stage::Receiving);
+        let id = self.transfers.insert(Transfer { status, moved, ..begun });
+        self.assemblies.insert(sender, Assembly { missing: len - moved, home: Home::Receive(id) });
+        Some(Pieces::Some(Ticket(id)))
     }
 
     pub fn probe(&mut self, pattern: &Envelope) -> Option<Status> {

@@ -4,6 +4,7 @@
 
 mod envelope;
 mod inbound;
+mod intake;
 mod matching;
 mod outbound;
 mod pieces;
@@ -15,7 +16,8 @@ use std::task::Waker;
 
 pub use envelope::{Context, Envelope, Status};
 use inbound::Assembly;
-pub use inbound::Next;
+pub use inbound::{Next, Pieces};
+use intake::Intake;
 use matching::Queue;
 use outbound::Backlog;
 pub use outbound::Mode;
@@ -29,7 +31,7 @@ use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::settings;
 use crate::sys::slab::Slab;
-use crate::transport::{Claim, Courier, Host, Network, Transport};
+use crate::transport::{Claim, Host, Network, Transport};
 
 /// Names a send or receive until it is collected or detached.
 #[derive(Debug, PartialEq, Eq)]
@@ -98,13 +100,12 @@ pub struct Messenger {
     assemblies: FxHashMap<Process, Assembly>,
     /// By process; `None` until a stream first fills.
     backlogs: Vec<Option<Box<Backlog>>>,
-    /// By process.
-    couriers: Vec<Courier>,
     /// The peers whose backlogs are not empty.
     blocked: Vec<Process>,
     blocked_since_preparing: bool,
     /// Accepted offers that we may still read ourselves, with their receives.
     readable: Vec<(u32, Offer)>,
+    intake: Intake,
     eager_limit: usize,
     /// Shorter sends may take the fast path. A tap closes it, and so costs nothing while there is none.
     quick_below: usize,
@@ -123,10 +124,10 @@ impl Messenger {
             unexpected: Unexpected::new(settings::UNEXPECTED_LIMIT.get()?),
             assemblies: FxHashMap::default(),
             backlogs: std::iter::repeat_with(|| None).take(processes).collect(),
-            couriers: vec![Courier::default(); processes],
             blocked: Vec::new(),
             blocked_since_preparing: false,
             readable: Vec::new(),
+            intake: Intake::default(),
             eager_limit,
             quick_below: eager_limit + 1,
             tap: None,

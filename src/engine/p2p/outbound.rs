@@ -56,12 +56,14 @@ impl Messenger {
         let eager = mode == Mode::Standard && len < self.quick_below && !self.transport.is_overfull(peer);
         let mut sent = None;
         if eager && self.is_clear(peer) {
-            let header = Packet::Eager { envelope, len: len as u32 }.encode();
-            // SAFETY: the transport gives room for `len` bytes, at most the buffer's length.
-            let pack = |to, len| unsafe { self.couriers[peer.index()].pack(buffer, 0, to, len) };
-            sent = self.transport.send(peer, header, len.min(self.transport.record_len(peer, buffer)), pack);
-            if sent == Some(len) {
-                return None;
+            let mut packet = Packet::Eager { envelope, len: len as u32 };
+            while let moved = sent.unwrap_or(0)
+                && let Some(more) = self.transport.send_from(peer, packet.encode(), buffer, moved..len)
+            {
+                if moved + more == len {
+                    return None;
+                }
+                (sent, packet) = (Some(moved + more), Packet::More);
             }
         }
         self.send_slowly(Transfer::new(buffer.clone(), envelope, peer, Stage::Queued), mode, sent)
@@ -201,10 +203,7 @@ impl Messenger {
     /// Sends one record of the bytes up to `end`, and returns how far the transfer has come.
     fn send_piece(&mut self, id: u32, packet: Packet, end: usize) -> Option<usize> {
         let Transfer { buffer, peer, moved, stage, .. } = &mut self.transfers[id];
-        // SAFETY: `end` is within the buffer, and the transport gives room for `len` bytes.
-        let pack = |to, len| unsafe { self.couriers[peer.index()].pack(buffer, *moved, to, len) };
-        let len = (end - *moved).min(self.transport.record_len(*peer, buffer));
-        *moved += self.transport.send(*peer, packet.encode(), len, pack)?;
+        *moved += self.transport.send_from(*peer, packet.encode(), buffer, *moved..end)?;
         *stage = Stage::Sending;
         Some(*moved)
     }

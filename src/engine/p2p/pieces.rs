@@ -45,6 +45,7 @@ impl Messenger {
 
     pub(super) fn on_landed(&mut self, send: u32, receive: u32, len: usize) {
         self.transfers[receive].moved += len;
+        self.intake.arrive(len);
         let Transfer { peer, status, moved, .. } = self.transfers[receive];
         if moved as u64 == status.bytes {
             self.finish(receive);

@@ -7,8 +7,8 @@
 use super::wire::{Offer, Packet};
 use super::{Messenger, Stage, Transfer};
 use crate::group::Process;
-use crate::sys::Address;
 use crate::sys::remote::RemoteMemory;
+use crate::sys::{Address, bulk};
 use crate::transport::{Claim, Record};
 
 /// Scattered buffers are read through a staging area of this size, which stays in cache.
@@ -25,8 +25,10 @@ impl Messenger {
             self.take_own_claim(offer.claim);
             self.transfers[receive].buffer.copy_from(&self.transfers[offer.send].buffer);
             self.finish(offer.send);
-            self.finish(receive);
-        } else if offer.address == 0 || !self.fetch(offer.send, receive) {
+            return self.finish(receive);
+        }
+        self.intake.expect(status.bytes);
+        if offer.address == 0 || !self.fetch(offer.send, receive) {
             let settled = offer.claim.is_none() || status.bytes == 0;
             self.send_control(peer, Packet::Accept { send: offer.send, receive, len: status.bytes, settled });
             if status.bytes == 0 {
@@ -61,9 +63,17 @@ impl Messenger {
         {
             self.readable.remove(position);
         }
+        self.intake.arrive(record.len);
         // SAFETY: the record holds `record.len` bytes.
-        unsafe { transfer.fill(record.payload, record.len) };
+        unsafe {
+            if self.intake.floods_the_cache() {
+                transfer.fill_past_cache(record.payload, record.len);
+            } else {
+                transfer.fill(record.payload, record.len);
+            }
+        }
         if transfer.moved as u64 == transfer.status.bytes {
+            bulk::finish_copies();
             self.finish(receive);
         }
     }
@@ -103,6 +113,7 @@ impl Messenger {
         let (sender, len) = (transfer.peer, transfer.status.bytes);
         if transfer.read(memory, Address::new(offer.address as usize)).is_ok() {
             self.counters.direct_reads += 1;
+            self.intake.arrive(len as usize);
             self.send_control(sender, Packet::Taken { send: offer.send });
             self.finish(receive);
         } else {
@@ -114,6 +125,18 @@ impl Messenger {
 }
 
 impl Transfer {
+    /// As [`Self::fill`]. A fence after each piece would cost a fifth, so only the last gets one. Threads that take
+    /// turns at the pieces are fenced by the lock.
+    unsafe fn fill_past_cache(&mut self, from: Address, len: usize) {
+        // SAFETY: `status.bytes` is at most the buffer's length; the caller vouches for `from`.
+        unsafe {
+            let Some(start) = self.buffer.contiguous() else { return self.fill(from, len) };
+            let len = len.min(self.status.bytes as usize - self.moved);
+            bulk::copy_past_cache(start.plus(self.moved), from, len);
+            self.moved += len;
+        }
+    }
+
     fn read(&mut self, memory: RemoteMemory, from: Address) -> std::io::Result<()> {
         let len = self.status.bytes as usize;
         if let Some(to) = self.buffer.contiguous() {

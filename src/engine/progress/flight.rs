@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use super::Engine;
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::p2p::{Envelope, Message, Mode, Next, Pending, Status, Ticket};
+use crate::p2p::{Envelope, Message, Mode, Next, Pending, Pieces, Status, Ticket};
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
 #[must_use]
@@ -163,8 +163,13 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn receive_directly(&self, buffer: &Buffer, pattern: &Envelope, sender: Process) -> Option<Status> {
-        let looks = self.direct_looks();
+    fn receive_directly(
+        &'static self,
+        buffer: &Buffer,
+        pattern: &Envelope,
+        sender: Process,
+    ) -> Option<Status> {
+        let looks = self.direct_looks_for(buffer.len());
         let mut messenger = self.messenger();
         if self.tasks.any() || !messenger.can_receive_directly(pattern) {
             return None;
@@ -173,10 +178,22 @@ impl Engine {
             match messenger.receive_next(buffer, pattern, sender) {
                 Next::Received(status) => return Some(status),
                 Next::Nothing => std::hint::spin_loop(),
-                Next::Other => break,
+                Next::Other => {
+                    drop(messenger);
+                    return self.receive_pieces(buffer.clone(), *pattern, sender);
+                }
             }
         }
         None
+    }
+
+    #[inline(never)]
+    fn receive_pieces(&'static self, buffer: Buffer, pattern: Envelope, sender: Process) -> Option<Status> {
+        let pieces = self.messenger().receive_pieces(&buffer, &pattern, sender, self.pace.direct_looks())?;
+        Some(match pieces {
+            Pieces::All(status) => status,
+            Pieces::Some(ticket) => Flight { engine: self, ticket: Some(ticket) }.wait(),
+        })
     }
 
     #[inline(never)]

@@ -47,8 +47,6 @@ const YIELDS_BEFORE_READING: u32 = 8;
 
 pub(super) struct Pace {
     host: &'static Host,
-    /// The host's, one load nearer.
-    crowded: bool,
     hogged: Duration,
     /// Whether the last yield found another process waiting for this core.
     sharing: Cell<bool>,
@@ -78,12 +76,11 @@ impl Lull {
 
 impl Pace {
     pub fn new(host: &'static Host) -> Self {
-        let (zero, crowded) = (|| Cell::new(0), host.crowded);
+        let zero = || Cell::new(0);
         Self {
             host,
-            crowded,
             hogged: HOGGED + HOGGED_PER_RANK * host.ranks_per_core as u32,
-            sharing: Cell::new(crowded),
+            sharing: Cell::new(host.crowded),
             abstain: zero(),
             backoff: zero(),
             yields: zero(),
@@ -119,15 +116,15 @@ impl Pace {
     pub fn give_way(&self, lull: &mut Lull) -> bool {
         if self.abstain.get() > 0 {
             self.abstain.update(|waits| waits - 1);
-            self.sharing.set(self.crowded);
+            self.sharing.set(self.host.crowded);
             return false;
         }
         lull.yields += 1;
         self.yields.update(|yields| yields.wrapping_add(1));
-        if self.crowded && self.backoff.get() == 0 && self.yields.get().is_multiple_of(YIELDS_PER_DEAL) {
+        if self.host.crowded && self.backoff.get() == 0 && self.yields.get().is_multiple_of(YIELDS_PER_DEAL) {
             cores::go_to_dealt_cpu(self.host.own_seat, self.host.processes.len());
         }
-        if self.crowded
+        if self.host.crowded
             && lull.yields == 1
             && self.backoff.get() == 0
             && !self.yields.get().is_multiple_of(TIMED_YIELDS)
@@ -143,7 +140,7 @@ impl Pace {
             std::thread::yield_now();
             before.elapsed()
         });
-        self.sharing.set(self.crowded || took > SWITCHED);
+        self.sharing.set(self.host.crowded || took > SWITCHED);
         if took > self.hogged {
             self.abstain.set(self.backoff.get());
             self.backoff.update(|waits| (4 * waits + 4).min(LONGEST_ABSTINENCE));
@@ -158,10 +155,10 @@ impl Pace {
     pub fn after_poll(&self, fruitful: bool) -> bool {
         let idle = if fruitful { 0 } else { self.idle_polls.get().wrapping_add(1) };
         self.idle_polls.set(idle);
-        let patience = if self.crowded { 1 } else { SPINS };
+        let patience = if self.host.crowded { 1 } else { SPINS };
         if idle > 0 && idle.is_multiple_of(patience) {
             lock::unlocked(std::thread::yield_now);
         }
-        idle >= YIELDS_BEFORE_READING * if self.crowded { 1 } else { YIELDS_BEFORE_READING }
+        idle >= YIELDS_BEFORE_READING * if self.host.crowded { 1 } else { YIELDS_BEFORE_READING }
     }
 }

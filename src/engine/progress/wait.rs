@@ -6,6 +6,9 @@ use crate::report::LOOK_AROUND;
 use crate::sys::lock;
 use crate::transport::Interest;
 
+/// About what crosses between chiplets in the time of one look.
+const BYTES_PER_LOOK: usize = 128;
+
 impl Engine {
     /// Makes progress until `look` finds what it wants. Other threads may run meanwhile.
     #[inline(always)]
@@ -32,6 +35,15 @@ impl Engine {
             catch_up(self);
         }
         self.pace.direct_looks()
+    }
+
+    /// As [`Self::direct_looks`], for a message of up to `len` bytes. A longer one takes its sender longer.
+    #[inline(always)]
+    pub(super) fn direct_looks_for(&self, len: usize) -> u32 {
+        match self.direct_looks() {
+            1 => 1,
+            looks => looks + (len / BYTES_PER_LOOK).min(2 * looks as usize) as u32,
+        }
     }
 
     /// As [`Self::wait_for`]. `done` is not called again once it has returned true.

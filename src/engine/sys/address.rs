@@ -2,6 +2,8 @@
 //!
 //! User memory may alias or be uninitialised, and `MPI_BOTTOM` is null, so it is never a slice.
 
+use super::bulk;
+
 /// A place in this process's memory. Arithmetic wraps, as offsets from `MPI_BOTTOM` need.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
@@ -55,6 +57,7 @@ impl Address {
                 4..8 => self.copy_ends::<4>(source, len),
                 8..=16 => self.copy_ends::<8>(source, len),
                 17..=32 => self.copy_ends::<16>(source, len),
+                bulk::SHORTEST.. => bulk::copy(self, source, len),
                 _ => std::ptr::copy(source.pointer::<u8>(), self.pointer(), len),
             }
         }

@@ -1,11 +1,11 @@
-//! Hints to the processor's caches, and stores that go past them. Other targets than x86-64 do without.
+//! Hints to the processor's caches, which other targets than x86-64 do without, and the caches' size.
+
+use std::fs::read_to_string;
+use std::sync::LazyLock;
 
 use super::Address;
 
-/// Whether [`copy_past_cache`] differs from a plain copy.
-pub const CAN_BYPASS: bool = cfg!(target_arch = "x86_64");
-
-const LINE: usize = 64;
+pub const LINE: usize = 64;
 
 /// The lines of the `len` bytes that begin at the start of one.
 #[inline(always)]
@@ -50,40 +50,27 @@ pub fn ticks() -> u64 {
     0
 }
 
-/// Copies to memory without taking its lines from the core that has them. The copy is ordered before
-/// later stores only after [`finish_copies`].
-///
-/// # Safety
-/// `from` is readable and `to` writable for `len` bytes, and they do not overlap.
-#[inline]
-pub unsafe fn copy_past_cache(to: Address, from: Address, len: usize) {
-    let head = (to.value().wrapping_neg() % LINE).min(len);
-    let body = if CAN_BYPASS { (len - head) / LINE * LINE } else { 0 };
-    // SAFETY: the three parts make up the caller's range, and the body is whole aligned lines.
-    unsafe {
-        to.copy_from(from, head);
-        #[cfg(target_arch = "x86_64")]
-        for line in (head..head + body).step_by(LINE) {
-            // In assembly, because the bytes may be uninitialised.
-            std::arch::asm!(
-                "movups {a}, [{from}]", "movups {b}, [{from} + 16]", "movups {c}, [{from} + 32]", "movups {d}, [{from} + 48]",
-                "movntps [{to}], {a}", "movntps [{to} + 16], {b}", "movntps [{to} + 32], {c}", "movntps [{to} + 48], {d}",
-                from = in(reg) from.plus(line).pointer::<u8>(),
-                to = in(reg) to.plus(line).pointer::<u8>(),
-                a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
-                options(nostack, preserves_flags),
-            );
-        }
-        to.plus(head + body).copy_from(from.plus(head + body), len - head - body);
-    }
+/// One CPU's share of the last-level cache, if the kernel tells.
+pub fn bytes_per_cpu() -> Option<u64> {
+    static SHARE: LazyLock<Option<u64>> = LazyLock::new(|| {
+        let read = |index, name| {
+            read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok()
+        };
+        (0..).map_while(|index| share(&read(index, "size")?, &read(index, "shared_cpu_map")?)).max()
+    });
+    *SHARE
 }
 
-/// A Release store does not order the stores of [`copy_past_cache`]; this does.
-#[inline(always)]
-pub fn finish_copies() {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction.
-    unsafe {
-        std::arch::x86_64::_mm_sfence();
-    }
+fn share(size: &str, cpu_map: &str) -> Option<u64> {
+    let kibibytes: u64 = size.trim().strip_suffix('K')?.parse().ok()?;
+    let cpus: u32 = cpu_map.chars().filter_map(|digit| digit.to_digit(16)).map(u32::count_ones).sum();
+    kibibytes.checked_mul(1024)?.checked_div(cpus.into())
+}
+
+#[test]
+fn a_cache_is_divided_among_the_cpus_in_its_map() {
+    assert_eq!(share("32768K\n", "3\n"), Some(16 << 20));
+    assert_eq!(share("32768K\n", "000000ff,000000ff\n"), Some(2 << 20));
+    assert_eq!(share("32768K\n", "0\n"), None);
+    assert_eq!(share("", "1\n"), None);
 }

@@ -8,6 +8,7 @@
 use std::mem::MaybeUninit;
 
 use crate::datatype::Buffer;
+use crate::sys::bulk;
 use crate::sys::{Address, cache};
 
 /// Below this, the fence after a bypass costs more than it saves.
@@ -33,7 +34,7 @@ impl Courier {
     pub unsafe fn pack(&mut self, data: &Buffer, offset: usize, to: Address, len: usize) {
         // SAFETY: the caller's promise.
         unsafe {
-            if len < SHORTEST_BYPASS || !cache::CAN_BYPASS {
+            if len < SHORTEST_BYPASS || !bulk::can_bypass() {
                 data.pack(offset, to, len);
             } else {
                 self.pack_long(data, offset, to, len);
@@ -79,8 +80,8 @@ impl Courier {
             let start = cache::ticks();
             to.copy_from(staged, TRIAL_BYTES);
             let middle = cache::ticks();
-            cache::copy_past_cache(to.plus(TRIAL_BYTES), staged.plus(TRIAL_BYTES), TRIAL_BYTES);
-            cache::finish_copies();
+            bulk::copy_past_cache(to.plus(TRIAL_BYTES), staged.plus(TRIAL_BYTES), TRIAL_BYTES);
+            bulk::finish_copies();
             let samples = [middle.wrapping_sub(start), cache::ticks().wrapping_sub(middle)];
             for (cost, sample) in self.costs.iter_mut().zip(samples) {
                 let sample = sample.clamp(1, 1 << 24) as u32;
@@ -98,18 +99,18 @@ unsafe fn pack_past_cache(data: &Buffer, offset: usize, to: Address, len: usize)
     // SAFETY: every piece lies within the caller's ranges, and fits the staging area.
     unsafe {
         if let Some(from) = data.contiguous() {
-            cache::copy_past_cache(to, from.plus(offset), len);
+            bulk::copy_past_cache(to, from.plus(offset), len);
         } else {
             let mut staging = MaybeUninit::<[u8; STAGING_BYTES]>::uninit();
             let staged = Address::of(staging.as_mut_ptr());
             for done in (0..len).step_by(STAGING_BYTES) {
                 let piece = STAGING_BYTES.min(len - done);
                 data.pack(offset + done, staged, piece);
-                cache::copy_past_cache(to.plus(done), staged, piece);
+                bulk::copy_past_cache(to.plus(done), staged, piece);
             }
         }
     }
-    cache::finish_copies();
+    bulk::finish_copies();
 }
 
 #[test]

@@ -8,6 +8,8 @@ pub use courier::Courier;
 pub use ofi::Network;
 pub use shm::{Bell, Claim, Fences, Host, Interest, Nap, Standing};
 
+use std::ops::Range;
+
 use crate::Result;
 use crate::boot::Job;
 use crate::datatype::Buffer;
@@ -47,6 +49,8 @@ pub struct Piece {
 pub struct Transport {
     host: &'static Host,
     shm: shm::Endpoint,
+    /// By seat.
+    couriers: Vec<Courier>,
     /// `None` in a job on one host.
     network: Option<Box<Network>>,
 }
@@ -56,8 +60,9 @@ impl Transport {
     /// A process opens only one transport.
     pub unsafe fn open(job: &'static Job, host: &'static Host) -> Result<Self> {
         let network = (job.host_count() > 1).then(|| Network::open(job, host).map(Box::new)).transpose()?;
+        let couriers = vec![Courier::default(); host.processes.len()];
         // SAFETY: the caller's promise.
-        Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) }, network })
+        Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) }, couriers, network })
     }
 
     pub fn network(&self) -> Option<&Network> {
@@ -91,16 +96,41 @@ impl Transport {
         }
     }
 
-    /// How much of `data` to offer to [`Self::send`] at a time. On one host the receiver copies a record out
-    /// while the sender fills the next, and neither has work while the other does the first or the last.
+    /// As [`Self::send`], with the first of the bytes of `data` in `range`.
     #[inline(always)]
-    pub fn record_len(&self, peer: Process, data: &Buffer) -> usize {
-        match (self.host.seat(peer), data.contiguous()) {
-            (None, _) => usize::MAX,
-            (_, Some(_)) => (data.len() / 2).max(SHORTEST_CUT),
-            // Packing takes several times as long as copying.
-            (_, None) => (data.len() / 8).max(SHORTEST_CUT),
-        }
+    pub fn send_from(
+        &mut self,
+        peer: Process,
+        header: Header,
+        data: &Buffer,
+        range: Range<usize>,
+    ) -> Option<usize> {
+        assert!(range.start <= range.end && range.end <= data.len());
+        let Some(seat) = self.host.seat(peer) else {
+            // SAFETY: the network gives room for `len` bytes, at most those of the range.
+            return self
+                .remote()
+                .send(peer, header, range.len(), |to, len| unsafe { data.pack(range.start, to, len) });
+        };
+        // The receiver copies a record out while the sender fills the next, and neither has work while the other does
+        // the first or the last. Packing takes several times as long as copying.
+        let cuts = if data.contiguous().is_some() { 4 } else { 8 };
+        let len = range.len().min((data.len() / cuts).max(SHORTEST_CUT));
+        let (is_cached, courier) = (self.shm.has_cached_room(seat, len), &mut self.couriers[seat]);
+        // SAFETY: as above.
+        self.shm.send(
+            seat,
+            header,
+            len,
+            #[inline(always)]
+            |to, len| unsafe {
+                if is_cached {
+                    data.pack(range.start, to, len)
+                } else {
+                    courier.pack(data, range.start, to, len)
+                }
+            },
+        )
     }
 
     /// The next record from `peer`, which stays next until it is consumed.

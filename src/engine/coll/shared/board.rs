@@ -1,9 +1,10 @@
-//! A team's board: a [`Place`] and two trays for each rank, and the lockstep in which they are used.
+//! A team's board: a [`Place`], two trays and a row of pigeonholes for each rank, and the lockstep in which they are used.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 
+use super::pigeonholes::Pigeonholes;
 use super::place::{NOTE_BYTES, Place};
 use crate::coll::{Kind, Lane, Region, Team};
 use crate::datatype::Buffer;
@@ -29,6 +30,7 @@ pub struct Board {
     region: Region,
     ranks: usize,
     trays: Address,
+    pub pigeonholes: Pigeonholes,
     step: Cell<u32>,
     courier: RefCell<Courier>,
 }
@@ -58,10 +60,12 @@ impl Board {
         let trays_at = (size_of::<Interests>() + team.size * size_of::<Place>()).next_multiple_of(GRANULE);
         let lane = Lane::for_setup(team);
         let willing = BOARDS.load(Relaxed) < MOST_BOARDS;
-        let region = lane.share_memory(trays_at + 2 * team.size * TRAY_BYTES, willing).await.ok()?;
+        let region = lane.share_memory(trays_at + 3 * team.size * TRAY_BYTES, willing).await.ok()?;
         BOARDS.fetch_add(1, Relaxed);
+        let trays = region.start().plus(trays_at);
         Some(Self {
-            trays: region.start().plus(trays_at),
+            trays,
+            pigeonholes: Pigeonholes::new(trays.plus(2 * team.size * TRAY_BYTES), team.rank, team.size),
             region,
             ranks: team.size,
             step: Cell::new(0),

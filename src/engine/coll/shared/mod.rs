@@ -4,6 +4,7 @@
 //! once per round of a tree. A team gets its board only when it has proved busy.
 
 mod board;
+mod pigeonholes;
 mod place;
 mod reduce;
 
@@ -176,6 +177,9 @@ impl<'a> Turn<'a> {
 
     fn alltoall(&self, send: &[Buffer], receive: &[Buffer]) -> Result {
         let (me, len) = (self.team.rank, self.purpose.bytes as usize);
+        if self.board.pigeonholes.suit(len) {
+            return self.alltoall_by_pigeonholes(send, receive);
+        }
         // SAFETY: all blocks have `len` bytes, and the step gives room for one per rank.
         let fill = |to: Address| {
             self.others()
@@ -187,6 +191,21 @@ impl<'a> Turn<'a> {
         }
         // SAFETY: as above.
         self.others().for_each(|rank| unsafe { receive[rank].unpack(0, shown.by(rank).plus(me * len), len) });
+        Ok(())
+    }
+
+    fn alltoall_by_pigeonholes(&self, send: &[Buffer], receive: &[Buffer]) -> Result {
+        let (me, len, holes) = (self.team.rank, self.purpose.bytes as usize, &self.board.pigeonholes);
+        // SAFETY: all blocks have `len` bytes, which suits a hole.
+        self.others().for_each(|rank| unsafe { send[rank].pack(0, holes.held_with(rank), len) });
+        // If the ranks disagree, the step fails on all of them, and none swaps.
+        self.step(0, |_| {})?;
+        holes.swap();
+        if !std::ptr::eq(send, receive) {
+            receive[me].copy_from(&send[me]);
+        }
+        // SAFETY: as above.
+        self.others().for_each(|rank| unsafe { receive[rank].unpack(0, holes.held_with(rank), len) });
         Ok(())
     }
 }

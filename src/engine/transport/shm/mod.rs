@@ -11,14 +11,16 @@ mod host;
 mod loom_models;
 mod pool;
 mod segment;
+mod shuttle;
 mod standing;
 
 pub use bell::{Bell, Fences, Interest, Nap};
 pub use claim::Claim;
 use fastbox::BODY_BYTES;
 pub use host::Host;
-use pool::{Block, LONGEST_BLOCK, Loans, POOL_BYTES, Pool};
+use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, Pool};
 use segment::{Post, Signals};
+use shuttle::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
 pub use standing::Standing;
 
 use super::{Header, Record};
@@ -27,7 +29,7 @@ use crate::sys::{Address, cache};
 
 /// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken
 /// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
-const WINDOW_BYTES: usize = POOL_BYTES / 2;
+const WINDOW_BYTES: usize = BLOCKS_BYTES / 2;
 
 /// After a block of up to this length, both sides start fetching the next one. Between two chiplets that makes a
 /// stream of 1 KiB messages a third quicker; longer blocks set off the processor's own prefetching.
@@ -39,11 +41,21 @@ const fn pruning(crowded: bool) -> (usize, u32) {
     if crowded { (4, 512) } else { (16, 1 << 16) }
 }
 
+/// The body of a record whose payload lies elsewhere.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Parcel {
+    /// From the start of the sender's pool. It wraps for a shuttle from the receiver's.
+    offset: usize,
+    is_shuttle: bool,
+}
+
 struct Link {
     sender: fastbox::Sender<'static>,
     outward: &'static Signals,
     post: &'static Post,
     loans: Loans,
+    dock: Dock,
     receiver: fastbox::Receiver<'static>,
     inward: &'static Signals,
     pool: Address,
@@ -62,6 +74,7 @@ pub struct Endpoint {
     polls: u32,
     pool: Pool,
     pool_start: Address,
+    stock: Stock,
     attempts_before_search: usize,
     claims_opened: u32,
 }
@@ -76,7 +89,18 @@ impl Endpoint {
             // SAFETY: each fastbox has one seat at each end, and this is our seat's only endpoint.
             let (sender, receiver) = unsafe { (fastbox::Sender::new(outbox), fastbox::Receiver::new(inbox)) };
             let (post, pool, loans) = (segment.post(seat), segment.pool(seat), Loans::default());
-            Link { sender, outward, post, loans, receiver, inward, pool, watched: false, heard_lately: false }
+            Link {
+                sender,
+                outward,
+                post,
+                loans,
+                dock: Dock::default(),
+                receiver,
+                inward,
+                pool,
+                watched: false,
+                heard_lately: false,
+            }
         };
         Self {
             host,
@@ -88,6 +112,7 @@ impl Endpoint {
             polls: 0,
             pool: Pool::new(),
             pool_start: segment.pool(me),
+            stock: Stock::new(segment.pool(me).plus(BLOCKS_BYTES)),
             attempts_before_search: 0,
             claims_opened: 0,
         }
@@ -102,55 +127,80 @@ impl Endpoint {
         len: usize,
         fill: impl FnOnce(Address, usize),
     ) -> Option<usize> {
-        let (block, len) = if len <= BODY_BYTES { (None, len) } else { self.lend(seat, len)? };
-        let (link, pool) = (&mut self.links[seat], self.pool_start);
-        let pushed = match block {
-            None => link.sender.push(
-                header,
-                len as u16,
-                #[inline(always)]
-                |body| fill(body, len),
-            ),
-            Some(block) => {
-                fill(pool.plus(block.offset as usize), len);
-                // SAFETY: the body is aligned and has room for the offset.
-                link.sender
-                    .push(header, len as u16, |body| unsafe { body.pointer::<u32>().write(block.offset) })
-            }
-        };
+        if len > BODY_BYTES
+            && let Some((parcel, len)) = self.find_room(seat, len)?
+        {
+            fill(self.pool_start.plus(parcel.offset), len);
+            self.send_parcel(seat, header, parcel, len);
+            return Some(len);
+        }
+        let len = len.min(BODY_BYTES);
+        self.push(
+            seat,
+            header,
+            len,
+            #[inline(always)]
+            |body| fill(body, len),
+        )
+        .then_some(len)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, seat: usize, header: Header, len: usize, fill: impl FnOnce(Address)) -> bool {
+        let link = &mut self.links[seat];
+        let pushed = link.sender.push(header, len as u16, fill);
         if pushed && link.outward.records.answer(self.fences) {
             self.host.ring(seat);
         }
-        if let Some(block) = block
-            && len <= PREFETCHED_BYTES
-            && let Some(next) = self.pool.successor(block)
-        {
-            cache::lines(pool.plus(next.offset as usize), len).for_each(cache::prefetch_for_writing);
-        }
-        pushed.then_some(len)
+        pushed
     }
 
-    /// Finds a home for up to `len` bytes of the next record, or says to wait for this same peer.
-    fn lend(&mut self, seat: usize, len: usize) -> Option<(Option<Block>, usize)> {
-        let (link, len) = (&mut self.links[seat], len.min(LONGEST_BLOCK));
-        if link.loans.bytes() >= WINDOW_BYTES {
-            self.pool.reclaim(&mut link.loans, link.sender.consumed());
+    #[inline(always)]
+    fn send_parcel(&mut self, seat: usize, header: Header, parcel: Parcel, len: usize) {
+        // SAFETY: the body is aligned and has room for a parcel.
+        let pushed = self.push(seat, header, len, |body| unsafe { body.pointer::<Parcel>().write(parcel) });
+        debug_assert!(pushed, "a slot was free");
+        if len <= PREFETCHED_BYTES
+            && !parcel.is_shuttle
+            && let Some(next) = self.pool.next_fitting(len)
+        {
+            cache::lines(self.pool_start.plus(next as usize), len).for_each(cache::prefetch_for_writing);
         }
-        if link.loans.bytes() >= WINDOW_BYTES || !link.sender.has_room() {
+    }
+
+    /// Whether the next payload of up to `len` bytes goes to lines that this core has just read.
+    #[inline(always)]
+    pub fn has_cached_room(&self, seat: usize, len: usize) -> bool {
+        self.links[seat].dock.next().is_some_and(|shuttle| 2 * shuttle.cached >= len.min(SHUTTLE_BYTES))
+    }
+
+    /// Finds a slot and a home for up to `len` bytes of the next record, or says to wait for this same peer.
+    /// If other peers hold the whole pool there is no home, and data crawls on through the slots.
+    fn find_room(&mut self, seat: usize, len: usize) -> Option<Option<(Parcel, usize)>> {
+        let (link, wanted, len) = (&mut self.links[seat], len, len.min(LONGEST_BLOCK));
+        if !link.sender.has_room() {
             return None;
         }
-        let block = match self.pool.take_fitting(len) {
-            Some(block) => block,
-            None => match self.scavenge(seat, len) {
-                Some(block) => block,
-                None if self.links[seat].loans.bytes() > 0 => return None,
-                // Other peers hold the whole pool. Crawl on through the slots, so as not to depend on them.
-                None => return Some((None, BODY_BYTES)),
-            },
+        if let Some(Shuttle { start, .. }) = link.dock.take(&mut self.stock) {
+            let offset = start.value().wrapping_sub(self.pool_start.value());
+            return Some(Some((Parcel { offset, is_shuttle: true }, len.min(SHUTTLE_BYTES))));
+        }
+        if link.loans.bytes() >= WINDOW_BYTES {
+            self.pool.reclaim(&mut link.loans, link.sender.consumed());
+            if link.loans.bytes() >= WINDOW_BYTES {
+                return None;
+            }
+        }
+        let Some(block) = self.pool.take_fitting(len).or_else(|| self.scavenge(seat, len)) else {
+            return (self.links[seat].loans.bytes() == 0).then_some(None);
         };
-        let link = &mut self.links[seat];
-        link.loans.add(link.sender.sent().wrapping_add(1), block);
-        Some((Some(block), len.min(block.capacity())))
+        let sequel = (wanted > LONGEST_BLOCK).then(|| self.pool.take_sequel(block)).flatten();
+        let (link, mut room) = (&mut self.links[seat], 0);
+        for block in std::iter::once(block).chain(sequel) {
+            link.loans.add(link.sender.sent().wrapping_add(1), block);
+            room += block.capacity();
+        }
+        Some(Some((Parcel { offset: block.offset as usize, is_shuttle: false }, wanted.min(room))))
     }
 
     #[cold]
@@ -178,8 +228,10 @@ impl Endpoint {
         if len <= BODY_BYTES {
             return Some(Record { header, len, payload: body });
         }
-        // SAFETY: the body of a long record holds its block's offset.
-        let block = |body: Address| link.pool.plus(unsafe { body.pointer::<u32>().read() } as usize);
+        // SAFETY: the body of a long record is a parcel.
+        let parcel = |body: Address| unsafe { body.pointer::<Parcel>().read() };
+        let block = |body| link.pool.plus(parcel(body).offset);
+        link.dock.sight(parcel(body).is_shuttle.then(|| Shuttle { start: block(body), cached: len }));
         if len > PREFETCHED_BYTES {
             link.receiver.prefetch_following();
         } else if let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
@@ -193,6 +245,7 @@ impl Endpoint {
     #[inline(always)]
     pub fn consume(&mut self, seat: usize) {
         let link = &mut self.links[seat];
+        link.dock.unload();
         link.receiver.consume();
         link.heard_lately = true;
         if link.inward.drain.room.answer(self.fences) {

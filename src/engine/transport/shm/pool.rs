@@ -6,11 +6,16 @@
 
 use std::collections::VecDeque;
 
+use super::shuttle::{SHUTTLE_BYTES, STOCK};
+
 /// Block sizes and counts. The largest is short enough that the receiver copies one block out while the
 /// sender fills the next, and long enough that the record costs little beside the copy.
 const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (16 << 10, 48)];
 
-pub const POOL_BYTES: usize = 1 << 20;
+pub const BLOCKS_BYTES: usize = 1 << 20;
+
+/// The stock of shuttles follows the blocks.
+pub const POOL_BYTES: usize = BLOCKS_BYTES + STOCK * SHUTTLE_BYTES;
 pub const LONGEST_BLOCK: usize = CLASSES[CLASSES.len() - 1].0;
 
 #[derive(Clone, Copy)]
@@ -46,6 +51,11 @@ impl Loans {
     }
 }
 
+#[inline]
+fn fitting_class(bytes: usize) -> Option<usize> {
+    CLASSES.iter().position(|class| class.0 >= bytes)
+}
+
 pub struct Pool {
     /// Oldest first: a block that has left its last reader's cache is a tenth quicker to fill.
     free: [VecDeque<u32>; CLASSES.len()],
@@ -59,14 +69,14 @@ impl Pool {
             end += bytes * count;
             (0..count).map(|block| (start + block * bytes) as u32).collect()
         });
-        assert_eq!(end, POOL_BYTES);
+        assert_eq!(end, BLOCKS_BYTES);
         Self { free }
     }
 
     /// A block of the smallest size that holds `bytes`, which is at most [`LONGEST_BLOCK`].
     #[inline]
     pub fn take_fitting(&mut self, bytes: usize) -> Option<Block> {
-        self.take_from(CLASSES.iter().position(|class| class.0 >= bytes)?)
+        self.take_from(fitting_class(bytes)?)
     }
 
     /// The smallest free block that holds `bytes`.
@@ -74,10 +84,17 @@ impl Pool {
         (0..CLASSES.len()).filter(|&class| CLASSES[class].0 >= bytes).find_map(|class| self.take_from(class))
     }
 
-    /// The block of the same size that will be taken next.
+    /// The offset of the block that [`Self::take_fitting`] would give.
     #[inline]
-    pub fn successor(&self, block: Block) -> Option<Block> {
-        self.free[block.class as usize].front().map(|&offset| Block { offset, ..block })
+    pub fn next_fitting(&self, bytes: usize) -> Option<u32> {
+        self.free[fitting_class(bytes)?].front().copied()
+    }
+
+    /// The block that follows `block` in memory, if it is the next of that size. Records of two of the largest
+    /// blocks make a long message a twentieth quicker.
+    pub fn take_sequel(&mut self, block: Block) -> Option<Block> {
+        let (class, end) = (block.class as usize, block.offset + block.capacity() as u32);
+        (self.free[class].front() == Some(&end)).then(|| self.take_from(class))?
     }
 
     pub fn take_largest(&mut self) -> Option<Block> {

@@ -21,7 +21,7 @@ use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable};
 use crate::{Result, ensure, error};
 
 /// Changes with any shared structure or message format of the engine.
-const LAYOUT_VERSION: u32 = 2;
+const LAYOUT_VERSION: u32 = 3;
 
 #[repr(C, align(128))]
 struct Commons {

@@ -1,0 +1,103 @@
+//! Blocks that travel to and fro with the records of two ranks that answer each other.
+//!
+//! A pool block must be fetched back from its last reader before it is filled again, so each line crosses between
+//! the cores twice. Whoever has read a shuttle keeps it, and fills it while it is still in that core's cache. That
+//! makes an exchange of 32 KiB a quarter quicker within a chiplet, and twice as quick between two.
+//!
+//! Only the holder touches a shuttle, and it changes hands with a record, so the fastbox orders all accesses.
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+
+use crate::sys::Address;
+
+pub const SHUTTLE_BYTES: usize = 8 << 10;
+
+/// The shuttles that a rank can put into service. It never takes one back.
+pub const STOCK: usize = 32;
+
+/// What each rank of a pair contributes, at most.
+const MOST_PER_PEER: u8 = 8;
+
+/// The stock goes only to peers whose messages have been answered this often, and not to a program's set-up.
+const ANSWERS_BEFORE_STOCKING: u8 = 16;
+
+#[derive(Clone, Copy)]
+pub struct Shuttle {
+    pub start: Address,
+    /// How much of it this rank has just read.
+    pub cached: usize,
+}
+
+/// The shuttles that have never been used.
+pub struct Stock {
+    next: Address,
+    left: usize,
+}
+
+impl Stock {
+    pub fn new(start: Address) -> Self {
+        Self { next: start, left: STOCK }
+    }
+
+    fn take(&mut self) -> Option<Shuttle> {
+        self.left = self.left.checked_sub(1)?;
+        let start = self.next;
+        self.next = start.plus(SHUTTLE_BYTES);
+        Some(Shuttle { start, cached: 0 })
+    }
+}
+
+/// The shuttles that are at this end of one link.
+#[derive(Default)]
+pub struct Dock {
+    held: Vec<Shuttle>,
+    contributed: u8,
+    answers: u8,
+    /// Whether the last long payload came in, and did not go out.
+    has_turn: Cell<bool>,
+    arriving: Cell<Option<Shuttle>>,
+}
+
+impl Dock {
+    /// Notes that the next record has a long payload, and the shuttle that it may have come in.
+    #[inline(always)]
+    pub fn sight(&self, shuttle: Option<Shuttle>) {
+        self.has_turn.set(true);
+        self.arriving.set(shuttle);
+    }
+
+    /// Keeps the shuttle of a record that has been read, if it came in one.
+    #[inline(always)]
+    pub fn unload(&mut self) {
+        if let Some(shuttle) = self.arriving.get() {
+            self.keep(shuttle);
+        }
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, shuttle: Shuttle) {
+        self.arriving.set(None);
+        self.held.push(shuttle);
+    }
+
+    /// The shuttle that [`Self::take`] would give, unless that is a new one.
+    #[inline]
+    pub fn next(&self) -> Option<&Shuttle> {
+        self.held.last()
+    }
+
+    /// A shuttle for a long payload that is about to leave.
+    #[inline]
+    pub fn take(&mut self, stock: &mut Stock) -> Option<Shuttle> {
+        self.held.pop().or_else(|| {
+            if self.contributed == MOST_PER_PEER {
+                return None;
+            }
+            self.answers = self.answers.saturating_add(self.has_turn.take().into());
+            let new = (self.answers >= ANSWERS_BEFORE_STOCKING).then(|| stock.take())??;
+            self.contributed += 1;
+            Some(new)
+        })
+    }
+}
