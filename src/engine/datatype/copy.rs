@@ -179,7 +179,35 @@ impl<const PACK: bool> Cursor<PACK> {
     #[inline(never)]
     unsafe fn strided_blocks(self, len: usize, step: Step, count: usize) {
         // SAFETY: the caller names `count` runs of `len` bytes.
-        unsafe { with_block_copy!(len, |copy| (0..count).for_each(|i| copy(self.stepped(step, i)))) }
+        unsafe {
+            let done = match len {
+                4 if step.packed == 4 => self.strided_words::<u32>(step.memory, count),
+                8 if step.packed == 8 => self.strided_words::<u64>(step.memory, count),
+                _ => 0,
+            };
+            with_block_copy!(len, |copy| (done..count).for_each(|i| copy(self.stepped(step, i))))
+        }
+    }
+
+    /// Copies words in batches, which the stream takes or gives as vectors, and returns how many it copied.
+    #[inline(always)]
+    unsafe fn strided_words<W: Copy>(self, stride: i64, count: usize) -> usize {
+        const BATCH: usize = 4;
+        let step = Step { memory: stride, packed: size_of::<W>() };
+        for first in (0..count / BATCH).map(|batch| self.stepped(step, batch * BATCH)) {
+            let word = |nth| first.stepped(step, nth).memory.pointer::<MaybeUninit<W>>();
+            let batch = first.packed.pointer::<[MaybeUninit<W>; BATCH]>();
+            // SAFETY: the caller names `count` words.
+            unsafe {
+                if PACK {
+                    batch.write_unaligned(std::array::from_fn(|nth| word(nth).read_unaligned()));
+                } else {
+                    let values = batch.read_unaligned();
+                    (0..BATCH).for_each(|nth| word(nth).write_unaligned(values[nth]));
+                }
+            }
+        }
+        count / BATCH * BATCH
     }
 
     #[inline(never)]

@@ -7,7 +7,7 @@ use super::{Messenger, Stage, Ticket, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::Address;
-use crate::transport::Record;
+use crate::transport::{Inlet, Record};
 
 /// The most records taken from one peer in one poll, so that a flood cannot starve the others.
 const BURST: usize = 64;
@@ -67,15 +67,15 @@ impl Messenger {
             && self.unexpected.find(pattern).is_none()
     }
 
-    /// Receives `sender`'s next record, if that is a whole message that `pattern` accepts.
+    /// Receives the next record, if that is a whole message that `pattern` accepts.
     #[inline(always)]
-    pub fn receive_next(&mut self, buffer: &Buffer, pattern: &Envelope, sender: Process) -> Next {
-        let Some(record) = self.transport.peek(sender) else { return Next::Nothing };
+    pub fn receive_next(&mut self, buffer: &Buffer, pattern: &Envelope, inlet: Inlet) -> Next {
+        let Some(record) = self.transport.peek(inlet) else { return Next::Nothing };
         match whole_message(&record) {
             Some(envelope) if pattern.accepts(&envelope) && record.len <= buffer.len() => {
                 // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
                 unsafe { buffer.unpack(0, record.payload, record.len) };
-                self.transport.consume(sender);
+                self.transport.consume(inlet);
                 Next::Received(Status::of(&envelope, record.len as u64, u64::MAX))
             }
             _ => Next::Other,
@@ -91,7 +91,8 @@ impl Messenger {
         sender: Process,
         looks: u32,
     ) -> Option<Pieces> {
-        let mut record = self.transport.peek(sender)?;
+        let inlet = self.transport.inlet(sender);
+        let mut record = self.transport.peek(inlet)?;
         let Packet::Eager { envelope, len } = Packet::decode(record.header) else { return None };
         let (len, mut moved) = (len as usize, 0);
         if !pattern.accepts(&envelope) || len > buffer.len() {
@@ -102,13 +103,13 @@ impl Messenger {
             assert!(record.len <= len - moved, "a message is longer than its sender said");
             // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
             unsafe { buffer.unpack(moved, record.payload, record.len) };
-            self.transport.consume(sender);
+            self.transport.consume(inlet);
             moved += record.len;
             if moved == len {
                 return Some(Pieces::All(status));
             }
             match (0..looks).find_map(|_| {
-                self.transport.peek(sender).or_else(|| {
+                self.transport.peek(inlet).or_else(|| {
                     std::hint::spin_loop();
                     None
                 })
@@ -141,13 +142,24 @@ impl Messenger {
     /// Acts on the records that `peer` has sent.
     #[inline(never)]
     pub(super) fn drain(&mut self, peer: Process) {
+        match self.transport.inlet(peer) {
+            Inlet::Seat(seat) => self.drain_inlet(peer, Inlet::Seat(seat)),
+            Inlet::Remote(_) => self.drain_inlet(peer, Inlet::Remote(peer)),
+        }
+    }
+
+    #[inline(always)]
+    fn drain_inlet(&mut self, peer: Process, inlet: Inlet) {
         let awaited = !self.posted.is_empty();
-        for _ in 0..BURST {
-            let Some(record) = self.transport.peek(peer) else { return };
+        for taken in 0..BURST {
+            let Some(record) = self.transport.peek(inlet) else { return };
+            if taken > 0 {
+                self.transport.read_ahead(inlet);
+            }
             if !self.deliver_whole(record) {
                 self.act_on_next(peer);
             }
-            self.transport.consume(peer);
+            self.transport.consume(inlet);
             // What follows the last posted receive is best left in place for the next one.
             if awaited && self.posted.is_empty() {
                 return;
@@ -170,7 +182,7 @@ impl Messenger {
 
     #[inline(never)]
     fn act_on_next(&mut self, peer: Process) {
-        let record = self.transport.peek(peer).expect("the caller has seen it");
+        let record = self.transport.peek(self.transport.inlet(peer)).expect("the caller has seen it");
         match Packet::decode(record.header) {
             Packet::Eager { envelope, len } => self.on_eager(peer, envelope, len as usize, record),
             Packet::More => self.on_more(peer, record),

@@ -145,7 +145,7 @@ impl Messenger {
         let mut worked = false;
         for position in 0..self.transport.begin_poll() {
             let peer = self.transport.polled_peer(position);
-            if self.transport.peek(peer).is_some() {
+            if self.transport.has_record(peer) {
                 self.drain(peer);
                 worked = true;
             }

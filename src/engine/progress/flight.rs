@@ -7,6 +7,7 @@ use super::Engine;
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Envelope, Message, Mode, Next, Pending, Pieces, Status, Ticket};
+use crate::transport::Inlet;
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
 #[must_use]
@@ -154,7 +155,6 @@ impl Engine {
         sender: Option<Process>,
     ) -> Status {
         if let Some(sender) = sender
-            && self.host.seat(sender).is_some()
             && let Some(status) = self.receive_directly(&buffer(), &pattern, sender)
         {
             return status;
@@ -169,13 +169,14 @@ impl Engine {
         pattern: &Envelope,
         sender: Process,
     ) -> Option<Status> {
+        let inlet = Inlet::Seat(self.host.seat(sender)?);
         let looks = self.direct_looks_for(buffer.len());
         let mut messenger = self.messenger();
         if self.tasks.any() || !messenger.can_receive_directly(pattern) {
             return None;
         }
         for _ in 0..looks {
-            match messenger.receive_next(buffer, pattern, sender) {
+            match messenger.receive_next(buffer, pattern, inlet) {
                 Next::Received(status) => return Some(status),
                 Next::Nothing => std::hint::spin_loop(),
                 Next::Other => {

@@ -35,6 +35,13 @@ pub struct Record {
     pub len: usize,
 }
 
+/// The stream from one peer. Code that is inlined for a known variant keeps its records in registers.
+#[derive(Clone, Copy)]
+pub enum Inlet {
+    Seat(usize),
+    Remote(Process),
+}
+
 /// Part of a long message, which the network moves from one user buffer to the other. Whoever makes one
 /// keeps the memory valid until the transfer has ended.
 pub struct Piece {
@@ -133,20 +140,41 @@ impl Transport {
         )
     }
 
-    /// The next record from `peer`, which stays next until it is consumed.
     #[inline(always)]
-    pub fn peek(&self, peer: Process) -> Option<Record> {
-        match self.host.seat(peer) {
-            Some(seat) => self.shm.peek(seat),
-            None => self.remote().peek(peer),
+    pub fn inlet(&self, peer: Process) -> Inlet {
+        self.host.seat(peer).map_or(Inlet::Remote(peer), Inlet::Seat)
+    }
+
+    /// The next record, which stays next until it is consumed.
+    #[inline(always)]
+    pub fn peek(&self, inlet: Inlet) -> Option<Record> {
+        match inlet {
+            Inlet::Seat(seat) => self.shm.peek(seat),
+            Inlet::Remote(peer) => self.remote().peek(peer),
         }
     }
 
     #[inline(always)]
-    pub fn consume(&mut self, peer: Process) {
-        match self.host.seat(peer) {
-            Some(seat) => self.shm.consume(seat),
-            None => self.remote().consume(peer),
+    pub fn has_record(&self, peer: Process) -> bool {
+        match self.inlet(peer) {
+            Inlet::Seat(seat) => self.shm.has_record(seat),
+            Inlet::Remote(peer) => self.remote().peek(peer).is_some(),
+        }
+    }
+
+    /// Starts fetching a later record, for a reader that expects many.
+    #[inline(always)]
+    pub fn read_ahead(&self, inlet: Inlet) {
+        if let Inlet::Seat(seat) = inlet {
+            self.shm.read_ahead(seat);
+        }
+    }
+
+    #[inline(always)]
+    pub fn consume(&mut self, inlet: Inlet) {
+        match inlet {
+            Inlet::Seat(seat) => self.shm.consume(seat),
+            Inlet::Remote(peer) => self.remote().consume(peer),
         }
     }
 

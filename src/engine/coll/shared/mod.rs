@@ -177,35 +177,34 @@ impl<'a> Turn<'a> {
 
     fn alltoall(&self, send: &[Buffer], receive: &[Buffer]) -> Result {
         let (me, len) = (self.team.rank, self.purpose.bytes as usize);
-        if self.board.pigeonholes.suit(len) {
-            return self.alltoall_by_pigeonholes(send, receive);
+        let holes = &self.board.pigeonholes;
+        // SAFETY: all blocks have `len` bytes, for which a hole has room, or else the step for one per rank.
+        unsafe {
+            let shown = if holes.suit(len) {
+                self.exchange(|rank, hole| send[rank].pack(0, hole, len)).map(|()| None)?
+            } else {
+                let write =
+                    |to: Address, rank: usize| self.board.write(&send[rank], 0, to.plus(rank * len), len);
+                Some(self.step(len * self.team.size, |to| self.others().for_each(|rank| write(to, rank)))?)
+            };
+            if !std::ptr::eq(send, receive) {
+                receive[me].copy_from(&send[me]);
+            }
+            for rank in self.others() {
+                let block =
+                    shown.map_or_else(|| holes.held_with(rank), |shown| shown.by(rank).plus(me * len));
+                receive[rank].unpack(0, block, len);
+            }
         }
-        // SAFETY: all blocks have `len` bytes, and the step gives room for one per rank.
-        let fill = |to: Address| {
-            self.others()
-                .for_each(|rank| unsafe { self.board.write(&send[rank], 0, to.plus(rank * len), len) })
-        };
-        let shown = self.step(len * self.team.size, fill)?;
-        if !std::ptr::eq(send, receive) {
-            receive[me].copy_from(&send[me]);
-        }
-        // SAFETY: as above.
-        self.others().for_each(|rank| unsafe { receive[rank].unpack(0, shown.by(rank).plus(me * len), len) });
         Ok(())
     }
 
-    fn alltoall_by_pigeonholes(&self, send: &[Buffer], receive: &[Buffer]) -> Result {
-        let (me, len, holes) = (self.team.rank, self.purpose.bytes as usize, &self.board.pigeonholes);
-        // SAFETY: all blocks have `len` bytes, which suits a hole.
-        self.others().for_each(|rank| unsafe { send[rank].pack(0, holes.held_with(rank), len) });
+    /// A step before which `fill` writes to the pigeonhole held with each other rank. Afterwards, the holes that are
+    /// held have what those ranks wrote.
+    fn exchange(&self, fill: impl Fn(usize, Address)) -> Result {
+        let holes = &self.board.pigeonholes;
+        self.others().for_each(|rank| fill(rank, holes.held_with(rank)));
         // If the ranks disagree, the step fails on all of them, and none swaps.
-        self.step(0, |_| {})?;
-        holes.swap();
-        if !std::ptr::eq(send, receive) {
-            receive[me].copy_from(&send[me]);
-        }
-        // SAFETY: as above.
-        self.others().for_each(|rank| unsafe { receive[rank].unpack(0, holes.held_with(rank), len) });
-        Ok(())
+        self.step(0, |_| {}).map(|_| holes.swap())
     }
 }

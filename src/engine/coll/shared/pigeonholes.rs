@@ -1,4 +1,4 @@
-//! Where the long blocks of an Alltoall cross: two holes for each pair of ranks, which the pair swaps every time.
+//! Where long blocks with one reader cross: two holes for each pair of ranks, which the pair swaps every time.
 //!
 //! A rank so writes to lines that it has just read, and need not fetch them back from another core. It has finished
 //! with one hole before it shows the step at which its partner next looks there, so the steps order all accesses.
@@ -16,7 +16,7 @@ pub struct Pigeonholes {
     /// A row of [`TRAY_BYTES`] for each rank.
     start: Address,
     rank: usize,
-    hole_bytes: usize,
+    pub hole_bytes: usize,
     swapped: Cell<bool>,
 }
 

@@ -76,10 +76,21 @@ impl Turn<'_> {
 
     #[inline(never)]
     fn allreduce_long(self, how: PlainReduction) -> Result {
-        // Two ranks fetch as much from each other either way.
-        let whole = self.team.size == 2 || how.bytes().saturating_mul(self.team.size) <= REDUCE_WHOLE_BYTES;
+        let holes = &self.board.pigeonholes;
+        // Two ranks fetch as much from each other whether or not they split the work.
+        if self.team.size == 2 && holes.suit(how.bytes().min(holes.hole_bytes)) {
+            return how.parts(holes.hole_bytes).try_for_each(|part| self.reduce_as_pair(part));
+        }
+        let whole = how.bytes().saturating_mul(self.team.size) <= REDUCE_WHOLE_BYTES;
         how.parts(TRAY_BYTES)
             .try_for_each(|part| if whole { self.reduce_whole(part) } else { self.reduce_in_shares(part) })
+    }
+
+    fn reduce_as_pair(self, how: PlainReduction) -> Result {
+        // SAFETY: the part fits a hole.
+        self.exchange(|_, hole| unsafe { hole.copy_from(how.input, how.bytes()) })?;
+        self.combine_long(how, |rank| self.board.pigeonholes.held_with(rank));
+        Ok(())
     }
 
     /// Every rank shows its input, and reduces all of them.

@@ -154,10 +154,10 @@ impl<'a> Receiver<'a> {
         }))
     }
 
-    /// Starts fetching the record after the next, for when the next takes a while to copy.
+    /// Starts fetching the record that many beyond the next.
     #[inline(always)]
-    pub fn prefetch_following(&self) {
-        cache::prefetch(Address::of(self.fastbox.slot_after(self.received.wrapping_add(1))));
+    pub fn prefetch_beyond(&self, records: u32) {
+        cache::prefetch(Address::of(self.fastbox.slot_after(self.received.wrapping_add(records))));
     }
 
     /// Hands the record that `peek` gave back to the sender.

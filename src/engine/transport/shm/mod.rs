@@ -35,6 +35,9 @@ const WINDOW_BYTES: usize = BLOCKS_BYTES / 2;
 /// stream of 1 KiB messages a third quicker; longer blocks set off the processor's own prefetching.
 const PREFETCHED_BYTES: usize = 2 << 10;
 
+/// Less than the sender looks ahead, so that the two never want the same line.
+const READ_AHEAD: u32 = 3;
+
 /// A watch list of more peers than this is pruned of the silent ones, once in so many polls. A crowded rank
 /// polls with cold caches, and prunes early. For the others pruning interrupts every core, so it is rare.
 const fn pruning(crowded: bool) -> (usize, u32) {
@@ -221,6 +224,16 @@ impl Endpoint {
     }
 
     #[inline(always)]
+    pub fn has_record(&self, seat: usize) -> bool {
+        self.links[seat].receiver.peek().is_some()
+    }
+
+    #[inline(always)]
+    pub fn read_ahead(&self, seat: usize) {
+        self.links[seat].receiver.prefetch_beyond(READ_AHEAD);
+    }
+
+    #[inline(always)]
     pub fn peek(&self, seat: usize) -> Option<Record> {
         let link = &self.links[seat];
         let (header, len, body) = link.receiver.peek()?;
@@ -233,7 +246,7 @@ impl Endpoint {
         let block = |body| link.pool.plus(parcel(body).offset);
         link.dock.sight(parcel(body).is_shuttle.then(|| Shuttle { start: block(body), cached: len }));
         if len > PREFETCHED_BYTES {
-            link.receiver.prefetch_following();
+            link.receiver.prefetch_beyond(1);
         } else if let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
             && (BODY_BYTES + 1..=PREFETCHED_BYTES).contains(&next_len.into())
         {
