@@ -9,6 +9,11 @@
 #define BUFFER_MIB 16
 #endif
 
+/* How far the buffers start into a page. A long block from malloc has 16. */
+#ifndef BUFFER_OFFSET
+#define BUFFER_OFFSET 0
+#endif
+
 enum { KIB = 1024, MIB = KIB * KIB, BUFFER = BUFFER_MIB * MIB, WINDOW = 64, SAMPLES = 5 };
 static const double SAMPLE_SECONDS = 0.02;
 #define WORLD MPI_COMM_WORLD
@@ -228,8 +233,8 @@ int main(int argc, char **argv) {
     MPI_Comm_size(WORLD, &size);
     require(size >= 2, "one rank, where the race needs two or more");
     if (argc > 1) {
-        out = aligned_alloc(4096, BUFFER);
-        in = aligned_alloc(4096, BUFFER);
+        out = (double *)aligned_alloc(4096, BUFFER + 4096) + BUFFER_OFFSET / 8;
+        in = (double *)aligned_alloc(4096, BUFFER + 4096) + BUFFER_OFFSET / 8;
         for (int i = 0; i < BUFFER / size * 2 / 8; i++) out[i] = value(rank, i);
     }
     for (int i = 1; i < argc; i++) run_case(argv[i]);

@@ -14,6 +14,7 @@ from matplotlib import pyplot
 from race import HERE, Mpi, measure, peers
 
 LARGEST_MIB = 64
+MALLOC_OFFSET = 16  # race.py aligns its buffers to pages, which few programs do
 SIZES = [8 << power for power in range(24)]
 NAMES = {"mpich": "MPICH", "openmpi": "Open MPI", "impi": "Intel MPI", "ours": "Fastbox MPI"}
 
@@ -22,7 +23,8 @@ Figures = dict[str, dict[str, float]]
 
 def sweep(mpi: Mpi, folder: str) -> dict[str, float]:
     compiler, *flags = mpi.compile
-    build = [compiler, "-O2", f"-DBUFFER_MIB={LARGEST_MIB}", str(HERE / "race.c"), "-o", mpi.name]
+    layout = [f"-DBUFFER_MIB={LARGEST_MIB}", f"-DBUFFER_OFFSET={MALLOC_OFFSET}"]
+    build = [compiler, "-O2", *layout, str(HERE / "race.c"), "-o", mpi.name]
     subprocess.run([*build, *flags], cwd=folder, check=True)
     latency = measure(mpi, 2, [f"relay:{size}" for size in [0, *SIZES]], folder)
     return latency | measure(mpi, 2, [f"stream:{size}" for size in SIZES], folder)

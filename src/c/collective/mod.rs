@@ -77,7 +77,7 @@ impl CommObject {
     fn require_blocks_apart(&self, collective: &Collective) -> Result {
         let own = self.comm.rank();
         let (sent, received) = match collective {
-            _ if self.comm.is_inter => return Ok(()),
+            _ if self.comm.is_inter || !self.comm.team.tuning.check => return Ok(()),
             Collective::Gather { send, receive, .. } | Collective::Allgather { send, receive } => {
                 (send.as_ref(), receive.get(own))
             }

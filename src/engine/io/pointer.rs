@@ -12,7 +12,7 @@ use crate::p2p::{Envelope, Mode};
 use crate::progress::Flight;
 use crate::sys::Address;
 use crate::sys::mutex::Mutex;
-use crate::sys::sync::{AtomicU32, Relaxed};
+use crate::sys::sync::{load_wide, store_wide};
 
 const KEEPER: usize = 0;
 const REQUEST: u32 = 0;
@@ -73,11 +73,9 @@ impl SharedPointer {
         match self {
             Self::Own(position) => position.replace(changed(position.get(), request)),
             Self::Mapped(region) => region.at::<Mutex>(0).with(|| {
-                let [low, high]: &[AtomicU32; 2] = region.at(size_of::<Mutex>());
-                let old = u64::from(high.load(Relaxed)) << 32 | u64::from(low.load(Relaxed));
-                let new = changed(old, request);
-                low.store(new as u32, Relaxed);
-                high.store((new >> 32) as u32, Relaxed);
+                let position = region.at(size_of::<Mutex>());
+                let old = load_wide(position);
+                store_wide(position, changed(old, request));
                 old
             }),
             Self::Kept(team) => {

@@ -6,7 +6,7 @@ use super::wire::{Offer, Packet, whole_message};
 use super::{Messenger, Stage, Ticket, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::sys::Address;
+use crate::sys::{Address, bulk};
 use crate::transport::{Inlet, Record};
 
 /// The most records taken from one peer in one poll, so that a flood cannot starve the others.
@@ -145,6 +145,9 @@ impl Messenger {
         match self.transport.inlet(peer) {
             Inlet::Seat(seat) => self.drain_inlet(peer, Inlet::Seat(seat)),
             Inlet::Remote(_) => self.drain_inlet(peer, Inlet::Remote(peer)),
+        }
+        if std::mem::take(&mut self.has_unfenced_copies) {
+            bulk::finish_copies();
         }
     }
 

@@ -106,6 +106,8 @@ pub struct Messenger {
     /// Accepted offers that we may still read ourselves, with their receives.
     readable: Vec<(u32, Offer)>,
     intake: Intake,
+    /// Set only during a drain. A fence after each of its records would cost a fifth.
+    has_unfenced_copies: bool,
     eager_limit: usize,
     /// Shorter sends may take the fast path. A tap closes it, and so costs nothing while there is none.
     quick_below: usize,
@@ -128,6 +130,7 @@ impl Messenger {
             blocked_since_preparing: false,
             readable: Vec::new(),
             intake: Intake::default(),
+            has_unfenced_copies: false,
             eager_limit,
             quick_below: eager_limit + 1,
             tap: None,

@@ -68,12 +68,12 @@ impl Messenger {
         unsafe {
             if self.intake.floods_the_cache() {
                 transfer.fill_past_cache(record.payload, record.len);
+                self.has_unfenced_copies = true;
             } else {
                 transfer.fill(record.payload, record.len);
             }
         }
         if transfer.moved as u64 == transfer.status.bytes {
-            bulk::finish_copies();
             self.finish(receive);
         }
     }
@@ -125,8 +125,7 @@ impl Messenger {
 }
 
 impl Transfer {
-    /// As [`Self::fill`]. A fence after each piece would cost a fifth, so only the last gets one. Threads that take
-    /// turns at the pieces are fenced by the lock.
+    /// As [`Self::fill`], but [`bulk::finish_copies`] must follow.
     unsafe fn fill_past_cache(&mut self, from: Address, len: usize) {
         // SAFETY: `status.bytes` is at most the buffer's length; the caller vouches for `from`.
         unsafe {

@@ -6,6 +6,7 @@ use super::envelope::{Context, Envelope, Status};
 use super::matching::Queue;
 use super::wire::Offer;
 use crate::group::Process;
+use crate::sys::Address;
 use crate::transport::{Record, Transport};
 
 /// Short payloads need no allocation.
@@ -34,8 +35,12 @@ impl Contents {
 }
 
 pub(super) fn append(bytes: &mut Bytes, record: Record) {
-    // SAFETY: the record has not been consumed, so its payload is readable and unchanging.
-    bytes.extend_from_slice(unsafe { std::slice::from_raw_parts(record.payload.pointer(), record.len) });
+    bytes.reserve(record.len);
+    // SAFETY: the record has not been consumed, so its payload is readable, and it fills the reserved bytes.
+    unsafe {
+        Address::of(bytes.as_mut_ptr()).plus(bytes.len()).copy_from(record.payload, record.len);
+        bytes.set_len(bytes.len() + record.len);
+    }
 }
 
 /// A message that has been taken out of matching, and awaits a buffer.

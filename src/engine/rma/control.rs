@@ -66,6 +66,15 @@ pub enum Backing {
     Own(Lot),
 }
 
+impl Backing {
+    fn mapping(&self) -> &Mapping {
+        match self {
+            Self::Shared(region) => region,
+            Self::Own(lot) => lot,
+        }
+    }
+}
+
 pub struct Controls {
     backing: Backing,
     ranks: usize,
@@ -80,12 +89,9 @@ impl Controls {
     }
 
     pub fn new(backing: Backing, ranks: usize) -> Self {
-        let (mapping, stride): (&Mapping, _) = match &backing {
-            Backing::Shared(region) => (region, Self::bytes_each(ranks)),
-            Backing::Own(lot) => (lot, 0),
-        };
-        let first = mapping.start();
-        mapping.at::<Control>((ranks - 1) * stride);
+        let stride = if matches!(backing, Backing::Shared(_)) { Self::bytes_each(ranks) } else { 0 };
+        let first = backing.mapping().start();
+        backing.mapping().at::<Control>((ranks - 1) * stride);
         Self { backing, ranks, first, stride }
     }
 
@@ -97,10 +103,7 @@ impl Controls {
     }
 
     pub fn posts(&self, rank: usize) -> Posts<'_> {
-        let mapping: &Mapping = match &self.backing {
-            Backing::Shared(region) => region,
-            Backing::Own(lot) => lot,
-        };
-        Posts(mapping.slice::<AtomicU32>(rank * self.stride + size_of::<Control>(), self.ranks.div_ceil(32)))
+        let at = rank * self.stride + size_of::<Control>();
+        Posts(self.backing.mapping().slice::<AtomicU32>(at, self.ranks.div_ceil(32)))
     }
 }

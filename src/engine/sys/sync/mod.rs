@@ -46,3 +46,13 @@ pub fn accept_remote_fences() -> bool {
     // SAFETY: the call takes no pointers.
     unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) == 0 }
 }
+
+/// Reads a pair of words that some other ordering keeps from changing meanwhile.
+pub fn load_wide(words: &[AtomicU32; 2]) -> u64 {
+    u64::from(words[0].load(Relaxed)) | u64::from(words[1].load(Relaxed)) << 32
+}
+
+pub fn store_wide(words: &[AtomicU32; 2], value: u64) {
+    words[0].store(value as u32, Relaxed);
+    words[1].store((value >> 32) as u32, Relaxed);
+}

@@ -3,12 +3,12 @@
 use std::cell::Cell;
 
 use super::bell::{Bell, Fences, Interest};
-use super::segment::{Segment, load_wide, store_wide};
+use super::segment::Segment;
 use crate::Result;
 use crate::boot::Job;
 use crate::group::Process;
 use crate::sys::remote::RemoteMemory;
-use crate::sys::sync::{Relaxed, accept_remote_fences};
+use crate::sys::sync::{Relaxed, accept_remote_fences, load_wide, store_wide};
 use crate::sys::{Address, settings};
 
 const ELSEWHERE: u32 = u32::MAX;

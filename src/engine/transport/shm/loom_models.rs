@@ -1,4 +1,4 @@
-//! Loom explores the shipped fastbox, bell, claim and deadlock proof under the C11 memory model.
+//! Loom explores the shipped fastbox, shuttles, bell, claim and deadlock proof under the C11 memory model.
 
 use std::sync::Arc;
 
@@ -7,8 +7,10 @@ use loom::thread;
 use super::bell::{Bell, Fences, Interest};
 use super::claim::Claims;
 use super::fastbox::{Fastbox, Receiver, Sender, Slot};
+use super::shuttle::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
 use super::standing::Standing;
-use crate::sys::sync::{AtomicU32, Relaxed, check};
+use crate::sys::Address;
+use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check};
 use crate::transport::Header;
 
 const FENCE_KINDS: [Fences; 2] = [
@@ -83,6 +85,46 @@ fn loom_records_arrive_whole_and_in_order_across_laps() {
         }
         sending.join().unwrap();
         assert!(receiver.peek().is_none());
+    });
+}
+
+#[test]
+fn loom_only_its_holder_touches_a_shuttle() {
+    /// Each rank's stock of two, numbered by their addresses.
+    type Cargo = [SharedCell<u32>; 4];
+    fn converse(rings: &[Ring; 2], cargo: &Cargo, rank: usize) {
+        let (mut sender, mut receiver) = (rings[rank].ends(2).0, rings[1 - rank].ends(2).1);
+        let (mut dock, mut stock) = (Dock::default(), Stock::new(Address::new(2 * rank * SHUTTLE_BYTES)));
+        for round in 0..2 {
+            let shuttle = loop {
+                match dock.take(&mut stock) {
+                    Some(shuttle) => break shuttle.start.value() / SHUTTLE_BYTES,
+                    None => dock.sight(None),
+                }
+            };
+            // SAFETY: loom checks the access.
+            cargo[shuttle].with_mut(|word| unsafe { *word = round });
+            assert!(sender.push(Header([shuttle as u32; 5]), 0, |_| {}));
+            let arrived = loop {
+                match receiver.peek() {
+                    Some((header, ..)) => break header.0[0] as usize,
+                    None => thread::yield_now(),
+                }
+            };
+            assert_eq!(arrived / 2 == rank, round == 1, "the first shuttle comes back");
+            dock.sight(Some(Shuttle { start: Address::new(arrived * SHUTTLE_BYTES), cached: 0 }));
+            // SAFETY: as above.
+            assert_eq!(cargo[arrived].with(|word| unsafe { *word }), round);
+            dock.unload();
+            receiver.consume();
+        }
+    }
+    check(|| {
+        let shared = Arc::new(<([Ring; 2], Cargo)>::default());
+        let theirs = shared.clone();
+        let other = thread::spawn(move || converse(&theirs.0, &theirs.1, 1));
+        converse(&shared.0, &shared.1, 0);
+        other.join().unwrap();
     });
 }
 

@@ -17,7 +17,7 @@ use crate::boot::{self, Job};
 use crate::sys::Address;
 use crate::sys::mapping::{GRANULE, Mapping};
 use crate::sys::mutex::Mutex;
-use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable};
+use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable, load_wide, store_wide};
 use crate::{Result, ensure, error};
 
 /// Changes with any shared structure or message format of the engine.
@@ -167,14 +167,4 @@ impl Segment {
         Mapping::new(self.file.as_fd(), offset, bytes.max(1).next_multiple_of(GRANULE))
             .map_err(|cause| error!(NoMem, "cannot map {bytes} bytes of shared memory: {cause}"))
     }
-}
-
-/// Reads a pair of words that some other ordering keeps from changing meanwhile.
-pub fn load_wide(words: &[AtomicU32; 2]) -> u64 {
-    u64::from(words[0].load(Relaxed)) | u64::from(words[1].load(Relaxed)) << 32
-}
-
-pub fn store_wide(words: &[AtomicU32; 2], value: u64) {
-    words[0].store(value as u32, Relaxed);
-    words[1].store((value >> 32) as u32, Relaxed);
 }
