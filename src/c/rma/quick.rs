@@ -24,7 +24,7 @@ struct Binding {
 }
 
 impl Bindings {
-    pub const fn new() -> Self {
+    pub(in crate::c) const fn new() -> Self {
         Self([const { Cell::new(Binding { handles: [0; 2], op: None }) }; _])
     }
 
