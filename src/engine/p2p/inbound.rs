@@ -108,12 +108,7 @@ impl Messenger {
             if moved == len {
                 return Some(Pieces::All(status));
             }
-            match (0..looks).find_map(|_| {
-                self.transport.peek(inlet).or_else(|| {
-                    std::hint::spin_loop();
-                    None
-                })
-            }) {
+            match self.look_for_record(inlet, looks) {
                 Some(next) if matches!(Packet::decode(next.header), Packet::More) => record = next,
                 _ => break,
             }
@@ -122,6 +117,16 @@ impl Messenger {
         let id = self.transfers.insert(Transfer { status, moved, ..begun });
         self.assemblies.insert(sender, Assembly { missing: len - moved, home: Home::Receive(id) });
         Some(Pieces::Some(Ticket(id)))
+    }
+
+    fn look_for_record(&self, inlet: Inlet, looks: u32) -> Option<Record> {
+        for _ in 0..looks {
+            match self.transport.peek(inlet) {
+                None => std::hint::spin_loop(),
+                found => return found,
+            }
+        }
+        None
     }
 
     pub fn probe(&mut self, pattern: &Envelope) -> Option<Status> {

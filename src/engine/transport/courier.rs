@@ -8,8 +8,7 @@
 use std::mem::MaybeUninit;
 
 use crate::datatype::Buffer;
-use crate::sys::bulk;
-use crate::sys::{Address, cache};
+use crate::sys::{Address, bulk, cache};
 
 /// Below this, the fence after a bypass costs more than it saves.
 const SHORTEST_BYPASS: usize = 4 << 10;

@@ -119,8 +119,8 @@ impl Transport {
                 .remote()
                 .send(peer, header, range.len(), |to, len| unsafe { data.pack(range.start, to, len) });
         };
-        // The receiver copies a record out while the sender fills the next, and neither has work while the other does
-        // the first or the last. Packing takes several times as long as copying.
+        // The receiver copies a record out while the sender fills the next, and neither has work while the
+        // other does the first or the last. Packing takes several times as long as copying.
         let cuts = if data.contiguous().is_some() { 4 } else { 8 };
         let len = range.len().min((data.len() / cuts).max(SHORTEST_CUT));
         let (is_cached, courier) = (self.shm.has_cached_room(seat, len), &mut self.couriers[seat]);

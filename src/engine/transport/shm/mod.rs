@@ -35,7 +35,7 @@ const WINDOW_BYTES: usize = BLOCKS_BYTES / 2;
 /// stream of 1 KiB messages a third quicker; longer blocks set off the processor's own prefetching.
 const PREFETCHED_BYTES: usize = 2 << 10;
 
-/// Less than the sender looks ahead, so that the two never want the same line.
+/// How many slots ahead a receiver fetches, once records have begun to come in a burst.
 const READ_AHEAD: u32 = 3;
 
 /// A watch list of more peers than this is pruned of the silent ones, once in so many polls. A crowded rank

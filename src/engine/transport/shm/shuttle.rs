@@ -2,7 +2,7 @@
 //!
 //! A pool block must be fetched back from its last reader before it is filled again, so each line crosses between
 //! the cores twice. Whoever has read a shuttle keeps it, and fills it while it is still in that core's cache. That
-//! makes an exchange of 32 KiB a quarter quicker within a chiplet, and twice as quick between two.
+//! makes an exchange of 32 KiB a quarter quicker within a chiplet. Between two, it is about as quick as a bypass.
 //!
 //! Only the holder touches a shuttle, and it changes hands with a record, so the fastbox orders all accesses.
 #![forbid(unsafe_code)]
