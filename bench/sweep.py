@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 from matplotlib import pyplot
@@ -15,19 +16,26 @@ from race import HERE, Mpi, measure, peers
 
 LARGEST_MIB = 64
 MALLOC_OFFSET = 16  # race.py aligns its buffers to pages, which few programs do
+ROUNDS = 3  # the best is kept, so that a move of the cores in one round does not decide
 SIZES = [8 << power for power in range(24)]
 NAMES = {"mpich": "MPICH", "openmpi": "Open MPI", "impi": "Intel MPI", "ours": "Fastbox MPI"}
 
 Figures = dict[str, dict[str, float]]
 
 
-def sweep(mpi: Mpi, folder: str) -> dict[str, float]:
+def build(mpi: Mpi, folder: str) -> None:
     compiler, *flags = mpi.compile
     layout = [f"-DBUFFER_MIB={LARGEST_MIB}", f"-DBUFFER_OFFSET={MALLOC_OFFSET}"]
-    build = [compiler, "-O2", *layout, str(HERE / "race.c"), "-o", mpi.name]
-    subprocess.run([*build, *flags], cwd=folder, check=True)
-    latency = measure(mpi, 2, [f"relay:{size}" for size in [0, *SIZES]], folder)
-    return latency | measure(mpi, 2, [f"stream:{size}" for size in SIZES], folder)
+    subprocess.run([compiler, "-O2", *layout, HERE / "race.c", "-o", mpi.name, *flags], cwd=folder, check=True)
+
+
+def sweep(entrants: list[Mpi], folder: str) -> Figures:
+    best: Figures = {mpi.name: {} for mpi in entrants}
+    jobs = [[f"relay:{size}" for size in [0, *SIZES]], [f"stream:{size}" for size in SIZES]]
+    for _, cases, mpi in product(range(ROUNDS), jobs, entrants):
+        for case, time in measure(mpi, 2, cases, folder).items():
+            best[mpi.name][case] = min(time, best[mpi.name].get(case, time))
+    return best
 
 
 def draw(figures: Figures, case: str, label: str, value: Callable[[int, float], float], file: Path) -> None:
@@ -46,7 +54,9 @@ def main() -> None:
     tools, output = Path(sys.argv[1]).resolve() / "bin", Path(sys.argv[2])
     entrants = [*peers(), Mpi("ours", [f"{tools}/mpicc"], [f"{tools}/mpiexec"])]
     with tempfile.TemporaryDirectory() as folder:
-        figures = {mpi.name: sweep(mpi, folder) for mpi in entrants}
+        for mpi in entrants:
+            build(mpi, folder)
+        figures = sweep(entrants, folder)
     print(f"{'microseconds':<18}" + "".join(f"{name:>12}" for name in figures))
     for case in figures["ours"]:
         print(f"{case:<18}" + "".join(f"{times.get(case, float('nan')):>12.3f}" for times in figures.values()))
