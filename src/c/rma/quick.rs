@@ -79,7 +79,8 @@ impl Alike {
         Some(Self { len: usize::from(u16::try_from(origin.0.get()).ok()?) * element.gapless_size()? })
     }
 
-    /// Carries `action` out and returns true, or else does nothing. A buffer that the action does not use may be any valid one.
+    /// Carries `action` out and returns true, or else does nothing. A buffer that the action does not use
+    /// may be any valid one.
     #[inline(always)]
     pub fn run(
         self,

@@ -13,7 +13,7 @@ use crate::transport::Host;
 /// About 15 µs: many message latencies, and little beside a time slice.
 const SPINS: u32 = 400;
 
-/// About 3 µs, for which a blocking receive may ignore other peers.
+/// About 3 µs, for which a blocking receive may ignore other peers; up to three times that for a long message.
 const DIRECT_LOOKS: u32 = 100;
 
 /// A sleep costs the waker a system call, the sleeper some 50 µs, and every other core an interrupt for the

@@ -1,4 +1,5 @@
-//! A team's board: a [`Place`], two trays and a row of pigeonholes for each rank, and the lockstep in which they are used.
+//! A team's board: a [`Place`], two trays and a row of pigeonholes for each rank, and the lockstep in which
+//! they are used.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

@@ -1,4 +1,4 @@
-//! Records between the ranks of one host, through fastboxes and pool blocks.
+//! Records between the ranks of one host, through fastboxes, pool blocks and shuttles.
 //!
 //! A rank polls only the peers on its watch list. Every other peer finds an interest registered in its
 //! fastbox and rings the bell, which puts it on the list.

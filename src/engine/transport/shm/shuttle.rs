@@ -54,8 +54,9 @@ pub struct Dock {
     held: Vec<Shuttle>,
     contributed: u8,
     answers: u8,
-    /// Whether the last long payload came in, and did not go out.
+    /// Whether a long payload has come in since the last answer was counted.
     has_turn: Cell<bool>,
+    /// The shuttle of the record that has been seen but not yet consumed.
     arriving: Cell<Option<Shuttle>>,
 }
 
