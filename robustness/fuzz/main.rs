@@ -3,12 +3,12 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::sync::LazyLock;
 
 use fastbox_engine::boot::pmi::wire::{self, Reply};
 use fastbox_launcher::command::{Request, hosts};
+use once_cell::sync::Lazy;
 
-static PARSER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_PARSER").as_deref() {
+static PARSER: Lazy<fn(&[u8])> = Lazy::new(|| match std::env::var("FUZZ_PARSER").as_deref() {
     Ok("arguments") => arguments,
     Ok("hosts") => host_lists,
     Ok("pmi") => pmi_replies,

@@ -1,11 +1,11 @@
 //! Initialisation and finalisation in the world model.
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use fastbox_engine::sys::lock;
 use fastbox_engine::world::World;
+use once_cell::sync::OnceCell;
 
 use super::prelude::*;
 use super::state::Phase;
@@ -30,7 +30,7 @@ struct Started {
     main_thread: usize,
 }
 
-static STARTED: OnceLock<Started> = OnceLock::new();
+static STARTED: OnceCell<Started> = OnceCell::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn has_started() -> bool {

@@ -1,12 +1,13 @@
 //! The library's one global state. It is reached only under the engine's lock.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 pub use fastbox_engine::boot::abort;
 use fastbox_engine::progress::Engine;
 use fastbox_engine::sys::lock;
 use fastbox_engine::world::World;
+use once_cell::unsync::OnceCell;
 
 use super::errors::Codes;
 use super::p2p::BufferSlot;

@@ -20,6 +20,7 @@ pub mod p2p;
 
 pub mod progress;
 
+#[allow(clippy::disallowed_types, reason = "not yet moved to once_cell")]
 pub mod coll;
 
 pub mod comm;

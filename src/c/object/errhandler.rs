@@ -1,7 +1,9 @@
 //! Error handlers, and how one is run.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+
+use once_cell::unsync::OnceCell;
 
 use crate::abi::Kind;
 use crate::c::entry::Turn;

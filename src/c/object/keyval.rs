@@ -1,9 +1,11 @@
 //! Attribute keys, and how their callbacks are called in each language.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::rc::Weak;
+
+use once_cell::unsync::OnceCell;
 
 use crate::abi::{Kind, RawHandle};
 use crate::c::prelude::*;

@@ -1,9 +1,9 @@
 //! The object behind an `MPI_Op`, and the call of a user's function.
 
-use std::cell::OnceCell;
 use std::ffi::c_int;
 
 use fastbox_engine::op::{Builtin, Reducer};
+use once_cell::unsync::OnceCell;
 
 use crate::c::prelude::*;
 

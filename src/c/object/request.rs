@@ -1,10 +1,11 @@
 //! The objects behind `MPI_Request` and `MPI_Message`. Their tables hold them inline.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 
 use fastbox_engine::comm::{PartitionedReceive, PartitionedSend};
 use fastbox_engine::p2p::{self, Envelope, Status};
 use fastbox_engine::progress::{Flight, Task};
+use once_cell::unsync::OnceCell;
 
 use crate::c::failure::Blamed;
 use crate::c::prelude::*;

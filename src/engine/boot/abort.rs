@@ -1,10 +1,11 @@
 //! Ending the whole job from one rank, at any time.
 
 use std::io::Write;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
+
+use once_cell::sync::OnceCell;
 
 use super::control::Control;
 use super::seat::State;
@@ -17,7 +18,7 @@ const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 const REPORT_LIMIT: Duration = Duration::from_secs(2);
 
 static JOINED: AtomicBool = AtomicBool::new(false);
-static SEAT: OnceLock<(Control, usize)> = OnceLock::new();
+static SEAT: OnceCell<(Control, usize)> = OnceCell::new();
 
 pub(super) fn note_joined() {
     JOINED.store(true, Ordering::Relaxed);

@@ -1,8 +1,10 @@
 //! Partitioned communication. A send and a receive are matched once, when they are made: the sender tells
 //! the receiver a new context and how it cuts the data. Then each partition is a message of its own.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+
+use once_cell::unsync::OnceCell;
 
 use super::{Comm, context};
 use crate::coll::{Channel, Scratch};

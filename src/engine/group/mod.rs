@@ -7,7 +7,7 @@ mod algebra;
 #[cfg(test)]
 mod tests;
 
-use std::cell::OnceCell;
+use once_cell::unsync::OnceCell;
 
 pub use algebra::{RankRange, Similarity};
 

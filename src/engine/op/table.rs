@@ -7,8 +7,9 @@ use super::Builtin;
 use super::half::Half;
 use super::kernel::{self, Kernel, Number, Operation, Real, best, locate};
 use crate::datatype::{Form, Primitive, Scalar};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use once_cell::sync::Lazy;
 
 /// The kernels of one type in `extended.c`; all null if the compiler lacks the type.
 #[repr(C)]
@@ -36,8 +37,8 @@ pub fn treat_bytes_as_numbers() {
     BYTES_ARE_NUMBERS.store(true, Relaxed);
 }
 
-static KERNELS: LazyLock<[[Option<Kernel>; Builtin::COUNT]; Primitive::COUNT]> =
-    LazyLock::new(|| Primitive::ALL.map(|primitive| Builtin::ALL.map(|op| choose(op, primitive))));
+static KERNELS: Lazy<[[Option<Kernel>; Builtin::COUNT]; Primitive::COUNT]> =
+    Lazy::new(|| Primitive::ALL.map(|primitive| Builtin::ALL.map(|op| choose(op, primitive))));
 
 #[inline]
 pub(super) fn kernel(op: Builtin, primitive: Primitive) -> Option<Kernel> {

@@ -4,7 +4,9 @@
 //! unfinished is noted. So a wait that nobody asks about records nothing.
 #![forbid(unsafe_code)]
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
+
+use once_cell::unsync::OnceCell;
 
 use super::Engine;
 use crate::Result;

@@ -4,9 +4,11 @@
 //! polls inside MPI. If no answer comes at once, the origin takes the order back and copies for itself. Where
 //! the kernel refuses that, it calls the target's helper thread instead.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::io;
 use std::time::{Duration, Instant};
+
+use once_cell::unsync::OnceCell;
 
 use super::Access;
 use super::action::Action;

@@ -1,13 +1,15 @@
 //! What a process's windows share: its mailbox, its dispatcher, and the threads that serve them while the
 //! program is outside MPI. A process with no window that needs them pays for none of these.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
+
+use once_cell::unsync::OnceCell;
 
 use super::Window;
 use super::desk::{self, Desks};

@@ -65,7 +65,8 @@ fn suits_the_loop(to: Address, from: Address, len: usize) -> bool {
 mod vector {
     use std::arch::asm;
     use std::arch::x86_64::{__cpuid, _mm256_zeroupper};
-    use std::sync::LazyLock;
+
+    use once_cell::sync::Lazy;
 
     use crate::sys::Address;
     use crate::sys::cache::{self, LINE};
@@ -84,7 +85,7 @@ mod vector {
     /// Only AMD's processors were measured. Intel's have a quick `rep movsb`, which the C library uses.
     #[inline(always)]
     pub fn beats_the_c_library(len: usize) -> bool {
-        static IS_AMD: LazyLock<bool> = LazyLock::new(|| {
+        static IS_AMD: Lazy<bool> = Lazy::new(|| {
             // SAFETY: every x86-64 processor has the instruction.
             #[allow(unused_unsafe, reason = "newer compilers know that")]
             let vendor = unsafe { __cpuid(0) }.ecx;

@@ -1,7 +1,8 @@
 //! Hints to the processor's caches, which other targets than x86-64 do without, and the caches' size.
 
 use std::fs::read_to_string;
-use std::sync::LazyLock;
+
+use once_cell::sync::Lazy;
 
 use super::Address;
 
@@ -52,7 +53,7 @@ pub fn ticks() -> u64 {
 
 /// One CPU's share of the last-level cache, if the kernel tells.
 pub fn bytes_per_cpu() -> Option<u64> {
-    static SHARE: LazyLock<Option<u64>> = LazyLock::new(|| {
+    static SHARE: Lazy<Option<u64>> = Lazy::new(|| {
         let read = |index, name| {
             read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok()
         };

@@ -1,14 +1,15 @@
 //! The global lock. Whoever holds it may touch all MPI state, which is why that state needs only `Cell`,
 //! `RefCell` and `Rc`. Below `MPI_THREAD_MULTIPLE` the program promises as much, and the lock is skipped.
 
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+
+use once_cell::sync::Lazy;
 
 use super::mutex::Mutex;
 use super::{call, timing};
 
-static LOCK: LazyLock<Mutex> = LazyLock::new(Mutex::default);
+static LOCK: Lazy<Mutex> = Lazy::new(Mutex::default);
 
 /// What entering and leaving the library involve. One word, so that neither costs more than one test.
 /// Locking is on until a thread level is known: any thread may make the calls that are legal before `MPI_Init`.

@@ -11,8 +11,10 @@ use std::fs::File;
 use std::io::{self, PipeWriter};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread::JoinHandle;
+
+use once_cell::sync::OnceCell;
 
 use crate::command::Tags;
 use crate::os::Event;
@@ -33,7 +35,7 @@ struct Shared {
     /// The ranks are gone: pass on what is left, and end.
     finish: Event,
     failed: Event,
-    failure: OnceLock<io::Error>,
+    failure: OnceCell<io::Error>,
 }
 
 pub struct Output {
@@ -54,7 +56,7 @@ impl Output {
         let files =
             if identity(&stdout)? == identity(&stderr)? { vec![stdout] } else { vec![stdout, stderr] };
         let sinks = files.into_iter().map(Sink::new).collect();
-        let shared = Shared { sinks, finish: Event::new()?, failed: Event::new()?, failure: OnceLock::new() };
+        let shared = Shared { sinks, finish: Event::new()?, failed: Event::new()?, failure: OnceCell::new() };
         let room = (file_limit.saturating_sub(RESERVED_FILES) / 2).max(1);
         Ok(Self {
             shared: Arc::new(shared),

@@ -5,9 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::Location;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 use std::time::{Duration, Instant};
+
+use once_cell::sync::Lazy;
 
 #[derive(Default)]
 pub struct SharedCell<T>(loom::cell::UnsafeCell<T>);
@@ -36,7 +37,7 @@ pub fn check(model: impl Fn() + Send + Sync + 'static) {
 
 #[track_caller]
 fn ordering(written: Ordering) -> Ordering {
-    static WEAKENED: LazyLock<Option<String>> = LazyLock::new(|| std::env::var(WEAKEN).ok());
+    static WEAKENED: Lazy<Option<String>> = Lazy::new(|| std::env::var(WEAKEN).ok());
     static SEEN: std::sync::Mutex<BTreeSet<&Location>> = std::sync::Mutex::new(BTreeSet::new());
     let Some(weakened) = WEAKENED.as_ref().filter(|_| written != Relaxed) else { return written };
     let site = Location::caller();

@@ -7,9 +7,11 @@
 use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+
+use once_cell::sync::OnceCell;
 
 use super::traffic::{TICK, Traffic};
 use crate::sys::signals;
@@ -20,7 +22,7 @@ use crate::{Result, boot, error};
 const RETRY: Duration = Duration::from_millis(1);
 
 /// Lets the exit handler find the keeper.
-static SHARED: OnceLock<Shared> = OnceLock::new();
+static SHARED: OnceCell<Shared> = OnceCell::new();
 
 /// What the program's threads and the keeper share.
 pub struct Shared {
