@@ -1,15 +1,23 @@
 //! Making communicators from others. Disjoint groups may share a context, since no process is in both.
+//!
+//! No rank finishes before every member has begun. The standard does not ask for that, but Open MPI and MPICH
+//! both do it, and programs separate two rounds of messages by making a communicator.
 #![forbid(unsafe_code)]
 
 use std::rc::Rc;
 
 use super::{Comm, context};
-use crate::coll::{Channel, Kind, Lane};
+use crate::coll::{Channel, Kind, Lane, Team};
+use crate::datatype::Buffer;
 use crate::group::{Group, Process};
-use crate::p2p::{Context, Envelope};
+use crate::p2p::{Context, Envelope, Mode};
+use crate::progress::words_buffer;
 use crate::{Result, ensure};
 
 const LEADER: usize = 0;
+
+/// Above every context, so that the least proposal is a leader's.
+const NO_PROPOSAL: u64 = u64::MAX;
 
 /// A message space in which processes can reach each other before they share a communicator.
 #[derive(Clone, Copy)]
@@ -33,11 +41,37 @@ impl Meeting {
     }
 }
 
+fn proposal(team: &Team, rank: usize) -> u64 {
+    if rank == LEADER { context::mint(team).0 } else { NO_PROPOSAL }
+}
+
+/// A dissemination barrier whose messages carry the leader's new context, in ⌈log₂ size⌉ steps.
+/// `exchange` sends a buffer to one rank and receives another from a second.
+async fn disseminate_context(
+    team: &Team,
+    (rank, size): (usize, usize),
+    exchange: impl AsyncFn(&Buffer, usize, &Buffer, usize),
+) -> u64 {
+    let (mut ours, mut theirs, mut distance) = ([proposal(team, rank)], [NO_PROPOSAL], 1);
+    while distance < size {
+        let (to, from) = ((rank + distance) % size, (rank + size - distance) % size);
+        exchange(&words_buffer(&mut ours), to, &words_buffer(&mut theirs), from).await;
+        ours[0] = ours[0].min(theirs[0]);
+        distance *= 2;
+    }
+    ours[0]
+}
+
+/// Gives every rank of the local group the same new context.
+async fn local_context(lane: &Lane) -> u64 {
+    let local = lane.local();
+    let exchange = async |data: &Buffer, to, into: &Buffer, from| local.exchange(data, to, into, from).await;
+    disseminate_context(&lane.team, (local.rank(), local.size()), exchange).await
+}
+
 /// Gives every rank of both groups the same new context.
 async fn agree_on_context(lane: &Lane) -> Context {
-    let mut ours = [if lane.rank() == LEADER { context::mint(&lane.team).0 } else { 0 }];
-    lane.local().bcast_words(&mut ours, LEADER).await;
-    let mut theirs = ours;
+    let (mut ours, mut theirs) = ([local_context(lane).await], [NO_PROPOSAL]);
     if lane.is_across() {
         lane.swap_between_groups(&mut ours, &mut theirs).await;
     }
@@ -61,22 +95,25 @@ impl Comm {
     }
 
     pub fn split(&self, colour: Option<u32>, key: i32) -> Option<Self> {
-        let (lane, mine) =
-            (self.lane(Kind::Setup), [colour.map_or(u64::MAX, u64::from), i64::from(key) as u64]);
-        let members = |group: &Group, choices: Vec<[u64; 2]>| {
-            let mut ranks: Vec<_> = (0..choices.len()).filter(|&rank| choices[rank][0] == mine[0]).collect();
+        let lane = self.lane(Kind::Setup);
+        let wanted = colour.map_or(u64::MAX, u64::from);
+        let mine = [wanted, i64::from(key) as u64, proposal(&self.team, self.rank())];
+        let members = |group: &Group, choices: &[[u64; 3]]| {
+            let mut ranks: Vec<_> = (0..choices.len()).filter(|&rank| choices[rank][0] == wanted).collect();
             ranks.sort_by_key(|&rank| choices[rank][1] as i64);
             Rc::new(Group::of(ranks.into_iter().map(|rank| group.process(rank)).collect()))
         };
         self.engine().block_on(async {
-            let context = agree_on_context(&lane).await;
-            let local = members(&self.team.group, lane.local().allgather_words(mine).await);
-            let remote = match self.remote() {
-                Some(remote) => Some(members(remote, lane.allgather_words(mine).await)),
-                None => None,
-            };
+            let mut ours = lane.local().allgather_words(mine).await;
+            let (mut context, mut remote) = (ours[LEADER][2], None);
+            if let Some(group) = self.remote() {
+                let mut theirs = vec![[0; 3]; group.size()];
+                lane.swap_between_groups(ours.as_flattened_mut(), theirs.as_flattened_mut()).await;
+                context = context.min(theirs[LEADER][2]);
+                remote = Some(members(group, &theirs));
+            }
             let exists = colour.is_some() && remote.as_ref().is_none_or(|remote| remote.size() > 0);
-            exists.then(|| self.derive(local, remote, context))
+            exists.then(|| self.derive(members(&self.team.group, &ours), remote, Context(context)))
         })
     }
 
@@ -104,17 +141,13 @@ impl Comm {
     pub fn convene(&self, group: &Rc<Group>, meeting: Meeting) -> Option<Self> {
         let (engine, me) = (self.engine(), self.team.own_process());
         let rank = group.rank_of(me)?;
-        let context = engine.block_on(async {
-            let context = match rank.checked_sub(1).map(|place| group.process(place / 2)) {
-                None => vec![context::mint(&self.team).0],
-                Some(parent) => engine.receive_words(meeting.from(parent)).await,
-            };
-            for child in group.iter().skip(2 * rank + 1).take(2) {
-                engine.send_words(&context, child, meeting.from(me)).await;
-            }
-            Context(context[0])
-        });
-        Some(self.derive(group.clone(), None, context))
+        let exchange = async |data: &Buffer, to, into: &Buffer, from| {
+            let send = engine.send(data, group.process(to), meeting.from(me), Mode::Standard);
+            engine.receive(into.clone(), meeting.from(group.process(from))).await;
+            send.await;
+        };
+        let context = engine.block_on(disseminate_context(&self.team, (rank, group.size()), exchange));
+        Some(self.derive(group.clone(), None, Context(context)))
     }
 
     /// Joins this group and another into an intercommunicator. Only `leader` passes the other's leader.
@@ -122,6 +155,8 @@ impl Comm {
         let (engine, lane) = (self.engine(), self.lane(Kind::Setup));
         // The other group's processes, then the context.
         let mut theirs = engine.block_on(async {
+            // The leaders meet only once their groups are complete.
+            lane.barrier().await;
             let mut theirs = Vec::new();
             if let Some((process, meeting)) = other_leader {
                 let mut ours: Vec<_> = self.team.group.iter().map(|member| u64::from(member.0)).collect();
@@ -157,12 +192,14 @@ impl Comm {
     /// Both groups of an intercommunicator as one. The group that passes `high` comes second.
     pub fn merge(&self, high: bool) -> Self {
         let (lane, local, remote) = (self.lane(Kind::Setup), &self.team.group, &self.peers);
-        let mut their_high = [0];
-        let context = self.engine().block_on(async {
-            lane.swap_between_groups(&mut [high.into()], &mut their_high).await;
-            agree_on_context(&lane).await
+        let mut theirs = [0; 2];
+        let ours = self.engine().block_on(async {
+            let ours = local_context(&lane).await;
+            lane.swap_between_groups(&mut [ours, high.into()], &mut theirs).await;
+            ours
         });
-        let local_first = (high, local.process(LEADER)) < (their_high[0] != 0, remote.process(LEADER));
+        let context = Context(ours.min(theirs[0]));
+        let local_first = (high, local.process(LEADER)) < (theirs[1] != 0, remote.process(LEADER));
         let all = if local_first { local.union(remote) } else { remote.union(local) };
         self.derive(Rc::new(all), None, context)
     }

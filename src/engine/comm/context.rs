@@ -1,5 +1,5 @@
-//! Context ids. Any process can mint one that the job has never seen, so making a communicator takes one
-//! broadcast, concurrent creations cannot collide, and an old message never reaches a new communicator.
+//! Context ids. Any process can mint one that the job has never seen, so making a communicator takes no
+//! search, concurrent creations cannot collide, and an old message never reaches a new communicator.
 //!
 //! ```text
 //!   | minting process + 1 (24 bits) | its serial number (37 bits) | channel (3 bits) |
