@@ -15,10 +15,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => ("standard", "libmpi_abi.so.1", "."),
     };
     // Each line is an alias and its target.
-    let mut lists = vec!["src/c/entry/aliases.txt".to_owned(), format!("src/fortran/generated/{abi}.txt")];
-    if abi != "standard" {
-        lists.push(format!("src/vendor/{abi}/aliases.txt"));
-    }
+    let own = match abi {
+        "standard" => "src/abi/standard_aliases.txt".to_owned(),
+        _ => format!("src/vendor/{abi}/aliases.txt"),
+    };
+    let lists = ["src/c/entry/aliases.txt".to_owned(), format!("src/fortran/generated/{abi}.txt"), own];
 
     let (mut placeholders, mut script) = (String::new(), String::new());
     for list in lists {

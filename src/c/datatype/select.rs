@@ -75,11 +75,15 @@ pub fn MPI_Type_create_f90_integer(mpi: &Mpi, r: Int, newtype: Out<TypeObject>) 
 }
 
 pub fn MPI_Type_match_size(_mpi: &Mpi, typeclass: Int, size: Int, datatype: Out<TypeObject>) -> Result {
+    const MPIX_TYPECLASS_LOGICAL: i32 = 191;
     use Primitive::*;
     let candidates: &[Primitive] = match typeclass.get() {
         abi::MPI_TYPECLASS_INTEGER => &INTEGER_KINDS.map(|(primitive, _)| primitive),
         abi::MPI_TYPECLASS_REAL => &[Real2, Real4, Real8, Real16, LongDouble],
         abi::MPI_TYPECLASS_COMPLEX => &[Complex4, Complex8, Complex16, Complex32, CLongDoubleComplex],
+        MPIX_TYPECLASS_LOGICAL if cfg!(abi = "standard") => {
+            &[Logical1, Logical2, Logical4, Logical8, Logical16]
+        }
         _ => return Err(failure!(Arg, "typeclass is {typeclass}, which is no MPI_TYPECLASS_ constant")),
     };
     let id = candidates
