@@ -38,6 +38,8 @@ class Reference:
     # Its C++ and mpi_f08 libraries, which run over ours.
     clients: tuple[Path, ...] = ()
     differences: frozenset[str] = frozenset()
+    # The libraries of its launcher and daemons.
+    runtime: tuple[Path, ...] = ()
 
     @property
     def flags(self) -> list[str]:
@@ -136,13 +138,28 @@ def exported_names(reference: Reference) -> Iterator[str]:
                 wanted[name] = size
     for client in reference.clients:
         imports = symbols(client, "--undefined-only")
-        wanted |= {name: None for name in imports if name not in wanted and re.search("(?i)mpi|opal", name)}
+        wanted |= {name: None for name in imports if name not in wanted and re.search("(?i)mpi", name)}
     missing = sorted(wanted.keys() - ours.keys())
     if missing:
         yield f"{len(missing)} names are missing: {' '.join(missing[:40])}"
     for name, size in wanted.items():
         if size and name in ours and ours[name] != size:
             yield f"{name} has {ours[name]} bytes, not {size}"
+
+
+def leaves_their_runtime_alone(reference: Reference) -> Iterator[str]:
+    """With LD_PRELOAD exported, a name that we share with their launcher's libraries would replace theirs."""
+    ours = symbols(reference.our_library, "--defined-only")
+    for library in reference.runtime:
+        if shared := ours.keys() & symbols(library, "--defined-only").keys():
+            yield f"{library.name} defines these too: {' '.join(sorted(shared))}"
+
+
+def standard_functions(prefix: Path) -> Iterator[str]:
+    names = [line for line in (ROOT / "abi/functions.txt").read_text().splitlines() if line.startswith("MPI_")]
+    declared = set(re.findall(r"(\w+)\(", (prefix / "include/mpi.h").read_text()))
+    ours = declared & symbols(prefix / "lib/libmpi_abi.so.1", "--defined-only").keys()
+    yield from (f"{twin} is missing" for name in names for twin in (name, f"P{name}") if twin not in ours)
 
 
 def header_compiles_cleanly(reference: Reference) -> Iterator[str]:
@@ -168,6 +185,7 @@ def references(prefix: Path) -> Iterator[Reference]:
         (lib / "libmpi.so.40", lib / "libmpi_mpifh.so.40", lib / "libmpi_usempi_ignore_tkr.so.40"),
         (*lib.glob("libmpi_cxx.so.40"), lib / "libmpi_usempif08.so.40"),
         vendor_differences,
+        (lib / "libopen-pal.so.40", lib / "libopen-rte.so.40"),
     )
     yield Reference(
         "Debian's MPICH",
@@ -203,10 +221,15 @@ def main() -> int:
         constants_and_layouts,
         prototypes,
         exported_names,
+        leaves_their_runtime_alone,
         header_compiles_cleanly,
     ]
-    passed = failed = 0
-    for reference in references(Path(sys.argv[1]).resolve()):
+    prefix = Path(sys.argv[1]).resolve()
+    faults = list(standard_functions(prefix))
+    if faults:
+        print("FAIL standard_functions", *faults, sep="\n  ")
+    passed, failed = int(not faults), int(bool(faults))
+    for reference in references(prefix):
         for check in checks:
             try:
                 faults = list(check(reference))
