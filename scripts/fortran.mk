@@ -24,7 +24,7 @@ $(ABIS:%=install-fortran-%): install-fortran-%: install-% $(if $(has_fortran),$(
 	touch -r $(folder)/mpif.h "$(root)/$(folder)/mpif.h"
 	install -D -p -m 644 -t "$(root)/share/fastbox-mpi/fortran" include/fortran/$*.F90 $(module_sources)
 ifneq ($(has_fortran),)
-	install -p -m 644 -t "$(root)/$(folder)" $(addprefix $(modules)/$*/,mpi.mod mpi_f08.mod mpi_f08_types.mod)
+	install -p -m 644 -t "$(root)/$(folder)" $(modules)/$*/*.mod
 else
 	@echo "No $(FC): installed mpif.h, but not the modules mpi and mpi_f08"
 endif

@@ -57,6 +57,7 @@ test-abi: test-install
 	@scripts/install-packages python3 libmpich-dev mpich libopenmpi-dev openmpi-bin
 	abi/tests/compare.py "$(TEST_PREFIX)"
 	abi/tests/swap-in "$(TEST_PREFIX)"
+	abi/tests/fortran-plugins "$(TEST_PREFIX)"
 
 test-coverage: test-programs
 	scripts/check-coverage "$(TEST_PREFIX)" build/test/programs

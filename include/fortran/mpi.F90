@@ -136,6 +136,7 @@ module mpi
     subroutine MPI_F_sync_reg(buf)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
     end subroutine
   end interface
@@ -215,6 +216,7 @@ module mpi
         target_count, target_datatype, op, win, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
@@ -283,10 +285,12 @@ module mpi
         recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -301,10 +305,12 @@ module mpi
         recvtype, comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -321,10 +327,12 @@ module mpi
         displs, recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -341,10 +349,12 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -398,8 +408,10 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -415,8 +427,10 @@ module mpi
         comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -434,10 +448,12 @@ module mpi
         recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -452,10 +468,12 @@ module mpi
         recvtype, comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -472,18 +490,24 @@ module mpi
         recvcounts, rdispls, recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      !DIR$ IGNORE_TKR sendtype
       type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      !DIR$ IGNORE_TKR recvtype
       type(*), target :: recvtype(*)
       integer :: comm
       integer :: ierror
@@ -497,18 +521,24 @@ module mpi
         request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      !DIR$ IGNORE_TKR sendtype
       type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      !DIR$ IGNORE_TKR recvtype
       type(*), target :: recvtype(*)
       integer :: comm
       integer :: info
@@ -523,14 +553,19 @@ module mpi
         recvcounts, rdispls, recvtypes, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      !DIR$ IGNORE_TKR sendtypes
       type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
@@ -547,14 +582,19 @@ module mpi
         request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      !DIR$ IGNORE_TKR sendtypes
       type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
@@ -625,6 +665,7 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DIR$ IGNORE_TKR buffer
       type(*), target :: buffer(*)
       integer :: count
       integer :: datatype
@@ -640,6 +681,7 @@ module mpi
         info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DIR$ IGNORE_TKR buffer
       type(*), target :: buffer(*)
       integer :: count
       integer :: datatype
@@ -657,6 +699,7 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -673,6 +716,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -689,6 +733,7 @@ module mpi
     subroutine MPI_Buffer_attach(buffer, size, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DIR$ IGNORE_TKR buffer
       type(*), target :: buffer(*)
       integer :: size
       integer :: ierror
@@ -700,6 +745,7 @@ module mpi
     subroutine MPI_Buffer_detach(buffer_addr, size, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer_addr
+      !DIR$ IGNORE_TKR buffer_addr
       type(*), target :: buffer_addr(*)
       integer :: size
       integer :: ierror
@@ -862,6 +908,7 @@ module mpi
       import
       integer :: comm
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DIR$ IGNORE_TKR buffer
       type(*), target :: buffer(*)
       integer :: size
       integer :: ierror
@@ -978,6 +1025,7 @@ module mpi
       import
       integer :: comm
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer_addr
+      !DIR$ IGNORE_TKR buffer_addr
       type(*), target :: buffer_addr(*)
       integer :: size
       integer :: ierror
@@ -1304,10 +1352,13 @@ module mpi
         target_disp, win, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: compare_addr
+      !DIR$ IGNORE_TKR compare_addr
       type(*), target :: compare_addr(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: result_addr
+      !DIR$ IGNORE_TKR result_addr
       type(*), target :: result_addr(*)
       integer :: datatype
       integer :: target_rank
@@ -1430,8 +1481,10 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -1447,8 +1500,10 @@ module mpi
         comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -1466,8 +1521,10 @@ module mpi
         op, win, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: result_addr
+      !DIR$ IGNORE_TKR result_addr
       type(*), target :: result_addr(*)
       integer :: datatype
       integer :: target_rank
@@ -1640,6 +1697,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1655,6 +1713,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1671,6 +1730,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1687,6 +1747,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1702,6 +1763,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1717,6 +1779,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1732,6 +1795,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1748,6 +1812,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1764,6 +1829,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1779,6 +1845,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1818,6 +1885,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1833,6 +1901,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1847,6 +1916,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1860,6 +1930,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: status(MPI_STATUS_SIZE)
       integer :: ierror
@@ -1874,6 +1945,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1890,6 +1962,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1906,6 +1979,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1919,6 +1993,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: status(MPI_STATUS_SIZE)
       integer :: ierror
@@ -1932,6 +2007,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1946,6 +2022,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -1959,6 +2036,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: status(MPI_STATUS_SIZE)
       integer :: ierror
@@ -1972,6 +2050,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2073,6 +2152,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2088,6 +2168,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2102,6 +2183,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2115,6 +2197,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: status(MPI_STATUS_SIZE)
       integer :: ierror
@@ -2129,6 +2212,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2145,6 +2229,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2161,6 +2246,7 @@ module mpi
       integer :: fh
       integer(MPI_OFFSET_KIND) :: offset
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2174,6 +2260,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: status(MPI_STATUS_SIZE)
       integer :: ierror
@@ -2187,6 +2274,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2201,6 +2289,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2214,6 +2303,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: status(MPI_STATUS_SIZE)
       integer :: ierror
@@ -2227,6 +2317,7 @@ module mpi
       import
       integer :: fh
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2257,6 +2348,7 @@ module mpi
     subroutine MPI_Free_mem(base, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+      !DIR$ IGNORE_TKR base
       type(*), target :: base(*)
       integer :: ierror
     end subroutine
@@ -2268,10 +2360,12 @@ module mpi
         recvtype, root, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -2288,10 +2382,12 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -2309,10 +2405,12 @@ module mpi
         displs, recvtype, root, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -2330,10 +2428,12 @@ module mpi
         request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -2352,6 +2452,7 @@ module mpi
         target_count, target_datatype, win, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
@@ -2371,10 +2472,12 @@ module mpi
         op, win, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: result_addr
+      !DIR$ IGNORE_TKR result_addr
       type(*), target :: result_addr(*)
       integer :: result_count
       integer :: result_datatype
@@ -2393,6 +2496,7 @@ module mpi
     subroutine MPI_Get_address(location, address, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: location
+      !DIR$ IGNORE_TKR location
       type(*), target :: location(*)
       integer(MPI_ADDRESS_KIND) :: address
       integer :: ierror
@@ -2723,10 +2827,12 @@ module mpi
         recvtype, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -2742,10 +2848,12 @@ module mpi
         displs, recvtype, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -2762,8 +2870,10 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -2780,10 +2890,12 @@ module mpi
         recvtype, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -2800,18 +2912,24 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      !DIR$ IGNORE_TKR sendtype
       type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      !DIR$ IGNORE_TKR recvtype
       type(*), target :: recvtype(*)
       integer :: comm
       integer :: request
@@ -2826,14 +2944,19 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      !DIR$ IGNORE_TKR sendtypes
       type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
@@ -2860,6 +2983,7 @@ module mpi
         request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DIR$ IGNORE_TKR buffer
       type(*), target :: buffer(*)
       integer :: count
       integer :: datatype
@@ -2876,6 +3000,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2893,8 +3018,10 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -2911,10 +3038,12 @@ module mpi
         recvtype, root, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -2932,10 +3061,12 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -2968,6 +3099,7 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -2983,10 +3115,12 @@ module mpi
         recvtype, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3002,10 +3136,12 @@ module mpi
         displs, recvtype, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -3022,10 +3158,12 @@ module mpi
         recvtype, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3042,18 +3180,24 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      !DIR$ IGNORE_TKR sendtype
       type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      !DIR$ IGNORE_TKR recvtype
       type(*), target :: recvtype(*)
       integer :: comm
       integer :: request
@@ -3068,14 +3212,19 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      !DIR$ IGNORE_TKR sendtypes
       type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer(MPI_ADDRESS_KIND) :: rdispls(*)
@@ -3295,6 +3444,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -3312,8 +3462,10 @@ module mpi
         root, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -3331,8 +3483,10 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: datatype
@@ -3349,8 +3503,10 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: datatype
@@ -3367,6 +3523,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -3393,8 +3550,10 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -3411,10 +3570,12 @@ module mpi
         recvtype, root, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3432,11 +3593,13 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcounts(*)
       integer :: displs(*)
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3453,6 +3616,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -3471,12 +3635,14 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       integer :: dest
       integer :: sendtag
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3494,6 +3660,7 @@ module mpi
         source, recvtag, comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -3513,6 +3680,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -3576,6 +3744,7 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -3591,10 +3760,12 @@ module mpi
         recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3609,10 +3780,12 @@ module mpi
         recvtype, comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3629,10 +3802,12 @@ module mpi
         displs, recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -3649,10 +3824,12 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: displs(*)
@@ -3670,10 +3847,12 @@ module mpi
         recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3688,10 +3867,12 @@ module mpi
         recvtype, comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -3708,18 +3889,24 @@ module mpi
         recvcounts, rdispls, recvtype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      !DIR$ IGNORE_TKR sendtype
       type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      !DIR$ IGNORE_TKR recvtype
       type(*), target :: recvtype(*)
       integer :: comm
       integer :: ierror
@@ -3733,18 +3920,24 @@ module mpi
         request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtype
+      !DIR$ IGNORE_TKR sendtype
       type(*), target :: sendtype(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: rdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvtype
+      !DIR$ IGNORE_TKR recvtype
       type(*), target :: recvtype(*)
       integer :: comm
       integer :: info
@@ -3759,14 +3952,19 @@ module mpi
         recvcounts, rdispls, recvtypes, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      !DIR$ IGNORE_TKR sendtypes
       type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer(MPI_ADDRESS_KIND) :: rdispls(*)
@@ -3783,14 +3981,19 @@ module mpi
         request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendcounts
+      !DIR$ IGNORE_TKR sendcounts
       type(*), target :: sendcounts(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sdispls
+      !DIR$ IGNORE_TKR sdispls
       type(*), target :: sdispls(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendtypes
+      !DIR$ IGNORE_TKR sendtypes
       type(*), target :: sendtypes(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer(MPI_ADDRESS_KIND) :: rdispls(*)
@@ -3848,10 +4051,12 @@ module mpi
         position, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: inbuf
+      !DIR$ IGNORE_TKR inbuf
       type(*), target :: inbuf(*)
       integer :: incount
       integer :: datatype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: outbuf
+      !DIR$ IGNORE_TKR outbuf
       type(*), target :: outbuf(*)
       integer :: outsize
       integer :: position
@@ -3867,10 +4072,12 @@ module mpi
       import
       character(*) :: datarep
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: inbuf
+      !DIR$ IGNORE_TKR inbuf
       type(*), target :: inbuf(*)
       integer :: incount
       integer :: datatype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: outbuf
+      !DIR$ IGNORE_TKR outbuf
       type(*), target :: outbuf(*)
       integer(MPI_ADDRESS_KIND) :: outsize
       integer(MPI_ADDRESS_KIND) :: position
@@ -3959,6 +4166,7 @@ module mpi
         tag, comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: partitions
       integer(MPI_COUNT_KIND) :: count
@@ -3990,6 +4198,7 @@ module mpi
         tag, comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: partitions
       integer(MPI_COUNT_KIND) :: count
@@ -4020,6 +4229,7 @@ module mpi
         target_count, target_datatype, win, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
@@ -4048,6 +4258,7 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
@@ -4068,6 +4279,7 @@ module mpi
         comm, status, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4085,6 +4297,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4102,8 +4315,10 @@ module mpi
         root, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -4120,8 +4335,10 @@ module mpi
         root, comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -4140,8 +4357,10 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: inbuf
+      !DIR$ IGNORE_TKR inbuf
       type(*), target :: inbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: inoutbuf
+      !DIR$ IGNORE_TKR inoutbuf
       type(*), target :: inoutbuf(*)
       integer :: count
       integer :: datatype
@@ -4156,8 +4375,10 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: datatype
@@ -4173,8 +4394,10 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: datatype
@@ -4190,8 +4413,10 @@ module mpi
         comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: datatype
@@ -4209,8 +4434,10 @@ module mpi
         comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcounts(*)
       integer :: datatype
@@ -4329,6 +4556,7 @@ module mpi
         target_count, target_datatype, win, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
@@ -4349,10 +4577,12 @@ module mpi
         op, win, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: result_addr
+      !DIR$ IGNORE_TKR result_addr
       type(*), target :: result_addr(*)
       integer :: result_count
       integer :: result_datatype
@@ -4373,6 +4603,7 @@ module mpi
         target_count, target_datatype, win, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: origin_addr
+      !DIR$ IGNORE_TKR origin_addr
       type(*), target :: origin_addr(*)
       integer :: origin_count
       integer :: origin_datatype
@@ -4392,6 +4623,7 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4408,6 +4640,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4425,8 +4658,10 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -4442,8 +4677,10 @@ module mpi
         comm, info, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: count
       integer :: datatype
@@ -4461,10 +4698,12 @@ module mpi
         recvtype, root, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -4481,10 +4720,12 @@ module mpi
         ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -4502,11 +4743,13 @@ module mpi
         recvcount, recvtype, root, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcounts(*)
       integer :: displs(*)
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -4523,11 +4766,13 @@ module mpi
         request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcounts(*)
       integer :: displs(*)
       integer :: sendtype
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -4545,6 +4790,7 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4561,6 +4807,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4579,12 +4826,14 @@ module mpi
         comm, status, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: sendbuf
+      !DIR$ IGNORE_TKR sendbuf
       type(*), target :: sendbuf(*)
       integer :: sendcount
       integer :: sendtype
       integer :: dest
       integer :: sendtag
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: recvbuf
+      !DIR$ IGNORE_TKR recvbuf
       type(*), target :: recvbuf(*)
       integer :: recvcount
       integer :: recvtype
@@ -4602,6 +4851,7 @@ module mpi
         source, recvtag, comm, status, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4621,6 +4871,7 @@ module mpi
       import
       integer :: session
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer
+      !DIR$ IGNORE_TKR buffer
       type(*), target :: buffer(*)
       integer :: size
       integer :: ierror
@@ -4653,6 +4904,7 @@ module mpi
       import
       integer :: session
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buffer_addr
+      !DIR$ IGNORE_TKR buffer_addr
       type(*), target :: buffer_addr(*)
       integer :: size
       integer :: ierror
@@ -4770,6 +5022,7 @@ module mpi
         comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -4786,6 +5039,7 @@ module mpi
         comm, request, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
       type(*), target :: buf(*)
       integer :: count
       integer :: datatype
@@ -5413,10 +5667,12 @@ module mpi
         datatype, comm, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: inbuf
+      !DIR$ IGNORE_TKR inbuf
       type(*), target :: inbuf(*)
       integer :: insize
       integer :: position
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: outbuf
+      !DIR$ IGNORE_TKR outbuf
       type(*), target :: outbuf(*)
       integer :: outcount
       integer :: datatype
@@ -5432,10 +5688,12 @@ module mpi
       import
       character(*) :: datarep
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: inbuf
+      !DIR$ IGNORE_TKR inbuf
       type(*), target :: inbuf(*)
       integer(MPI_ADDRESS_KIND) :: insize
       integer(MPI_ADDRESS_KIND) :: position
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: outbuf
+      !DIR$ IGNORE_TKR outbuf
       type(*), target :: outbuf(*)
       integer :: outcount
       integer :: datatype
@@ -5611,6 +5869,7 @@ module mpi
       import
       integer :: win
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+      !DIR$ IGNORE_TKR base
       type(*), target :: base(*)
       integer(MPI_ADDRESS_KIND) :: size
       integer :: ierror
@@ -5642,6 +5901,7 @@ module mpi
         win, ierror)
       import
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+      !DIR$ IGNORE_TKR base
       type(*), target :: base(*)
       integer(MPI_ADDRESS_KIND) :: size
       integer :: disp_unit
@@ -5701,6 +5961,7 @@ module mpi
       import
       integer :: win
       !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+      !DIR$ IGNORE_TKR base
       type(*), target :: base(*)
       integer :: ierror
     end subroutine

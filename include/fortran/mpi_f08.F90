@@ -9438,7 +9438,7 @@ module mpi_f08
   interface PMPI_Win_allocate
     procedure PMPI_Win_allocate_f08
   end interface
-#if __SIZEOF_POINTER__ == 8
+#if __SIZEOF_POINTER__ != 4
   interface MPI_Win_allocate
     subroutine MPI_Win_allocate_c_f08(size, disp_unit, info, comm, baseptr, &
         win, ierror)
@@ -9477,7 +9477,7 @@ module mpi_f08
   interface PMPI_Win_allocate_shared
     procedure PMPI_Win_allocate_shared_f08
   end interface
-#if __SIZEOF_POINTER__ == 8
+#if __SIZEOF_POINTER__ != 4
   interface MPI_Win_allocate_shared
     subroutine MPI_Win_allocate_shared_c_f08(size, disp_unit, info, comm, baseptr, &
         win, ierror)
@@ -9554,7 +9554,7 @@ module mpi_f08
   interface PMPI_Win_create
     procedure PMPI_Win_create_f08ts
   end interface
-#if __SIZEOF_POINTER__ == 8
+#if __SIZEOF_POINTER__ != 4
   interface MPI_Win_create
     subroutine MPI_Win_create_c_f08ts(base, size, disp_unit, info, comm, &
         win, ierror)
@@ -9909,7 +9909,7 @@ module mpi_f08
   interface PMPI_Win_shared_query
     procedure PMPI_Win_shared_query_f08
   end interface
-#if __SIZEOF_POINTER__ == 8
+#if __SIZEOF_POINTER__ != 4
   interface MPI_Win_shared_query
     subroutine MPI_Win_shared_query_c_f08(win, rank, size, disp_unit, baseptr, &
         ierror)

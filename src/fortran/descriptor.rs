@@ -1,10 +1,17 @@
-//! gfortran's array descriptor (version 8 and later), in which `mpi_f08` passes every buffer.
+//! The array descriptors in which `mpi_f08` passes every buffer: gfortran's (version 8 and later) and flang's.
 
 use std::ffi::c_void;
+use std::slice::from_raw_parts;
 
+/// What both descriptors start with.
 #[repr(C)]
 pub struct Header {
     base: *mut c_void,
+}
+
+#[repr(C)]
+struct Gfortran {
+    header: Header,
     offset: isize,
     element_bytes: usize,
     version: i32,
@@ -13,7 +20,7 @@ pub struct Header {
     attribute: i16,
 }
 
-/// What follows the header if the rank is not zero.
+/// What follows gfortran's descriptor if the rank is not zero.
 #[repr(C)]
 struct Shape {
     /// The unit of strides in bytes. It exceeds the element's size in a pointer to a component.
@@ -28,11 +35,45 @@ struct Bounds {
     upper: isize,
 }
 
+/// flang's `CFI_cdesc_t`.
+#[repr(C)]
+struct Flang {
+    header: Header,
+    element_bytes: usize,
+    version: i32,
+    rank: u8,
+    element_type: i8,
+    attributes: [u8; 2],
+    dimensions: [Extent; 0],
+}
+
+#[repr(C)]
+struct Extent {
+    lower: isize,
+    /// -1 for an assumed size.
+    count: isize,
+    stride_bytes: isize,
+}
+
+impl Flang {
+    /// Its versions are dates. In gfortran's descriptor these fields would be an element of terabytes.
+    #[inline]
+    fn is_genuine(&self) -> bool {
+        self.version >= 20_180_515 && self.element_type != 0
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Descriptor<'a> {
-    header: &'a Header,
-    span: isize,
-    bounds: &'a [Bounds],
+    base: *mut c_void,
+    element_bytes: usize,
+    dimensions: Dimensions<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Dimensions<'a> {
+    Gfortran { unit: i64, bounds: &'a [Bounds] },
+    Flang(&'a [Extent]),
 }
 
 /// A repeat of all that the dimensions before it cover.
@@ -53,43 +94,70 @@ impl Descriptor<'_> {
     /// `header` starts a descriptor that outlives the result.
     #[inline]
     pub unsafe fn new(header: *const Header) -> Self {
-        // SAFETY: the caller's promise; a descriptor has as many bounds as its rank says.
+        // SAFETY: the caller's promise. gfortran's descriptor is the longer, so either can be read as flang's,
+        // and each has as many dimensions as its rank says.
         unsafe {
-            let rank = usize::from((*header).rank);
-            if rank == 0 {
-                return Self { header: &*header, span: 0, bounds: &[] };
+            let (base, flang) = ((*header).base, header.cast::<Flang>());
+            if (*flang).is_genuine() {
+                let extents = from_raw_parts((&raw const (*flang).dimensions).cast(), (*flang).rank.into());
+                return Self {
+                    base,
+                    element_bytes: (*flang).element_bytes,
+                    dimensions: Dimensions::Flang(extents),
+                };
             }
-            let shape = header.add(1).cast::<Shape>();
-            let bounds = std::slice::from_raw_parts((&raw const (*shape).dimensions).cast(), rank);
-            Self { header: &*header, span: (*shape).span, bounds }
+            let gfortran = header.cast::<Gfortran>();
+            let Gfortran { element_bytes, rank, .. } = *gfortran;
+            let shape = gfortran.add(1).cast::<Shape>();
+            let (span, bounds) = match rank {
+                0 => (0, &[][..]),
+                _ => ((*shape).span, from_raw_parts((&raw const (*shape).dimensions).cast(), rank.into())),
+            };
+            let unit = if span == 0 { element_bytes as i64 } else { span as i64 };
+            Self { base, element_bytes, dimensions: Dimensions::Gfortran { unit, bounds } }
         }
     }
 
     /// The address of the first element.
     #[inline]
     pub fn base(self) -> *mut c_void {
-        self.header.base
+        self.base
     }
 
     pub fn element_bytes(self) -> usize {
-        self.header.element_bytes
+        self.element_bytes
     }
 
     /// `None` if the elements are adjacent and in order, or there are none, or the size is assumed.
     #[inline]
     pub fn strided(self) -> Option<Strided> {
-        let mut run = self.element_bytes() as i64;
-        if run == 0 || self.bounds.iter().any(|bounds| bounds.upper < bounds.lower) {
+        match self.dimensions {
+            Dimensions::Gfortran { unit, bounds } => self.merge(bounds.iter().map(|bounds| Dimension {
+                count: bounds.upper as i64 - bounds.lower as i64 + 1,
+                stride: (bounds.stride as i64).wrapping_mul(unit),
+            })),
+            Dimensions::Flang(extents) => {
+                self.merge(extents.iter().map(|extent| Dimension {
+                    count: extent.count as i64,
+                    stride: extent.stride_bytes as i64,
+                }))
+            }
+        }
+    }
+
+    /// Joins the leading dimensions that have no gaps into one run.
+    #[inline]
+    fn merge(self, all: impl Iterator<Item = Dimension> + Clone) -> Option<Strided> {
+        let mut run = self.element_bytes as i64;
+        if run == 0 || all.clone().any(|dimension| dimension.count < 1) {
             return None;
         }
-        let unit = if self.span == 0 { run } else { self.span as i64 };
         let mut dimensions = Vec::new();
-        for bounds in self.bounds.iter().filter(|bounds| bounds.upper > bounds.lower) {
-            let (count, stride) = ((bounds.upper - bounds.lower) as i64 + 1, bounds.stride as i64 * unit);
-            if dimensions.is_empty() && stride == run {
-                run *= count;
+        for dimension in all.filter(|dimension| dimension.count > 1) {
+            if dimensions.is_empty() && dimension.stride == run {
+                run *= dimension.count;
             } else {
-                dimensions.push(Dimension { count, stride });
+                dimensions.push(dimension);
             }
         }
         (!dimensions.is_empty()).then_some(Strided { run, dimensions })

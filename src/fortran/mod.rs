@@ -4,8 +4,10 @@
 //! through the dynamic linker, so that a C profiler sees the call once. Only Fortran callers make the
 //! argument types here, from what the standard requires them to pass; that is why their methods are safe.
 
+mod copies;
 mod descriptor;
 mod handle;
+mod loader;
 mod number;
 mod procedures;
 mod returned;

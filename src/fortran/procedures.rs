@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use super::number::{Aint, Int, Number};
 use super::section::Section;
+use super::text::Length;
 use crate::abi::{MPI_ERR_CONVERSION, MPI_SUCCESS};
 
 /// An argument that a procedure does not look at.
@@ -86,10 +87,15 @@ extern "C" fn fastbox_sizeof(x: Section, size: Int, ierror: Int) {
     ierror.report(MPI_SUCCESS);
 }
 
-/// `MPI_Sizeof` for the vendors' modules, whose specific names tell the size.
+#[unsafe(no_mangle)]
+extern "C" fn fastbox_sizeof_text(_: Unused, size: Int, ierror: Int, length: Length) {
+    size.set(length.get());
+    ierror.report(MPI_SUCCESS);
+}
+
+/// `MPI_Sizeof` for `mpif.h` and the vendors' modules, whose specific names tell the size.
 macro_rules! fixed_sizes {
     ($($name:ident $bytes:literal)*) => {$(
-        #[cfg(not(abi = "standard"))]
         #[unsafe(no_mangle)]
         extern "C" fn $name(_: Unused, size: Int, ierror: Int) {
             size.set($bytes);

@@ -1,11 +1,13 @@
 //! Arguments that may be a sentinel such as `MPI_IN_PLACE`: a variable that is known by its address.
 //!
-//! Programs define the sentinels' common blocks too. The dynamic linker picks one definition for all.
+//! Programs define the sentinels' common blocks too. Mostly the dynamic linker picks one definition for all;
+//! `copies` finds the others.
 
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::ptr::without_provenance_mut;
 
+use super::copies;
 use super::number::{Aint, Int};
 use super::returned::{One, Returned};
 use crate::abi::{self, MPI_Aint, MPI_Status};
@@ -32,6 +34,7 @@ macro_rules! block {
 #[cfg_attr(abi = "mpich", path = "generated/mpich.rs")]
 #[rustfmt::skip]
 mod places;
+pub(super) use places::MEMBERS;
 
 /// A common block. The linker warns if a program's is aligned more strictly, as with AVX-512.
 #[repr(C)]
@@ -60,9 +63,26 @@ struct Place(*mut u8);
 // SAFETY: the pointer is only compared, never followed.
 unsafe impl Sync for Place {}
 
-#[inline]
-fn is<T, const N: usize>(argument: *mut T, places: [Place; N]) -> bool {
-    places.into_iter().any(|place| place == Place(argument.cast()))
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sentinel {
+    Bottom,
+    InPlace,
+    BufferAutomatic,
+    StatusIgnore,
+    StatusesIgnore,
+    ErrcodesIgnore,
+    Unweighted,
+    WeightsEmpty,
+}
+
+/// The sentinels of a block, by their offsets.
+type Members = &'static [(usize, Sentinel)];
+
+/// Which of these sentinels the argument is.
+#[inline(always)]
+fn which<T>(argument: *mut T, among: &'static [Sentinel]) -> Option<Sentinel> {
+    let bound = among.iter().copied().find(|&sentinel| places::is_at(sentinel, Place(argument.cast())));
+    bound.or_else(|| copies::find(argument.addr(), among))
 }
 
 /// A buffer of any type, by its address.
@@ -72,17 +92,19 @@ pub struct Choice(pub(super) *mut c_void);
 
 impl Choice {
     pub fn address(self) -> *mut c_void {
-        without_provenance_mut(match self.0 {
-            _ if self.is_in_place() => abi::MPI_IN_PLACE,
-            address if is(address, places::bottom()) => abi::MPI_BOTTOM,
-            address if is(address, places::buffer_automatic()) => abi::MPI_BUFFER_AUTOMATIC,
-            address => return address,
-        })
+        without_provenance_mut(
+            match which(self.0, &[Sentinel::InPlace, Sentinel::Bottom, Sentinel::BufferAutomatic]) {
+                None => return self.0,
+                Some(Sentinel::InPlace) => abi::MPI_IN_PLACE,
+                Some(Sentinel::Bottom) => abi::MPI_BOTTOM,
+                Some(_) => abi::MPI_BUFFER_AUTOMATIC,
+            },
+        )
     }
 
     #[inline]
     pub fn is_in_place(self) -> bool {
-        is(self.0, places::in_place())
+        which(self.0, &[Sentinel::InPlace]).is_some()
     }
 }
 
@@ -94,22 +116,22 @@ pub struct Status(*mut MPI_Status);
 impl Status {
     /// Either sentinel serves for both, as in C, since programs mix them up.
     pub fn pointer(self) -> *mut MPI_Status {
-        let ignored = is(self.0, places::status_ignore()) || is(self.0, places::statuses_ignore());
+        let ignored = which(self.0, &[Sentinel::StatusIgnore, Sentinel::StatusesIgnore]).is_some();
         if ignored { without_provenance_mut(abi::MPI_STATUS_IGNORE) } else { self.0 }
     }
 }
 
 impl Int {
     pub fn weights(self) -> *mut c_int {
-        without_provenance_mut(match self.pointer() {
-            weights if is(weights, places::unweighted()) => abi::MPI_UNWEIGHTED,
-            weights if is(weights, places::weights_empty()) => abi::MPI_WEIGHTS_EMPTY,
-            weights => return weights,
+        without_provenance_mut(match which(self.pointer(), &[Sentinel::Unweighted, Sentinel::WeightsEmpty]) {
+            None => return self.pointer(),
+            Some(Sentinel::Unweighted) => abi::MPI_UNWEIGHTED,
+            Some(_) => abi::MPI_WEIGHTS_EMPTY,
         })
     }
 
     pub fn error_codes(self) -> *mut c_int {
-        let ignored = is(self.pointer(), places::errcodes_ignore());
+        let ignored = which(self.pointer(), &[Sentinel::ErrcodesIgnore]).is_some();
         if ignored { without_provenance_mut(abi::MPI_ERRCODES_IGNORE) } else { self.pointer() }
     }
 }

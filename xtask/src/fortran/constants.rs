@@ -2,7 +2,7 @@
 
 use super::names::{ATTRIBUTE_CLASSES, ATTRIBUTE_PROCEDURES, comparison};
 use super::routine::Interface;
-use super::sentinels;
+use super::{header_sizeof, sentinels};
 use crate::constants::{Abi, Constant, Constants, SYNONYMS, Value};
 use crate::output::NOTICE;
 
@@ -92,6 +92,7 @@ pub fn mpif_h(table: &Constants, abi: Abi) -> String {
     {
         lines.extend(["EXTERNAL", kind].map(|statement| format!("{statement} MPI_{name}, PMPI_{name}")));
     }
+    lines.extend(header_sizeof::interface());
     format!(
         "! {NOTICE}\n! Fastbox MPI for Fortran, in fixed or free form.\n\
          ! Installation sets MPI_ADDRESS_KIND to the size of a pointer.\n{}",

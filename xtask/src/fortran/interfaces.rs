@@ -26,6 +26,7 @@ fn procedure(name: &str, dummies: &[Dummy], result: Option<&str>) -> String {
     for Dummy(kind, name, dimensions) in dummies {
         if kind.starts_with("type(*)") && *dimensions == "(*)" {
             lines.push(format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}"));
+            lines.push(format!("!DIR$ IGNORE_TKR {name}"));
         }
         lines.push(format!("{kind} :: {name}{dimensions}"));
     }
@@ -174,6 +175,7 @@ pub fn mpi(routines: &[Routine]) -> String {
 }
 
 /// The condition under which a large-count routine can be told from the plain one, if there is any.
+/// flang, whose targets all have 64 bits, does not define the macro.
 fn distinct_when(plain: &Routine, large: &Routine) -> Option<&'static str> {
     let widths = |routine: &Routine| routine.arguments().map(|p| routine.width(p)).collect::<Vec<_>>();
     let differs_if = |same: [Width; 2]| {
@@ -183,7 +185,7 @@ fn distinct_when(plain: &Routine, large: &Routine) -> Option<&'static str> {
     if !differs_if([Width::Address, Width::Count]) {
         Some("__SIZEOF_POINTER__ == 4")
     } else if !differs_if([Width::Default, Width::Address]) {
-        Some("__SIZEOF_POINTER__ == 8")
+        Some("__SIZEOF_POINTER__ != 4")
     } else {
         None
     }

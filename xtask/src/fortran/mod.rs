@@ -2,6 +2,7 @@
 
 mod constants;
 mod extensions;
+mod header_sizeof;
 mod interfaces;
 mod names;
 mod routine;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::extensions;
 use super::routine::{Routine, symbol};
+use super::{extensions, header_sizeof};
 use crate::constants::{Abi, Constants};
 use crate::output::NOTICE;
 
@@ -58,12 +58,17 @@ impl Names {
         }
     }
 
+    /// The ways in which compilers that have `mpi_f08` spell a name.
+    fn underscored(&mut self, name: &str, target: &str) {
+        for suffix in ["", "_", "__"] {
+            self.add(name.to_lowercase() + suffix, target);
+        }
+    }
+
     /// The four ways in which Fortran compilers spell a name.
     fn mangled(&mut self, name: &str, target: &str) {
-        let lower = name.to_lowercase();
-        for alias in [format!("{lower}_"), format!("{lower}__"), name.to_uppercase(), lower] {
-            self.add(alias, target);
-        }
+        self.underscored(name, target);
+        self.add(name.to_uppercase(), target);
     }
 
     /// All names of a routine and of its profiling twin, given the symbols of both.
@@ -98,8 +103,8 @@ pub fn aliases(classic: &[Routine], f08: &[Routine], table: &Constants, abi: Abi
     }
     for routine in f08 {
         let (symbol, target) = (routine.symbol(), routine.implementation());
-        names.add(&symbol, &target);
-        names.add(format!("p{symbol}"), &format!("p{target}"));
+        names.underscored(&routine.specific_name(), &target);
+        names.underscored(&format!("P{}", routine.specific_name()), &format!("p{target}"));
         if abi == Abi::Mpich {
             // MPICH's own profiling names, and MPICH 4.0's names for the large-count forms.
             let large = routine.is_large_count().then(|| symbol.replace("_c_f08", "_f08") + "large_");
@@ -139,9 +144,12 @@ fn procedures(names: &mut Names, table: &Constants, abi: Abi) {
         }
     }
     names.with_profiling("MPI_F_sync_reg", [DO_NOTHING; 2], abi);
-    names.add("mpi_f_sync_reg_f08ts_", DO_NOTHING);
+    names.underscored("MPI_F_sync_reg_f08ts", DO_NOTHING);
     for (kind, _) in SIZEOF_TYPES {
         names.mangled(&sizeof(kind), "fastbox_sizeof");
+    }
+    for (name, target) in header_sizeof::specifics() {
+        names.mangled(&name, &target);
     }
     for (class, word) in comparisons(table) {
         names.mangled(&format!("fastbox_{class}_{word}"), &format!("fastbox_handles_{word}"));

@@ -4,16 +4,19 @@ use super::routine::Interface;
 use crate::constants::{Abi, Constants};
 use crate::output::NOTICE;
 
+/// Not the default kind, which a compiler's flag may widen, moving the members of a block.
+const INTEGER: &str = "INTEGER(KIND=4)";
+
 /// Each sentinel's name after `MPI_`, and its type and dimensions outside `mpi_f08`.
 const SENTINELS: [(&str, &str, &str); 10] = [
-    ("BOTTOM", "INTEGER", ""),
-    ("IN_PLACE", "INTEGER", ""),
-    ("BUFFER_AUTOMATIC", "INTEGER", ""),
-    ("STATUS_IGNORE", "INTEGER", "(MPI_STATUS_SIZE)"),
-    ("STATUSES_IGNORE", "INTEGER", "(MPI_STATUS_SIZE,1)"),
-    ("ERRCODES_IGNORE", "INTEGER", "(1)"),
-    ("UNWEIGHTED", "INTEGER", "(1)"),
-    ("WEIGHTS_EMPTY", "INTEGER", "(1)"),
+    ("BOTTOM", INTEGER, ""),
+    ("IN_PLACE", INTEGER, ""),
+    ("BUFFER_AUTOMATIC", INTEGER, ""),
+    ("STATUS_IGNORE", INTEGER, "(MPI_STATUS_SIZE)"),
+    ("STATUSES_IGNORE", INTEGER, "(MPI_STATUS_SIZE,1)"),
+    ("ERRCODES_IGNORE", INTEGER, "(1)"),
+    ("UNWEIGHTED", INTEGER, "(1)"),
+    ("WEIGHTS_EMPTY", INTEGER, "(1)"),
     ("ARGV_NULL", "CHARACTER", "(1)"),
     ("ARGVS_NULL", "CHARACTER", "(1,1)"),
 ];
@@ -71,7 +74,19 @@ pub fn declarations(abi: Abi, interface: Interface) -> Vec<String> {
     lines
 }
 
-/// The exported data, and a function for each sentinel that lists the addresses it may have.
+/// The ways in which compilers spell a block's name, gfortran's usual one first.
+fn manglings(block: &str) -> Vec<String> {
+    let second_underscore = block.contains('_').then(|| format!("{block}__"));
+    [format!("{block}_"), block.into(), block.to_uppercase()].into_iter().chain(second_underscore).collect()
+}
+
+/// A sentinel as a variant of the library's enum, which has none for command lines.
+fn variant(member: &str) -> Option<String> {
+    let words = member.split('_').map(|word| word[..1].to_owned() + &word[1..].to_lowercase());
+    (!member.starts_with("ARGV")).then(|| format!("Sentinel::{}", words.collect::<String>()))
+}
+
+/// The exported data, where each sentinel usually is, and the members of every block under every name.
 pub fn module(table: &Constants, abi: Abi) -> String {
     let status_size = table.0.iter().find(|constant| constant.name == "MPI_F_STATUS_SIZE");
     let status_bytes = 4 * status_size.and_then(|constant| constant.fortran(abi)).unwrap_or_default();
@@ -80,28 +95,32 @@ pub fn module(table: &Constants, abi: Abi) -> String {
         _ if member.starts_with("ARGV") => 1,
         _ => 4,
     };
-    let storage = |symbol: &str, bytes: i32| format!("block!({symbol}, {bytes});\n");
-    let (mut data, mut lists) = (String::new(), String::new());
-    for (block, members) in blocks(abi) {
-        let mut symbols = vec![format!("{block}_")];
-        if abi == Abi::Standard {
-            symbols.extend([block.clone(), block.to_uppercase()]);
+    let (mut data, mut arms, mut rows) = (String::new(), String::new(), String::new());
+    let mut export = |symbol: &str, bytes: i32, members: &str| {
+        if !members.is_empty() {
+            rows += &format!("    (c\"{symbol}\", &[{}]),\n", members.trim_end_matches(", "));
         }
-        data.extend(symbols.iter().map(|symbol| storage(symbol, members.iter().map(|m| bytes(m)).sum())));
-        let mut offset = 0;
+        format!("block!({symbol}, {bytes});\n")
+    };
+    for (block, members) in blocks(abi) {
+        let (mut offset, mut listed) = (0, String::new());
         for member in members {
-            let mut places: Vec<_> = symbols.iter().map(|symbol| format!("{symbol}.at({offset})")).collect();
+            let (variant, variable) = (variant(member), f08_variable(abi, member));
+            let at =
+                |offset| variant.iter().map(|variant| format!("({offset}, {variant}), ")).collect::<String>();
+            listed += &at(offset);
             if abi == Abi::Mpich && offset > 0 {
-                // Where it lies in a program whose default INTEGER has 8 bytes.
-                places.push(format!("{block}_.at({})", 2 * offset));
+                // Where MPICH's own mpif.h puts it in a program whose default INTEGER has 8 bytes.
+                listed += &at(2 * offset);
             }
-            if let Some(variable) = f08_variable(abi, member) {
-                data += &storage(&variable, bytes(member));
+            let mut places = vec![format!("{block}_.at({offset})")];
+            if let Some(variable) = variable {
+                data += &export(&variable, bytes(member), &at(0));
                 places.push(format!("{variable}.at(0)"));
             }
-            let f08 = &places[if abi == Abi::Mpich { places.len() - 1 } else { 0 }];
+            let f08 = &places[places.len() - 1];
             if member == "BUFFER_AUTOMATIC" {
-                lists += &format!("pub fn f08_buffer_automatic() -> Place {{ {f08} }}\n");
+                data += &format!("pub fn f08_buffer_automatic() -> Place {{ {f08} }}\n");
             }
             if member.starts_with("STATUS") {
                 for (language, place) in [("F", &places[0]), ("F08", f08)] {
@@ -109,14 +128,16 @@ pub fn module(table: &Constants, abi: Abi) -> String {
                         &format!("#[unsafe(no_mangle)] static MPI_{language}_{member}: Place = {place};\n");
                 }
             }
-            if !member.starts_with("ARGV") {
-                let (name, count, places) = (member.to_lowercase(), places.len(), places.join(", "));
-                lists += &format!("#[inline] pub fn {name}() -> [Place; {count}] {{ [{places}] }}\n");
+            if let Some(variant) = variant {
+                arms += &format!("        {variant} => place == {},\n", places.join(" || place == "));
             }
             offset += bytes(member);
         }
+        data.extend(manglings(&block).iter().map(|symbol| export(symbol, offset, &listed)));
     }
     format!(
-        "// {NOTICE}\n#![allow(non_upper_case_globals)]\n\nuse super::{{Block, Place}};\n\n{data}\n{lists}"
+        "// {NOTICE}\n#![allow(non_upper_case_globals)]\n\nuse super::{{Block, Members, Place, Sentinel}};\n\n{data}\n\
+         #[inline(always)]\npub fn is_at(sentinel: Sentinel, place: Place) -> bool {{\n    match sentinel {{\n{arms}    }}\n}}\n\n\
+         pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[\n{rows}];\n"
     )
 }

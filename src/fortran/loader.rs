@@ -1,0 +1,153 @@
+//! What the dynamic loader and the symbol tables say about the loaded program and libraries.
+
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::fs::{self, File};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+
+use elf::ElfBytes;
+use elf::abi::STT_OBJECT;
+use elf::endian::NativeEndian;
+use libc::dl_phdr_info;
+use memmap2::Mmap;
+use once_cell::race::OnceBox;
+
+/// The program, or a shared library.
+pub struct Object {
+    /// Empty for the program.
+    name: CString,
+    /// What the loader added to the addresses in the file.
+    bias: usize,
+    span: Range<usize>,
+}
+
+/// The first answer that `visit` gives for a loaded object. The program comes first.
+fn find_loaded<T>(mut visit: impl FnMut(&dl_phdr_info) -> Option<T>) -> Option<T> {
+    type Step<'a> = &'a mut dyn FnMut(&dl_phdr_info) -> bool;
+    unsafe extern "C" fn call(object: *mut dl_phdr_info, _: usize, step: *mut c_void) -> c_int {
+        // SAFETY: the loader passes an object's description, and the closure from below.
+        unsafe { (*step.cast::<Step>())(&*object).into() }
+    }
+    let mut answer = None;
+    let mut step: Step = &mut |object| {
+        answer = visit(object);
+        answer.is_some()
+    };
+    // SAFETY: `call` takes the closure, which outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut step).cast()) };
+    answer
+}
+
+/// How many objects have been unloaded.
+pub fn unloads() -> u64 {
+    find_loaded(|object| Some(object.dlpi_subs)).unwrap_or_default()
+}
+
+/// False for the stack and the heap, without a lock. Before glibc 2.35 there is no such query.
+pub fn may_be_static(address: usize) -> bool {
+    /// `struct dl_find_object` is smaller on every architecture.
+    type Answer = std::mem::MaybeUninit<[u64; 16]>;
+    type Query = unsafe extern "C" fn(usize, *mut Answer) -> c_int;
+    static QUERY: OnceBox<Option<Query>> = OnceBox::new();
+    // SAFETY: the function has this signature, and null becomes `None`.
+    let query = QUERY.get_or_init(|| unsafe {
+        Box::new(std::mem::transmute::<*mut c_void, Option<Query>>(symbol(
+            libc::RTLD_DEFAULT,
+            c"_dl_find_object",
+        )))
+    });
+    // SAFETY: it only compares the address, and the answer has room.
+    query.is_none_or(|query| unsafe { query(address, &mut Answer::uninit()) } == 0)
+}
+
+/// `dlsym`, leaving no error for the program's next `dlerror`.
+///
+/// # Safety
+/// `scope` is an open handle or `RTLD_DEFAULT`.
+unsafe fn symbol(scope: *mut c_void, name: &CStr) -> *mut c_void {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let address = libc::dlsym(scope, name.as_ptr());
+        libc::dlerror();
+        address
+    }
+}
+
+impl Object {
+    pub fn program() -> Option<Self> {
+        Self::first(|_| true)
+    }
+
+    pub fn at(address: usize) -> Option<Self> {
+        Self::first(|span| span.contains(&address))
+    }
+
+    fn first(is_wanted: impl Fn(&Range<usize>) -> bool) -> Option<Self> {
+        find_loaded(|object| {
+            // SAFETY: the loader gives this many headers.
+            let headers = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+            // Segments are in the order of their addresses.
+            let mut segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+            let (first, last, bias) =
+                (segments.clone().next()?, segments.next_back()?, object.dlpi_addr as usize);
+            let span = bias.wrapping_add(first.p_vaddr as usize)
+                ..bias.wrapping_add((last.p_vaddr + last.p_memsz) as usize);
+            // SAFETY: the name is a terminated string.
+            is_wanted(&span).then(|| Self {
+                name: unsafe { CStr::from_ptr(object.dlpi_name) }.into(),
+                bias,
+                span,
+            })
+        })
+    }
+
+    #[inline]
+    pub fn contains(&self, address: usize) -> bool {
+        self.span.contains(&address)
+    }
+
+    /// The variables that the object defines under these names: each one's position in `names`, and its address.
+    pub fn variables(&self, names: &[&CStr]) -> Vec<(usize, usize)> {
+        let exported = self.exported(names);
+        if exported.is_empty() { self.hidden(names).unwrap_or_default() } else { exported }
+    }
+
+    fn exported(&self, names: &[&CStr]) -> Vec<(usize, usize)> {
+        // SAFETY: this loads nothing, and the handle is used only while it is open.
+        unsafe {
+            let handle = libc::dlopen(self.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            if handle.is_null() {
+                libc::dlerror();
+                return Vec::new();
+            }
+            let addresses = names.iter().map(|name| symbol(handle, name).addr());
+            let own = addresses.enumerate().filter(|&(_, address)| self.contains(address)).collect();
+            libc::dlclose(handle);
+            own
+        }
+    }
+
+    /// From the file's full symbol table, which a stripped file lacks.
+    fn hidden(&self, names: &[&CStr]) -> Option<Vec<(usize, usize)>> {
+        // SAFETY: the file is mapped as code already, so cutting it short would end the process anyway.
+        let bytes = unsafe { Mmap::map(&self.file()?) }.ok()?;
+        let (symbols, strings) =
+            ElfBytes::<NativeEndian>::minimal_parse(&bytes).ok()?.symbol_table().ok()??;
+        let variables =
+            symbols.iter().filter(|symbol| symbol.st_symtype() == STT_OBJECT && !symbol.is_undefined());
+        let named = variables.filter_map(|symbol| {
+            let name = strings.get_raw(symbol.st_name as usize).ok()?;
+            let index = names.iter().position(|wanted| wanted.to_bytes() == name)?;
+            Some((index, self.bias.wrapping_add(symbol.st_value as usize)))
+        });
+        Some(named.collect())
+    }
+
+    /// By the kernel's name for it. The loader's may be relative, or belong to a newer file by now.
+    fn file(&self) -> Option<File> {
+        let maps = fs::read("/proc/self/maps").ok()?;
+        let start = format!("{:08x}-", self.span.start);
+        let line = maps.split(|&byte| byte == b'\n').find(|line| line.starts_with(start.as_bytes()))?;
+        File::open(OsStr::from_bytes(&line[line.iter().position(|&byte| byte == b'/')?..])).ok()
+    }
+}
