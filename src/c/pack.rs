@@ -15,7 +15,7 @@ pub fn MPI_Pack(
     _comm: &CommObject,
 ) -> Result {
     let data = mpi.buffer(inbuf, incount, datatype)?;
-    let to = claim(outbuf, outsize.checked()?, position, data.len() as u64)?;
+    let to = claim(outbuf, outsize.non_negative(Class::Arg)?, position, data.len() as u64)?;
     // SAFETY: `claim` found room for the whole stream.
     unsafe { data.pack(0, to, data.len()) };
     Ok(())
@@ -45,7 +45,8 @@ pub fn MPI_Pack_size(
     _comm: &CommObject,
     size: Out<Count>,
 ) -> Result {
-    size.try_set(total(incount, datatype.with(mpi, |object| object.datatype.size())?)?)
+    size.set(total(incount, datatype.with(mpi, |object| object.datatype.size())?)?);
+    Ok(())
 }
 
 pub fn MPI_Pack_external(

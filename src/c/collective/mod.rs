@@ -13,6 +13,17 @@ use super::failure::Blamed;
 use super::prelude::*;
 
 impl Form {
+    /// `is_empty` says that no rank has data, which all ranks must be able to tell alike. As in Open MPI and
+    /// MPICH, a blocking call then involves no other rank, so programs get away with leaving it out on some.
+    #[inline(always)]
+    fn run_unless(self, is_empty: bool, mpi: &Mpi, object: &CommObject, collective: Collective) -> Result {
+        let comm = &object.comm;
+        if is_empty && matches!(self, Self::Blocking) && !comm.is_inter && !comm.team.tuning.check {
+            return Ok(());
+        }
+        self.run(mpi, object, collective)
+    }
+
     #[inline(never)]
     fn run(self, mpi: &Mpi, object: &CommObject, collective: Collective) -> Result {
         let (comm, kind) = (&object.comm, collective.kind());

@@ -26,7 +26,11 @@ pub fn MPI_Bcast(
 ) -> Result {
     let Role { root, .. } = comm.role(root)?;
     let data = if root == Root::Elsewhere { Buffer::EMPTY } else { mpi.buffer(buffer, count, datatype)? };
-    form.run(mpi, comm, Collective::Bcast { data, root })
+    form.run_unless(data.is_empty(), mpi, comm, Collective::Bcast { data, root })
+}
+
+fn are_empty<'a>(blocks: impl IntoIterator<Item = &'a Buffer>) -> bool {
+    blocks.into_iter().all(Buffer::is_empty)
 }
 
 /// The caller's own block and the root's list of blocks, as far as they matter here.
@@ -57,7 +61,12 @@ pub fn MPI_Gather(
 ) -> Result {
     let (own, all) = (Equal(sendbuf, sendcount, sendtype), Equal(recvbuf, recvcount, recvtype));
     let (send, receive, root) = rooted(mpi, own, all, root, comm)?;
-    form.run(mpi, comm, Collective::Gather { send, receive, root })
+    form.run_unless(
+        are_empty(send.iter().chain(&receive)),
+        mpi,
+        comm,
+        Collective::Gather { send, receive, root },
+    )
 }
 
 pub fn MPI_Gatherv(
@@ -92,7 +101,12 @@ pub fn MPI_Scatter(
 ) -> Result {
     let (own, all) = (Equal(recvbuf, recvcount, recvtype), Equal(sendbuf, sendcount, sendtype));
     let (receive, send, root) = rooted(mpi, own, all, root, comm)?;
-    form.run(mpi, comm, Collective::Scatter { send, receive, root })
+    form.run_unless(
+        are_empty(receive.iter().chain(&send)),
+        mpi,
+        comm,
+        Collective::Scatter { send, receive, root },
+    )
 }
 
 pub fn MPI_Scatterv(
@@ -113,9 +127,15 @@ pub fn MPI_Scatterv(
     form.run(mpi, comm, Collective::Scatter { send, receive, root })
 }
 
-fn allgather(mpi: &Mpi, send: Equal, receive: impl Blocks, comm: &CommObject) -> Result<Collective> {
+fn allgather(mpi: &Mpi, send: Equal, receive: impl Blocks, comm: &CommObject, form: Form) -> Result {
     let send = (!comm.is_in_place(send.buffer())).then(|| send.one(mpi)).transpose()?;
-    Ok(Collective::Allgather { send, receive: receive.cut(mpi, comm.comm.peers.size())? })
+    let receive = receive.cut(mpi, comm.comm.peers.size())?;
+    form.run_unless(
+        are_empty(send.iter().chain(&receive)),
+        mpi,
+        comm,
+        Collective::Allgather { send, receive },
+    )
 }
 
 pub fn MPI_Allgather(
@@ -130,7 +150,7 @@ pub fn MPI_Allgather(
     form: Form,
 ) -> Result {
     let (send, receive) = (Equal(sendbuf, sendcount, sendtype), Equal(recvbuf, recvcount, recvtype));
-    form.run(mpi, comm, allgather(mpi, send, receive, comm)?)
+    allgather(mpi, send, receive, comm, form)
 }
 
 pub fn MPI_Allgatherv(
@@ -147,13 +167,15 @@ pub fn MPI_Allgatherv(
 ) -> Result {
     let (send, receive) =
         (Equal(sendbuf, sendcount, sendtype), Varying(recvbuf, recvcounts, displs, recvtype));
-    form.run(mpi, comm, allgather(mpi, send, receive, comm)?)
+    allgather(mpi, send, receive, comm, form)
 }
 
-fn alltoall<B: Blocks>(mpi: &Mpi, send: B, receive: B, comm: &CommObject) -> Result<Collective> {
+fn alltoall<B: Blocks>(mpi: &Mpi, send: B, receive: B, comm: &CommObject, form: Form) -> Result {
     let ranks = comm.comm.peers.size();
     let send = (!comm.is_in_place(send.buffer())).then(|| send.cut(mpi, ranks)).transpose()?;
-    Ok(Collective::Alltoall { send, receive: receive.cut(mpi, ranks)?, uniform: B::UNIFORM })
+    let receive = receive.cut(mpi, ranks)?;
+    let is_empty = B::UNIFORM && are_empty(receive.iter().chain(send.iter().flatten()));
+    form.run_unless(is_empty, mpi, comm, Collective::Alltoall { send, receive, uniform: B::UNIFORM })
 }
 
 pub fn MPI_Alltoall(
@@ -168,7 +190,7 @@ pub fn MPI_Alltoall(
     form: Form,
 ) -> Result {
     let (send, receive) = (Equal(sendbuf, sendcount, sendtype), Equal(recvbuf, recvcount, recvtype));
-    form.run(mpi, comm, alltoall(mpi, send, receive, comm)?)
+    alltoall(mpi, send, receive, comm, form)
 }
 
 pub fn MPI_Alltoallv(
@@ -185,7 +207,7 @@ pub fn MPI_Alltoallv(
     form: Form,
 ) -> Result {
     let send = Varying(sendbuf, sendcounts, sdispls, sendtype);
-    form.run(mpi, comm, alltoall(mpi, send, Varying(recvbuf, recvcounts, rdispls, recvtype), comm)?)
+    alltoall(mpi, send, Varying(recvbuf, recvcounts, rdispls, recvtype), comm, form)
 }
 
 pub fn MPI_Alltoallw(
@@ -202,5 +224,5 @@ pub fn MPI_Alltoallw(
     form: Form,
 ) -> Result {
     let send = Mixed(sendbuf, sendcounts, sdispls, sendtypes);
-    form.run(mpi, comm, alltoall(mpi, send, Mixed(recvbuf, recvcounts, rdispls, recvtypes), comm)?)
+    alltoall(mpi, send, Mixed(recvbuf, recvcounts, rdispls, recvtypes), comm, form)
 }

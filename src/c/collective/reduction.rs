@@ -57,7 +57,7 @@ pub fn MPI_Reduce(
     let (input, output) =
         (role.is_member.then_some((input, count)), role.is_root.then_some((recvbuf, count)));
     let reduction = reduction(mpi.reducer(op, datatype)?, input, output)?;
-    form.run(mpi, comm, Collective::Reduce { reduction, root: role.root })
+    form.run_unless(count == 0, mpi, comm, Collective::Reduce { reduction, root: role.root })
 }
 
 #[inline(always)]
@@ -106,15 +106,17 @@ fn plain_operation(op: OpArg, datatype: TypeArg) -> Option<Plain> {
 }
 
 fn reduce_scatter(
+    mpi: &Mpi,
     comm: &CommObject,
     reducer: Reducer,
     sendbuf: InBuffer,
     recvbuf: OutBuffer,
     counts: Vec<u64>,
-) -> Result<Collective> {
+    form: Form,
+) -> Result {
     let total = counts.iter().fold(0, |total: u64, &count| total.saturating_add(count));
     let reduction = unrooted(comm, reducer, sendbuf, recvbuf, total, counts[comm.comm.rank()])?;
-    Ok(Collective::ReduceScatter { reduction, counts })
+    form.run_unless(total == 0, mpi, comm, Collective::ReduceScatter { reduction, counts })
 }
 
 pub fn MPI_Reduce_scatter(
@@ -128,7 +130,7 @@ pub fn MPI_Reduce_scatter(
     form: Form,
 ) -> Result {
     let counts = recvcounts.items(comm.comm.size())?.map(Count::checked).collect::<Result<_>>()?;
-    form.run(mpi, comm, reduce_scatter(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts)?)
+    reduce_scatter(mpi, comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts, form)
 }
 
 pub fn MPI_Reduce_scatter_block(
@@ -142,7 +144,7 @@ pub fn MPI_Reduce_scatter_block(
     form: Form,
 ) -> Result {
     let counts = vec![recvcount.checked()?; comm.comm.size()];
-    form.run(mpi, comm, reduce_scatter(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts)?)
+    reduce_scatter(mpi, comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts, form)
 }
 
 pub fn MPI_Scan(
@@ -156,7 +158,8 @@ pub fn MPI_Scan(
     form: Form,
 ) -> Result {
     let (count, _) = (count.checked()?, comm.intra()?);
-    form.run(
+    form.run_unless(
+        count == 0,
         mpi,
         comm,
         Collective::Scan(unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count)?),
@@ -175,7 +178,8 @@ pub fn MPI_Exscan(
 ) -> Result {
     let count = count.checked()?;
     let share = if comm.intra()?.rank() == 0 { 0 } else { count };
-    form.run(
+    form.run_unless(
+        count == 0,
         mpi,
         comm,
         Collective::Exscan(unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, share)?),

@@ -40,7 +40,9 @@ impl CommObject {
         let edge = |(position, rank): (usize, Int)| {
             let weight =
                 weights.as_ref().map_or(Ok(1), |all| all.at(position).item().non_negative(Class::Arg))?;
-            Ok(Edge { rank: self.member(rank.get(), rank.name(), Class::Rank)?, weight: weight as i32 })
+            let exists = rank.get() != abi::MPI_PROC_NULL;
+            let rank = exists.then(|| self.member(rank.get(), rank.name(), Class::Rank)).transpose()?;
+            Ok(Edge { rank, weight: weight as i32 })
         };
         ranks.items(count)?.enumerate().map(edge).collect()
     }
@@ -167,6 +169,11 @@ pub fn MPI_Dist_graph_create(
         tails.extend(std::iter::repeat_n(source, degree.non_negative(Class::Arg)?));
     }
     let heads = comm_old.edges(tails.len(), destinations, weights)?;
+    ensure!(
+        heads.iter().all(|head| head.rank.is_some()),
+        Rank,
+        "destinations holds MPI_PROC_NULL, which only MPI_Dist_graph_create_adjacent takes"
+    );
     let graph =
         comm.distribute_edges(&Vec::from_iter(tails.into_iter().zip(heads)), !weights.is_unweighted());
     give_graph(mpi, comm_old, graph, info, comm_dist_graph)
@@ -198,7 +205,7 @@ pub fn MPI_Dist_graph_neighbors(
 ) -> Result {
     let graph = comm.distributed_graph()?;
     let list = |edges: &[Edge], room, ranks, weights: OutArray<Weight>| {
-        fill(ranks, room, edges.iter().map(|edge| edge.rank as i32))?;
+        fill(ranks, room, edges.iter().map(|edge| edge.rank.map_or(abi::MPI_PROC_NULL, |rank| rank as i32)))?;
         let wanted = graph.weighted && !weights.is_unweighted() && !weights.is_weights_empty();
         if wanted { fill(weights, room, edges.iter().map(|edge| edge.weight)) } else { Ok(()) }
     };

@@ -13,7 +13,7 @@ impl CommObject {
     }
 
     fn new_grid(&self, ndims: Int, dims: Array<Int>, periods: Array<bool>) -> Result<Grid> {
-        let axes = ndims.non_negative(Class::Dims)?;
+        let axes = ndims.non_negative(Class::Arg)?;
         Ok(Grid::new(&dims.to_vec(axes)?, periods.to_vec(axes)?, self.intra()?.size())?)
     }
 }
@@ -85,9 +85,10 @@ pub fn MPI_Cart_get(
     coords: OutArray<Int>,
 ) -> Result {
     let grid = comm.grid()?;
-    dims.fill(axes(grid, maxdims)?.map(|axis| grid.dimensions[axis] as i32))?;
-    periods.fill(grid.periodic.iter().copied())?;
-    coords.fill(axes(grid, maxdims)?.map(|axis| grid.coordinate(comm.comm.rank(), axis) as i32))
+    let axes = 0..grid.dimensions.len().min(maxdims.non_negative(Class::Arg)?);
+    dims.fill(axes.clone().map(|axis| grid.dimensions[axis] as i32))?;
+    periods.fill(axes.clone().map(|axis| grid.periodic[axis]))?;
+    coords.fill(axes.map(|axis| grid.coordinate(comm.comm.rank(), axis) as i32))
 }
 
 pub fn MPI_Cart_coords(

@@ -32,7 +32,7 @@ pub fn MPI_Comm_size(_mpi: &Mpi, comm: &CommObject, size: Out<Int>) -> Result {
 }
 
 pub fn MPI_Comm_group(mpi: &Mpi, comm: &CommObject, group: Out<GroupObject>) -> Result {
-    group.give(mpi, comm.comm.team.group.clone(), comm.session.clone())
+    group.publish(mpi, comm.group())
 }
 
 pub fn MPI_Comm_test_inter(_mpi: &Mpi, comm: &CommObject, flag: Out<bool>) -> Result {

@@ -2,6 +2,7 @@
 
 use fastbox_engine::comm::Comm;
 use fastbox_engine::p2p::Envelope;
+use once_cell::unsync::OnceCell;
 
 use crate::c::p2p::BufferSlot;
 use crate::c::prelude::*;
@@ -25,6 +26,7 @@ pub struct CommObject {
     pub send_buffer: BufferSlot,
     /// `None` in the world model.
     pub session: Option<Rc<SessionObject>>,
+    group: OnceCell<Rc<GroupObject>>,
 }
 
 impl CommObject {
@@ -38,12 +40,18 @@ impl CommObject {
             hints: Info::default(),
             send_buffer: BufferSlot::default(),
             session,
+            group: OnceCell::new(),
         }
     }
 
     /// A communicator that inherits this one's error handler and session.
     pub fn child(&self, comm: Comm) -> Self {
         Self::new(comm, self.errhandler.get(), self.session.clone())
+    }
+
+    /// Always the same object, since programs compare its handles, and ask for it in loops without freeing it.
+    pub fn group(&self) -> &Rc<GroupObject> {
+        self.group.get_or_init(|| GroupObject::new(self.comm.team.group.clone(), self.session.clone()).into())
     }
 
     pub fn take_hints(&self, info: Option<&Info>) {

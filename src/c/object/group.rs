@@ -12,7 +12,7 @@ pub struct GroupObject {
 }
 
 impl GroupObject {
-    fn new(group: Rc<Group>, session: Option<Rc<SessionObject>>) -> Self {
+    pub(super) fn new(group: Rc<Group>, session: Option<Rc<SessionObject>>) -> Self {
         Self { identity: Identity::default(), group, session }
     }
 

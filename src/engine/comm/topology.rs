@@ -23,7 +23,8 @@ pub struct Graph {
 
 #[derive(Clone, Copy)]
 pub struct Edge {
-    pub rank: usize,
+    /// `None` is `MPI_PROC_NULL`.
+    pub rank: Option<usize>,
     pub weight: i32,
 }
 
@@ -66,7 +67,7 @@ impl Topology {
             destinations: ranks,
             opposed_pairs,
         };
-        let ranks = |edges: &[Edge]| edges.iter().map(|edge| Some(edge.rank)).collect();
+        let ranks = |edges: &[Edge]| edges.iter().map(|edge| edge.rank).collect();
         match self {
             Self::Grid(grid) => {
                 let pair = |axis| [-1, 1].map(|step| grid.shift(rank, axis, step));
@@ -104,7 +105,8 @@ impl Comm {
     pub fn distribute_edges(&self, edges: &[(usize, Edge)], weighted: bool) -> DistributedGraph {
         const OUTGOING: u64 = 1 << 63;
         let mut lists = vec![Vec::new(); self.size()];
-        for &(source, Edge { rank: destination, weight }) in edges {
+        for &(source, Edge { rank, weight }) in edges {
+            let Some(destination) = rank else { continue };
             lists[source].push(OUTGOING | (destination as u64) << 32 | weight as u64);
             lists[destination].push((source as u64) << 32 | weight as u64);
         }
@@ -112,7 +114,7 @@ impl Comm {
         let edges = |direction| {
             let chosen = words.iter().filter(move |&word| word & OUTGOING == direction);
             chosen
-                .map(|&word| Edge { rank: ((word & !OUTGOING) >> 32) as usize, weight: word as i32 })
+                .map(|&word| Edge { rank: Some(((word & !OUTGOING) >> 32) as usize), weight: word as i32 })
                 .collect()
         };
         DistributedGraph { sources: edges(0), destinations: edges(OUTGOING), weighted }

@@ -1,9 +1,9 @@
 //! Active-target synchronisation: fence, and post, start, complete and wait.
 #![forbid(unsafe_code)]
 
-use super::Window;
 use super::dispatcher::Subject;
 use super::window::{Epoch, Grant};
+use super::{Flavor, Window};
 use crate::group::Group;
 use crate::{Result, ensure, error};
 
@@ -63,13 +63,17 @@ impl Window {
         Ok(())
     }
 
-    /// Does not wait: the first access to each target does.
+    /// Except on a shared window, this does not wait: the first access to each target does.
     pub fn start(&self, group: &Group) -> Result {
         self.ensure_no_epoch()?;
         let targets = self.ranks_of(group)?;
         targets.iter().for_each(|&target| self.peers[target].grant.set(Grant::Started));
-        self.state.started.replace(targets);
+        self.state.started.replace(targets.clone());
         self.state.epoch.set(Epoch::Start);
+        // Loads and stores reach a shared window with no call that could wait for the post.
+        if self.flavor == Flavor::Shared {
+            targets.into_iter().for_each(|target| self.await_post(target));
+        }
         Ok(())
     }
 
