@@ -5,6 +5,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -94,18 +95,70 @@ static void threads(void)
 }
 
 #if MPI_AT_LEAST(4, 0)
+/* A communicator of `count` ranks in a row, from a new session. */
+static MPI_Comm open_session(MPI_Session *session, int first, int count)
+{
+    MPI_Group all, some;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, session);
+    MPI_Group_from_session_pset(*session, "mpi://WORLD", &all);
+    MPI_Group_range_incl(all, 1, (int[][3]){{first, first + count - 1, 1}}, &some);
+    MPI_Comm_create_from_group(some, "some", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    return comm;
+}
+
 static void session(void)
 {
     MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm comm = open_session(&session, 0, 2);
     if (rank_in(comm) == 1)
         MPI_Recv(&value, 1, MPI_INT, 0, 0, comm, IGNORE);
     MPI_Session_finalize(&session);
-    exit(0);
+}
+
+/* Ranks 1 and 2 talk for some time. Rank 0 need not use MPI. */
+static void session_of_some(void)
+{
+    MPI_Session session;
+    MPI_Comm comm = open_session(&session, 1, 2);
+    usleep(LONG_US / 2);
+    MPI_Barrier(comm);
+    MPI_Session_finalize(&session);
+}
+
+static void *meet_in_session(void *is_late)
+{
+    MPI_Session session;
+    usleep(is_late ? 2 * LONG_US : LONG_US / 2);
+    MPI_Barrier(open_session(&session, 0, 2));
+    MPI_Session_finalize(&session);
+    return NULL;
+}
+
+/* Rank 1 answers rank 0's main thread only once another thread there has opened a session. */
+static void late_session(void)
+{
+    if (world_rank == 0) {
+        pthread_t thread = spawn(meet_in_session, &value);
+        receive(1, 0);
+        pthread_join(thread, NULL);
+    } else {
+        meet_in_session(NULL);
+        send(0, 0);
+    }
+}
+
+/* Rank 1 fails after a session has come and gone, while rank 0 polls for ever. */
+static void reopened(void)
+{
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Session_finalize(&session);
+    start();
+    MPI_Barrier(WORLD);
+    for (int found; world_rank == 0; usleep(1000))
+        MPI_Iprobe(1, 0, WORLD, &found, IGNORE);
+    exit(3);
 }
 #endif
 
@@ -137,10 +190,14 @@ static void late_thread(void)
 
 static void post(UNUSED int signal) { sem_post(&alarmed); }
 
-static void alarmed_thread(void)
+/* The timer stands for an operator who sends the signal that SIGNAL numbers. */
+static void signalled_thread(void)
 {
-    signal(SIGALRM, post);
-    ualarm(LONG_US, 0);
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = atoi(getenv("SIGNAL"))};
+    signal(event.sigev_signo, post);
+    CHECK_EQ(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = LONG_US * 1000}, NULL);
     pthread_t thread = spawn(wait_for_alarm, NULL);
     receive(world_rank, 0);
     pthread_join(thread, NULL);
@@ -234,6 +291,7 @@ int main(int argc, char **argv)
     { \
 #name, name, MPI_THREAD_##level \
     }
+    enum { NO_INIT = -1 };
     static const struct {
         const char *name;
         void (*run)(void);
@@ -248,22 +306,26 @@ int main(int argc, char **argv)
         JOB(window, SINGLE),
         JOB(slow_rank, SINGLE),
         JOB(late_thread, MULTIPLE),
-        JOB(alarmed_thread, MULTIPLE),
+        JOB(signalled_thread, MULTIPLE),
         JOB(generalized, SERIALIZED),
         JOB(polling, SINGLE),
         JOB(stopped, SINGLE),
         JOB(assorted, SINGLE),
         JOB(traffic, SINGLE),
         JOB(out_of_memory, SINGLE),
+#if MPI_AT_LEAST(4, 0)
+        JOB(late_session, FUNNELED),
+        {"session", session, NO_INIT},
+        {"session_of_some", session_of_some, NO_INIT},
+        {"reopened", reopened, NO_INIT},
+#endif
     };
     int job = 0, level;
     CHECK(argc == 2 && sem_init(&alarmed, 0, 0) == 0);
-#if MPI_AT_LEAST(4, 0)
-    if (strcmp(argv[1], "session") == 0)
-        session();
-#endif
     while (strcmp(argv[1], jobs[job].name) != 0)
         CHECK(++job < LENGTH(jobs));
+    if (jobs[job].level == NO_INIT)
+        return jobs[job].run(), 0;
     MPI_Init_thread(NULL, NULL, jobs[job].level, &level);
     start();
     jobs[job].run();

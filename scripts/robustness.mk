@@ -4,7 +4,7 @@ SOAK_SECONDS ?= 1800
 FUZZ_SECONDS ?= 600
 SCALE_PREFIX ?= $(CURDIR)/build/prefix
 
-.PHONY: test-hangs test-memory soak fuzz bench-scale
+.PHONY: test-hangs test-memory test-races soak fuzz bench-scale
 
 test: test-hangs
 
@@ -13,6 +13,9 @@ test-hangs: test-install
 
 test-memory: test-install
 	robustness/test-memory "$(TEST_PREFIX)" $(ONLY)
+
+test-races: test-install
+	robustness/test-races "$(TEST_PREFIX)" $(ONLY)
 
 soak: test-install
 	"$(TEST_PREFIX)/bin/mpicc" -O2 -g c-tests/soak.c -o build/soak

@@ -26,7 +26,9 @@ static AT_EXIT: extern "C" fn() = note_exit;
 /// Until it exits, a rank that has finalized could still open a session.
 extern "C" fn note_exit() {
     if MEMBER.load(Relaxed) == std::process::id() {
-        super::entry::inspect(|mpi| (mpi.phase.get() == Phase::Finalized).then(|| mpi.engine().note_exit()));
+        super::entry::try_inspect(|mpi| {
+            (mpi.phase.get() == Phase::Finalized).then(|| mpi.engine().note_exit())
+        });
     }
 }
 
@@ -39,7 +41,8 @@ pub(super) fn explain_waits(engine: &Engine) {
         involves_threads: Box::new(move || {
             let is_open =
                 |request: &Request| matches!(request, Request::Generalized(it) if !it.is_complete());
-            mpi().requests.ids().into_iter().any(|id| mpi().requests.with(id, is_open) == Some(true))
+            super::init::is_multithreaded()
+                || mpi().requests.ids().into_iter().any(|id| mpi().requests.with(id, is_open) == Some(true))
         }),
     });
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use fastbox_engine::sys::lock;
+use fastbox_engine::sys::{lock, threads};
 use fastbox_engine::world::World;
 use once_cell::sync::OnceCell;
 
@@ -28,31 +28,40 @@ pub(super) fn thread_level(required: i32) -> (&'static str, i32) {
 struct Started {
     level: i32,
     main_thread: usize,
+    rank_and_size: (i32, i32),
 }
 
 static STARTED: OnceCell<Started> = OnceCell::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
 
-pub(super) fn has_started() -> bool {
+fn has_started() -> bool {
     STARTED.get().is_some()
 }
 
-fn this_thread() -> usize {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::pthread_self() as usize }
+/// In `MPI_COMM_WORLD`, while that exists.
+#[inline(always)]
+pub(super) fn world_rank_and_size() -> Option<(i32, i32)> {
+    STARTED.get().filter(|_| !FINALIZED.load(Acquire)).map(|started| started.rank_and_size)
+}
+
+/// Whether the world model lets several threads communicate at once.
+pub(super) fn is_multithreaded() -> bool {
+    STARTED.get().is_some_and(|started| started.level == abi::MPI_THREAD_MULTIPLE)
 }
 
 impl Mpi {
     /// Counts one more user of the engine, the world model or a session. The first ever joins the job.
-    pub(super) fn open(&self, multithreaded: bool) -> Result<&World> {
+    pub(super) fn open(&self) -> Result<&World> {
         if self.joined.get().is_none() {
             let world = World::join()?;
             self.process.set(world.job.rank());
             self.define_environment(&world);
             super::hang::explain_waits(world.engine);
             self.joined.get_or_init(|| world);
+            lock::favour_this_thread();
+        } else if self.users.get() == 0 {
+            self.world().job.resume();
         }
-        lock::set_needed(multithreaded || self.users.get() > 0 || self.tools.need_lock());
         self.users.update(|users| users + 1);
         self.phase.set(Phase::Running);
         Ok(self.world())
@@ -62,7 +71,7 @@ impl Mpi {
         self.users.update(|users| users - 1);
         if self.users.get() == 0 {
             self.phase.set(Phase::Finalized);
-            self.world().leave();
+            self.world().leave(FINALIZED.load(Acquire));
         }
     }
 
@@ -86,7 +95,8 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
     );
     ensure!(!has_started(), Other, "MPI is already initialized");
     let (level_name, level) = thread_level(required);
-    let world = mpi.open(level == abi::MPI_THREAD_MULTIPLE)?;
+    let world = mpi.open()?;
+    world.job.expect_everyone();
     for (comm, id, name) in [
         (&world.everyone, abi::MPI_COMM_WORLD, "MPI_COMM_WORLD"),
         (&world.alone, abi::MPI_COMM_SELF, "MPI_COMM_SELF"),
@@ -100,7 +110,8 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
         environment.set("maxprocs", world.job.size().to_string());
         environment.set("thread_level", level_name);
     });
-    STARTED.get_or_init(|| Started { level, main_thread: this_thread() });
+    let rank_and_size = (world.job.rank().0 as i32, world.job.size() as i32);
+    STARTED.get_or_init(|| Started { level, rank_and_size, main_thread: threads::own_address() });
     Ok(level)
 }
 
@@ -150,11 +161,13 @@ pub fn MPI_Query_thread(provided: Out<Int>) -> Result {
 }
 
 pub fn MPI_Is_thread_main(flag: Out<bool>) -> Result {
-    flag.set(STARTED.get().is_some_and(|started| started.main_thread == this_thread()));
+    flag.set(STARTED.get().is_some_and(|started| started.main_thread == threads::own_address()));
     Ok(())
 }
 
 /// A job cannot outlive one of its processes, so this ends all of it, whatever the communicator.
-pub fn MPI_Abort(Anytime(_mpi): Anytime, _comm: Handle<CommObject>, errorcode: Int) -> Result {
-    fastbox_engine::boot::abort(errorcode.get(), &format!("MPI_Abort was called with error code {errorcode}"))
+/// It takes no lock and allocates nothing, so that a signal handler may call it.
+pub fn MPI_Abort(_comm: Handle<CommObject>, errorcode: Int) -> Result {
+    let code = errorcode.get();
+    fastbox_engine::boot::abort_with(code, format_args!("MPI_Abort was called with error code {code}"))
 }

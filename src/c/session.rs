@@ -37,8 +37,7 @@ pub fn MPI_Session_init(
             Arg,
             "thread_level is \"{level}\", which names no level"
         );
-        // Sessions on different threads run at once whatever their levels, so the lock is always needed.
-        mpi.open(true)?;
+        mpi.open()?.engine.note_session_opened();
         let hints = Info::default();
         hints.set("thread_level", level);
         hints.set_memory_kinds();
@@ -56,6 +55,7 @@ pub fn MPI_Session_finalize(mpi: &Mpi, session: InOut<SessionObject>) -> Result 
     if mpi.users.get() == 1 {
         mpi.world().finish_sends();
     }
+    mpi.engine().note_session_closed();
     mpi.close();
     Ok(())
 }

@@ -7,8 +7,10 @@ pub mod grid;
 
 use fastbox_engine::comm::Topology;
 use fastbox_engine::group::Similarity;
+use fastbox_engine::sys::call::Name;
 
 use super::prelude::*;
+use super::{entry, init};
 
 impl CommObject {
     pub fn topology(&self) -> Result<&Topology> {
@@ -21,13 +23,25 @@ impl CommObject {
     }
 }
 
-pub fn MPI_Comm_rank(_mpi: &Mpi, comm: &CommObject, rank: Out<Int>) -> Result {
-    rank.set(comm.comm.rank() as i32);
+/// The caller's rank, and the size. Hybrid programs ask for the world's in parallel loops, where threads would queue
+/// for the lock, and those never change.
+#[inline(always)]
+fn rank_and_size(name: Name, comm: Handle<CommObject>) -> Result<(i32, i32)> {
+    match init::world_rank_and_size().filter(|_| comm.id() == abi::MPI_COMM_WORLD) {
+        Some(known) => Ok(known),
+        None => {
+            entry::locked(name, |mpi| comm.with(mpi, |it| (it.comm.rank() as i32, it.comm.size() as i32)))
+        }
+    }
+}
+
+pub fn MPI_Comm_rank(comm: Handle<CommObject>, rank: Out<Int>) -> Result {
+    rank.set(rank_and_size(&"MPI_Comm_rank", comm)?.0);
     Ok(())
 }
 
-pub fn MPI_Comm_size(_mpi: &Mpi, comm: &CommObject, size: Out<Int>) -> Result {
-    size.set(comm.comm.size() as i32);
+pub fn MPI_Comm_size(comm: Handle<CommObject>, size: Out<Int>) -> Result {
+    size.set(rank_and_size(&"MPI_Comm_size", comm)?.1);
     Ok(())
 }
 

@@ -23,7 +23,7 @@ use super::vocabulary::*;
     anytime(&"MPI_Abi_set_fortran_info", Target::Process, |mpi| c::environment::MPI_Abi_set_fortran_info(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Abort(comm: MPI_Comm, errorcode: c_int) -> c_int {
-    anytime(&"MPI_Abort", Target::of::<CommObject>(comm), |mpi| c::init::MPI_Abort(Anytime(mpi), arg(comm, &Param("comm", false))?, arg(errorcode, &Param("errorcode", false))?)) }
+    stateless(&"MPI_Abort", Target::of::<CommObject>(comm), || c::init::MPI_Abort(arg(comm, &Param("comm", false))?, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Accumulate(origin_addr: *const c_void, origin_count: c_int, origin_datatype: MPI_Datatype, target_rank: c_int, target_disp: MPI_Aint, target_count: c_int, target_datatype: MPI_Datatype, op: MPI_Op, win: MPI_Win) -> c_int {
     #[inline(never)] unsafe extern "C-unwind" fn whole(origin_addr: *const c_void, origin_count: c_int, origin_datatype: MPI_Datatype, target_rank: c_int, target_disp: MPI_Aint, target_count: c_int, target_datatype: MPI_Datatype, op: MPI_Op, win: MPI_Win) -> c_int { running(&"MPI_Accumulate", Target::of::<WinObject>(win), |mpi| c::rma::access::MPI_Accumulate::<Whole>(mpi, arg(origin_addr, &Param("origin_addr", false))?, arg(origin_count, &Param("origin_count", false))?, arg(origin_datatype, &Param("origin_datatype", false))?, arg(target_rank, &Param("target_rank", false))?, arg(target_disp, &Param("target_disp", false))?, arg(target_count, &Param("target_count", false))?, arg(target_datatype, &Param("target_datatype", false))?, arg(op, &Param("op", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?, RmaForm::Plain)) }
@@ -331,7 +331,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_join", Target::Process, |mpi| c::process::MPI_Comm_join(mpi, arg(fd, &Param("fd", false))?, arg(intercomm, &Param("intercomm", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_rank(comm: MPI_Comm, rank: *mut c_int) -> c_int {
-    running(&"MPI_Comm_rank", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_rank(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(rank, &Param("rank", false))?)) }
+    stateless(&"MPI_Comm_rank", Target::of::<CommObject>(comm), || c::comm::MPI_Comm_rank(arg(comm, &Param("comm", false))?, arg(rank, &Param("rank", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_remote_group(comm: MPI_Comm, group: *mut MPI_Group) -> c_int {
     running(&"MPI_Comm_remote_group", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_remote_group(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(group, &Param("group", false))?)) }
@@ -352,7 +352,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_set_name", Target::of::<CommObject>(comm), |mpi| c::name::MPI_Comm_set_name(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_name, &Param("comm_name", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_size(comm: MPI_Comm, size: *mut c_int) -> c_int {
-    running(&"MPI_Comm_size", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_size(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(size, &Param("size", false))?)) }
+    stateless(&"MPI_Comm_size", Target::of::<CommObject>(comm), || c::comm::MPI_Comm_size(arg(comm, &Param("comm", false))?, arg(size, &Param("size", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_spawn(command: *const c_char, argv: *mut *mut c_char, maxprocs: c_int, info: MPI_Info, root: c_int, comm: MPI_Comm, intercomm: *mut MPI_Comm, array_of_errcodes: *mut c_int) -> c_int {
     running(&"MPI_Comm_spawn", Target::of::<CommObject>(comm), |mpi| c::process::MPI_Comm_spawn(mpi, arg(command, &Param("command", false))?, arg(argv, &Param("argv", false))?, arg(maxprocs, &Param("maxprocs", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(root, &Param("root", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(intercomm, &Param("intercomm", false))?, arg(array_of_errcodes, &Param("array_of_errcodes", false))?)) }

@@ -4,7 +4,6 @@
 pub mod generated;
 mod pass;
 mod raise;
-mod turn;
 
 use std::ffi::c_int;
 
@@ -15,7 +14,6 @@ use super::prelude::*;
 use super::state::Phase;
 pub use pass::Pass;
 pub use raise::Target;
-pub use turn::Turn;
 
 /// What the generated entry points use.
 mod vocabulary {
@@ -32,7 +30,7 @@ mod vocabulary {
 #[inline(always)]
 pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
     let _guard = lock::enter();
-    // SAFETY: the guard holds the lock, or the thread level and `Turn` keep other threads out.
+    // SAFETY: the guard holds the lock.
     let mpi = unsafe { Mpi::global() };
     call::set(name);
     let result = if mpi.phase.get() == Phase::Running { body(mpi) } else { Err(not_running(mpi)) };
@@ -40,6 +38,15 @@ pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Re
         Ok(()) => abi::MPI_SUCCESS,
         Err(failure) => raise::raise(mpi, name, target, failure),
     }
+}
+
+/// As [`running`], for the part of an otherwise stateless function that needs the state.
+#[inline(always)]
+pub fn locked<R>(name: Name, part: impl FnOnce(&Mpi) -> Result<R>) -> Result<R> {
+    inspect(|mpi| {
+        call::set(name);
+        if mpi.phase.get() == Phase::Running { part(mpi) } else { Err(not_running(mpi)) }
+    })
 }
 
 #[cold]
@@ -52,12 +59,11 @@ fn not_running(mpi: &Mpi) -> Failure {
     }
 }
 
-/// Runs a function that is legal at any time, and so on any thread.
+/// Runs a function that is legal at any time.
 #[inline(always)]
 pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
-    let _turn = Turn::take();
     let _guard = lock::enter();
-    // SAFETY: the guard holds the lock, or the thread level and `Turn` keep other threads out.
+    // SAFETY: the guard holds the lock.
     let mpi = unsafe { Mpi::global() };
     call::set(name);
     mpi.prepare();
@@ -78,8 +84,14 @@ pub fn report(name: Name, target: Target, failure: Failure) -> c_int {
 /// Reaches the state from outside any function's body.
 pub fn inspect<R>(look: impl FnOnce(&Mpi) -> R) -> R {
     let _guard = lock::enter();
-    // SAFETY: the guard holds the lock, or the thread level and `Turn` keep other threads out.
+    // SAFETY: the guard holds the lock.
     look(unsafe { Mpi::global() })
+}
+
+/// As [`inspect`], for code that may run in a signal handler. It does nothing while any call is under way.
+pub fn try_inspect<R>(look: impl FnOnce(&Mpi) -> R) -> Option<R> {
+    // SAFETY: the guard holds the lock.
+    lock::try_enter().map(|_guard| look(unsafe { Mpi::global() }))
 }
 
 /// # Safety

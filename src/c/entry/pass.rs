@@ -1,6 +1,6 @@
 //! Runs a body's short cut ahead of all that [`super::running`] does, for calls that take only nanoseconds.
 //!
-//! Such a body is generic over its [`Pass`]. The early pass compiles to the short cut alone, with no lock, no counted
+//! Such a body is generic over its [`Pass`]. The early pass compiles to the short cut alone, with no mutex, no counted
 //! reference and no error path, so it needs hardly any stack frame. If that declines, the whole pass follows.
 
 use fastbox_engine::sys::lock;
@@ -41,11 +41,14 @@ impl Pass for Whole {
 /// Says whether the early pass has served the call.
 #[inline(always)]
 pub fn early(pass: impl FnOnce(&'static Mpi) -> Option<()>) -> bool {
-    !lock::has_duties() && {
-        // SAFETY: no lock is needed, so the thread level keeps other threads out.
-        let mpi = unsafe { Mpi::global() };
-        mpi.phase.get() == Phase::Running && pass(mpi).is_some()
-    }
+    lock::if_biased(
+        #[inline(always)]
+        || {
+            // SAFETY: the lock is held.
+            let mpi = unsafe { Mpi::global() };
+            mpi.phase.get() == Phase::Running && pass(mpi).is_some()
+        },
+    )
 }
 
 /// Looks a handle up without counting a reference.

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use super::{Name, Turn};
+use super::Name;
 use crate::abi::Kind;
 use crate::c::failure::Blamed;
 use crate::c::prelude::*;
@@ -58,7 +58,6 @@ pub(super) fn raise(mpi: &Mpi, name: Name, target: Target, failure: Failure) -> 
     }
     let (code, message) = (failure.code(), format!("{name}: {}", failure.error()));
     if failure.explicit_code().is_none() {
-        let _turn = Turn::unless_locked();
         mpi.codes.remember(code, &message);
     }
     failure.blamed().cloned().unwrap_or_else(|| target.blamed(mpi)).invoke(mpi, code, &message)

@@ -7,7 +7,6 @@ use fastbox_engine::Error;
 
 use super::{Element, Param, Place, Scalar};
 use crate::abi::{Id, Kind};
-use crate::c::entry::Turn;
 use crate::c::failure::{Failure, Result};
 use crate::c::object::{Object, OpObject, Shared, TypeObject};
 use crate::c::state::{Mpi, refuse_other_abis};
@@ -99,7 +98,6 @@ impl<T: Object> Handle<T> {
     /// Looks at the table's entry, without counting a reference. `look` must not change that table.
     #[inline(always)]
     pub fn with<R>(self, mpi: &Mpi, look: impl FnOnce(&T::Entry) -> R) -> Result<R> {
-        let _turn = Turn::for_kind(T::KIND);
         T::table(mpi).with(self.id(), look).ok_or_else(|| self.invalid())
     }
 

@@ -6,7 +6,6 @@ use std::cell::{Cell, RefCell};
 
 use super::keyval::predefined_key;
 use crate::abi::Kind;
-use crate::c::entry::Turn;
 use crate::c::prelude::*;
 
 /// An attribute's value. C sees an integer through a pointer, and Fortran sees an address as an integer.
@@ -114,7 +113,6 @@ pub trait HasAttributes: Shared {
         Ok(match (Self::KIND, predefined) {
             (Kind::Win, Some((true, key))) => self.attributes().find_predefined(key),
             (Kind::Comm, Some((false, key))) => {
-                let _turn = Turn::unless_locked();
                 mpi.keyvals.environment.define(abi::MPI_LASTUSEDCODE, Value::Int(mpi.codes.last_used()));
                 mpi.keyvals.environment.find_predefined(key)
             }

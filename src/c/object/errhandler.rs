@@ -6,7 +6,6 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use once_cell::unsync::OnceCell;
 
 use crate::abi::Kind;
-use crate::c::entry::Turn;
 use crate::c::failure::Blamed;
 use crate::c::prelude::*;
 use crate::c::state;
@@ -51,7 +50,6 @@ impl Errhandler {
     }
 
     pub fn predefined(mpi: &Mpi, id: Id) -> Rc<Self> {
-        let _turn = Turn::unless_locked();
         mpi.errhandlers.get(id).expect("predefined error handlers exist from the first call on")
     }
 
@@ -87,10 +85,7 @@ impl Blamed {
         }
         let function = match self.handler.action {
             Action::Return => return code,
-            Action::EndJob => {
-                let _turn = Turn::unless_locked();
-                state::abort(mpi.codes.exit_status(code), &mpi.codes.labelled(code, message))
-            }
+            Action::EndJob => state::abort(mpi.codes.exit_status(code), &mpi.codes.labelled(code, message)),
             Action::Call(_, function) => function,
         };
         let (mut in_c, mut in_fortran) = (self.kind.encode(self.id), self.kind.encode_fortran(self.id));

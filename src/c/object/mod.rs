@@ -31,7 +31,6 @@ pub use session::*;
 pub use table::Table;
 pub use window::*;
 
-use super::entry::Turn;
 use super::failure::Result;
 use super::state::Mpi;
 use crate::abi::{Id, Kind};
@@ -51,7 +50,6 @@ pub trait Shared: Object<Entry = Rc<Self>> {
 
     /// Counts one more handle that the program must free. While it has any, they are all equal.
     fn publish(mpi: &Mpi, object: &Rc<Self>) -> Result<Id> {
-        let _turn = Turn::for_kind(Self::KIND);
         let Identity { id, handles } = object.identity();
         if handles.get() == 0 {
             id.set(Self::table(mpi).insert(Rc::clone(object))?);
@@ -62,7 +60,6 @@ pub trait Shared: Object<Entry = Rc<Self>> {
 
     /// Counts one handle less; the last takes the object out of its table. Predefined objects stay.
     fn release(&self, mpi: &Mpi) {
-        let _turn = Turn::for_kind(Self::KIND);
         let Identity { id, handles } = self.identity();
         if !id.get().is_predefined() {
             handles.set(handles.get() - 1);

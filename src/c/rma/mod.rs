@@ -7,7 +7,6 @@ mod quick;
 use fastbox_engine::rma::{Flavor, Part, Plan, Window};
 pub use quick::Bindings;
 
-use super::entry::Turn;
 use super::prelude::*;
 
 const ALIGNMENT_HINT: &str = "mpi_minimum_memory_alignment";
@@ -33,8 +32,6 @@ fn create(
         info.and_then(|info| info.parse(ALIGNMENT_HINT)).filter(|bytes: &usize| bytes.is_power_of_two());
     let gaps_allowed = info.and_then(|info| info.parse(GAPS_HINT)).unwrap_or(false);
     let plan = Plan { flavor, part, alignment: alignment.unwrap_or(1), gaps_allowed };
-    // A window across hosts turns the lock on, which no call of another thread must be in the middle of.
-    let _turn = (mpi.world().job.host_count() > 1).then(Turn::unless_locked);
     let window = Window::create(mpi.world().windows, comm.intra()?, &plan)?;
     let base = window.mapped_part(window.rank()).base;
     let object = WinObject::new(mpi, window, comm.session.clone());

@@ -8,7 +8,6 @@ pub mod performance;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use fastbox_engine::sys::lock;
 use fastbox_engine::sys::settings::Setting;
 
 use super::init::thread_level;
@@ -34,11 +33,6 @@ impl Tools {
             controls: RefCell::new(BTreeMap::new()),
             sessions: RefCell::new(BTreeMap::new()),
         }
-    }
-
-    /// Whether a tool's thread may read counters while another thread communicates.
-    pub fn need_lock(&self) -> bool {
-        self.users.get() > 0 && self.level.get() == abi::MPI_THREAD_MULTIPLE
     }
 
     fn new_handle(&self) -> Result<isize> {
@@ -125,12 +119,10 @@ fn load<T: Into<i128>>(buf: InBuffer) -> Result<T> {
     Ok(unsafe { buf.non_null()?.pointer::<T>().read_unaligned() })
 }
 
-/// Once MPI runs without the lock, no more than `MPI_THREAD_SERIALIZED` can be granted.
 pub fn MPI_T_init_thread(Anytime(mpi): Anytime, required: Int, provided: Out<Int>) -> Result {
     let tools = &mpi.tools;
     if tools.users.get() == 0 {
-        let highest = if lock::is_needed() { abi::MPI_THREAD_MULTIPLE } else { abi::MPI_THREAD_SERIALIZED };
-        tools.level.set(thread_level(required.get()).1.min(highest));
+        tools.level.set(thread_level(required.get()).1);
     }
     tools.users.update(|users| users + 1);
     provided.set(tools.level.get());

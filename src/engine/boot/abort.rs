@@ -1,8 +1,12 @@
-//! Ending the whole job from one rank, at any time.
+//! Ending the whole job from one rank, at any time: also in a signal handler that has interrupted `malloc`.
+//!
+//! So nothing here allocates, starts a thread or waits for a lock. The steps that run other libraries' code may do
+//! all that. If one of them hangs or crashes, a signal abandons it, and its handler goes on with the next.
 
-use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::fmt::Arguments;
+use std::io::{Cursor, Write};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 use std::time::Duration;
 
 use once_cell::sync::OnceCell;
@@ -10,6 +14,8 @@ use once_cell::sync::OnceCell;
 use super::control::Control;
 use super::seat::State;
 use super::{Origin, managed, own, streams};
+use crate::sys::signals::Watchdog;
+use crate::sys::threads;
 
 /// How long buffered output may take to leave. The stream's lock may be held by a thread that never returns.
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
@@ -17,11 +23,31 @@ const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// How long another launcher may take to answer. It never does if its own links are cut.
 const REPORT_LIMIT: Duration = Duration::from_secs(2);
 
+const STEPS: [(fn(), Option<Duration>); 5] = [
+    (streams::flush_stdout, Some(FLUSH_LIMIT)),
+    (streams::flush_fortran, Some(FLUSH_LIMIT)),
+    (streams::flush_all, Some(FLUSH_LIMIT)),
+    (print_message, None),
+    (tell_launcher, Some(REPORT_LIMIT)),
+];
+
 static JOINED: AtomicBool = AtomicBool::new(false);
 static SEAT: OnceCell<(Control, usize)> = OnceCell::new();
 
+/// The first thread to abort. Only it uses the next two.
+static ABORTER: AtomicI32 = AtomicI32::new(0);
+static ENDING: OnceCell<Ending> = OnceCell::new();
+static NEXT_STEP: AtomicUsize = AtomicUsize::new(0);
+
+struct Ending {
+    status: u8,
+    message: &'static str,
+    watchdog: Watchdog,
+}
+
 pub(super) fn note_joined() {
-    JOINED.store(true, Ordering::Relaxed);
+    streams::find_fortran();
+    JOINED.store(true, Release);
 }
 
 pub(super) fn report_to(control: Control, seat: usize) {
@@ -30,21 +56,37 @@ pub(super) fn report_to(control: Control, seat: usize) {
 
 /// Prints `message`, unless it is empty, and ends every rank of the job with `code` as its exit status.
 pub fn abort(code: i32, message: &str) -> ! {
-    let status = exit_status(code);
-    within(FLUSH_LIMIT, streams::flush_all);
-    if !message.is_empty() {
-        // One write keeps the message whole. If it fails, there is nowhere left to say so.
-        let _ = std::io::stderr().write_all(format!("{}\n", message.trim_end()).as_bytes());
+    Watchdog::block_other_signals();
+    if ABORTER.compare_exchange(0, threads::own_id(), Relaxed, Relaxed).is_ok() {
+        // SAFETY: this function never returns or unwinds, so the text is never freed.
+        let message = unsafe { &*std::ptr::from_ref(message.trim_end()) };
+        ENDING.get_or_init(|| Ending { status: exit_status(code), message, watchdog: Watchdog::new(go_on) });
     }
-    if !JOINED.load(Ordering::Relaxed) {
-        find_launcher();
-    }
-    match SEAT.get() {
-        Some((control, seat)) => control.seat(*seat).enter(State::Aborted(status)),
-        None => within(REPORT_LIMIT, move || managed::abort(status)),
+    go_on(0)
+}
+
+/// As [`abort`], for a short message that is put together without allocating.
+pub fn abort_with(code: i32, message: Arguments<'_>) -> ! {
+    let mut line = Cursor::new([0; 400]);
+    // What does not fit is cut off.
+    let _ = line.write_fmt(message);
+    let text = line.get_ref()[..line.position() as usize].utf8_chunks().next();
+    abort(code, text.map_or("", |text| text.valid()))
+}
+
+/// Takes the steps that have not been begun. Any thread but the first to abort only waits for the end.
+extern "C" fn go_on(_signal: libc::c_int) -> ! {
+    let Some(ending) = ENDING.get().filter(|_| ABORTER.load(Relaxed) == threads::own_id()) else {
+        loop {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+    };
+    while let Some((step, limit)) = STEPS.get(NEXT_STEP.fetch_add(1, Relaxed)) {
+        ending.watchdog.set(*limit);
+        step();
     }
     // SAFETY: `_exit` has no preconditions. Unlike `exit`, it runs no handler that could call MPI again.
-    unsafe { libc::_exit(status.into()) }
+    unsafe { libc::_exit(ending.status.into()) }
 }
 
 /// A status has eight bits, and a failure must not turn into success by losing the others.
@@ -55,15 +97,24 @@ fn exit_status(code: i32) -> u8 {
     }
 }
 
-/// Does `work` on another thread, and waits for at most `limit`.
-fn within(limit: Duration, work: impl FnOnce() + Send + 'static) {
-    let (done, ended) = mpsc::channel::<()>();
-    let worker = std::thread::Builder::new().spawn(move || {
-        work();
-        drop(done);
-    });
-    if worker.is_ok() {
-        let _ = ended.recv_timeout(limit);
+fn print_message() {
+    let Some(Ending { message, .. }) = ENDING.get().filter(|ending| !ending.message.is_empty()) else {
+        return;
+    };
+    let parts = [*message, "\n"].map(|part| std::io::IoSlice::new(part.as_bytes()));
+    // One write keeps the message whole. If it fails, there is nowhere left to say so.
+    // SAFETY: an `IoSlice` is laid out as an `iovec`.
+    unsafe { libc::writev(libc::STDERR_FILENO, parts.as_ptr().cast(), 2) };
+}
+
+fn tell_launcher() {
+    let Some(&Ending { status, .. }) = ENDING.get() else { return };
+    if !JOINED.load(Acquire) {
+        find_launcher();
+    }
+    match SEAT.get() {
+        Some((control, seat)) => control.seat(*seat).enter(State::Aborted(status)),
+        None => managed::abort(status),
     }
 }
 

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::FromRawFd;
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, fence};
 
 use memmap2::{MmapOptions, MmapRaw};
 
@@ -15,7 +15,7 @@ use super::{cannot, cores};
 use crate::{Result, ensure};
 
 /// Changes with any change to [`Header`], [`Seat`] or [`Desk`].
-const LAYOUT_VERSION: u32 = 0xFB0C_0002;
+const LAYOUT_VERSION: u32 = 0xFB0C_0003;
 
 /// The largest page size of any supported machine, so that what follows the block can be mapped.
 const ALIGNMENT: u64 = 64 << 10;
@@ -28,6 +28,8 @@ struct Header {
     core_limit: AtomicU32,
     /// How often the ranks have been asked what they wait for.
     question: AtomicU32,
+    /// How many sessions the ranks have open.
+    sessions: AtomicU32,
     /// The union of the ranks' affinity masks.
     cpus: [AtomicU32; cores::MAX_CPUS / 32],
 }
@@ -128,6 +130,23 @@ impl Control {
     #[inline(always)]
     pub fn question(&self) -> u32 {
         self.header().question.load(Relaxed)
+    }
+
+    /// Counts a session, and says whether it is the only one.
+    pub fn open_session(&self) -> bool {
+        let before = self.header().sessions.fetch_add(1, Relaxed);
+        // Pairs with `has_sessions`: a rank sees this session, or its nap is seen by the rings that follow.
+        fence(SeqCst);
+        before == 0
+    }
+
+    pub fn close_session(&self) {
+        self.header().sessions.fetch_sub(1, Relaxed);
+    }
+
+    pub fn has_sessions(&self) -> bool {
+        fence(SeqCst);
+        self.header().sessions.load(Relaxed) > 0
     }
 
     /// Records that some rank may run on these CPUs.

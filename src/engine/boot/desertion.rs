@@ -3,14 +3,23 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI32, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicI32};
 
-use super::{abort, this_host};
+use once_cell::sync::OnceCell;
+
+use super::{abort_with, managed, this_host};
 use crate::group::Process;
 
-/// The process that is in the job, as opposed to a fork of it; zero while none is.
-static MEMBER: AtomicU32 = AtomicU32::new(0);
-static RANK: AtomicU32 = AtomicU32::new(0);
+/// Known in advance, since a signal handler may call `exit` where nothing can be allocated.
+struct Member {
+    /// Tells the process that is in the job from a fork of it.
+    pid: u32,
+    rank: u32,
+    host: String,
+}
+
+static MEMBER: OnceCell<Member> = OnceCell::new();
+static ACTIVE: AtomicBool = AtomicBool::new(false);
 static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
 
 unsafe extern "C" {
@@ -26,25 +35,29 @@ pub(super) fn watch(rank: Process) {
     extern "C" fn note_status(status: c_int, _: *mut c_void) {
         EXIT_STATUS.store(status, Relaxed);
     }
-    RANK.store(rank.0, Relaxed);
-    MEMBER.store(std::process::id(), Relaxed);
+    MEMBER.get_or_init(|| Member { pid: std::process::id(), rank: rank.0, host: this_host() });
+    set_active(true);
     // SAFETY: the handler is a plain function, in a library that is never unloaded.
     unsafe { on_exit(note_status, std::ptr::null_mut()) };
 }
 
-pub(super) fn stop_watching() {
-    MEMBER.store(0, Relaxed);
+/// Says whether the world model or a session is active.
+pub(super) fn set_active(active: bool) {
+    ACTIVE.store(active, Relaxed);
 }
 
 extern "C" fn report() {
-    let (rank, status) = (RANK.load(Relaxed), EXIT_STATUS.load(Relaxed));
-    if status != 0 && MEMBER.load(Relaxed) == std::process::id() {
-        let host = this_host();
-        abort(
+    let Some(Member { rank, host, .. }) = MEMBER.get().filter(|it| it.pid == std::process::id()) else {
+        return;
+    };
+    match (ACTIVE.load(Relaxed), EXIT_STATUS.load(Relaxed)) {
+        (false, _) => managed::disconnect(),
+        (true, 0) => {}
+        (true, status) => abort_with(
             status,
-            &format!(
+            format_args!(
                 "Fastbox MPI: rank {rank} on host {host} exited with status {status} before MPI_Finalize"
             ),
-        );
+        ),
     }
 }

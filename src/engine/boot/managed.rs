@@ -118,9 +118,25 @@ pub(super) fn with<T>(action: impl FnOnce(&mut dyn Manager) -> Result<T>) -> Res
     action(manager.as_deref_mut().ok_or_else(|| error!(Intern, "this job has no process manager"))?)
 }
 
-pub(super) fn finish() {
-    desertion::stop_watching();
-    if let Some(mut manager) = manager().take() {
+pub(super) fn finish(protocol: Protocol, is_final: bool) {
+    desertion::set_active(false);
+    // PMI-1 cannot connect twice, so between sessions it stays connected, until the process exits.
+    if is_final || matches!(protocol, Protocol::Pmix) {
+        disconnect();
+    }
+}
+
+pub(super) fn resume(protocol: Protocol) {
+    desertion::set_active(true);
+    if matches!(protocol, Protocol::Pmix) {
+        // Without a connection, the exit status alone has to tell the launcher.
+        drop(connect(protocol));
+    }
+}
+
+pub(super) fn disconnect() {
+    // At exit, the holder of the lock may be the code that a signal has interrupted.
+    if let Some(mut manager) = MANAGER.try_lock().ok().and_then(|mut manager| manager.take()) {
         manager.finish();
     }
 }
@@ -157,7 +173,7 @@ pub(super) fn join(protocol: Protocol) -> Result<Job> {
             // The ranks' common ancestor is unknown. The kernel still admits only the same user.
             allow_copies_by(libc::PR_SET_PTRACER_ANY);
         }
-        Ok(Job { rank, appnum, hosts, neighbours, cores, memory, starter: Starter::Manager })
+        Ok(Job { rank, appnum, hosts, neighbours, cores, memory, starter: Starter::Manager(protocol) })
     })
 }
 

@@ -21,7 +21,7 @@ pub mod ticket;
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
 
-pub use abort::abort;
+pub use abort::{abort, abort_with};
 pub use control::control_bytes;
 
 use crate::group::Process;
@@ -48,7 +48,7 @@ impl Hosts {
 enum Starter {
     Nobody,
     Own(Control),
-    Manager,
+    Manager(managed::Protocol),
 }
 
 /// This process's view of its job.
@@ -173,12 +173,29 @@ impl Job {
         managed::with(|manager| manager.get(owner, key))
     }
 
-    /// Tells the launcher that this rank has finalised in good order.
-    pub fn finish(&self) {
+    /// Tells the launcher that the job fails if a rank exits without joining it.
+    pub fn expect_everyone(&self) {
+        if let Starter::Own(control) = &self.starter {
+            control.seat(self.rank.index()).expect_everyone();
+        }
+    }
+
+    /// Tells the launcher that this rank has finalised in good order. `is_final` says that `MPI_Finalize` has been
+    /// called, after which few programs start again.
+    pub fn finish(&self, is_final: bool) {
         match &self.starter {
             Starter::Nobody => {}
             Starter::Own(control) => control.seat(self.rank.index()).finalise(),
-            Starter::Manager => managed::finish(),
+            Starter::Manager(protocol) => managed::finish(*protocol, is_final),
+        }
+    }
+
+    /// Undoes [`Self::finish`], so that this rank's failure ends the job again.
+    pub fn resume(&self) {
+        match &self.starter {
+            Starter::Nobody => {}
+            Starter::Own(control) => control.seat(self.rank.index()).enter(seat::State::Running),
+            Starter::Manager(protocol) => managed::resume(*protocol),
         }
     }
 }

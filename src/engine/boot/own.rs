@@ -41,7 +41,12 @@ pub(super) fn join(ticket: &Ticket) -> Result<Option<Job>> {
     if path.len() > 1 {
         die_with_launcher(ticket);
     }
-    let memory = if seen.programs == 0 { memory } else { fresh_memory(ticket, seen.programs)? };
+    let memory = if seen.programs == 0 {
+        memory
+    } else {
+        seat.expect_everyone();
+        fresh_memory(ticket, seen.programs)?
+    };
     Ok(Some(Job::on_one_host(
         rank,
         size,

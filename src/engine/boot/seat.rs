@@ -1,6 +1,6 @@
 //! A rank's seat in the control block: how far it has come, and which process it is.
 //!
-//! A seat has one writer at a time, and the launcher only reads it. Nobody waits on these words: the
+//! A word has one writer at a time: the rank, or for `ended` the launcher. Nobody waits on these words: the
 //! launcher looks when a child ends and at each tick, so a late store is only seen a tick later.
 #![forbid(unsafe_code)]
 
@@ -54,6 +54,10 @@ pub struct Seat {
     pid: AtomicU32,
     /// The launcher's child that the holder is or descends from; 0 if it cannot see the launcher.
     root: AtomicU32,
+    /// The last of its programs that needs every rank to take part, as `MPI_Init` does and a session does not.
+    collective_program: AtomicU32,
+    /// Nonzero once the rank's process has ended.
+    ended: AtomicU32,
 }
 
 impl Seat {
@@ -79,6 +83,25 @@ impl Seat {
         self.pid.store(pid, Relaxed);
         self.root.store(root, Release);
         self.progress.compare_exchange(seen.encode(), next.encode(), AcqRel, Acquire).is_ok()
+    }
+
+    /// Notes that every rank must start the program that this one is running.
+    pub(super) fn expect_everyone(&self) {
+        self.collective_program.store(self.progress().programs, Relaxed);
+    }
+
+    /// How many programs this rank needs every other to start.
+    pub fn programs_expected(&self) -> u32 {
+        self.collective_program.load(Relaxed)
+    }
+
+    pub fn note_ended(&self) {
+        self.ended.store(1, Relaxed);
+    }
+
+    /// Whether this rank has ended without starting the program that `other` runs.
+    pub fn has_missed(&self, other: &Self) -> bool {
+        self.ended.load(Relaxed) != 0 && self.progress().programs < other.progress().programs
     }
 
     pub(super) fn finalise(&self) {

@@ -5,6 +5,8 @@
 
 use std::ptr::null_mut;
 
+use once_cell::sync::OnceCell;
+
 use super::ticket;
 use crate::sys::descriptor::is_of_kind;
 
@@ -33,17 +35,31 @@ extern "C" fn buffer_by_line() {
     }
 }
 
-/// Writes out what C and gfortran hold in their buffers. It blocks while another thread uses a stream.
-pub(super) fn flush_all() {
-    // SAFETY: a null stream means all streams, and so does a null unit for gfortran's FLUSH, whose
-    // signature this is.
-    unsafe {
-        libc::fflush(stdout);
+/// gfortran's FLUSH, if the program has it.
+type FortranFlush = Option<extern "C" fn(unit: *mut i32)>;
+
+/// The first call may allocate, so it is made in advance.
+pub(super) fn find_fortran() -> FortranFlush {
+    static FLUSH: OnceCell<FortranFlush> = OnceCell::new();
+    // SAFETY: the name is a C string, and that is the function's signature.
+    *FLUSH.get_or_init(|| unsafe {
         let flush = libc::dlsym(libc::RTLD_DEFAULT, c"_gfortran_flush_i4".as_ptr());
-        if let Some(flush) = std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn(*mut i32)>>(flush)
-        {
-            flush(null_mut());
-        }
-        libc::fflush(null_mut());
-    }
+        std::mem::transmute::<*mut libc::c_void, FortranFlush>(flush)
+    })
+}
+
+/// Like the other flushes, it blocks while another thread uses the stream.
+pub(super) fn flush_stdout() {
+    // SAFETY: the C library keeps the stream valid.
+    unsafe { libc::fflush(stdout) };
+}
+
+pub(super) fn flush_fortran() {
+    // A null unit means all units.
+    find_fortran().inspect(|flush| flush(null_mut()));
+}
+
+pub(super) fn flush_all() {
+    // SAFETY: a null stream means all streams.
+    unsafe { libc::fflush(null_mut()) };
 }

@@ -37,7 +37,7 @@ pub struct Evidence {
 /// What only the layer that knows the program's objects can tell.
 pub struct Interpreter {
     pub describe: Box<dyn Fn(Evidence) -> String>,
-    /// Whether another thread may end a wait although the thread level says that it will not call MPI.
+    /// Whether, sessions aside, another thread may end a wait.
     pub involves_threads: Box<dyn Fn() -> bool>,
 }
 
@@ -80,6 +80,18 @@ impl Engine {
     /// The process is exiting, and will never communicate again.
     pub fn note_exit(&self) {
         self.standing(self.host.own_seat).declare_gone();
+    }
+
+    /// Any thread may open a session, whatever its rank's thread level, and answer a wait in this one. So while the
+    /// job has a session, every rank's threads matter. The rings end the naps of ranks that have left theirs out.
+    pub fn note_session_opened(&self) {
+        if self.witness.control.open_session() {
+            (0..self.host.processes.len()).for_each(|seat| self.host.ring(seat));
+        }
+    }
+
+    pub fn note_session_closed(&self) {
+        self.witness.control.close_session();
     }
 
     /// Call on finding unfinished something that a wait may be for.
@@ -148,8 +160,8 @@ impl Engine {
 
     fn only_a_ring_helps(&self, nap: Nap) -> bool {
         let witness = &self.witness;
-        let threads_matter =
-            lock::is_needed() || witness.interpreter.get().is_none_or(|it| (it.involves_threads)());
+        let threads_matter = witness.control.has_sessions()
+            || witness.interpreter.get().is_none_or(|it| (it.involves_threads)());
         let in_this_nap = |&(thread, its_nap): &(libc::pid_t, Nap)| (its_nap == nap).then_some(thread);
         let asleep = || Vec::from_iter(witness.dozers.borrow().iter().filter_map(in_this_nap));
         !threads_matter || threads::others_are_parked(&asleep())
@@ -158,9 +170,11 @@ impl Engine {
     /// The lowest rank that has not exited ends the job if all are stuck.
     fn judge(&self, done: &mut dyn FnMut() -> bool) {
         let (witness, segment) = (&self.witness, &self.host.segment);
-        let ranks =
-            (0..self.host.processes.len()).map(|seat| (self.standing(seat), &segment.post(seat).bell));
-        let presides = (0..self.host.own_seat).all(|seat| self.standing(seat).is_gone());
+        let is_absent =
+            |seat| witness.control.seat(seat).has_missed(witness.control.seat(self.host.own_seat));
+        let present = (0..self.host.processes.len()).filter(|&seat| !is_absent(seat));
+        let presides = (0..self.host.own_seat).all(|seat| is_absent(seat) || self.standing(seat).is_gone());
+        let ranks = present.map(|seat| (self.standing(seat), &segment.post(seat).bell));
         if !presides || !Standing::are_all_stuck(ranks) || witness.judging.replace(true) {
             return;
         }
@@ -171,7 +185,10 @@ impl Engine {
             }
             false => "",
         };
-        let gone = |seat| self.standing(seat).is_gone().then_some("has finalized and exited");
+        let gone = |seat| match is_absent(seat) {
+            true => Some("has exited without starting MPI"),
+            false => self.standing(seat).is_gone().then_some("has finalized and exited"),
+        };
         let silent = |_| "waits in MPI, but did not say for what; it may be stopped";
         let picture = lock::unlocked(|| report::picture(witness.control, question, gone, silent));
         boot::abort(

@@ -91,7 +91,7 @@ impl Pace {
 
     #[inline(always)]
     pub fn direct_looks(&self) -> u32 {
-        if self.sharing.get() || lock::is_needed() { 1 } else { DIRECT_LOOKS }
+        if self.sharing.get() || !lock::is_unshared() { 1 } else { DIRECT_LOOKS }
     }
 
     /// Counts a wait that begins with direct looks.

@@ -128,7 +128,6 @@ impl Hub {
         self.engine.set_service(Some(self));
         let mut progress_thread = self.progress_thread.borrow_mut();
         if progress_thread.is_none() {
-            lock::set_needed(true);
             let lent = Lent(self);
             *progress_thread = Some(Worker::start("fastbox-progress", move |stop| lent.stand_in(stop))?);
         }

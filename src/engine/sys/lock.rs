@@ -1,65 +1,75 @@
 //! The global lock. Whoever holds it may touch all MPI state, which is why that state needs only `Cell`,
-//! `RefCell` and `Rc`. Below `MPI_THREAD_MULTIPLE` the program promises as much, and the lock is skipped.
+//! `RefCell` and `Rc`. Every call takes it, at every thread level; its bias makes that nearly free for one thread.
 
-use std::sync::atomic::AtomicU8;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use once_cell::sync::Lazy;
+use super::biased::BiasedLock;
+use super::threads::{own_address, own_id};
+use super::{call, sync, timing};
 
-use super::mutex::Mutex;
-use super::{call, timing};
+#[cfg(not(loom))]
+static LOCK: BiasedLock = BiasedLock::new();
+#[cfg(loom)]
+loom::lazy_static!(static ref LOCK: BiasedLock = BiasedLock::default(););
 
-static LOCK: Lazy<Mutex> = Lazy::new(Mutex::default);
+/// Timed calls go through the mutex, so that the biased path need not test this.
+static TIMED: AtomicBool = AtomicBool::new(false);
 
-/// What entering and leaving the library involve. One word, so that neither costs more than one test.
-/// Locking is on until a thread level is known: any thread may make the calls that are legal before `MPI_Init`.
-static DUTIES: AtomicU8 = AtomicU8::new(LOCKING);
-const LOCKING: u8 = 1;
-const TIMING: u8 = 2;
+thread_local! {
+    static ID: u32 = own_id() as u32;
+}
 
 /// Proof of being the one thread inside the library.
 #[must_use]
-pub struct Guard(());
-
-#[inline(always)]
-pub fn is_needed() -> bool {
-    has(LOCKING)
+pub struct Guard {
+    /// False in a signal handler that has interrupted the holder. Waiting for the lock there would never end.
+    releases: bool,
 }
 
-/// Whether [`enter`] has anything to do.
-#[inline(always)]
-pub fn has_duties() -> bool {
-    has(u8::MAX)
+/// Biases the lock towards its holder, if the kernel allows that. Only the first call has an effect.
+pub fn favour_this_thread() {
+    if sync::accept_thread_fences() {
+        LOCK.adopt(own_address());
+    }
 }
 
+/// Whether no other thread has wanted the lock of late. The caller holds it.
 #[inline(always)]
-fn has(duties: u8) -> bool {
-    DUTIES.load(Relaxed) & duties != 0
-}
-
-fn set(duty: u8, on: bool) {
-    DUTIES.store(DUTIES.load(Relaxed) & !duty | if on { duty } else { 0 }, Relaxed);
+pub fn is_unshared() -> bool {
+    LOCK.is_unshared()
 }
 
 #[inline(always)]
 pub fn enter() -> Guard {
     #[cold]
     #[inline(never)]
-    fn dutifully() {
-        if has(TIMING) {
+    fn slowly() -> bool {
+        if LOCK.is_held_by(own_address(), ID.with(|id| *id)) {
+            return false;
+        }
+        if TIMED.load(Relaxed) {
             timing::start_clock();
         }
-        acquire();
+        lock();
+        true
     }
-    if has_duties() {
-        dutifully();
-    }
-    Guard(())
+    Guard { releases: LOCK.try_lock_biased(own_address()) || slowly() }
 }
 
-/// For a thread of the library's own, which exists only while the lock is needed.
+/// Takes the lock unless some thread holds it, the caller included.
 pub fn try_enter() -> Option<Guard> {
-    LOCK.try_lock().then(|| Guard(()))
+    LOCK.try_lock(own_address(), ID.with(|id| *id)).then(|| Guard { releases: true })
+}
+
+/// Runs `brief` under the lock if that is biased towards the caller. It must not call [`unlocked`].
+#[inline(always)]
+pub fn if_biased(brief: impl FnOnce() -> bool) -> bool {
+    LOCK.try_lock_biased(own_address()) && {
+        let outcome = brief();
+        LOCK.unlock_biased();
+        outcome
+    }
 }
 
 impl Drop for Guard {
@@ -67,14 +77,14 @@ impl Drop for Guard {
     fn drop(&mut self) {
         #[cold]
         #[inline(never)]
-        fn dutifully() {
-            if has(TIMING) {
+        fn slowly() {
+            if TIMED.load(Relaxed) {
                 timing::stop_clock();
             }
-            release();
+            unlock();
         }
-        if has_duties() {
-            dutifully();
+        if self.releases && !LOCK.try_unlock_biased() {
+            slowly();
         }
     }
 }
@@ -87,49 +97,32 @@ pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
     impl Drop for Retake {
         #[inline]
         fn drop(&mut self) {
-            acquire();
+            if !LOCK.try_lock_biased(own_address()) {
+                lock();
+            }
             call::set(self.0);
         }
     }
     let _retake = Retake(call::current());
-    release();
+    if !LOCK.try_unlock_biased() {
+        unlock();
+    }
     outside()
 }
 
-/// Turns locking on or off. The caller is inside the library and, if this changes anything, no other thread is.
-pub fn set_needed(needed: bool) {
-    if needed != is_needed() {
-        release();
-        set(LOCKING, needed);
-        acquire();
-    }
-}
-
-/// Turns the timing of calls on or off. The caller holds the lock.
+/// Turns the timing of calls on or off. The caller holds the lock, and turns it on before any thread is favoured.
 pub fn set_timed(timed: bool) {
-    set(TIMING, timed);
+    TIMED.store(timed, Relaxed);
 }
 
-#[inline(always)]
-fn acquire() {
-    #[cold]
-    #[inline(never)]
-    fn lock() {
-        LOCK.lock();
-    }
-    if is_needed() {
-        lock();
-    }
+#[cold]
+#[inline(never)]
+fn lock() {
+    LOCK.lock(own_address(), ID.with(|id| *id), !TIMED.load(Relaxed));
 }
 
-#[inline(always)]
-fn release() {
-    #[cold]
-    #[inline(never)]
-    fn unlock() {
-        LOCK.unlock();
-    }
-    if is_needed() {
-        unlock();
-    }
+#[cold]
+#[inline(never)]
+fn unlock() {
+    LOCK.unlock(own_address());
 }

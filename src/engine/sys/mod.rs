@@ -1,6 +1,7 @@
 //! Thin layers over the kernel and raw memory.
 
 mod address;
+mod biased;
 pub mod bulk;
 pub mod cache;
 pub mod call;

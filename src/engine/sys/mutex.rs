@@ -3,8 +3,10 @@
 use super::sync::{Acquire, AtomicU32, Relaxed, Release, Shareable, futex_wait, futex_wake};
 
 const FREE: u32 = 0;
-const HELD: u32 = 1;
-const CONTENDED: u32 = 2;
+/// The holder of a lock that is taken without a name.
+const ANYONE: u32 = 1;
+/// Added to the holder when others may be asleep.
+const CONTENDED: u32 = 1 << 31;
 
 /// Holders stay for well under a microsecond, which is less than a trip to the kernel costs.
 const SPINS: u32 = if cfg!(loom) { 0 } else { 100 };
@@ -17,37 +19,68 @@ pub struct Mutex(AtomicU32);
 unsafe impl Shareable for Mutex {}
 
 impl Mutex {
+    #[cfg(not(loom))]
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(FREE))
+    }
+
     #[inline]
     pub fn try_lock(&self) -> bool {
-        // Acquire: pairs with `unlock`.
-        self.0.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
+        self.try_lock_as(ANYONE)
     }
 
     #[inline]
     pub fn lock(&self) {
-        if !self.try_lock() {
-            self.lock_contended();
+        self.lock_as(ANYONE);
+    }
+
+    /// `holder` is not zero, and is below 2^31.
+    #[inline]
+    pub fn try_lock_as(&self, holder: u32) -> bool {
+        // Acquire: pairs with `unlock`.
+        self.0.compare_exchange(FREE, holder, Acquire, Relaxed).is_ok()
+    }
+
+    #[inline]
+    pub fn lock_as(&self, holder: u32) {
+        if !self.try_lock_as(holder) {
+            self.lock_contended(holder);
         }
     }
 
+    #[inline(always)]
+    pub fn holder(&self) -> Option<u32> {
+        let word = self.0.load(Relaxed);
+        (word != FREE).then_some(word & !CONTENDED)
+    }
+
     #[cold]
-    fn lock_contended(&self) {
+    fn lock_contended(&self, holder: u32) {
         if (0..SPINS).any(|_| {
             std::hint::spin_loop();
-            self.0.load(Relaxed) == FREE && self.try_lock()
+            self.holder().is_none() && self.try_lock_as(holder)
         }) {
             return;
         }
-        // Acquire: pairs with `unlock`.
-        while self.0.swap(CONTENDED, Acquire) != FREE {
-            futex_wait(&self.0, CONTENDED, None);
+        let mut seen = FREE;
+        loop {
+            let wanted = CONTENDED | if seen == FREE { holder } else { seen };
+            // Acquire: pairs with `unlock`.
+            seen = match self.0.compare_exchange(seen, wanted, Acquire, Relaxed) {
+                Ok(FREE) => return,
+                Ok(_) => {
+                    futex_wait(&self.0, wanted, None);
+                    FREE
+                }
+                Err(now) => now,
+            };
         }
     }
 
     #[inline]
     pub fn unlock(&self) {
         // Release: pairs with both ways to lock.
-        if self.0.swap(FREE, Release) == CONTENDED {
+        if self.0.swap(FREE, Release) & CONTENDED != 0 {
             futex_wake(&self.0, 1);
         }
     }

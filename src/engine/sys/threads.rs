@@ -7,17 +7,7 @@ use std::fs;
 
 use libc::{c_int, pid_t};
 
-/// Handlers for these report a crash or end the program. One for any other signal may well wake a thread.
-const FINAL_SIGNALS: [c_int; 13] = {
-    use libc::*;
-    [
-        SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGTERM, SIGXCPU,
-        SIGXFSZ, SIGSYS,
-    ]
-};
-
-/// The signals that the C library keeps for itself.
-const RESERVED_SIGNALS: [c_int; 2] = [32, 33];
+use super::signals;
 
 /// How the library names its own threads. They act only on behalf of a rank that is awake, or has rung.
 const HELPER_PREFIX: &[u8] = b"fastbox-";
@@ -25,6 +15,25 @@ const HELPER_PREFIX: &[u8] = b"fastbox-";
 pub fn own_id() -> pid_t {
     // SAFETY: the call takes no arguments.
     unsafe { libc::syscall(libc::SYS_gettid) as pid_t }
+}
+
+/// Tells the living threads apart, in one instruction where it can: a thread-local would cost a call.
+#[inline(always)]
+pub fn own_address() -> usize {
+    let address: usize;
+    // SAFETY: each reads the thread pointer, which the platform's ABI keeps there. `pthread_self` has no
+    // preconditions.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, fs:0", out(reg) address, options(nostack, nomem, pure, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mrs {}, tpidr_el0", out(reg) address, options(nostack, nomem, pure, preserves_flags));
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        {
+            address = libc::pthread_self() as usize;
+        }
+    }
+    address
 }
 
 /// Whether there was a moment at which every thread outside `exempt` was parked.
@@ -43,23 +52,18 @@ fn look(exempt: &[pid_t]) -> Option<Vec<(pid_t, u64)>> {
         let wait = Wait::parse(str::from_utf8(&read(id, "syscall")?).ok()?)?;
         let status = read(id, "status")?;
         let status = String::from_utf8_lossy(&status);
-        let field = |name, radix| {
+        let field = |name| {
             let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
-            u128::from_str_radix(value.trim(), radix).ok()
+            value.trim().parse::<u64>().ok()
         };
         let is_parked = match wait {
             Wait::Join(awaited) => ids.contains(&awaited),
-            Wait::Private => only_final(field("SigCgt", 16)?),
+            Wait::Private => !signals::may_wake_a_thread(exempt.contains(&(std::process::id() as pid_t))),
         };
-        let switches = field("voluntary_ctxt_switches", 10)? + field("nonvoluntary_ctxt_switches", 10)?;
-        is_parked.then_some((id, switches as u64))
+        let switches = field("voluntary_ctxt_switches")? + field("nonvoluntary_ctxt_switches")?;
+        is_parked.then_some((id, switches))
     };
     ids.iter().filter(|&&id| !exempt.contains(&id) && !is_helper(id)).map(parked).collect()
-}
-
-fn only_final(caught: u128) -> bool {
-    FINAL_SIGNALS.iter().chain(&RESERVED_SIGNALS).fold(caught, |rest, signal| rest & !(1 << (signal - 1)))
-        == 0
 }
 
 /// A futex wait with no time limit.

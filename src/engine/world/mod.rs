@@ -71,10 +71,10 @@ impl World {
     }
 
     /// Sees everything off to the other hosts, and tells the launcher that this process may now exit.
-    pub fn leave(&self) {
+    pub fn leave(&self, is_final: bool) {
         self.windows.stop();
         self.engine.wait_until(&mut || self.engine.messenger().network().is_none_or(Network::part));
         self.engine.messenger().shrink();
-        self.job.finish();
+        self.job.finish(is_final);
     }
 }

@@ -93,7 +93,10 @@ impl<'a> Ranks<'a> {
             (State::Running, _) => {
                 (code.max(1), format!("exited with status {code} without calling MPI_Finalize"))
             }
-            _ if code == 0 => return None,
+            _ if code == 0 => {
+                self.control.seat(rank).note_ended();
+                return None;
+            }
             _ => (code, format!("exited with status {code}")),
         };
         let failure = self.blame(rank, status, &cause);
@@ -107,7 +110,7 @@ impl<'a> Ranks<'a> {
     /// Looks for what no exit reports: trouble behind a script, and a rank that left before others joined.
     pub fn inspect(&mut self) -> Option<Failure> {
         let seats = &self.control.seats()[..self.ranks.len()];
-        let most_programs = seats.iter().map(|seat| seat.progress().programs).max()?;
+        let most_programs = seats.iter().map(|seat| seat.programs_expected()).max()?;
         for (rank, seat) in seats.iter().enumerate() {
             let Progress { state, programs } = seat.progress();
             if let State::Aborted(status) = state {

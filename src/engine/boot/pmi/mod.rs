@@ -130,7 +130,11 @@ impl Manager for Client {
     }
 
     fn abort(&mut self, status: u8) {
-        let _ = self.socket.get_ref().set_read_timeout(Some(ABORT_WAIT));
-        let _ = self.ask(&format!("abort exitcode={status}"), "");
+        // This may run in a signal handler, so it does not allocate. One write keeps the line whole.
+        let (mut socket, mut line) = (self.socket.get_ref(), std::io::Cursor::new([0; 32]));
+        let _ = writeln!(line, "cmd=abort exitcode={status}");
+        let _ = socket.set_read_timeout(Some(ABORT_WAIT));
+        let _ = socket.write_all(&line.get_ref()[..line.position() as usize]);
+        let _ = socket.read(&mut [0]);
     }
 }

@@ -8,9 +8,15 @@ mod model;
 mod native;
 
 #[cfg(loom)]
-pub use model::{AtomicU32, SharedCell, check, fence, fence_for_all, fence_lightly, futex_wait, futex_wake};
+pub use model::{
+    AtomicU32, AtomicUsize, SharedCell, check, fence, fence_for_all, fence_for_threads, fence_lightly,
+    futex_wait, futex_wake, pause,
+};
 #[cfg(not(loom))]
-pub use native::{AtomicU32, SharedCell, fence, fence_for_all, fence_lightly, futex_wait, futex_wake};
+pub use native::{
+    AtomicU32, AtomicUsize, SharedCell, fence, fence_for_all, fence_for_threads, fence_lightly, futex_wait,
+    futex_wake, pause,
+};
 pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 /// Marks a type that may live in memory shared between processes.
@@ -45,6 +51,12 @@ impl<T> std::ops::Deref for OwnLine<T> {
 pub fn accept_remote_fences() -> bool {
     // SAFETY: the call takes no pointers.
     unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) == 0 }
+}
+
+/// Asks the kernel to let [`fence_for_threads`] work in this process.
+pub fn accept_thread_fences() -> bool {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0 }
 }
 
 /// Reads a pair of words that some other ordering keeps from changing meanwhile.

@@ -10,6 +10,9 @@ use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 
+pub use loom::sync::atomic::AtomicUsize;
+pub use loom::thread::yield_now as pause;
+
 #[derive(Default)]
 pub struct SharedCell<T>(loom::cell::UnsafeCell<T>);
 
@@ -103,6 +106,11 @@ pub fn fence_lightly() {
 
 #[track_caller]
 pub fn fence_for_all() {
+    fence(SeqCst);
+}
+
+#[track_caller]
+pub fn fence_for_threads() {
     fence(SeqCst);
 }
 

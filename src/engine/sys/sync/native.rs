@@ -2,7 +2,7 @@
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::SeqCst;
-pub use std::sync::atomic::{AtomicU32, fence};
+pub use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use std::time::Duration;
 
 /// Plain data whose accesses some protocol puts in order.
@@ -36,6 +36,22 @@ pub fn fence_for_all() {
     fence(SeqCst);
     // SAFETY: the call takes no pointers. Where it is refused, so was registration, and peers fence fully.
     unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0) };
+}
+
+/// As [`fence_for_all`], for the threads of this process alone.
+pub fn fence_for_threads() {
+    fence(SeqCst);
+    // SAFETY: the call takes no pointers.
+    if unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) } != 0 {
+        // The program has since installed a filter. A timer tick, which comes at least every 10 ms, fences too.
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    fence(SeqCst);
+}
+
+/// Gives other threads a moment, in a rare wait that nobody ends with a wake-up.
+pub fn pause() {
+    std::thread::sleep(Duration::from_micros(20));
 }
 
 /// Sleeps while `word` holds `expected`, for at most `limit`. May return early for no reason.
