@@ -1,5 +1,7 @@
 //! Reduction operations.
 
+use fastbox_engine::sys::sanitizer::Use;
+
 use super::prelude::*;
 
 pub fn MPI_Op_create(mpi: &Mpi, user_fn: UserFunction, commute: bool, op: Out<OpObject>) -> Result {
@@ -29,8 +31,10 @@ pub fn MPI_Reduce_local(
     op: OpArg,
 ) -> Result {
     let reducer = mpi.reducer(op, datatype)?;
-    mpi.buffer(inbuf, count, datatype)?;
-    if !mpi.buffer(inoutbuf, count, datatype)?.is_empty() {
+    let (input, output) = (mpi.buffer(inbuf, count, datatype)?, mpi.buffer(inoutbuf, count, datatype)?);
+    if !output.is_empty() {
+        input.check(input.len(), Use::Read);
+        output.check(output.len(), Use::Write);
         ensure!(inbuf.address() != inoutbuf.address(), Buffer, "inbuf and inoutbuf are the same buffer");
         // SAFETY: the standard requires `count` elements in each buffer, with no overlap.
         unsafe { reducer.apply(inbuf.address(), inoutbuf.address(), count.checked()?) };

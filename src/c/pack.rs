@@ -1,6 +1,7 @@
 //! Packing and unpacking. Packed data has no header: it is exactly the bytes of a message.
 
 use fastbox_engine::datatype::Converter;
+use fastbox_engine::sys::sanitizer::{self, Use};
 
 use super::prelude::*;
 
@@ -15,7 +16,7 @@ pub fn MPI_Pack(
     _comm: &CommObject,
 ) -> Result {
     let data = mpi.buffer(inbuf, incount, datatype)?;
-    let to = claim(outbuf, outsize.non_negative(Class::Arg)?, position, data.len() as u64)?;
+    let to = claim(outbuf, outsize.non_negative(Class::Arg)?, position, data.len() as u64, Use::Write)?;
     // SAFETY: `claim` found room for the whole stream.
     unsafe { data.pack(0, to, data.len()) };
     Ok(())
@@ -32,7 +33,7 @@ pub fn MPI_Unpack(
     _comm: &CommObject,
 ) -> Result {
     let data = mpi.buffer(outbuf, outcount, datatype)?;
-    let from = claim(inbuf, insize.checked()?, position, data.len() as u64)?;
+    let from = claim(inbuf, insize.checked()?, position, data.len() as u64, Use::Read)?;
     // SAFETY: `claim` found the whole stream there.
     unsafe { data.unpack(0, from, data.len()) };
     Ok(())
@@ -62,7 +63,7 @@ pub fn MPI_Pack_external(
     check_representation(datarep)?;
     let mut converter = Converter::new(mpi.buffer(inbuf, incount, datatype)?, mpi.datatype(datatype)?);
     let len = converter.remaining();
-    let to = claim(outbuf, outsize.non_negative(Class::Count)?, position, len)?;
+    let to = claim(outbuf, outsize.non_negative(Class::Count)?, position, len, Use::Write)?;
     // SAFETY: `claim` found room for `len` bytes.
     unsafe { converter.encode(to, len as usize) };
     Ok(())
@@ -81,7 +82,7 @@ pub fn MPI_Unpack_external(
     check_representation(datarep)?;
     let mut converter = Converter::new(mpi.buffer(outbuf, outcount, datatype)?, mpi.datatype(datatype)?);
     let len = converter.remaining();
-    let from = claim(inbuf, insize.non_negative(Class::Count)?, position, len)?;
+    let from = claim(inbuf, insize.non_negative(Class::Count)?, position, len, Use::Read)?;
     // SAFETY: `claim` found `len` bytes there.
     unsafe { converter.decode(from, len as usize) };
     Ok(())
@@ -110,7 +111,13 @@ fn total(count: Count, size: u64) -> Result<i64> {
 }
 
 /// Moves `position` over the next `len` bytes of a packed buffer of `size` bytes, and returns their address.
-fn claim(packed: Choice, size: u64, position: InOut<impl Element<Value = i64>>, len: u64) -> Result<Address> {
+fn claim(
+    packed: Choice,
+    size: u64,
+    position: InOut<impl Element<Value = i64>>,
+    len: u64,
+    how: Use,
+) -> Result<Address> {
     let (name, start) = (packed.name(), position.get());
     ensure!(start >= 0, Arg, "position is {start}, but must not be negative");
     let end = (start as u64).saturating_add(len);
@@ -120,6 +127,7 @@ fn claim(packed: Choice, size: u64, position: InOut<impl Element<Value = i64>>, 
         "the data takes {len} bytes from position {start}, but {name} has {size} in all"
     );
     ensure!(len == 0 || packed.address() != Address::NULL, Buffer, "{name} is a null pointer");
+    sanitizer::check(packed.address().offset(start), len as usize, how);
     position.set(end as i64);
     Ok(packed.address().offset(start))
 }

@@ -1,6 +1,6 @@
-//! Compiles the C code for the number formats that Rust lacks.
+//! Compiles the C code for what Rust lacks: some number formats, and weak references.
 
-const SOURCES: [&str; 2] = ["datatype/binary128.c", "op/extended.c"];
+const SOURCES: [&str; 3] = ["datatype/binary128.c", "op/extended.c", "sys/sanitizer.c"];
 
 fn main() {
     for source in SOURCES {

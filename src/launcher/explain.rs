@@ -5,8 +5,8 @@ use std::process::Command;
 
 use fastbox_engine::boot::{cores, this_host};
 use fastbox_engine::sys::library::{self, OnDemand};
-use fastbox_engine::sys::remote::RemoteMemory;
-use fastbox_engine::sys::{Address, settings};
+use fastbox_engine::sys::remote::{self, Direction};
+use fastbox_engine::sys::settings;
 
 use crate::command::{Program, Request};
 use crate::install::{Install, VERSION};
@@ -57,10 +57,7 @@ fn libraries(install: &Install, request: &Request, program: &Program, file: &Pat
 }
 
 fn cross_process_copies() -> String {
-    let (source, mut copy) = (1u8, 0u8);
-    let this_process = RemoteMemory { pid: std::process::id() as libc::pid_t };
-    // SAFETY: `copy` is one writable byte.
-    let attempt = unsafe { this_process.read(Address::of(&source), Address::of(&raw mut copy), 1) };
+    let attempt = remote::try_out(Direction::Read);
     let yama = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
     match (attempt, yama.trim()) {
         (Err(cause), _) => format!("refused ({cause}); large messages go through shared memory"),

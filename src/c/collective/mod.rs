@@ -50,7 +50,12 @@ impl Form {
 }
 
 fn begin(mpi: &Mpi, blamed: Blamed, plan: Rc<(Collective, Lane)>) -> Request {
-    Request::spawn(mpi, blamed, async move { plan.0.run(&plan.1).await.map(|()| Status::EMPTY) })
+    /// The future is too large to pass down a small stack.
+    #[inline(never)]
+    fn boxed(plan: Rc<(Collective, Lane)>) -> impl Future<Output = fastbox_engine::Result<Status>> {
+        Box::pin(async move { plan.0.run(&plan.1).await.map(|()| Status::EMPTY) })
+    }
+    Request::spawn(mpi, blamed, boxed(plan))
 }
 
 /// What the caller is in a rooted collective.

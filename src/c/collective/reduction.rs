@@ -3,6 +3,7 @@
 use fastbox_engine::coll::{Collective, Elements, PlainReduction, Reduction};
 use fastbox_engine::datatype::{Buffer, Primitive};
 use fastbox_engine::op::{Builtin, Plain, Reducer};
+use fastbox_engine::sys::sanitizer::Use;
 
 use crate::c::prelude::*;
 
@@ -10,14 +11,14 @@ use crate::c::prelude::*;
 type Operand = Option<(Choice, u64)>;
 
 fn reduction(reducer: Reducer, input: Operand, output: Operand) -> Result<Reduction> {
-    let check = |operand: Operand| {
+    let check = |operand: Operand, how| -> Result<Elements> {
         let Some((buffer, count)) = operand else { return Ok(Elements::NONE) };
+        let data = buffer.elements(0, count, reducer.datatype())?;
+        data.check(data.len(), how);
         // SAFETY: the standard requires `count` elements there until the operation is over.
-        buffer
-            .elements(0, count, reducer.datatype())
-            .map(|_| unsafe { Elements::new(buffer.address(), count) })
+        Ok(unsafe { Elements::new(buffer.address(), count) })
     };
-    Ok(Reduction { input: check(input)?, output: check(output)?, reducer })
+    Ok(Reduction { input: check(input, Use::Read)?, output: check(output, Use::Write)?, reducer })
 }
 
 /// The arguments of a reduction in which every rank gives `count` elements, and gets `share` of them.

@@ -29,15 +29,25 @@ impl Access<'_> {
         self.run(async { transfer.independent() })
     }
 
+    /// Boxed, as the future is too large to pass down a small stack.
+    #[inline(never)]
+    fn together(
+        &self,
+        direction: Direction,
+        start: Start,
+    ) -> Result<impl Future<Output = fastbox_engine::Result<u64>> + use<>> {
+        Ok(Box::pin(self.transfer(direction, start)?.collective()))
+    }
+
     /// `call` names the blocking form.
     fn collective(self, call: &'static str, direction: Direction, start: Start) -> Result {
         if !matches!(self.form, IoForm::Begin) {
-            return self.run(self.transfer(direction, start)?.collective());
+            return self.run(self.together(direction, start)?);
         }
         if let Some(Split { call, .. }) = *self.fh.split.borrow() {
             return Err(failure!(Io, "{call}_begin was called on this file, and {call}_end was not"));
         }
-        let bytes = self.mpi.engine().block_on(self.transfer(direction, start)?.collective())?;
+        let bytes = self.mpi.engine().block_on(self.together(direction, start)?)?;
         self.fh.split.replace(Some(Split { call, bytes }));
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use fastbox_engine::datatype::{Buffer, Datatype, Primitive, Recipe};
+use fastbox_engine::sys::sanitizer;
 
 use crate::c::prelude::*;
 
@@ -16,6 +17,7 @@ pub struct TypeObject {
     pub datatype: Rc<Datatype>,
     committed: Cell<bool>,
     /// The size, once it is committed and any count of it is plain bytes from the buffer's start; else zero.
+    /// Zero under AddressSanitizer too, which closes the short cuts.
     plain_size: Cell<u32>,
 }
 
@@ -73,7 +75,7 @@ impl TypeObject {
 
     pub fn commit(&self) {
         self.committed.set(true);
-        if self.datatype.is_dense() && self.datatype.true_lb() == 0 {
+        if self.datatype.is_dense() && self.datatype.true_lb() == 0 && !sanitizer::is_present() {
             self.plain_size.set(self.datatype.size().try_into().unwrap_or(0));
         }
     }
@@ -137,6 +139,6 @@ impl Choice {
             ensure!(self.address() != Address::NULL || absolute(), Buffer, "{name} is a null pointer");
         }
         // SAFETY: the size fits, and the standard requires these elements until the operation is over.
-        Ok(unsafe { Buffer::new(self.address().offset(displacement), count, datatype) })
+        Ok(unsafe { Buffer::of_program(self.address().offset(displacement), count, datatype) })
     }
 }

@@ -5,6 +5,7 @@ pub mod epoch;
 mod quick;
 
 use fastbox_engine::rma::{Flavor, Part, Plan, Window};
+use fastbox_engine::sys::sanitizer::{self, Use};
 pub use quick::Bindings;
 
 use super::prelude::*;
@@ -57,6 +58,8 @@ pub fn MPI_Win_create(
 ) -> Result {
     let part = part(base.address(), size, disp_unit)?;
     ensure!(part.base != Address::NULL || part.size == 0, Base, "base is a null pointer, but size is {size}");
+    // The sanitizer cannot see what other ranks do to this memory, so all of it must be the program's.
+    sanitizer::check(part.base, part.size, Use::Write);
     create(mpi, Flavor::Create, part, info, comm, win).map(drop)
 }
 
@@ -102,6 +105,7 @@ pub fn MPI_Win_attach(_mpi: &Mpi, win: &WinObject, base: OutBuffer, size: Aint) 
         Base,
         "base is a null pointer, but size is {size}"
     );
+    sanitizer::check(base.address(), bytes, Use::Write);
     Ok(win.window.attach(base.address(), bytes)?)
 }
 

@@ -1,24 +1,23 @@
-//! The control block: the first bytes of a host's shared memory, where ranks tell the launcher their state.
+//! The control block: the first part of a host's shared memory, where ranks tell the launcher their state.
 
 use std::fs::File;
 use std::io;
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsFd, FromRawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 
-use memmap2::{MmapOptions, MmapRaw};
-
 use super::desk::Desk;
 use super::seat::Seat;
 use super::{cannot, cores};
+use crate::sys::mapping::{GRANULE, Mapping};
 use crate::{Result, ensure};
 
 /// Changes with any change to [`Header`], [`Seat`] or [`Desk`].
 const LAYOUT_VERSION: u32 = 0xFB0C_0003;
 
-/// The largest page size of any supported machine, so that what follows the block can be mapped.
-const ALIGNMENT: u64 = 64 << 10;
+/// Where the block starts in the file: the first offset that a [`Mapping`] can have.
+const START: u64 = GRANULE as u64;
 
 #[repr(C)]
 struct Header {
@@ -34,10 +33,11 @@ struct Header {
     cpus: [AtomicU32; cores::MAX_CPUS / 32],
 }
 
-/// The size of the control block of a host with this many ranks.
+/// Where the control block of a host with this many ranks ends in the file.
 pub fn control_bytes(neighbours: usize) -> u64 {
     let per_rank = size_of::<Seat>() + size_of::<Desk>();
-    (size_of::<Header>() as u64 + neighbours as u64 * per_rank as u64).next_multiple_of(ALIGNMENT)
+    START
+        + (size_of::<Header>() as u64 + neighbours as u64 * per_rank as u64).next_multiple_of(GRANULE as u64)
 }
 
 /// Makes a nameless, zero-filled file with room for a control block. It cannot be left behind.
@@ -63,7 +63,7 @@ pub fn create_memory(ranks: usize) -> Result<File> {
 
 /// A mapped control block.
 pub struct Control {
-    map: MmapRaw,
+    map: Mapping,
     ranks: usize,
 }
 
@@ -96,20 +96,23 @@ impl Control {
         ensure!(
             memory.metadata().map_err(&failed)?.len() >= bytes,
             Other,
-            "the job's shared memory is too small for {ranks} ranks"
+            "the job's shared memory is too small for {ranks} ranks; use one install for mpiexec and all ranks"
         );
-        Ok(Self { map: MmapOptions::new().len(bytes as usize).map_raw(memory).map_err(failed)?, ranks })
+        let map = Mapping::of_existing(memory.as_fd(), START, (bytes - START) as usize).map_err(failed)?;
+        Ok(Self { map, ranks })
     }
 
     #[inline(always)]
     fn header(&self) -> &Header {
         // SAFETY: the mapping is page-aligned and starts with a header, which is all atomics.
-        unsafe { &*self.map.as_ptr().cast() }
+        unsafe { &*self.map.start().pointer() }
     }
 
     pub fn seats(&self) -> &[Seat] {
         // SAFETY: `control_bytes` leaves room for this many seats after the header. They are all atomics.
-        unsafe { std::slice::from_raw_parts(self.map.as_ptr().add(size_of::<Header>()).cast(), self.ranks) }
+        unsafe {
+            std::slice::from_raw_parts(self.map.start().plus(size_of::<Header>()).pointer(), self.ranks)
+        }
     }
 
     pub fn seat(&self, index: usize) -> &Seat {

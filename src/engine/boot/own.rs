@@ -10,7 +10,7 @@ use super::seat::{Seat, State};
 use super::ticket::Ticket;
 use super::{Job, Starter, abort, allow_copies_by, lineage};
 use crate::group::Process;
-use crate::sys::descriptor;
+use crate::sys::{descriptor, streams};
 use crate::{Result, ensure, error};
 
 /// Missing from the libc crate for most targets; the same on all that we build for.
@@ -59,6 +59,7 @@ pub(super) fn join(ticket: &Ticket) -> Result<Option<Job>> {
 
 /// The control block for a process that aborts before it has joined, unless it is a rank's child.
 pub(super) fn control_before_join(ticket: &Ticket) -> Option<Control> {
+    let _reserved = streams::reserve();
     let control = Control::open(&open_memory(ticket).ok()?, ticket.size as usize).ok()?;
     let path = lineage::path_to(ticket.launcher).unwrap_or_default();
     (!descends_from_holder(control.seat(ticket.rank as usize), &path)).then_some(control)

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use super::managed::{Identity, Manager, numbered};
 use crate::group::Process;
 use crate::sys::library::{Library, PMIX};
-use crate::sys::signals;
+use crate::sys::{signals, streams};
 use crate::{Result, ensure, error};
 
 const SETTING: &str = PMIX.setting;
@@ -139,7 +139,8 @@ impl Client {
         let library = Functions::load()?;
         let mut me = Proc { namespace: [0; _], rank: 0 };
         // SAFETY: `me` is a `pmix_proc_t`, and no options are passed.
-        let status = signals::blocked(|| unsafe { (library.init)(&mut me, null(), 0) });
+        let status =
+            streams::starting_library(|| signals::blocked(|| unsafe { (library.init)(&mut me, null(), 0) }));
         library.check("PMIx_Init", status)?;
         Ok(Self { library, me })
     }

@@ -1,8 +1,9 @@
 //! A user's buffer, seen as a stream of packed bytes.
 
 use super::Datatype;
-use crate::sys::Address;
-use std::{mem::MaybeUninit, rc::Rc};
+use crate::sys::sanitizer::{self, Use};
+use crate::sys::{Address, Staging};
+use std::rc::Rc;
 
 /// Bytes staged at a time between two scattered buffers; they stay in the first-level cache.
 const STAGE: usize = 8192;
@@ -30,6 +31,33 @@ impl Buffer {
             Self { base: base.offset(datatype.true_lb()), len, scattered: None }
         } else {
             Self { base, len, scattered: Some(datatype.clone()) }
+        }
+    }
+
+    /// As [`Buffer::new`], for the program's own memory. Under AddressSanitizer it never counts as contiguous, so every
+    /// copy goes through its datatype, which checks just the bytes that move.
+    ///
+    /// # Safety
+    /// As for [`Buffer::new`].
+    #[inline]
+    pub unsafe fn of_program(base: Address, count: u64, datatype: &Rc<Datatype>) -> Self {
+        // SAFETY: the caller's promise.
+        let buffer = unsafe { Self::new(base, count, datatype) };
+        if sanitizer::is_present() && !buffer.is_empty() {
+            return Self { base, len: buffer.len, scattered: Some(datatype.clone()) };
+        }
+        buffer
+    }
+
+    /// Shows AddressSanitizer a use of the first `len` bytes that goes through neither `pack` nor `unpack`.
+    #[inline]
+    pub fn check(&self, len: usize, how: Use) {
+        #[cold]
+        fn check_runs(buffer: &Buffer, len: usize, how: Use) {
+            buffer.runs(0, len).for_each(|(start, len)| sanitizer::check(start, len, how));
+        }
+        if sanitizer::is_present() {
+            check_runs(self, len, how);
         }
     }
 
@@ -110,8 +138,8 @@ impl Buffer {
 
     #[inline(never)]
     unsafe fn copy_staged(&self, source: &Buffer, len: usize) {
-        let mut stage = MaybeUninit::<[u8; STAGE]>::uninit();
-        let stage = Address::of(stage.as_mut_ptr());
+        let mut stage = Staging::new(STAGE.min(len));
+        let stage = stage.start();
         for offset in (0..len).step_by(STAGE) {
             let piece = STAGE.min(len - offset);
             // SAFETY: the piece fits the stage, and the caller says that both buffers hold `len` bytes.

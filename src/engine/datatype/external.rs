@@ -32,16 +32,26 @@ impl Datatype {
     /// How this type lies in an `external32` file: the same constructors over types of the external
     /// sizes, so that distances in elements scale and distances in bytes do not.
     pub fn in_external_file(self: &Rc<Self>) -> Result<Rc<Self>> {
-        self.rebuild(&mut FxHashMap::default())
+        let (mut done, mut waiting) = (FxHashMap::default(), vec![self]);
+        // Old types come first, with no recursion, as the caller's stack may be small.
+        while let Some(&next) = waiting.last() {
+            let before = waiting.len();
+            waiting.extend(next.recipe.old_types().filter(|old| !done.contains_key(&Rc::as_ptr(old))));
+            if waiting.len() == before {
+                waiting.pop();
+                if !done.contains_key(&Rc::as_ptr(next)) {
+                    let rebuilt = next.rebuild(&done)?;
+                    done.insert(Rc::as_ptr(next), rebuilt);
+                }
+            }
+        }
+        Ok(done[&Rc::as_ptr(self)].clone())
     }
 
-    fn rebuild(self: &Rc<Self>, done: &mut FxHashMap<*const Self, Rc<Self>>) -> Result<Rc<Self>> {
-        if let Some(rebuilt) = done.get(&Rc::as_ptr(self)) {
-            return Ok(rebuilt.clone());
-        }
+    fn rebuild(&self, done: &FxHashMap<*const Self, Rc<Self>>) -> Result<Rc<Self>> {
         let mut recipe = self.recipe.clone();
         for old in recipe.old_types_mut() {
-            *old = old.rebuild(done)?;
+            *old = done[&Rc::as_ptr(old)].clone();
         }
         if let Some(primitive) = recipe.primitive().filter(|primitive| primitive.form() != Form::Marker) {
             recipe = Recipe::Contiguous {
@@ -49,9 +59,7 @@ impl Datatype {
                 of: Self::primitive(Primitive::Byte),
             };
         }
-        let rebuilt = Rc::new(Self::compile(recipe)?);
-        done.insert(Rc::as_ptr(self), rebuilt.clone());
-        Ok(rebuilt)
+        Self::compile(recipe).map(Rc::new)
     }
 }
 
@@ -86,7 +94,7 @@ impl Converter {
     /// # Safety
     /// `to` is writable for `room` bytes.
     pub unsafe fn encode(&mut self, to: Address, room: usize) -> usize {
-        let (mut native, mut external) = ([0; STAGE], [0; 2 * STAGE]);
+        let (mut native, mut external) = self.stages();
         self.each_stretch(room, |buffer, Stretch { format, position, done, count }| {
             let (native, external) =
                 (&mut native[..count * format.native], &mut external[..count * format.external]);
@@ -104,7 +112,7 @@ impl Converter {
     /// # Safety
     /// `from` is readable for `len` bytes.
     pub unsafe fn decode(&mut self, from: Address, len: usize) -> usize {
-        let (mut native, mut external) = ([0; STAGE], [0; 2 * STAGE]);
+        let (mut native, mut external) = self.stages();
         self.each_stretch(len, |buffer, Stretch { format, position, done, count }| {
             let (native, external) =
                 (&mut native[..count * format.native], &mut external[..count * format.external]);
@@ -115,6 +123,12 @@ impl Converter {
                 buffer.unpack(position, Address::of(native.as_ptr()), native.len());
             }
         })
+    }
+
+    /// Room for one stretch in native form, and in external form.
+    fn stages(&self) -> (Vec<u8>, Vec<u8>) {
+        let len = STAGE.min(self.buffer.len() - self.position);
+        (vec![0; len], vec![0; 2 * len])
     }
 
     fn each_stretch(&mut self, external_len: usize, mut convert: impl FnMut(&Buffer, Stretch)) -> usize {

@@ -29,6 +29,7 @@ pub use runs::{Run, Runs, Series};
 pub use scalar::Scalar;
 pub use signature::{Measure, Tally};
 
+use crate::sys::sanitizer::{self, Use};
 use crate::{Result, ensure, sys::Address};
 use copy::Cursor;
 use layout::Layout;
@@ -36,9 +37,11 @@ use signature::Signature;
 use std::{ops::Range, rc::Rc};
 use typemap::TypeMap;
 
-/// How deep constructors may nest. Copying and freeing recurse, and at this depth they still fit
-/// in a thread's usual stack.
+/// How deep constructors may nest. Finding a place in a stream takes time in proportion.
 pub const MAX_DEPTH: u32 = 2048;
+
+/// Deeper types are copied and freed without recursion, as the caller's stack may be small.
+const DEEPEST_RECURSION: u32 = 16;
 
 #[derive(Debug)]
 pub struct Datatype {
@@ -52,6 +55,8 @@ pub struct Datatype {
     uniform: Option<Primitive>,
     signature: Signature,
     depth: u32,
+    /// Copies go run by run, not through the recursive loops: the type is deep, or AddressSanitizer must see each run.
+    goes_by_runs: bool,
     recipe: Recipe,
     large_counts: bool,
 }
@@ -68,7 +73,8 @@ impl Datatype {
 
     /// Also records whether a large-count constructor made it, which decoding must report.
     pub fn declared(recipe: Recipe, large_counts: bool) -> Result<Rc<Self>> {
-        let datatype = Self { large_counts, ..Self::compile(recipe)? };
+        let mut datatype = Self::compile(recipe)?;
+        datatype.large_counts = large_counts;
         ensure!(datatype.depth <= MAX_DEPTH, Type, "datatypes may be nested at most {MAX_DEPTH} deep");
         Ok(Rc::new(datatype))
     }
@@ -107,6 +113,7 @@ impl Datatype {
             uniform,
             signature,
             depth,
+            goes_by_runs: depth > DEEPEST_RECURSION || sanitizer::is_present(),
             recipe,
             large_counts: false,
         })
@@ -208,7 +215,7 @@ impl Datatype {
     /// The memory that this range of the stream maps to is readable, and `to` is writable for `len` bytes.
     pub unsafe fn pack(&self, base: Address, position: u64, to: Address, len: usize) {
         // SAFETY: the caller's contract is that of the copy loops.
-        unsafe { Cursor::<true> { memory: base, packed: to }.range(&self.stream, position, len) }
+        unsafe { self.copy(Cursor::<true> { memory: base, packed: to }, position, len) }
     }
 
     /// The reverse of [`Datatype::pack`].
@@ -217,6 +224,52 @@ impl Datatype {
     /// The memory that this range of the stream maps to is writable, and `from` is readable for `len` bytes.
     pub unsafe fn unpack(&self, base: Address, position: u64, from: Address, len: usize) {
         // SAFETY: the caller's contract is that of the copy loops.
-        unsafe { Cursor::<false> { memory: base, packed: from }.range(&self.stream, position, len) }
+        unsafe { self.copy(Cursor::<false> { memory: base, packed: from }, position, len) }
+    }
+
+    #[inline(always)]
+    unsafe fn copy<const PACK: bool>(&self, at: Cursor<PACK>, position: u64, len: usize) {
+        // SAFETY: the caller's contract is that of the copy loops.
+        unsafe {
+            if self.goes_by_runs {
+                self.copy_by_runs(at, position, len)
+            } else {
+                at.range(&self.stream, position, len)
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe fn copy_by_runs<const PACK: bool>(&self, at: Cursor<PACK>, position: u64, len: usize) {
+        let mut packed = at.packed;
+        for run in self.runs(position..position + len as u64) {
+            let (memory, len) = (at.memory.offset(run.offset), run.len as usize);
+            sanitizer::check(memory, len, if PACK { Use::Read } else { Use::Write });
+            // SAFETY: the run and its place in the stream are within the caller's range.
+            unsafe { if PACK { packed.copy_from(memory, len) } else { memory.copy_from(packed, len) } };
+            packed = packed.plus(len);
+        }
+    }
+
+    /// Lets go of all that it shares with its old types, and hands those to the caller.
+    fn take_apart(&mut self, old_types: &mut Vec<Rc<Self>>) {
+        old_types.extend(self.recipe.old_types().cloned());
+        (self.map.layout, self.stream, self.depth) = Default::default();
+        (self.signature, self.recipe) = (Signature::Empty, Recipe::Named(Primitive::Byte));
+    }
+}
+
+impl Drop for Datatype {
+    fn drop(&mut self) {
+        if self.depth > DEEPEST_RECURSION {
+            let mut released = Vec::new();
+            self.take_apart(&mut released);
+            while let Some(old) = released.pop() {
+                if let Some(mut unused) = Rc::into_inner(old) {
+                    unused.take_apart(&mut released);
+                }
+            }
+        }
     }
 }

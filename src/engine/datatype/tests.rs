@@ -276,8 +276,8 @@ fn huge_types_stay_small_and_overflow_is_refused() {
 
 #[test]
 fn the_deepest_nesting_works_and_deeper_is_refused() {
-    // A C program's usual stack: a test thread's own is too small for unoptimised code.
-    std::thread::Builder::new().stack_size(8 << 20).spawn(nest_to_the_limit).unwrap().join().unwrap();
+    // Far too little for recursion to that depth.
+    std::thread::Builder::new().stack_size(64 << 10).spawn(nest_to_the_limit).unwrap().join().unwrap();
 }
 
 fn nest_to_the_limit() {

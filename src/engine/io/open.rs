@@ -16,7 +16,7 @@ use super::pointer::SharedPointer;
 use super::{File, Hints};
 use crate::Result;
 use crate::coll::{Lane, Team};
-use crate::sys::lock;
+use crate::sys::{lock, streams};
 
 /// With these, other MPIs let a name choose a file-system driver. Here one driver serves all.
 const PREFIXES: [&str; 10] =
@@ -51,6 +51,7 @@ pub fn delete(name: &[u8]) -> Result {
 
 fn open_disk(path: &Path, mode: Mode, creates: bool, permissions: u32) -> io::Result<Disk> {
     let open = |readable| {
+        let _reserved = streams::reserve();
         let mut options = OpenOptions::new();
         options.read(readable).write(mode.write).create(creates).create_new(creates && mode.exclusive);
         let file = options.mode(permissions).open(path)?;

@@ -9,7 +9,7 @@ use super::kernel::{self, Kernel, Number, Operation, Real, best, locate};
 use crate::datatype::{Form, Primitive, Scalar};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use once_cell::sync::Lazy;
+use once_cell::sync::OnceCell;
 
 /// The kernels of one type in `extended.c`; all null if the compiler lacks the type.
 #[repr(C)]
@@ -37,12 +37,13 @@ pub fn treat_bytes_as_numbers() {
     BYTES_ARE_NUMBERS.store(true, Relaxed);
 }
 
-static KERNELS: Lazy<[[Option<Kernel>; Builtin::COUNT]; Primitive::COUNT]> =
-    Lazy::new(|| Primitive::ALL.map(|primitive| Builtin::ALL.map(|op| choose(op, primitive))));
+/// Filled a row at a time: the whole table is too large to build on a small stack.
+static KERNELS: [OnceCell<[Option<Kernel>; Builtin::COUNT]>; Primitive::COUNT] =
+    [const { OnceCell::new() }; _];
 
 #[inline]
 pub(super) fn kernel(op: Builtin, primitive: Primitive) -> Option<Kernel> {
-    KERNELS[primitive as usize][op as usize]
+    KERNELS[primitive as usize].get_or_init(|| Builtin::ALL.map(|op| choose(op, primitive)))[op as usize]
 }
 
 fn choose(op: Builtin, primitive: Primitive) -> Option<Kernel> {

@@ -211,6 +211,7 @@ impl Messenger {
     fn transmit_offer(&mut self, id: u32) -> bool {
         let Transfer { envelope, peer, ref buffer, .. } = self.transfers[id];
         let address = buffer.contiguous();
+        self.host.expose_memory();
         let claim = address.and_then(|_| self.transport.open_claim(peer));
         let address = address.unwrap_or(Address::NULL).value() as u64;
         let offer = Offer { len: buffer.len() as u64, address, send: id, claim };

@@ -108,7 +108,7 @@ impl Messenger {
     }
 
     #[inline(never)]
-    fn read_directly(&mut self, memory: RemoteMemory, receive: u32, offer: Offer) {
+    fn read_directly(&mut self, memory: RemoteMemory<'_>, receive: u32, offer: Offer) {
         let transfer = &mut self.transfers[receive];
         let (sender, len) = (transfer.peer, transfer.status.bytes);
         if transfer.read(memory, Address::new(offer.address as usize)).is_ok() {
@@ -136,7 +136,7 @@ impl Transfer {
         }
     }
 
-    fn read(&mut self, memory: RemoteMemory, from: Address) -> std::io::Result<()> {
+    fn read(&mut self, memory: RemoteMemory<'_>, from: Address) -> std::io::Result<()> {
         let len = self.status.bytes as usize;
         if let Some(to) = self.buffer.contiguous() {
             // SAFETY: `status.bytes` is at most the buffer's length.

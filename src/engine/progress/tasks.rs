@@ -66,15 +66,24 @@ impl<T> Task<T> {
     }
 }
 
+/// Never inlined, so that the copies of a large future are off the stack by the time that it runs.
+#[inline(never)]
+fn boxed<T: 'static>(
+    operation: impl Future<Output = T> + 'static,
+    outcome: Rc<RefCell<Option<T>>>,
+) -> Pin<Box<dyn Future<Output = ()>>> {
+    Box::pin(async move {
+        let value = operation.await;
+        outcome.replace(Some(value));
+    })
+}
+
 impl Engine {
     /// Runs `operation` as far as it goes now, and leaves the rest to the progress loop.
     pub fn spawn<T: 'static>(&self, operation: impl Future<Output = T> + 'static) -> Task<T> {
         let outcome = Rc::new(RefCell::new(None));
         let task = Task(outcome.clone());
-        self.begin_task(Box::pin(async move {
-            let value = operation.await;
-            outcome.replace(Some(value));
-        }));
+        self.begin_task(boxed(operation, outcome));
         task
     }
 

@@ -116,6 +116,7 @@ fn show(marked: &str, places: &BTreeMap<Frame<'_>, Place>) -> String {
 }
 
 fn look_up(path: &str, offsets: &BTreeSet<&str>, deadline: Instant) -> Option<Vec<Place>> {
+    let _reserved = crate::sys::streams::reserve();
     let mut command = Command::new("addr2line");
     command.args(["-f", "-C", "-s", "-e", path]).args(offsets);
     // The rank's own variables could preload this library, or send the tool to a server for symbols.

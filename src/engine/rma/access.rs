@@ -1,12 +1,11 @@
 //! One access, and how it runs on memory that this process can address.
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 
 use super::action::{Action, BLOCK_BYTES};
 use super::locks::Latch;
 use crate::datatype::Buffer;
-use crate::sys::Address;
+use crate::sys::Staging;
 
 /// A long update lets go of the latch after this much, a microsecond or two, so that short ones get a turn.
 const TURN_BYTES: usize = 32 * BLOCK_BYTES;
@@ -66,8 +65,9 @@ impl<'a> Access<'a> {
     /// Packs whichever buffers are scattered, a piece at a time.
     #[inline(never)]
     fn run_staged<'l>(&self, take: &dyn Fn() -> &'l Latch) {
-        let mut stages = [MaybeUninit::<[u8; STAGE_BYTES]>::uninit(); 3];
-        let stages = stages.each_mut().map(|stage| Address::of(stage.as_mut_ptr()));
+        let room = STAGE_BYTES.min(self.len);
+        let mut staging = Staging::new(3 * room);
+        let stages = [0, 1, 2].map(|nth| staging.start().plus(nth * room));
         let buffers = [self.target, self.operand, self.result];
         let [target_is_staged, operand_is_staged, result_is_staged] =
             buffers.map(|it| it.contiguous().is_none());

@@ -6,14 +6,15 @@ use std::rc::Rc;
 
 use memmap2::MmapMut;
 
+use super::action::BLOCK_BYTES;
 use super::control::{Backing, Controls, Lot};
 use super::window::{Grant, Peer, Route};
 use super::{Hub, Part, Window};
 use crate::coll::Kind;
 use crate::comm::Comm;
-use crate::sys::Address;
 use crate::sys::mapping::GRANULE;
-use crate::sys::remote::RemoteMemory;
+use crate::sys::remote::{self, Direction};
+use crate::sys::{Address, sanitizer};
 use crate::{Class, Error, Result, ensure, error};
 
 /// Separate parts share no pair of cache lines, and long ones no page, so each lands on its owner's node.
@@ -102,6 +103,7 @@ impl Window {
             attached: Default::default(),
             remote: Default::default(),
             state: Default::default(),
+            plain_below: if sanitizer::is_present() { 0 } else { BLOCK_BYTES + 1 },
             _private_memory: None,
         }
     }
@@ -147,11 +149,12 @@ impl Window {
 
     fn open_desks(&mut self) -> Result {
         let (hub, comm, desks) = (self.hub, &self.comm, self.hub.desks());
+        hub.engine.host.expose_memory();
         let offsets = comm.gather([desks.own_offset()]);
         comm.peers.iter().zip(offsets).for_each(|(process, [offset])| desks.learn(process, offset));
         let opened = hub.open_mailbox().inspect(|mailbox| self.route = Route::Desks(mailbox));
-        let can_copy =
-            comm.peers.iter().all(|process| desks.can_copy_with(process)) && RemoteMemory::may_write();
+        let can_copy = comm.peers.iter().all(|process| desks.can_copy_with(process))
+            && remote::try_out(Direction::Write).is_ok();
         let (mailbox, any_refused) = comm.agree(opened, !can_copy)?;
         if any_refused {
             comm.agree(hub.start_helper(mailbox), false)?;

@@ -20,6 +20,7 @@ use crate::group::Process;
 use crate::sys::Address;
 use crate::sys::mapping::Mapping;
 use crate::sys::remote::{Direction, RemoteMemory};
+use crate::sys::sanitizer::Use;
 use crate::transport::Host;
 use crate::{Result, error};
 
@@ -95,7 +96,7 @@ impl Desks {
         self.kernel_route(process).is_some()
     }
 
-    fn kernel_route(&self, process: Process) -> Option<RemoteMemory> {
+    fn kernel_route(&self, process: Process) -> Option<RemoteMemory<'static>> {
         self.host.memory_of(process).filter(|_| !self.desks[self.seat(process)].refused.get())
     }
 
@@ -125,15 +126,16 @@ impl Desks {
 
     /// Moves a put or get of long runs by the kernel alone, and says whether it did.
     fn copy_long_runs(&self, access: &Access<'_>, process: Process) -> Result<bool> {
-        let (direction, local) = match access.action {
+        let (direction, local, how) = match access.action {
             _ if access.len < LONG_RUN => return Ok(false),
-            Action::Put => (Direction::Write, access.operand),
-            Action::Get => (Direction::Read, access.result),
+            Action::Put => (Direction::Write, access.operand, Use::Read),
+            Action::Get => (Direction::Read, access.result, Use::Write),
             _ => return Ok(false),
         };
         let is_long = |buffer: &Buffer| buffer.runs(0, LONG_RUN).nth(1).is_none();
         match self.kernel_route(process) {
             Some(memory) if is_long(access.target) && is_long(local) => {
+                local.check(access.len, how);
                 let (theirs, ours) = (access.target.runs(0, access.len), local.runs(0, access.len));
                 // SAFETY: the target's runs are in its window, and ours are the caller's buffer.
                 self.went_through(unsafe { memory.copy_runs(direction, theirs, ours) }, process)
@@ -253,7 +255,7 @@ pub(super) fn serve(own: &Mailbox) -> bool {
     own.serve(perform)
 }
 
-impl Memory for RemoteMemory {
+impl Memory for RemoteMemory<'_> {
     type Error = io::Error;
     const IS_OWN: bool = false;
 

@@ -7,7 +7,6 @@ use std::sync::atomic::fence;
 
 use memmap2::MmapMut;
 
-use super::action::BLOCK_BYTES;
 use super::attached::Attached;
 use super::control::Controls;
 use super::mailbox::Mailbox;
@@ -96,6 +95,8 @@ pub struct Window {
     pub(super) remote: Remote,
     pub(super) state: State,
     /// What an allocated window exposes, if that is not in shared memory.
+    /// Shorter accesses may go by [`Self::access_plainly`]. None may under AddressSanitizer, which would not see them.
+    pub(super) plain_below: usize,
     pub(super) _private_memory: Option<MmapMut>,
 }
 
@@ -181,7 +182,7 @@ impl Window {
         [operand, result]: [Address; 2],
         len: usize,
     ) -> Option<()> {
-        let is_plain = matches!(self.route, Route::Mapped) && len <= BLOCK_BYTES;
+        let is_plain = matches!(self.route, Route::Mapped) && len < self.plain_below;
         // A dynamic window's parts are empty, so nothing is found in them.
         let peer = self.peers.get(rank).filter(|peer| is_plain && self.may_access(peer))?;
         let target = peer.part.find(displacement, 0, len)?;

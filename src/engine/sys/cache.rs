@@ -54,6 +54,7 @@ pub fn ticks() -> u64 {
 /// One CPU's share of the last-level cache, if the kernel tells.
 pub fn bytes_per_cpu() -> Option<u64> {
     static SHARE: Lazy<Option<u64>> = Lazy::new(|| {
+        let _reserved = super::streams::reserve();
         let read = |index, name| {
             read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok()
         };

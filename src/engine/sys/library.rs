@@ -34,6 +34,7 @@ impl OnDemand {
     /// Loads the library, and lets `bind` look up its functions.
     pub fn load<T>(&self, bind: impl FnOnce(Library) -> Result<T>) -> Result<T> {
         let Self { name, debian_package, setting, .. } = self;
+        let _reserved = super::streams::reserve();
         let chosen = std::env::var(setting).ok().filter(|file| !file.is_empty());
         Library::open(chosen.as_deref().unwrap_or(self.file), self.scope).and_then(bind).map_err(|cause| {
             error!(

@@ -1,9 +1,15 @@
 //! Mapped ranges of a host's shared memory file.
+//!
+//! The kernel puts mappings side by side, the program's large arrays among them. So ours lie between guard pages, and
+//! an overrun of such an array faults where it would have overwritten the ranks' messages.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::mm::{MprotectFlags, mprotect};
 
 use super::Address;
 use super::sync::Shareable;
@@ -11,24 +17,67 @@ use super::sync::Shareable;
 /// A multiple of every supported page size.
 pub const GRANULE: usize = 64 << 10;
 
-pub struct Mapping(MmapRaw);
+/// Each guard counts against `vm.max_map_count`, usually 65,530. So only this many mappings have them at a time, which
+/// takes a sixteenth of that.
+const MOST_GUARDED: usize = 2048;
+static GUARDED: AtomicUsize = AtomicUsize::new(0);
+
+/// The bytes of the guard on each side: a page, or none.
+struct Guard(usize);
+
+impl Guard {
+    fn take() -> Self {
+        let taken =
+            GUARDED.fetch_update(Relaxed, Relaxed, |count| (count < MOST_GUARDED).then_some(count + 1));
+        Self(taken.map_or(0, |_| rustix::param::page_size()))
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        GUARDED.fetch_sub((self.0 > 0).into(), Relaxed);
+    }
+}
+
+pub struct Mapping {
+    start: Address,
+    len: usize,
+    _with_guards: (MmapRaw, Guard),
+}
 
 impl Mapping {
     /// Maps `len` bytes of `file` from `offset`, growing the file if it is too short.
     pub fn new(file: BorrowedFd<'_>, offset: u64, len: usize) -> io::Result<Self> {
         grow(file, offset + len as u64)?;
-        MmapOptions::new().offset(offset).len(len).map_raw(file.as_raw_fd()).map(Self)
+        Self::of_existing(file, offset, len)
+    }
+
+    /// Both numbers are whole granules. The file's first granule cannot be mapped, as the lower guard would have no
+    /// place in the file.
+    pub fn of_existing(file: BorrowedFd<'_>, offset: u64, len: usize) -> io::Result<Self> {
+        assert!(offset >= GRANULE as u64 && len.is_multiple_of(GRANULE));
+        let guard = Guard::take();
+        let whole = MmapOptions::new()
+            .offset(offset - guard.0 as u64)
+            .len(len.saturating_add(2 * guard.0))
+            .map_raw(file.as_raw_fd())?;
+        let start = Address::of(whole.as_ptr()).plus(guard.0);
+        for page in [Address::of(whole.as_ptr()), start.plus(len)] {
+            // SAFETY: the page is part of the new mapping, and outside the range that is handed out.
+            unsafe { mprotect(page.pointer(), guard.0, MprotectFlags::empty()) }?;
+        }
+        Ok(Self { start, len, _with_guards: (whole, guard) })
     }
 
     #[inline]
     pub fn start(&self) -> Address {
-        Address::of(self.0.as_ptr())
+        self.start
     }
 
     /// The `count` values that start `offset` bytes in.
     #[inline]
     pub fn slice<T: Shareable>(&self, offset: usize, count: usize) -> &[T] {
-        assert!(offset.is_multiple_of(align_of::<T>()) && offset + count * size_of::<T>() <= self.0.len());
+        assert!(offset.is_multiple_of(align_of::<T>()) && offset + count * size_of::<T>() <= self.len);
         // SAFETY: in bounds and aligned, as just checked; `Shareable` covers the contents.
         unsafe { std::slice::from_raw_parts(self.start().plus(offset).pointer(), count) }
     }
@@ -41,7 +90,7 @@ impl Mapping {
     /// Gives the pages back to the kernel, for every process that maps them.
     pub fn discard(&self) {
         // SAFETY: the range is ours, and reads as zeros afterwards, which suits every `Shareable`.
-        unsafe { libc::madvise(self.0.as_mut_ptr().cast(), self.0.len(), libc::MADV_REMOVE) };
+        unsafe { libc::madvise(self.start.pointer(), self.len, libc::MADV_REMOVE) };
     }
 }
 

@@ -11,11 +11,15 @@ pub mod lock;
 pub mod mapping;
 pub mod mutex;
 pub mod remote;
+pub mod sanitizer;
 pub mod settings;
 pub mod signals;
 pub mod slab;
+mod staging;
+pub mod streams;
 pub mod sync;
 pub mod threads;
 pub mod timing;
 
 pub use address::Address;
+pub use staging::Staging;

@@ -44,6 +44,7 @@ pub fn others_are_parked(exempt: &[pid_t]) -> bool {
 
 /// Each thread with the times that it has been switched out, if all are parked.
 fn look(exempt: &[pid_t]) -> Option<Vec<(pid_t, u64)>> {
+    let _reserved = super::streams::reserve();
     let ids = fs::read_dir("/proc/self/task").ok()?.map(|task| task.ok()?.file_name().to_str()?.parse().ok());
     let ids: Vec<pid_t> = ids.collect::<Option<_>>()?;
     let read = |id: pid_t, file: &str| fs::read(format!("/proc/self/task/{id}/{file}")).ok();

@@ -8,7 +8,7 @@
 use std::mem::MaybeUninit;
 
 use crate::datatype::Buffer;
-use crate::sys::{Address, bulk, cache};
+use crate::sys::{Address, Staging, bulk, cache};
 
 /// Below this, the fence after a bypass costs more than it saves.
 const SHORTEST_BYPASS: usize = 4 << 10;
@@ -71,8 +71,8 @@ impl Courier {
     /// The bytes are staged first, so that the time is that of the stores alone, wherever the data came from.
     #[cold]
     unsafe fn try_both_ways(&mut self, data: &Buffer, offset: usize, to: Address) {
-        let mut staging = MaybeUninit::<[u8; 2 * TRIAL_BYTES]>::uninit();
-        let staged = Address::of(staging.as_mut_ptr());
+        let mut staging = Staging::new(2 * TRIAL_BYTES);
+        let staged = staging.start();
         // SAFETY: the caller's ranges and the staging area all hold two trials.
         unsafe {
             data.pack(offset, staged, 2 * TRIAL_BYTES);

@@ -13,7 +13,7 @@ use crate::group::Group;
 use crate::p2p::Messenger;
 use crate::progress::{Engine, Witness};
 use crate::rma::Hub;
-use crate::sys::settings;
+use crate::sys::{settings, streams};
 use crate::transport::{Host, Network, Transport};
 use crate::{Result, ensure};
 use stats::Stats;
@@ -33,6 +33,7 @@ impl World {
     pub fn join() -> Result<Self> {
         static JOINED: AtomicBool = AtomicBool::new(false);
         ensure!(!JOINED.swap(true, Relaxed), Other, "an earlier attempt to start MPI failed");
+        let _reserved = streams::reserve();
         let job: &Job = Box::leak(Box::new(boot::join()?));
         let tuning = Tuning::from_settings()?;
         let host: &Host = Box::leak(Box::new(Host::attach(job)?));

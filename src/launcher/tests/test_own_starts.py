@@ -14,6 +14,15 @@ class Joining(LauncherTest):
     def test_programs_are_numbered(self) -> None:
         self.prints("mpiexec -n 2 ./actor appnum : -np 1 actor appnum", "0 0", "1 0", "2 1")
 
+    def test_ranks_may_have_their_own_pid_namespaces(self) -> None:
+        apart = "setarch -R unshare --user --map-root-user --pid --fork --mount-proc"
+        if self.shell(f"{apart} true || echo refused").stdout:
+            self.skipTest("this user cannot make namespaces")
+        self.shell('mpicc -pthread "${SOURCE%/src/*}/c-tests/guest_identity.c" -o identity')
+        # One more process before rank 1 gives it the pid that a thread of rank 0 has.
+        script = '[ "$FASTBOX_RANK" = 1 ] && /bin/true; ./identity; exit $?'
+        self.prints(f"mpiexec -n 2 {apart} sh -c '{script}'", "ok")
+
     def test_a_parent_may_close_descriptors(self) -> None:
         self.prints("""mpiexec -n 3 python3 -c 'import subprocess; subprocess.run("./actor")'""", THREE)
 

@@ -57,3 +57,7 @@ class Streams(LauncherTest):
     def test_ranks_may_outnumber_open_files(self) -> None:
         expected = (f"[{rank}] 64" for rank in range(150))
         self.prints("ulimit -n 64; mpiexec -l -n 150 sh -c 'ulimit -n'", *expected)
+
+    def test_the_launcher_may_start_with_its_streams_closed(self) -> None:
+        job = "mpiexec -n 2 sh -c 'cat; echo a; echo b >&2; ./actor >>closed.log' <&- >&- 2>&-"
+        self.prints(f"{job} && cat closed.log", "2 of 2 on Fastbox")

@@ -18,7 +18,7 @@ use traffic::Traffic;
 use super::{Header, Host, Piece, Record};
 use crate::boot::Job;
 use crate::group::Process;
-use crate::sys::{Address, settings, signals};
+use crate::sys::{Address, settings, signals, streams};
 use crate::{Error, Result};
 
 /// Long enough that the round trip between two pieces is noise, and short enough that the pulse gets
@@ -38,10 +38,15 @@ impl Network {
     pub fn open(job: &'static Job, host: &'static Host) -> Result<Self> {
         // Some providers install handlers as they load, and some start threads.
         let open = || signals::blocked(|| signals::keeping_handlers(|| Endpoint::open(job.size())));
-        let mut traffic = open().and_then(|endpoint| Traffic::new(job, endpoint)).map_err(|cause| {
-            let (hosts, here) = (job.host_count(), job.host_name(job.host_of(job.rank())));
-            Error::new(cause.class(), format_args!("the job spans {hosts} hosts, but on host {here} {cause}"))
-        })?;
+        let mut traffic = streams::starting_library(open)
+            .and_then(|endpoint| Traffic::new(job, endpoint))
+            .map_err(|cause| {
+                let (hosts, here) = (job.host_count(), job.host_name(job.host_of(job.rank())));
+                Error::new(
+                    cause.class(),
+                    format_args!("the job spans {hosts} hosts, but on host {here} {cause}"),
+                )
+            })?;
         job.fence()?;
         let longest = if settings::SINGLE_COPY.is_on()? { traffic.endpoint().longest_message } else { 0 };
         let shared = Shared::start(traffic, host.own_bell(), host.own_seat)?;

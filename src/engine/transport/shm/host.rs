@@ -1,15 +1,13 @@
 //! What the ranks of one host can do to each other beside sending records.
 
-use std::cell::Cell;
-
 use super::bell::{Bell, Fences, Interest};
 use super::segment::Segment;
-use crate::Result;
 use crate::boot::Job;
 use crate::group::Process;
-use crate::sys::remote::RemoteMemory;
+use crate::sys::remote::{Identity, Peer, RemoteMemory, Token};
 use crate::sys::sync::{Relaxed, accept_remote_fences, load_wide, store_wide};
 use crate::sys::{Address, settings};
+use crate::{Result, error};
 
 const ELSEWHERE: u32 = u32::MAX;
 
@@ -26,8 +24,9 @@ pub struct Host {
     pub own_seat: usize,
     /// Each process's seat.
     seats: Vec<u32>,
-    /// By seat, whether direct reads work; `None` until tried.
-    readable: Vec<Cell<Option<bool>>>,
+    /// By seat; empty if the user wants no copies between processes.
+    peers: Vec<Peer>,
+    token: Token,
 }
 
 impl Host {
@@ -40,7 +39,7 @@ impl Host {
         let crowded = processes.len() > job.cores();
         // Crowded ranks sleep often, so there the cheap side of the fence belongs to the sleeper.
         let light = !crowded && processes.len() > 1;
-        let readable = (!settings::SINGLE_COPY.is_on()?).then_some(false);
+        let reachable = if settings::SINGLE_COPY.is_on()? { processes.len() } else { 0 };
         let host = Self {
             job,
             segment: Segment::attach(job)?,
@@ -48,14 +47,30 @@ impl Host {
             crowded,
             ranks_per_core: processes.len().div_ceil(job.cores().max(1)),
             own_seat: seats[job.rank().index()] as usize,
-            readable: vec![Cell::new(readable); processes.len()],
+            peers: vec![Peer::default(); reachable],
+            token: Token::new().map_err(|cause| error!(NoMem, "cannot map a page: {cause}"))?,
             processes,
             seats,
         };
-        let profile = &host.segment.post(host.own_seat).profile;
-        profile.pid.store(std::process::id(), Relaxed);
-        store_wide(&profile.pid_address, Address::of(&profile.pid).value() as u64);
+        host.show_identity();
         Ok(host)
+    }
+
+    /// Call before telling a peer an address in this process. A forked child may have carried on as the rank, and peers
+    /// must then use its memory, not its parent's.
+    #[inline(always)]
+    pub fn expose_memory(&self) {
+        if self.token.is_blank() {
+            self.show_identity();
+        }
+    }
+
+    #[cold]
+    fn show_identity(&self) {
+        let (profile, identity) = (&self.segment.post(self.own_seat).profile, self.token.draw());
+        profile.pid.store(identity.pid, Relaxed);
+        store_wide(&profile.token, identity.token);
+        store_wide(&profile.token_address, identity.token_address.value() as u64);
     }
 
     /// The position of `process` among this host's ranks.
@@ -84,19 +99,14 @@ impl Host {
     }
 
     /// Direct access to the memory of a process that has sent us something, if the kernel allows it.
-    pub fn memory_of(&self, process: Process) -> Option<RemoteMemory> {
+    /// The message orders the loads here after the peer's stores.
+    pub fn memory_of(&self, process: Process) -> Option<RemoteMemory<'_>> {
         let seat = self.seat(process)?;
         let profile = &self.segment.post(seat).profile;
-        let memory = RemoteMemory { pid: profile.pid.load(Relaxed) as libc::pid_t };
-        let readable = self.readable[seat].get().unwrap_or_else(|| {
-            let own_pid = self.segment.post(self.own_seat).profile.pid.load(Relaxed) as libc::pid_t;
-            let (mut pid, address) = (0, Address::new(load_wide(&profile.pid_address) as usize));
-            // SAFETY: `pid` has room for the word.
-            let read = unsafe { memory.read(address, Address::of(&raw mut pid), size_of::<libc::pid_t>()) };
-            // Ranks in separate pid namespaces may well have the same pid.
-            read.is_ok() && memory.pid == pid && (pid != own_pid || seat == self.own_seat)
-        });
-        self.readable[seat].set(Some(readable));
-        readable.then_some(memory)
+        self.peers.get(seat)?.memory(Identity {
+            pid: profile.pid.load(Relaxed),
+            token: load_wide(&profile.token),
+            token_address: Address::new(load_wide(&profile.token_address) as usize),
+        })
     }
 }

@@ -21,7 +21,7 @@ use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable, load_wide, store_
 use crate::{Result, ensure, error};
 
 /// Changes with any shared structure or message format of the engine.
-const LAYOUT_VERSION: u32 = 3;
+const LAYOUT_VERSION: u32 = 4;
 
 #[repr(C, align(128))]
 struct Commons {
@@ -45,10 +45,10 @@ pub struct Profile {
     /// Nonzero while the rank holds too many unexpected messages.
     pub overfull: AtomicU32,
     pub standing: Standing,
+    /// The rank's [`crate::sys::remote::Identity`]. Wide values have their low word first.
     pub pid: AtomicU32,
-    /// The address of `pid` in the rank's own memory, low word first. Reading it back across processes
-    /// shows that the kernel allows such reads, and that the pid means the same process to both.
-    pub pid_address: [AtomicU32; 2],
+    pub token: [AtomicU32; 2],
+    pub token_address: [AtomicU32; 2],
 }
 
 /// The words beside a fastbox's slots.
