@@ -41,6 +41,7 @@ subroutine free_at(address)
   integer(MPI_ADDRESS_KIND), intent(in) :: address
   integer, pointer :: memory(:)
   call c_f_pointer(transfer(address, c_null_ptr), memory, [2])
+  call PMPI_F_sync_reg(memory)
   call MPI_Free_mem(base=memory)
 end subroutine
 

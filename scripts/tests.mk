@@ -8,10 +8,10 @@ ARCHITECTURES ?= i686 aarch64 aarch64-debug armv7 ppc64le s390x mipsel
 PARTS ?= launchers faults two-hosts three-hosts
 
 vendors := openmpi mpich
-shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging abi conformance bench robustness)
+shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging abi conformance bench robustness fortran-tests)
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
-	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-cross test-cluster lint
+	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-flang test-cross test-cluster lint
 
 compilers:
 	@scripts/install-packages gcc g++ gfortran libc6-dev
@@ -58,6 +58,13 @@ test-abi: test-install
 	abi/tests/compare.py "$(TEST_PREFIX)"
 	abi/tests/swap-in "$(TEST_PREFIX)"
 	abi/tests/fortran-plugins "$(TEST_PREFIX)"
+
+# flang has its own array descriptors and module files.
+test-flang: compilers
+	@scripts/install-packages flang-19
+	$(MAKE) install PREFIX="$(CURDIR)/build/test/flang" PROFILE=quick ABIS=standard FC=flang-new-19
+	scripts/run-tests --fc "$(CURDIR)/fortran-tests/support/flang $(CURDIR)/build/test/flang" build/test/flang \
+		$(or $(ONLY),$(addprefix fortran-tests/,array_sections callbacks collectives))
 
 test-coverage: test-programs
 	scripts/check-coverage "$(TEST_PREFIX)" build/test/programs

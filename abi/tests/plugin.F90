@@ -40,15 +40,18 @@ function mistakes() bind(c)
   call MPI_Type_commit(absolute, ierror)
   call MPI_Sendrecv(MPI_BOTTOM, 1, absolute, 0, 7, got, 1, MPI_INTEGER, 0, 7, MPI_COMM_SELF, MPI_STATUS_IGNORE, ierror)
   call MPI_Type_free(absolute, ierror)
-  mistakes = mistakes + count([got /= total, TAG(MPI_STATUS_IGNORE) == 7])
+  if (got /= total) mistakes = mistakes + 1
 
+#ifndef NO_STATUSES
   call MPI_Irecv(got, 1, MPI_INTEGER, 0, 8, MPI_COMM_SELF, requests(1), ierror)
   call MPI_Isend(kept, 1, MPI_INTEGER, 0, 8, MPI_COMM_SELF, requests(2), ierror)
   call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, ierror)
+  mistakes = mistakes + count([TAG(MPI_STATUS_IGNORE) == 7, FIRST_TAG(MPI_STATUSES_IGNORE) == 8])
+#endif
 
   call MPI_Dist_graph_create_adjacent(MPI_COMM_SELF, 1, [0], MPI_UNWEIGHTED, 1, [0], MPI_UNWEIGHTED, &
                                       MPI_INFO_NULL, .false., graph, ierror)
   call MPI_Dist_graph_neighbors_count(graph, sources, destinations, weighted, ierror)
   call MPI_Comm_free(graph, ierror)
-  mistakes = mistakes + count([FIRST_TAG(MPI_STATUSES_IGNORE) == 8, weighted])
+  if (weighted) mistakes = mistakes + 1
 end function

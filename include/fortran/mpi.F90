@@ -142,6 +142,15 @@ module mpi
   end interface
 
   interface
+    subroutine PMPI_F_sync_reg(buf)
+      import
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
+      !DIR$ IGNORE_TKR buf
+      type(*), target :: buf(*)
+    end subroutine
+  end interface
+
+  interface
     subroutine MPI_Abi_get_fortran_booleans(logical_size, logical_true, logical_false, is_set, ierror)
       import
       integer :: logical_size

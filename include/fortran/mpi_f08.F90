@@ -294,6 +294,13 @@ module mpi_f08
     end subroutine
   end interface
 
+  interface PMPI_F_sync_reg
+    subroutine PMPI_F_sync_reg_f08ts(buf)
+      import
+      type(*), target, asynchronous :: buf(..)
+    end subroutine
+  end interface
+
   interface MPI_Abi_get_fortran_booleans
     subroutine MPI_Abi_get_fortran_booleans_f08(logical_size, logical_true, logical_false, is_set, ierror)
       import

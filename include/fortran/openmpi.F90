@@ -560,8 +560,17 @@ module mpi_f08_types
   end interface
 end module
 
+module fastbox_sentinels
+  implicit none
+  INTEGER(KIND=4), BIND(C, NAME="fastbox_bottom") :: MPI_BOTTOM
+  INTEGER(KIND=4), BIND(C, NAME="fastbox_in_place") :: MPI_IN_PLACE
+  INTEGER(KIND=4), BIND(C, NAME="fastbox_unweighted") :: MPI_UNWEIGHTED(1)
+  INTEGER(KIND=4), BIND(C, NAME="fastbox_weights_empty") :: MPI_WEIGHTS_EMPTY(1)
+end module
+
 module fastbox_mpi_constants
   use mpi_f08_types
+  use fastbox_sentinels
   implicit none
   INTEGER MPI_OP_NULL
   PARAMETER (MPI_OP_NULL=0)
@@ -781,19 +790,23 @@ module fastbox_mpi_constants
   PARAMETER (MPI_SUBARRAYS_SUPPORTED=.FALSE.)
   LOGICAL MPI_ASYNC_PROTECTS_NONBLOCKING
   PARAMETER (MPI_ASYNC_PROTECTS_NONBLOCKING=.FALSE.)
-  INTEGER(KIND=4) MPI_BOTTOM
-  INTEGER(KIND=4) MPI_IN_PLACE
+  INTEGER(KIND=4) UNUSED_BOTTOM
+  PRIVATE UNUSED_BOTTOM
+  INTEGER(KIND=4) UNUSED_IN_PLACE
+  PRIVATE UNUSED_IN_PLACE
   INTEGER(KIND=4) MPI_BUFFER_AUTOMATIC
   INTEGER(KIND=4) MPI_STATUS_IGNORE(MPI_STATUS_SIZE)
   INTEGER(KIND=4) MPI_STATUSES_IGNORE(MPI_STATUS_SIZE,1)
   INTEGER(KIND=4) MPI_ERRCODES_IGNORE(1)
-  INTEGER(KIND=4) MPI_UNWEIGHTED(1)
-  INTEGER(KIND=4) MPI_WEIGHTS_EMPTY(1)
+  INTEGER(KIND=4) UNUSED_UNWEIGHTED(1)
+  PRIVATE UNUSED_UNWEIGHTED
+  INTEGER(KIND=4) UNUSED_WEIGHTS_EMPTY(1)
+  PRIVATE UNUSED_WEIGHTS_EMPTY
   CHARACTER MPI_ARGV_NULL(1)
   CHARACTER MPI_ARGVS_NULL(1,1)
-  COMMON /mpi_fortran_bottom/ MPI_BOTTOM
+  COMMON /mpi_fortran_bottom/ UNUSED_BOTTOM
   SAVE /mpi_fortran_bottom/
-  COMMON /mpi_fortran_in_place/ MPI_IN_PLACE
+  COMMON /mpi_fortran_in_place/ UNUSED_IN_PLACE
   SAVE /mpi_fortran_in_place/
   COMMON /mpi_fortran_buffer_automatic/ MPI_BUFFER_AUTOMATIC
   SAVE /mpi_fortran_buffer_automatic/
@@ -803,9 +816,9 @@ module fastbox_mpi_constants
   SAVE /mpi_fortran_statuses_ignore/
   COMMON /mpi_fortran_errcodes_ignore/ MPI_ERRCODES_IGNORE
   SAVE /mpi_fortran_errcodes_ignore/
-  COMMON /mpi_fortran_unweighted/ MPI_UNWEIGHTED
+  COMMON /mpi_fortran_unweighted/ UNUSED_UNWEIGHTED
   SAVE /mpi_fortran_unweighted/
-  COMMON /mpi_fortran_weights_empty/ MPI_WEIGHTS_EMPTY
+  COMMON /mpi_fortran_weights_empty/ UNUSED_WEIGHTS_EMPTY
   SAVE /mpi_fortran_weights_empty/
   COMMON /mpi_fortran_argv_null/ MPI_ARGV_NULL
   SAVE /mpi_fortran_argv_null/
@@ -828,6 +841,7 @@ end module
 
 module fastbox_f08_constants
   use mpi_f08_types
+  use fastbox_sentinels
   implicit none
   TYPE(MPI_Op) MPI_OP_NULL
   PARAMETER (MPI_OP_NULL=MPI_Op(0))
@@ -1047,19 +1061,23 @@ module fastbox_f08_constants
   PARAMETER (MPI_SUBARRAYS_SUPPORTED=.TRUE.)
   LOGICAL MPI_ASYNC_PROTECTS_NONBLOCKING
   PARAMETER (MPI_ASYNC_PROTECTS_NONBLOCKING=.TRUE.)
-  INTEGER(KIND=4) MPI_BOTTOM
-  INTEGER(KIND=4) MPI_IN_PLACE
+  INTEGER(KIND=4) UNUSED_BOTTOM
+  PRIVATE UNUSED_BOTTOM
+  INTEGER(KIND=4) UNUSED_IN_PLACE
+  PRIVATE UNUSED_IN_PLACE
   INTEGER(KIND=4) MPI_BUFFER_AUTOMATIC
   TYPE(MPI_Status) MPI_STATUS_IGNORE
   TYPE(MPI_Status) MPI_STATUSES_IGNORE(1)
   INTEGER(KIND=4) MPI_ERRCODES_IGNORE(1)
-  INTEGER(KIND=4) MPI_UNWEIGHTED(1)
-  INTEGER(KIND=4) MPI_WEIGHTS_EMPTY(1)
+  INTEGER(KIND=4) UNUSED_UNWEIGHTED(1)
+  PRIVATE UNUSED_UNWEIGHTED
+  INTEGER(KIND=4) UNUSED_WEIGHTS_EMPTY(1)
+  PRIVATE UNUSED_WEIGHTS_EMPTY
   CHARACTER MPI_ARGV_NULL(1)
   CHARACTER MPI_ARGVS_NULL(1,1)
-  COMMON /mpi_fortran_bottom/ MPI_BOTTOM
+  COMMON /mpi_fortran_bottom/ UNUSED_BOTTOM
   SAVE /mpi_fortran_bottom/
-  COMMON /mpi_fortran_in_place/ MPI_IN_PLACE
+  COMMON /mpi_fortran_in_place/ UNUSED_IN_PLACE
   SAVE /mpi_fortran_in_place/
   COMMON /mpi_fortran_buffer_automatic/ MPI_BUFFER_AUTOMATIC
   SAVE /mpi_fortran_buffer_automatic/
@@ -1069,9 +1087,9 @@ module fastbox_f08_constants
   SAVE /mpi_fortran_statuses_ignore/
   COMMON /mpi_fortran_errcodes_ignore/ MPI_ERRCODES_IGNORE
   SAVE /mpi_fortran_errcodes_ignore/
-  COMMON /mpi_fortran_unweighted/ MPI_UNWEIGHTED
+  COMMON /mpi_fortran_unweighted/ UNUSED_UNWEIGHTED
   SAVE /mpi_fortran_unweighted/
-  COMMON /mpi_fortran_weights_empty/ MPI_WEIGHTS_EMPTY
+  COMMON /mpi_fortran_weights_empty/ UNUSED_WEIGHTS_EMPTY
   SAVE /mpi_fortran_weights_empty/
   COMMON /mpi_fortran_argv_null/ MPI_ARGV_NULL
   SAVE /mpi_fortran_argv_null/

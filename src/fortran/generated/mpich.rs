@@ -3,7 +3,9 @@
 
 use super::{Block, Members, Place, Sentinel};
 
+block!(fastbox_bottom, 4);
 block!(MPIR_F08_MPI_BOTTOM, 4);
+block!(fastbox_in_place, 4);
 block!(MPIR_F08_MPI_IN_PLACE, 4);
 block!(MPIR_F08_MPI_STATUS_IGNORE_OBJ, 20);
 #[unsafe(no_mangle)] static MPI_F_STATUS_IGNORE: Place = mpipriv1_.at(8);
@@ -23,10 +25,12 @@ block!(__mpi_f08_link_constants_MOD_mpi_argv_null, 1);
 block!(mpiprivc_, 2);
 block!(mpiprivc, 2);
 block!(MPIPRIVC, 2);
+block!(fastbox_unweighted, 4);
 block!(__mpi_f08_link_constants_MOD_mpi_unweighted, 4);
 block!(mpifcmb5_, 4);
 block!(mpifcmb5, 4);
 block!(MPIFCMB5, 4);
+block!(fastbox_weights_empty, 4);
 block!(__mpi_f08_link_constants_MOD_mpi_weights_empty, 4);
 block!(mpifcmb9_, 4);
 block!(mpifcmb9, 4);
@@ -40,19 +44,21 @@ block!(MPIFCMBA, 4);
 #[inline(always)]
 pub fn is_at(sentinel: Sentinel, place: Place) -> bool {
     match sentinel {
-        Sentinel::Bottom => place == mpipriv1_.at(0) || place == MPIR_F08_MPI_BOTTOM.at(0),
-        Sentinel::InPlace => place == mpipriv1_.at(4) || place == MPIR_F08_MPI_IN_PLACE.at(0),
+        Sentinel::Bottom => place == mpipriv1_.at(0) || place == fastbox_bottom.at(0) || place == MPIR_F08_MPI_BOTTOM.at(0),
+        Sentinel::InPlace => place == mpipriv1_.at(4) || place == fastbox_in_place.at(0) || place == MPIR_F08_MPI_IN_PLACE.at(0),
         Sentinel::StatusIgnore => place == mpipriv1_.at(8) || place == MPIR_F08_MPI_STATUS_IGNORE_OBJ.at(0),
         Sentinel::StatusesIgnore => place == mpipriv2_.at(0) || place == MPIR_F08_MPI_STATUSES_IGNORE_OBJ.at(0),
         Sentinel::ErrcodesIgnore => place == mpipriv2_.at(20) || place == __mpi_f08_link_constants_MOD_mpi_errcodes_ignore.at(0),
-        Sentinel::Unweighted => place == mpifcmb5_.at(0) || place == __mpi_f08_link_constants_MOD_mpi_unweighted.at(0),
-        Sentinel::WeightsEmpty => place == mpifcmb9_.at(0) || place == __mpi_f08_link_constants_MOD_mpi_weights_empty.at(0),
+        Sentinel::Unweighted => place == mpifcmb5_.at(0) || place == fastbox_unweighted.at(0) || place == __mpi_f08_link_constants_MOD_mpi_unweighted.at(0),
+        Sentinel::WeightsEmpty => place == mpifcmb9_.at(0) || place == fastbox_weights_empty.at(0) || place == __mpi_f08_link_constants_MOD_mpi_weights_empty.at(0),
         Sentinel::BufferAutomatic => place == mpifcmba_.at(0) || place == __mpi_f08_link_constants_MOD_mpi_buffer_automatic.at(0),
     }
 }
 
 pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[
+    (c"fastbox_bottom", &[(0, Sentinel::Bottom)]),
     (c"MPIR_F08_MPI_BOTTOM", &[(0, Sentinel::Bottom)]),
+    (c"fastbox_in_place", &[(0, Sentinel::InPlace)]),
     (c"MPIR_F08_MPI_IN_PLACE", &[(0, Sentinel::InPlace)]),
     (c"MPIR_F08_MPI_STATUS_IGNORE_OBJ", &[(0, Sentinel::StatusIgnore)]),
     (c"mpipriv1_", &[(0, Sentinel::Bottom), (4, Sentinel::InPlace), (8, Sentinel::InPlace), (8, Sentinel::StatusIgnore), (16, Sentinel::StatusIgnore)]),
@@ -63,10 +69,12 @@ pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[
     (c"mpipriv2_", &[(0, Sentinel::StatusesIgnore), (20, Sentinel::ErrcodesIgnore), (40, Sentinel::ErrcodesIgnore)]),
     (c"mpipriv2", &[(0, Sentinel::StatusesIgnore), (20, Sentinel::ErrcodesIgnore), (40, Sentinel::ErrcodesIgnore)]),
     (c"MPIPRIV2", &[(0, Sentinel::StatusesIgnore), (20, Sentinel::ErrcodesIgnore), (40, Sentinel::ErrcodesIgnore)]),
+    (c"fastbox_unweighted", &[(0, Sentinel::Unweighted)]),
     (c"__mpi_f08_link_constants_MOD_mpi_unweighted", &[(0, Sentinel::Unweighted)]),
     (c"mpifcmb5_", &[(0, Sentinel::Unweighted)]),
     (c"mpifcmb5", &[(0, Sentinel::Unweighted)]),
     (c"MPIFCMB5", &[(0, Sentinel::Unweighted)]),
+    (c"fastbox_weights_empty", &[(0, Sentinel::WeightsEmpty)]),
     (c"__mpi_f08_link_constants_MOD_mpi_weights_empty", &[(0, Sentinel::WeightsEmpty)]),
     (c"mpifcmb9_", &[(0, Sentinel::WeightsEmpty)]),
     (c"mpifcmb9", &[(0, Sentinel::WeightsEmpty)]),

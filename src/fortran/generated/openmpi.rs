@@ -3,10 +3,12 @@
 
 use super::{Block, Members, Place, Sentinel};
 
+block!(fastbox_bottom, 4);
 block!(mpi_fortran_bottom_, 4);
 block!(mpi_fortran_bottom, 4);
 block!(MPI_FORTRAN_BOTTOM, 4);
 block!(mpi_fortran_bottom__, 4);
+block!(fastbox_in_place, 4);
 block!(mpi_fortran_in_place_, 4);
 block!(mpi_fortran_in_place, 4);
 block!(MPI_FORTRAN_IN_PLACE, 4);
@@ -32,10 +34,12 @@ block!(mpi_fortran_errcodes_ignore_, 4);
 block!(mpi_fortran_errcodes_ignore, 4);
 block!(MPI_FORTRAN_ERRCODES_IGNORE, 4);
 block!(mpi_fortran_errcodes_ignore__, 4);
+block!(fastbox_unweighted, 4);
 block!(mpi_fortran_unweighted_, 4);
 block!(mpi_fortran_unweighted, 4);
 block!(MPI_FORTRAN_UNWEIGHTED, 4);
 block!(mpi_fortran_unweighted__, 4);
+block!(fastbox_weights_empty, 4);
 block!(mpi_fortran_weights_empty_, 4);
 block!(mpi_fortran_weights_empty, 4);
 block!(MPI_FORTRAN_WEIGHTS_EMPTY, 4);
@@ -52,22 +56,24 @@ block!(mpi_fortran_argvs_null__, 1);
 #[inline(always)]
 pub fn is_at(sentinel: Sentinel, place: Place) -> bool {
     match sentinel {
-        Sentinel::Bottom => place == mpi_fortran_bottom_.at(0),
-        Sentinel::InPlace => place == mpi_fortran_in_place_.at(0),
+        Sentinel::Bottom => place == mpi_fortran_bottom_.at(0) || place == fastbox_bottom.at(0),
+        Sentinel::InPlace => place == mpi_fortran_in_place_.at(0) || place == fastbox_in_place.at(0),
         Sentinel::BufferAutomatic => place == mpi_fortran_buffer_automatic_.at(0),
         Sentinel::StatusIgnore => place == mpi_fortran_status_ignore_.at(0),
         Sentinel::StatusesIgnore => place == mpi_fortran_statuses_ignore_.at(0),
         Sentinel::ErrcodesIgnore => place == mpi_fortran_errcodes_ignore_.at(0),
-        Sentinel::Unweighted => place == mpi_fortran_unweighted_.at(0),
-        Sentinel::WeightsEmpty => place == mpi_fortran_weights_empty_.at(0),
+        Sentinel::Unweighted => place == mpi_fortran_unweighted_.at(0) || place == fastbox_unweighted.at(0),
+        Sentinel::WeightsEmpty => place == mpi_fortran_weights_empty_.at(0) || place == fastbox_weights_empty.at(0),
     }
 }
 
 pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[
+    (c"fastbox_bottom", &[(0, Sentinel::Bottom)]),
     (c"mpi_fortran_bottom_", &[(0, Sentinel::Bottom)]),
     (c"mpi_fortran_bottom", &[(0, Sentinel::Bottom)]),
     (c"MPI_FORTRAN_BOTTOM", &[(0, Sentinel::Bottom)]),
     (c"mpi_fortran_bottom__", &[(0, Sentinel::Bottom)]),
+    (c"fastbox_in_place", &[(0, Sentinel::InPlace)]),
     (c"mpi_fortran_in_place_", &[(0, Sentinel::InPlace)]),
     (c"mpi_fortran_in_place", &[(0, Sentinel::InPlace)]),
     (c"MPI_FORTRAN_IN_PLACE", &[(0, Sentinel::InPlace)]),
@@ -88,10 +94,12 @@ pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[
     (c"mpi_fortran_errcodes_ignore", &[(0, Sentinel::ErrcodesIgnore)]),
     (c"MPI_FORTRAN_ERRCODES_IGNORE", &[(0, Sentinel::ErrcodesIgnore)]),
     (c"mpi_fortran_errcodes_ignore__", &[(0, Sentinel::ErrcodesIgnore)]),
+    (c"fastbox_unweighted", &[(0, Sentinel::Unweighted)]),
     (c"mpi_fortran_unweighted_", &[(0, Sentinel::Unweighted)]),
     (c"mpi_fortran_unweighted", &[(0, Sentinel::Unweighted)]),
     (c"MPI_FORTRAN_UNWEIGHTED", &[(0, Sentinel::Unweighted)]),
     (c"mpi_fortran_unweighted__", &[(0, Sentinel::Unweighted)]),
+    (c"fastbox_weights_empty", &[(0, Sentinel::WeightsEmpty)]),
     (c"mpi_fortran_weights_empty_", &[(0, Sentinel::WeightsEmpty)]),
     (c"mpi_fortran_weights_empty", &[(0, Sentinel::WeightsEmpty)]),
     (c"MPI_FORTRAN_WEIGHTS_EMPTY", &[(0, Sentinel::WeightsEmpty)]),

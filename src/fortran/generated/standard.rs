@@ -3,11 +3,15 @@
 
 use super::{Block, Members, Place, Sentinel};
 
+block!(fastbox_bottom, 4);
+block!(fastbox_in_place, 4);
 pub fn f08_buffer_automatic() -> Place { mpisentinels_.at(8) }
 #[unsafe(no_mangle)] static MPI_F_STATUS_IGNORE: Place = mpisentinels_.at(12);
 #[unsafe(no_mangle)] static MPI_F08_STATUS_IGNORE: Place = mpisentinels_.at(12);
 #[unsafe(no_mangle)] static MPI_F_STATUSES_IGNORE: Place = mpisentinels_.at(44);
 #[unsafe(no_mangle)] static MPI_F08_STATUSES_IGNORE: Place = mpisentinels_.at(44);
+block!(fastbox_unweighted, 4);
+block!(fastbox_weights_empty, 4);
 block!(mpisentinels_, 88);
 block!(mpisentinels, 88);
 block!(MPISENTINELS, 88);
@@ -18,18 +22,22 @@ block!(MPIARGVS, 2);
 #[inline(always)]
 pub fn is_at(sentinel: Sentinel, place: Place) -> bool {
     match sentinel {
-        Sentinel::Bottom => place == mpisentinels_.at(0),
-        Sentinel::InPlace => place == mpisentinels_.at(4),
+        Sentinel::Bottom => place == mpisentinels_.at(0) || place == fastbox_bottom.at(0),
+        Sentinel::InPlace => place == mpisentinels_.at(4) || place == fastbox_in_place.at(0),
         Sentinel::BufferAutomatic => place == mpisentinels_.at(8),
         Sentinel::StatusIgnore => place == mpisentinels_.at(12),
         Sentinel::StatusesIgnore => place == mpisentinels_.at(44),
         Sentinel::ErrcodesIgnore => place == mpisentinels_.at(76),
-        Sentinel::Unweighted => place == mpisentinels_.at(80),
-        Sentinel::WeightsEmpty => place == mpisentinels_.at(84),
+        Sentinel::Unweighted => place == mpisentinels_.at(80) || place == fastbox_unweighted.at(0),
+        Sentinel::WeightsEmpty => place == mpisentinels_.at(84) || place == fastbox_weights_empty.at(0),
     }
 }
 
 pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[
+    (c"fastbox_bottom", &[(0, Sentinel::Bottom)]),
+    (c"fastbox_in_place", &[(0, Sentinel::InPlace)]),
+    (c"fastbox_unweighted", &[(0, Sentinel::Unweighted)]),
+    (c"fastbox_weights_empty", &[(0, Sentinel::WeightsEmpty)]),
     (c"mpisentinels_", &[(0, Sentinel::Bottom), (4, Sentinel::InPlace), (8, Sentinel::BufferAutomatic), (12, Sentinel::StatusIgnore), (44, Sentinel::StatusesIgnore), (76, Sentinel::ErrcodesIgnore), (80, Sentinel::Unweighted), (84, Sentinel::WeightsEmpty)]),
     (c"mpisentinels", &[(0, Sentinel::Bottom), (4, Sentinel::InPlace), (8, Sentinel::BufferAutomatic), (12, Sentinel::StatusIgnore), (44, Sentinel::StatusesIgnore), (76, Sentinel::ErrcodesIgnore), (80, Sentinel::Unweighted), (84, Sentinel::WeightsEmpty)]),
     (c"MPISENTINELS", &[(0, Sentinel::Bottom), (4, Sentinel::InPlace), (8, Sentinel::BufferAutomatic), (12, Sentinel::StatusIgnore), (44, Sentinel::StatusesIgnore), (76, Sentinel::ErrcodesIgnore), (80, Sentinel::Unweighted), (84, Sentinel::WeightsEmpty)]),

@@ -55,7 +55,7 @@ fn shared(table: &Constants, abi: Abi, address_kind: &str) -> Vec<String> {
 }
 
 /// The handles, sentinels, abilities and predefined callbacks of one interface.
-fn particular(table: &Constants, abi: Abi, interface: Interface) -> Vec<String> {
+fn particular(table: &Constants, abi: Abi, interface: Interface, in_module: bool) -> Vec<String> {
     let f08 = interface == Interface::F08;
     let handle = |(class, name, value)| match interface {
         Interface::Classic => parameter("INTEGER", name, value),
@@ -65,7 +65,7 @@ fn particular(table: &Constants, abi: Abi, interface: Interface) -> Vec<String> 
     for ability in ["MPI_SUBARRAYS_SUPPORTED", "MPI_ASYNC_PROTECTS_NONBLOCKING"] {
         lines.extend(parameter("LOGICAL", ability, if f08 { ".TRUE." } else { ".FALSE." }));
     }
-    lines.extend(sentinels::declarations(abi, interface));
+    lines.extend(sentinels::declarations(abi, interface, in_module));
     if !f08 {
         for class in
             ATTRIBUTE_CLASSES.map(|class| format!("{}_", class.to_uppercase())).iter().chain([&String::new()])
@@ -83,7 +83,7 @@ fn indented(lines: &[String], indent: usize) -> String {
 
 pub fn mpif_h(table: &Constants, abi: Abi) -> String {
     let mut lines = shared(table, abi, "8");
-    lines.extend(particular(table, abi, Interface::Classic));
+    lines.extend(particular(table, abi, Interface::Classic, false));
     let address = "INTEGER(KIND=MPI_ADDRESS_KIND)";
     // Not DOUBLE PRECISION, which -fdefault-real-8 widens.
     let seconds = "REAL(KIND=8)";
@@ -126,7 +126,15 @@ pub fn modules(table: &Constants, abi: Abi) -> String {
     let module = |name: &str, uses: &str, body: String| {
         format!("\nmodule {name}\n{uses}  implicit none\n{body}end module\n")
     };
-    let uses_types = "  use mpi_f08_types\n";
+    let constants = |name, interface| {
+        let variables =
+            if sentinels::uses_module_variables(abi, interface) { "  use fastbox_sentinels\n" } else { "" };
+        module(
+            name,
+            &format!("  use mpi_f08_types\n{variables}"),
+            indented(&particular(table, abi, interface, true), 2),
+        )
+    };
     [
         format!(
             "! {NOTICE}\n! The constants and types of one ABI. Compile this before mpi.F90 and mpi_f08.F90.\n"
@@ -137,8 +145,9 @@ pub fn modules(table: &Constants, abi: Abi) -> String {
             format!("  private :: c_int, c_intptr_t\n{}\n", indented(&shared(table, abi, "c_intptr_t"), 2))
                 + &types(table, abi),
         ),
-        module("fastbox_mpi_constants", uses_types, indented(&particular(table, abi, Interface::Classic), 2)),
-        module("fastbox_f08_constants", uses_types, indented(&particular(table, abi, Interface::F08), 2)),
+        module("fastbox_sentinels", "", indented(&sentinels::module_variables(), 2)),
+        constants("fastbox_mpi_constants", Interface::Classic),
+        constants("fastbox_f08_constants", Interface::F08),
     ]
     .concat()
 }

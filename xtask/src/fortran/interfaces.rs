@@ -145,11 +145,11 @@ fn fortran_only(interface: Interface) -> String {
         private += &guarded(format!("  private :: {name}\n"));
     }
     let buffer = [choice("buf", interface, ", asynchronous")];
-    let sync = match interface {
-        Interface::Classic => block("", &procedure("MPI_F_sync_reg", &buffer, None)),
-        Interface::F08 => block("MPI_F_sync_reg", &procedure("MPI_F_sync_reg_f08ts", &buffer, None)),
-    };
-    block("MPI_Sizeof", &specifics) + &private + &sync
+    let sync = ["MPI_F_sync_reg", "PMPI_F_sync_reg"].map(|name| match interface {
+        Interface::Classic => block("", &procedure(name, &buffer, None)),
+        Interface::F08 => block(name, &procedure(&format!("{name}_f08ts"), &buffer, None)),
+    });
+    block("MPI_Sizeof", &specifics) + &private + &sync.concat()
 }
 
 fn module(name: &str, constants: &str, body: &str) -> String {

@@ -145,6 +145,7 @@ fn procedures(names: &mut Names, table: &Constants, abi: Abi) {
     }
     names.with_profiling("MPI_F_sync_reg", [DO_NOTHING; 2], abi);
     names.underscored("MPI_F_sync_reg_f08ts", DO_NOTHING);
+    names.underscored("PMPI_F_sync_reg_f08ts", DO_NOTHING);
     for (kind, _) in SIZEOF_TYPES {
         names.mangled(&sizeof(kind), "fastbox_sizeof");
     }

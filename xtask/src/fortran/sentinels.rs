@@ -51,9 +51,33 @@ fn f08_variable(abi: Abi, sentinel: &str) -> Option<String> {
     })
 }
 
-/// Statements that declare the sentinels, each short enough for fixed form outside `mpi_f08`.
-pub fn declarations(abi: Abi, interface: Interface) -> Vec<String> {
+/// The variable that our modules have in place of the common block's member. Only the library defines it, so
+/// no way of linking can hide it. The others stay in their blocks, since programs can see their addresses.
+fn module_variable(sentinel: &str) -> Option<String> {
+    let has_one = ["BOTTOM", "IN_PLACE", "UNWEIGHTED", "WEIGHTS_EMPTY"].contains(&sentinel);
+    has_one.then(|| format!("fastbox_{}", sentinel.to_lowercase()))
+}
+
+/// Statements that declare those variables, for a module that both interfaces use.
+pub fn module_variables() -> Vec<String> {
+    let declare = |(name, kind, dimensions)| {
+        Some(format!("{kind}, BIND(C, NAME=\"{}\") :: MPI_{name}{dimensions}", module_variable(name)?))
+    };
+    SENTINELS.into_iter().filter_map(declare).collect()
+}
+
+/// Whether an interface's module uses `module_variables`.
+pub fn uses_module_variables(abi: Abi, interface: Interface) -> bool {
+    abi != Abi::Mpich || interface == Interface::Classic
+}
+
+/// Statements that declare the sentinels, each short enough for fixed form outside the modules.
+pub fn declarations(abi: Abi, interface: Interface, in_module: bool) -> Vec<String> {
     let f08 = interface == Interface::F08;
+    // A member that a variable replaces still keeps its room in the block.
+    let is_replaced =
+        |name| in_module && uses_module_variables(abi, interface) && module_variable(name).is_some();
+    let member = |name| format!("{}_{name}", if is_replaced(name) { "UNUSED" } else { "MPI" });
     let mut lines = Vec::new();
     for (name, kind, dimensions) in SENTINELS {
         let variable = f08_variable(abi, name).filter(|_| f08);
@@ -62,12 +86,13 @@ pub fn declarations(abi: Abi, interface: Interface) -> Vec<String> {
             ("STATUSES_IGNORE", _) if f08 => ("TYPE(MPI_Status)", "(1)"),
             _ => (kind, dimensions),
         };
-        lines.push(format!("{kind} MPI_{name}{dimensions}"));
+        lines.push(format!("{kind} {}{dimensions}", member(name)));
+        lines.extend(is_replaced(name).then(|| format!("PRIVATE {}", member(name))));
         lines.extend(variable.map(|variable| format!("BIND(C, NAME=\"{variable}\") MPI_{name}")));
     }
     if !f08 || abi != Abi::Mpich {
         for (block, members) in blocks(abi) {
-            lines.extend(members.iter().map(|member| format!("COMMON /{block}/ MPI_{member}")));
+            lines.extend(members.into_iter().map(|name| format!("COMMON /{block}/ {}", member(name))));
             lines.push(format!("SAVE /{block}/"));
         }
     }
@@ -114,7 +139,7 @@ pub fn module(table: &Constants, abi: Abi) -> String {
                 listed += &at(2 * offset);
             }
             let mut places = vec![format!("{block}_.at({offset})")];
-            if let Some(variable) = variable {
+            for variable in module_variable(member).into_iter().chain(variable) {
                 data += &export(&variable, bytes(member), &at(0));
                 places.push(format!("{variable}.at(0)"));
             }
