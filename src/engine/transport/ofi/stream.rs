@@ -198,6 +198,22 @@ mod tests {
     }
 
     #[test]
+    fn the_window_keeps_its_size_as_costs_wrap() {
+        let first = u32::MAX - WINDOW - WINDOW / 2;
+        let mut sender = Stream { cost_sent: first, cost_confirmed: first, ..Stream::default() };
+        let mut receiver = Stream { consumed: first, told_consumed: first, ..Stream::default() };
+        for _ in 0..3 {
+            for _ in 0..WINDOW / RECORD_COST {
+                assert!(sender.has_room());
+                receiver.receive(send(&mut sender, 0, Some(0)), Box::default());
+                receiver.consume();
+            }
+            assert!(!sender.has_room());
+            tell(&mut receiver, 0, &mut sender);
+        }
+    }
+
+    #[test]
     fn a_rank_may_leave_only_once_all_it_sent_has_arrived() {
         let (mut leaver, mut stayer) = (Stream::default(), Stream::default());
         let delayed = send(&mut leaver, 0, Some(7));

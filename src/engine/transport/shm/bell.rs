@@ -147,3 +147,20 @@ impl Bell {
         (state & (RUNG | SLEEPING) == SLEEPING).then_some(Nap(state))
     }
 }
+
+#[cfg(not(loom))]
+#[test]
+fn naps_stay_apart_as_the_epoch_wraps() {
+    let bell = Bell { state: AtomicU32::new(0u32.wrapping_sub(2 * NEXT_EPOCH)), ..Bell::default() };
+    let mut naps = Vec::new();
+    for ringer in 0..4 {
+        let nap = bell.begin_nap().unwrap();
+        assert!(bell.nap() == Some(nap) && !naps.contains(&nap));
+        naps.push(nap);
+        bell.ring(ringer);
+        assert!(bell.is_rung() && bell.nap().is_none());
+        let mut rang = Vec::new();
+        bell.answer(4, |ringer| rang.push(ringer));
+        assert!(rang == [ringer] && !bell.is_rung());
+    }
+}

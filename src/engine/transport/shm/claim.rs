@@ -42,3 +42,13 @@ impl Claims {
         &self.0[claim.0.get() as usize & (WORDS - 1)]
     }
 }
+
+#[cfg(not(loom))]
+#[test]
+fn a_claim_is_taken_once_as_serial_numbers_wrap() {
+    let claims = Claims::default();
+    let open = Vec::from_iter([u32::MAX - 1, u32::MAX, 0, 1].into_iter().filter_map(|it| claims.open(it)));
+    assert_eq!(open.len(), 3, "zero marks a free word");
+    assert!(claims.open(1).is_none(), "a claim that has lasted a whole lap keeps its number");
+    assert!(open.into_iter().all(|claim| claims.take(claim) && !claims.take(claim)));
+}

@@ -168,3 +168,24 @@ impl<'a> Receiver<'a> {
         self.fastbox.consumed.store(self.received, Release);
     }
 }
+
+#[cfg(not(loom))]
+#[test]
+fn records_keep_their_order_as_stamps_and_counts_wrap() {
+    const SLOTS: u32 = 4;
+    for start in [u32::from(u16::MAX) - 5, (1 << 31) - 6, u32::MAX - 5] {
+        let (slots, consumed) = (<[Slot; SLOTS as usize]>::default(), AtomicU32::new(start - SLOTS));
+        let fastbox = Fastbox { slots: &slots, consumed: &consumed };
+        let mut sender = Sender { fastbox, sent: start - SLOTS, known_consumed: start - SLOTS };
+        let mut receiver = Receiver { fastbox, received: start - SLOTS };
+        for lap in 0..5 {
+            (0..SLOTS).for_each(|n| assert!(sender.push(Header([lap, n, 0, 0, 0]), 0, |_| {})));
+            assert!(!sender.has_room());
+            for n in 0..SLOTS {
+                assert_eq!(receiver.peek().unwrap().0.0, [lap, n, 0, 0, 0]);
+                receiver.consume();
+            }
+            assert!(receiver.peek().is_none());
+        }
+    }
+}

@@ -189,7 +189,7 @@ impl Endpoint {
             return Some(Some((Parcel { offset, is_shuttle: true }, len.min(SHUTTLE_BYTES))));
         }
         if link.loans.bytes() >= WINDOW_BYTES {
-            self.pool.reclaim(&mut link.loans, link.sender.consumed());
+            self.pool.reclaim(&mut link.loans, link.sender.consumed(), link.sender.sent());
             if link.loans.bytes() >= WINDOW_BYTES {
                 return None;
             }
@@ -212,7 +212,7 @@ impl Endpoint {
         let ask_all = self.attempts_before_search == 0;
         let asked = if ask_all { 0..self.links.len() } else { seat..seat + 1 };
         for link in self.links[asked].iter_mut().filter(|link| link.loans.bytes() > 0) {
-            self.pool.reclaim(&mut link.loans, link.sender.consumed());
+            self.pool.reclaim(&mut link.loans, link.sender.consumed(), link.sender.sent());
         }
         let holds_nothing = self.links[seat].loans.bytes() == 0;
         let roomy = self.pool.take_roomy(len);

@@ -106,14 +106,31 @@ impl Pool {
         self.free[class].pop_front().map(|offset| Block { offset, class: class as u32 })
     }
 
-    /// Takes back the blocks of the first `consumed` records.
-    pub fn reclaim(&mut self, loans: &mut Loans, consumed: u32) {
+    /// Takes back the blocks of all records but those after `consumed`, up to `sent`. Numbers wrap around, and
+    /// a loan may be of any age: at worst it passes for one of those few until they too are consumed.
+    pub fn reclaim(&mut self, loans: &mut Loans, consumed: u32, sent: u32) {
         while let Some(&(record, block)) = loans.blocks.front()
-            && consumed.wrapping_sub(record) as i32 >= 0
+            && sent.wrapping_sub(record) >= sent.wrapping_sub(consumed)
         {
             loans.blocks.pop_front();
             loans.bytes -= block.capacity();
             self.free[block.class as usize].push_back(block.offset);
+        }
+    }
+}
+
+#[test]
+fn a_block_comes_back_once_consumed_however_many_records_have_passed() {
+    for record in [1, (1 << 31) - 1, u32::MAX - 1, u32::MAX, 0] {
+        for passed in [0, 1, (1 << 31) - 1, 1 << 31, (1 << 31) + 1, u32::MAX - 3, u32::MAX] {
+            let (mut pool, mut loans) = (Pool::new(), Loans::default());
+            loans.add(record, pool.take_largest().unwrap());
+            pool.reclaim(&mut loans, record.wrapping_sub(1), record.wrapping_add(2));
+            assert_eq!(loans.bytes(), LONGEST_BLOCK, "its record is unread");
+
+            let consumed = record.wrapping_add(passed);
+            pool.reclaim(&mut loans, consumed, consumed);
+            assert_eq!(loans.bytes(), 0, "record {record}, and {passed} more");
         }
     }
 }
