@@ -29,10 +29,10 @@ test: test-rust test-loom test-programs test-coverage test-launcher test-abi
 test-install: compilers
 	$(MAKE) install PREFIX="$(TEST_PREFIX)" PROFILE=quick
 
-# The C layer and the generator are tested through the programs.
+# The generator, and nearly all of the C layer, are tested through the programs.
 test-rust: compilers
 	@scripts/install-packages libfabric-dev
-	$(CARGO) test --profile quick -p fastbox-engine -p fastbox-launcher
+	$(CARGO) test --profile quick -p fastbox-engine -p fastbox-launcher -p fastbox-mpi
 
 # RUSTFLAGS differ, so a folder of its own saves rebuilding everything else afterwards.
 test-loom: compilers

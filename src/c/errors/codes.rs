@@ -16,6 +16,8 @@ pub struct Codes {
 struct Added {
     class: i32,
     text: Option<Vec<u8>>,
+    /// How many codes a class has.
+    codes: usize,
 }
 
 /// The name in `mpi.h` of a predefined code.
@@ -74,7 +76,11 @@ impl Codes {
     /// Adds a code of `class`, or a new class.
     pub(super) fn add(&self, class: Option<i32>) -> i32 {
         let code = self.last_used() + 1;
-        self.added.borrow_mut().insert(code, Added { class: class.unwrap_or(code), text: None });
+        let mut added = self.added.borrow_mut();
+        if let Some(class) = class.and_then(|class| added.get_mut(&class)) {
+            class.codes += 1;
+        }
+        added.insert(code, Added { class: class.unwrap_or(code), text: None, codes: 0 });
         code
     }
 
@@ -100,9 +106,10 @@ impl Codes {
         );
         ensure!(!has_text, Arg, "{name} is {code}, which still has a string");
         let mut added = self.added.borrow_mut();
-        let has_codes = added.iter().any(|(&other, added)| added.class == number && other != number);
-        ensure!(!has_codes, Arg, "{name} is {code}, which still has codes");
-        added.remove(&number);
+        ensure!(added[&number].codes == 0, Arg, "{name} is {code}, which still has codes");
+        if let Some(class) = added.remove(&number).and_then(|removed| added.get_mut(&removed.class)) {
+            class.codes -= 1;
+        }
         Ok(())
     }
 }

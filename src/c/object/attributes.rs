@@ -3,6 +3,7 @@
 //! Callbacks may set and delete attributes of the same object, so each step looks at the list afresh.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use super::keyval::predefined_key;
 use crate::abi::Kind;
@@ -58,15 +59,25 @@ impl Stored {
 }
 
 #[derive(Default)]
-pub struct Attributes {
+struct Cached {
+    /// By key, each with its place in `order`.
+    values: BTreeMap<i32, (u64, Stored)>,
     /// In the order of their setting.
-    cached: RefCell<Vec<(Rc<Keyval>, Stored)>>,
+    order: BTreeMap<u64, Rc<Keyval>>,
+}
+
+#[derive(Default)]
+pub struct Attributes {
+    cached: RefCell<Cached>,
     predefined: RefCell<Vec<(i32, Stored)>>,
 }
 
 impl Attributes {
     pub const fn new() -> Self {
-        Self { cached: RefCell::new(Vec::new()), predefined: RefCell::new(Vec::new()) }
+        Self {
+            cached: RefCell::new(Cached { values: BTreeMap::new(), order: BTreeMap::new() }),
+            predefined: RefCell::new(Vec::new()),
+        }
     }
 
     /// Sets a predefined attribute, such as `abi::MPI_WIN_SIZE`.
@@ -82,11 +93,23 @@ impl Attributes {
     }
 
     fn find(&self, key: i32) -> Option<Stored> {
-        self.cached.borrow().iter().find(|(keyval, _)| keyval.key == key).map(|(_, stored)| stored.clone())
+        self.cached.borrow().values.get(&key).map(|(_, stored)| stored.clone())
     }
 
     fn put(&self, keyval: Rc<Keyval>, value: Value) {
-        self.cached.borrow_mut().push((keyval, Stored::new(value)));
+        let Cached { values, order } = &mut *self.cached.borrow_mut();
+        let place = order.last_key_value().map_or(0, |(last, _)| last + 1);
+        values.insert(keyval.key, (place, Stored::new(value)));
+        order.insert(place, keyval);
+    }
+
+    /// Does nothing if the key has another value by now.
+    fn remove(&self, key: i32, stored: &Stored) {
+        let Cached { values, order } = &mut *self.cached.borrow_mut();
+        if let Some((place, _)) = values.get(&key).filter(|(_, known)| Rc::ptr_eq(&known.0, &stored.0)) {
+            order.remove(place);
+            values.remove(&key);
+        }
     }
 
     /// The attribute stays if its callback fails. Another thread may set a new value while the callback runs.
@@ -95,13 +118,13 @@ impl Attributes {
             if !stored.0.is_leaving.replace(true) {
                 keyval.delete(mpi, object, &stored).inspect_err(|_| stored.0.is_leaving.set(false))?;
             }
-            self.cached.borrow_mut().retain(|(_, other)| !Rc::ptr_eq(&other.0, &stored.0));
+            self.remove(keyval.key, &stored);
         }
         Ok(())
     }
 
     fn last(&self) -> Option<Rc<Keyval>> {
-        self.cached.borrow().last().map(|(keyval, _)| Rc::clone(keyval))
+        self.cached.borrow().order.values().next_back().cloned()
     }
 }
 
@@ -133,8 +156,7 @@ pub trait HasAttributes: Shared {
 
     /// Runs the copy callbacks for a duplicate. If one fails, the caller deletes what was copied.
     fn copy_attributes(&self, mpi: &Mpi, duplicate: &Attributes) -> Result {
-        let keyvals: Vec<_> =
-            self.attributes().cached.borrow().iter().map(|(keyval, _)| Rc::clone(keyval)).collect();
+        let keyvals: Vec<_> = self.attributes().cached.borrow().order.values().cloned().collect();
         for keyval in keyvals {
             let Some(stored) = self.attributes().find(keyval.key) else { continue };
             if let Some(value) = keyval.copy(mpi, self.identity().id(), &stored)? {

@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 use std::os::unix::ffi::OsStringExt;
 
+use super::entries::Entries;
 use crate::c::prelude::*;
 
 #[derive(Default)]
 pub struct Info {
     pub identity: Identity,
-    entries: RefCell<Vec<(Vec<u8>, Vec<u8>)>>,
+    entries: RefCell<Entries>,
 }
 
 impl Info {
@@ -40,7 +41,7 @@ impl Info {
     }
 
     pub fn bytes(&self, key: impl AsRef<[u8]>) -> Option<Vec<u8>> {
-        self.entries.borrow().iter().find(|(known, _)| known == key.as_ref()).map(|(_, value)| value.clone())
+        self.entries.borrow().get(key.as_ref()).cloned()
     }
 
     /// A hint's value, without the spaces around it.
@@ -54,17 +55,12 @@ impl Info {
     }
 
     pub fn set(&self, key: impl AsRef<[u8]>, value: impl Into<Vec<u8>>) {
-        let (key, mut entries) = (key.as_ref(), self.entries.borrow_mut());
-        match entries.iter_mut().find(|(known, _)| known == key) {
-            Some(entry) => entry.1 = value.into(),
-            None => entries.push((key.into(), value.into())),
-        }
+        self.entries.borrow_mut().set(key.as_ref(), value.into());
     }
 
     /// Whether the key was there.
     pub fn remove(&self, key: &[u8]) -> bool {
-        let mut entries = self.entries.borrow_mut();
-        entries.iter().position(|(known, _)| known == key).map(|index| entries.remove(index)).is_some()
+        self.entries.borrow_mut().remove(key)
     }
 
     pub fn key_count(&self) -> usize {
@@ -72,13 +68,13 @@ impl Info {
     }
 
     pub fn key(&self, index: usize) -> Option<Vec<u8>> {
-        self.entries.borrow().get(index).map(|(key, _)| key.clone())
+        self.entries.borrow_mut().nth_key(index).map(Vec::from)
     }
 
     /// Sets every key that `other` has.
     pub fn merge(&self, other: &Self) {
         let entries = other.entries.borrow().clone();
-        entries.into_iter().for_each(|(key, value)| self.set(key, value));
+        entries.iter().for_each(|(key, value)| self.set(key, value));
     }
 
     /// A copy that has no handle yet.

@@ -18,6 +18,8 @@ pub struct Keyvals {
     /// A freed key stays usable while attributes hold it, and the program's own reference is gone.
     known: RefCell<BTreeMap<i32, Registration>>,
     next: Cell<i32>,
+    /// Keys that nothing holds are forgotten when `known` has grown to this.
+    sweep_at: Cell<usize>,
     /// The predefined attributes, which every communicator has.
     pub environment: Attributes,
 }
@@ -47,11 +49,16 @@ pub(super) fn predefined_key(key: i32) -> Option<(&'static str, i32)> {
     abi::KEYVALS.iter().find(|&&(_, c, fortran)| key == c || key == fortran).map(|&(name, c, _)| (name, c))
 }
 
+fn unused_key<T>(next: i32, known: &BTreeMap<i32, T>) -> Option<i32> {
+    (next..LAST_KEY).chain(FIRST_KEY..next).find(|key| !known.contains_key(key))
+}
+
 impl Keyvals {
     pub(in crate::c) const fn new() -> Self {
         Self {
             known: RefCell::new(BTreeMap::new()),
             next: Cell::new(FIRST_KEY),
+            sweep_at: Cell::new(0),
             environment: Attributes::new(),
         }
     }
@@ -65,9 +72,11 @@ impl Keyvals {
         out: Out<Int>,
     ) -> Result {
         let mut known = self.known.borrow_mut();
-        known.retain(|_, registration| registration.keyval.strong_count() > 0);
-        let unused =
-            (self.next.get()..LAST_KEY).chain(FIRST_KEY..LAST_KEY).find(|key| !known.contains_key(key));
+        if known.len() >= self.sweep_at.get() {
+            known.retain(|_, registration| registration.keyval.strong_count() > 0);
+            self.sweep_at.set(2 * known.len());
+        }
+        let unused = unused_key(self.next.get(), &known);
         let key = unused.ok_or_else(|| failure!(NoMem, "every attribute key is in use"))?;
         self.next.set(key + 1);
         let keyval =
@@ -201,4 +210,11 @@ fn outcome(code: i32, role: &str) -> Result {
         abi::MPI_SUCCESS => Ok(()),
         _ => Err(Failure::with_code(code, &format!("an attribute's {role} callback"))),
     }
+}
+
+#[test]
+fn keys_wrap_around_past_those_in_use() {
+    let known = BTreeMap::from([(LAST_KEY - 1, ()), (FIRST_KEY, ())]);
+    let found = [LAST_KEY - 2, LAST_KEY - 1, LAST_KEY].map(|next| unused_key(next, &known));
+    assert_eq!(found, [LAST_KEY - 2, FIRST_KEY + 1, FIRST_KEY + 1].map(Some));
 }

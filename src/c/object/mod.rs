@@ -3,6 +3,7 @@
 mod attributes;
 mod comm;
 mod datatype;
+mod entries;
 mod errhandler;
 mod file;
 mod group;
