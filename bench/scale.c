@@ -110,6 +110,30 @@ static double census(int rounds)
     return total;
 }
 
+/* Nanoseconds of MPI_Finalize for each of `count` freed transfers, datatypes, communicators and attributes. */
+static double leftovers(int count)
+{
+    int *data = allocate(count, sizeof *data), key;
+    for (int i = 0; i < count; i++) {
+        MPI_Request request;
+        MPI_Datatype type;
+        MPI_Comm comm;
+        MPI_Type_contiguous(1, MPI_INT, &type);
+        MPI_Comm_dup(MPI_COMM_SELF, &comm);
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+        if (world_rank == 0)
+            MPI_Issend(data + i, 1, MPI_INT, 1, 0, WORLD, &request);
+        else
+            MPI_Irecv(data + i, 1, MPI_INT, 0, 0, WORLD, &request);
+        MPI_Request_free(&request);
+    }
+    MPI_Barrier(WORLD);
+    double began = cpu_seconds();
+    MPI_Finalize();
+    return (cpu_seconds() - began) / count * 1e9;
+}
+
 static double private_memory(UNUSED int nothing) { return memory("RssAnon"); }
 
 int main(int argc, char **argv)
@@ -118,8 +142,9 @@ int main(int argc, char **argv)
         const char *name;
         double (*measure)(int);
     } figures[] = {{"matching", matching}, {"unexpected", unexpected}, {"producer", producer},
-                   {"alltoall", alltoall}, {"census", census},         {"private", private_memory}};
-    int figure = 0;
+                   {"alltoall", alltoall}, {"census", census},         {"private", private_memory},
+                   {"leftovers", leftovers}};
+    int figure = 0, finalized;
     CHECK(argc == 3);
     while (strcmp(argv[1], figures[figure].name) != 0)
         CHECK(++figure < LENGTH(figures));
@@ -127,5 +152,6 @@ int main(int argc, char **argv)
     double value = figures[figure].measure(atoi(argv[2]));
     if (world_rank == 1)
         printf("%.2f\n", value);
-    return MPI_Finalize();
+    MPI_Finalized(&finalized);
+    return finalized ? 0 : MPI_Finalize();
 }

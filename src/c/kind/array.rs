@@ -89,6 +89,10 @@ impl<E: Element> Places<E> {
         self.len
     }
 
+    pub fn address(&self) -> Address {
+        self.array.address
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }

@@ -64,7 +64,10 @@ impl BufferSlot {
 
 impl Outgoing {
     pub(super) fn buffer(&self, mpi: &Mpi, comm: &CommObject) -> Result {
-        let Some(peer) = self.peer else { return Ok(()) };
+        let Some(peer) = self.peer else {
+            self.engine.keep_up();
+            return Ok(());
+        };
         let of_session = || comm.session.as_ref()?.send_buffer.buffer();
         let buffer = comm.send_buffer.buffer().or_else(of_session).or_else(|| mpi.send_buffer.buffer());
         let buffer =

@@ -87,7 +87,7 @@ impl Incoming {
 
     #[inline(never)]
     fn wait(self, comm: &CommObject) -> Status {
-        let Some(pattern) = self.pattern else { return Status::FROM_NO_PROCESS };
+        let Some(pattern) = self.pattern else { return self.engine.no_transfer().wait() };
         let sender =
             (pattern.source != Envelope::ANY).then(|| comm.comm.peers.process(pattern.source as usize));
         self.engine.receive_now(|| self.room.clone(), pattern, sender)

@@ -71,6 +71,7 @@ pub fn MPI_Precv_init(
 
 fn mark_ready(mpi: &Mpi, request: Handle<Request>, partitions: impl IntoIterator<Item = i32>) -> Result {
     let persistent = request.persistent(mpi)?;
+    mpi.engine().keep_up();
     let marked = match &persistent.partitions {
         Some(Partitions::Send(_)) if persistent.state() == State::Inactive => {
             Err(failure!(Request, "request has not been started"))
@@ -107,6 +108,7 @@ pub fn MPI_Pready_list(
 
 pub fn MPI_Parrived(mpi: &Mpi, request: Handle<Request>, partition: Int, flag: Out<bool>) -> Result {
     flag.set(true);
+    mpi.engine().keep_up();
     if request.is_null() {
         return Ok(());
     }

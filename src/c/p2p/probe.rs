@@ -1,14 +1,22 @@
 //! Probes, matched probes, and the receives of matched messages.
 
-use fastbox_engine::p2p::{self, Status};
-use fastbox_engine::progress::Flight;
+use fastbox_engine::p2p::{self, Envelope, Status};
+use fastbox_engine::progress::{Engine, Flight};
 
 use crate::c::prelude::*;
 
+/// No pattern stands for `MPI_PROC_NULL`, whose message is always there.
+fn probe(engine: &Engine, pattern: Option<Envelope>) -> Option<Status> {
+    pattern.map_or(Some(Status::FROM_NO_PROCESS), |pattern| engine.probe(&pattern))
+}
+
+fn take_message(engine: &Engine, pattern: Option<Envelope>) -> Option<Option<p2p::Message>> {
+    pattern.map_or(Some(None), |pattern| engine.take_message(&pattern).map(Some))
+}
+
 pub fn MPI_Probe(mpi: &Mpi, source: Rank, tag: Tag, comm: &CommObject, status: OutStatus) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
-    status
-        .report(pattern.map_or(Status::FROM_NO_PROCESS, |pattern| engine.wait_for(|| engine.probe(&pattern))))
+    status.report(engine.wait_for(|| probe(engine, pattern)))
 }
 
 pub fn MPI_Iprobe(
@@ -19,11 +27,8 @@ pub fn MPI_Iprobe(
     flag: Out<bool>,
     status: OutStatus,
 ) -> Result {
-    let engine = mpi.engine();
-    let found = match comm.pattern(source, tag)? {
-        Some(pattern) => engine.poll_for(|| engine.probe(&pattern)),
-        None => Some(Status::FROM_NO_PROCESS),
-    };
+    let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
+    let found = engine.poll_for(|| probe(engine, pattern));
     flag.set(found.is_some());
     found.map_or(Ok(()), |found| status.report(found))
 }
@@ -53,8 +58,8 @@ pub fn MPI_Mprobe(
     message: Out<Message>,
     status: OutStatus,
 ) -> Result {
-    let engine = mpi.engine();
-    let found = comm.pattern(source, tag)?.map(|pattern| engine.wait_for(|| engine.take_message(&pattern)));
+    let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
+    let found = engine.wait_for(|| take_message(engine, pattern));
     hand_over(mpi, found, comm, message, status)
 }
 
@@ -67,11 +72,8 @@ pub fn MPI_Improbe(
     message: Out<Message>,
     status: OutStatus,
 ) -> Result {
-    let engine = mpi.engine();
-    let found = match comm.pattern(source, tag)? {
-        Some(pattern) => engine.poll_for(|| engine.take_message(&pattern)).map(Some),
-        None => Some(None),
-    };
+    let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
+    let found = engine.poll_for(|| take_message(engine, pattern));
     flag.set(found.is_some());
     message.set(Id::NULL);
     found.map_or(Ok(()), |found| hand_over(mpi, found, comm, message, status))

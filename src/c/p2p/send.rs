@@ -29,7 +29,9 @@ pub fn MPI_Send(
     comm: &CommObject,
 ) -> Result {
     if let Some(quick) = Quick::of(mpi, buf, count, datatype, dest, tag, comm) {
-        if !quick.send() {
+        if quick.send() {
+            comm.comm.engine().keep_up();
+        } else {
             quick.start().wait();
         }
         return Ok(());

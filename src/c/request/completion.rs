@@ -2,6 +2,7 @@
 
 use fastbox_engine::p2p::Status;
 
+use super::search::{LONG, leave_bookmark, outward, take_bookmark};
 use crate::c::prelude::*;
 
 /// The three families of calls differ only in this.
@@ -17,6 +18,20 @@ impl Manner {
     #[inline(always)]
     fn look<T>(self, mpi: &Mpi, look: impl FnMut() -> Option<T>) -> Option<T> {
         if self == Self::Wait { Some(mpi.engine().wait_for(look)) } else { mpi.engine().poll_for(look) }
+    }
+
+    /// As [`Self::look`], for a search that may pass all of `requests`.
+    #[inline(always)]
+    fn search<T>(
+        self,
+        mpi: &Mpi,
+        requests: &Places<Request>,
+        search: impl FnMut() -> Option<T>,
+    ) -> Option<T> {
+        match requests.len() {
+            ..LONG => self.look(mpi, search),
+            len => self.look(mpi, mpi.engine().sparingly(len, search)),
+        }
     }
 
     /// Reports a request that is not pending, and unless peeking, retires it.
@@ -104,9 +119,23 @@ impl Manner {
     }
 
     fn all(self, mpi: &Mpi, requests: Places<Request>, flag: Out<bool>, statuses: OutStatuses) -> Result {
-        let none_pending = || requests.iter().all(|request| state(mpi, request.get()) != State::Pending);
-        flag.set(self.look(mpi, || none_pending().then_some(())).is_some());
-        if flag.get() { self.conclude_each(mpi, &requests, 0..requests.len(), statuses) } else { Ok(()) }
+        let bookmark = resume(mpi, &requests)?;
+        let mut position = bookmark.unwrap_or(0);
+        let none_pending = || {
+            let is_pending = |&index: &usize| state(mpi, requests.at(index).get()) == State::Pending;
+            let pending = outward(position, requests.len()).find(is_pending);
+            position = pending.unwrap_or(position);
+            pending.is_none().then_some(())
+        };
+        flag.set(self.look(mpi, none_pending).is_some());
+        if !flag.get() {
+            leave_bookmark(&requests, position);
+            return Ok(());
+        }
+        if bookmark.is_some() {
+            check_all(mpi, &requests)?;
+        }
+        self.conclude_each(mpi, &requests, 0..requests.len(), statuses)
     }
 
     fn any(
@@ -117,7 +146,27 @@ impl Manner {
         flag: Option<Out<bool>>,
         status: OutStatus,
     ) -> Result {
-        let found = self.look(mpi, || first_complete(mpi, &requests));
+        let bookmark = resume(mpi, &requests)?;
+        let (position, mut checked) = (bookmark.unwrap_or(0), bookmark.is_none());
+        let search = || {
+            let found = first_complete(mpi, &requests, outward(position, requests.len()));
+            if found.flatten().is_none()
+                && !std::mem::replace(&mut checked, true)
+                && let Err(failure) = check_all(mpi, &requests)
+            {
+                return Some(Err(failure));
+            }
+            found.map(Ok)
+        };
+        let found = self.search(mpi, &requests, search).transpose()?;
+        if found != Some(None) {
+            let reached = found.flatten().unwrap_or(position);
+            leave_bookmark(&requests, reached);
+            // Complete requests lie far apart, so let more complete before the next call.
+            if let distance @ LONG.. = reached.abs_diff(position) {
+                mpi.engine().progress_before_search(distance);
+            }
+        }
         flag.inspect(|flag| flag.set(found.is_some()));
         index.set(found.flatten().map_or(abi::MPI_UNDEFINED, |index| index as i32));
         match found {
@@ -136,10 +185,11 @@ impl Manner {
         indices: OutArray<Index>,
         statuses: OutStatuses,
     ) -> Result {
+        check_all(mpi, &requests)?;
         indices.first(requests.len())?;
         // All that can complete now should, or a server would starve its later requests.
-        mpi.engine().progress();
-        let found = self.look(mpi, || first_complete(mpi, &requests));
+        mpi.engine().progress_before_search(if requests.len() < LONG { 0 } else { requests.len() });
+        let found = self.search(mpi, &requests, || first_complete(mpi, &requests, 0..requests.len()));
         let Some(Some(first)) = found else {
             outcount.set(if found.is_some() { abi::MPI_UNDEFINED } else { 0 });
             return Ok(());
@@ -159,10 +209,14 @@ fn state(mpi: &Mpi, request: Id) -> State {
 }
 
 /// `None` while all active requests are pending; `Some(None)` if none is active.
-fn first_complete(mpi: &Mpi, requests: &Places<Request>) -> Option<Option<usize>> {
+fn first_complete(
+    mpi: &Mpi,
+    requests: &Places<Request>,
+    order: impl Iterator<Item = usize>,
+) -> Option<Option<usize>> {
     let mut any_pending = false;
-    for (index, request) in requests.iter().enumerate() {
-        match state(mpi, request.get()) {
+    for index in order {
+        match state(mpi, requests.at(index).get()) {
             State::Complete => return Some(Some(index)),
             State::Pending => any_pending = true,
             State::Inactive => {}
@@ -198,9 +252,15 @@ fn check(mpi: &Mpi, request: Handle<Request>) -> Result<Id> {
 }
 
 #[inline(always)]
-fn checked(mpi: &Mpi, count: Int, requests: Array<Request>) -> Result<Places<Request>> {
-    let requests = requests.first(count.non_negative(Class::Count)?)?;
-    check_all(mpi, &requests).map(|()| requests)
+fn listed(count: Int, requests: Array<Request>) -> Result<Places<Request>> {
+    requests.first(count.non_negative(Class::Count)?)
+}
+
+/// The array's bookmark. Without one, this checks the handles; with one, an earlier call has, and the caller
+/// checks them again only when it has had to look at them all.
+#[inline(always)]
+fn resume(mpi: &Mpi, requests: &Places<Request>) -> Result<Option<usize>> {
+    take_bookmark(requests).map_or_else(|| check_all(mpi, requests).map(|()| None), |at| Ok(Some(at)))
 }
 
 #[inline(never)]
@@ -217,6 +277,7 @@ fn settles(mpi: &Mpi, manner: Manner, request: Handle<Request>) -> Result<bool> 
 
 #[inline(always)]
 pub fn MPI_Wait(mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
+    mpi.engine().keep_up();
     Manner::Wait.conclude_quickly(mpi, request, status).unwrap_or_else(|| {
         check(mpi, request.item())?;
         Manner::Wait.settle_and_conclude(mpi, request, status)
@@ -245,7 +306,8 @@ pub fn MPI_Waitall(
     array_of_requests: InOutArray<Request>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    let requests = array_of_requests.first(count.non_negative(Class::Count)?)?;
+    let requests = listed(count, array_of_requests)?;
+    mpi.engine().keep_up();
     Manner::Wait.conclude_each(mpi, &requests, 0..requests.len(), array_of_statuses)
 }
 
@@ -256,7 +318,7 @@ pub fn MPI_Testall(
     flag: Out<bool>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Test.all(mpi, checked(mpi, count, array_of_requests)?, flag, array_of_statuses)
+    Manner::Test.all(mpi, listed(count, array_of_requests)?, flag, array_of_statuses)
 }
 
 pub fn MPI_Request_get_status_all(
@@ -266,7 +328,7 @@ pub fn MPI_Request_get_status_all(
     flag: Out<bool>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Peek.all(mpi, checked(mpi, count, array_of_requests)?, flag, array_of_statuses)
+    Manner::Peek.all(mpi, listed(count, array_of_requests)?, flag, array_of_statuses)
 }
 
 pub fn MPI_Waitany(
@@ -276,7 +338,7 @@ pub fn MPI_Waitany(
     index: Out<Index>,
     status: OutStatus,
 ) -> Result {
-    Manner::Wait.any(mpi, checked(mpi, count, array_of_requests)?, index, None, status)
+    Manner::Wait.any(mpi, listed(count, array_of_requests)?, index, None, status)
 }
 
 pub fn MPI_Testany(
@@ -287,7 +349,7 @@ pub fn MPI_Testany(
     flag: Out<bool>,
     status: OutStatus,
 ) -> Result {
-    Manner::Test.any(mpi, checked(mpi, count, array_of_requests)?, index, Some(flag), status)
+    Manner::Test.any(mpi, listed(count, array_of_requests)?, index, Some(flag), status)
 }
 
 pub fn MPI_Request_get_status_any(
@@ -298,7 +360,7 @@ pub fn MPI_Request_get_status_any(
     flag: Out<bool>,
     status: OutStatus,
 ) -> Result {
-    Manner::Peek.any(mpi, checked(mpi, count, array_of_requests)?, index, Some(flag), status)
+    Manner::Peek.any(mpi, listed(count, array_of_requests)?, index, Some(flag), status)
 }
 
 pub fn MPI_Waitsome(
@@ -309,13 +371,7 @@ pub fn MPI_Waitsome(
     array_of_indices: OutArray<Index>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Wait.some(
-        mpi,
-        checked(mpi, incount, array_of_requests)?,
-        outcount,
-        array_of_indices,
-        array_of_statuses,
-    )
+    Manner::Wait.some(mpi, listed(incount, array_of_requests)?, outcount, array_of_indices, array_of_statuses)
 }
 
 pub fn MPI_Testsome(
@@ -326,13 +382,7 @@ pub fn MPI_Testsome(
     array_of_indices: OutArray<Index>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Test.some(
-        mpi,
-        checked(mpi, incount, array_of_requests)?,
-        outcount,
-        array_of_indices,
-        array_of_statuses,
-    )
+    Manner::Test.some(mpi, listed(incount, array_of_requests)?, outcount, array_of_indices, array_of_statuses)
 }
 
 pub fn MPI_Request_get_status_some(
@@ -343,11 +393,5 @@ pub fn MPI_Request_get_status_some(
     array_of_indices: OutArray<Index>,
     array_of_statuses: OutStatuses,
 ) -> Result {
-    Manner::Peek.some(
-        mpi,
-        checked(mpi, incount, array_of_requests)?,
-        outcount,
-        array_of_indices,
-        array_of_statuses,
-    )
+    Manner::Peek.some(mpi, listed(incount, array_of_requests)?, outcount, array_of_indices, array_of_statuses)
 }

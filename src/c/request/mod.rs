@@ -2,6 +2,7 @@
 
 pub mod completion;
 pub mod generalized;
+mod search;
 
 pub use generalized::Generalized;
 

@@ -2,7 +2,10 @@
 //! the receiver a new context and how it cuts the data. Then each partition is a message of its own.
 
 use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Poll, Waker, ready};
 
 use once_cell::unsync::OnceCell;
 
@@ -11,7 +14,7 @@ use crate::coll::{Channel, Scratch};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Context, Envelope, Mode, Status};
-use crate::progress::{Engine, Flight, words_buffer};
+use crate::progress::{Engine, Event, Flight, words_buffer};
 use crate::{Result, ensure};
 
 fn label(context: Context, partition: usize) -> Envelope {
@@ -32,6 +35,8 @@ pub struct PartitionedSend {
     partitions: Vec<Buffer>,
     /// This round's sends, by partition.
     flights: RefCell<Vec<Option<Flight>>>,
+    /// The round's task, while it waits for a partition to be marked as ready.
+    waiter: Cell<Option<Waker>>,
 }
 
 impl PartitionedSend {
@@ -44,24 +49,23 @@ impl PartitionedSend {
         if let Some(peer) = peer {
             engine.spawn(async move { engine.send_words(&cut, peer, envelope).await });
         }
-        Self { engine, peer, context, partitions, flights: RefCell::default() }
+        Self { engine, peer, context, partitions, flights: RefCell::default(), waiter: Cell::new(None) }
     }
 
     pub fn start(self: &Rc<Self>) -> impl Future<Output = Result<Status>> + use<> {
         self.flights.replace(self.partitions.iter().map(|_| None).collect());
         let (this, mut sent) = (self.clone(), 0);
-        let all_sent = self.engine.until(move || {
-            let flights = this.flights.borrow();
-            sent += flights[sent..]
-                .iter()
-                .take_while(|it| it.as_ref().and_then(Flight::status).is_some())
-                .count();
-            sent == flights.len()
-        });
-        async move {
-            all_sent.await;
-            Ok(Status::EMPTY)
-        }
+        poll_fn(move |context| {
+            for flight in &mut this.flights.borrow_mut()[sent..] {
+                let Some(flight) = flight else {
+                    this.waiter.set(Some(context.waker().clone()));
+                    return Poll::Pending;
+                };
+                ready!(Pin::new(flight).poll(context));
+                sent += 1;
+            }
+            Poll::Ready(Ok(Status::EMPTY))
+        })
     }
 
     pub fn mark_ready(&self, partition: i32) -> Result {
@@ -77,6 +81,9 @@ impl PartitionedSend {
             )
         };
         *flight = Some(self.peer.map_or_else(|| self.engine.no_transfer(), send));
+        if let Some(waiter) = self.waiter.take() {
+            waiter.wake();
+        }
         self.engine.stir();
         Ok(())
     }
@@ -95,10 +102,13 @@ pub struct PartitionedReceive {
     partitions: usize,
     status: Cell<Status>,
     cut: OnceCell<Cut>,
+    matched: Event,
     /// Pieces cut across elements, so scattered data arrives packed.
     staging: Option<Scratch>,
     /// This round's receives, by piece, once they are posted; each until its data is in place.
     flights: RefCell<Option<Vec<Option<Flight>>>>,
+    /// All pieces before this one are in place.
+    first_missing: Cell<usize>,
 }
 
 impl PartitionedReceive {
@@ -107,7 +117,17 @@ impl PartitionedReceive {
             (comm.engine(), whole.contiguous().is_none().then(|| Scratch::new(whole.len())));
         let (status, cut, flights) =
             (Cell::new(Status::FROM_NO_PROCESS), OnceCell::new(), RefCell::default());
-        let this = Rc::new(Self { engine, whole, partitions, status, cut, staging, flights });
+        let this = Rc::new(Self {
+            engine,
+            whole,
+            partitions,
+            status,
+            cut,
+            matched: Event::default(),
+            staging,
+            flights,
+            first_missing: Cell::new(0),
+        });
         let (receive, context) = (this.clone(), comm.team.channel(Channel::Partitioned));
         engine.spawn(async move {
             let mut words = [0; 3];
@@ -123,7 +143,8 @@ impl PartitionedReceive {
                     pieces: words[1] as usize,
                     piece_bytes: words[2] as usize,
                 })
-                .ok()
+                .ok();
+            receive.matched.set();
         });
         this
     }
@@ -141,9 +162,10 @@ impl PartitionedReceive {
 
     pub fn start(self: &Rc<Self>) -> impl Future<Output = Result<Status>> + use<> {
         self.flights.take();
+        self.first_missing.set(0);
         let this = self.clone();
         async move {
-            this.engine.until(|| this.cut.get().is_some()).await;
+            this.matched.wait().await;
             let cut = this.cut.get().expect("just awaited");
             let post = |piece| {
                 let (offset, len) = this.range(cut, piece);
@@ -153,13 +175,22 @@ impl PartitionedReceive {
             };
             this.flights.replace(Some((0..cut.pieces).map(post).collect()));
             for piece in 0..cut.pieces {
-                this.engine.until(|| this.is_in_place(cut, piece)).await;
+                poll_fn(|context| {
+                    match &mut this.flights.borrow_mut().as_mut().expect("just posted")[piece] {
+                        Some(flight) => Pin::new(flight).poll(context).map(drop),
+                        None => Poll::Ready(()),
+                    }
+                })
+                .await;
+                this.put_in_place(cut, piece);
+                this.first_missing.set(piece + 1);
             }
             this.status.get().check_whole().map(|()| this.status.get())
         }
     }
 
-    fn is_in_place(&self, cut: &Cut, piece: usize) -> bool {
+    /// Says whether the piece has arrived.
+    fn put_in_place(&self, cut: &Cut, piece: usize) -> bool {
         let mut flights = self.flights.borrow_mut();
         let Some(flight) = flights.as_mut().map(|flights| &mut flights[piece]) else { return false };
         if flight.take_if(|flight| flight.status().is_some()).is_some() && self.staging.is_some() {
@@ -180,6 +211,7 @@ impl PartitionedReceive {
             len => (len / self.partitions, cut.piece_bytes.max(1)),
         };
         let end = ((partition + 1) * bytes).div_ceil(piece_bytes).min(cut.pieces);
-        Ok((partition * bytes / piece_bytes..end).all(|piece| self.is_in_place(cut, piece)))
+        let start = (partition * bytes / piece_bytes).max(self.first_missing.get());
+        Ok((start..end).all(|piece| self.put_in_place(cut, piece)))
     }
 }

@@ -23,8 +23,16 @@ pub(super) struct Queue<T> {
     /// The first entry that is not a hole.
     front: usize,
     live: usize,
+    indexes: Option<Box<Indexes>>,
+}
+
+#[derive(Default)]
+struct Indexes {
     /// One per kind of wildcard.
-    indexes: Option<Box<[Index; 4]>>,
+    by_envelope: [Index; 4],
+    /// The newest position of each name among the first `named` entries.
+    by_name: FxHashMap<u64, u32>,
+    named: usize,
 }
 
 /// Chains of positions with equal keys, oldest first.
@@ -89,15 +97,22 @@ impl<T> Queue<T> {
         entry
     }
 
-    /// A linear search, for cancellation.
-    pub fn position(&self, wanted: impl Fn(&T) -> bool) -> Option<usize> {
-        (self.front..self.entries.len()).find(|&at| self.entries[at].as_ref().is_some_and(|e| wanted(&e.1)))
+    /// Finds an entry to cancel. No two entries have the same name at once, and `name_of` never changes.
+    pub fn find_named(&mut self, name: u64, name_of: impl Fn(&T) -> Option<u64>) -> Option<usize> {
+        self.search_front(|(_, value)| name_of(value) == Some(name)).unwrap_or_else(|| {
+            let Indexes { by_name, named, .. } = &mut **self.indexes.get_or_insert_default();
+            for position in std::mem::replace(named, self.entries.len())..self.entries.len() {
+                let name = self.entries[position].as_ref().and_then(|(_, value)| name_of(value));
+                by_name.extend(name.map(|name| (name, position as u32)));
+            }
+            by_name.get(&name).map(|&at| at as usize).filter(|&at| self.entries[at].is_some())
+        })
     }
 
     /// In a queue of patterns, the oldest that accepts `message`.
     #[inline(always)]
     pub fn find_pattern(&mut self, message: &Envelope) -> Option<usize> {
-        self.search_front(|pattern| pattern.accepts(message)).unwrap_or_else(|| {
+        self.search_front(|(pattern, _)| pattern.accepts(message)).unwrap_or_else(|| {
             let exact = Wildcards::ALL[0];
             Wildcards::ALL.into_iter().filter_map(|kind| self.look_up(exact, message.with(kind))).min()
         })
@@ -106,22 +121,22 @@ impl<T> Queue<T> {
     /// In a queue of messages, the oldest that `pattern` accepts.
     #[inline(always)]
     pub fn find_message(&mut self, pattern: &Envelope) -> Option<usize> {
-        self.search_front(|message| pattern.accepts(message))
+        self.search_front(|(message, _)| pattern.accepts(message))
             .unwrap_or_else(|| self.look_up(pattern.wildcards(), *pattern))
     }
 
     /// `None` if the first few entries do not settle the matter.
     #[inline(always)]
-    fn search_front(&self, matches: impl Fn(&Envelope) -> bool) -> Option<Option<usize>> {
+    fn search_front(&self, matches: impl Fn(&(Envelope, T)) -> bool) -> Option<Option<usize>> {
         let end = self.entries.len().min(self.front + SHORT_SEARCH);
-        let found = (self.front..end).find(|&at| self.entries[at].as_ref().is_some_and(|e| matches(&e.0)));
+        let found = (self.front..end).find(|&at| self.entries[at].as_ref().is_some_and(&matches));
         (found.is_some() || end == self.entries.len()).then_some(found)
     }
 
     /// The oldest entry whose envelope, given these wildcards, equals `key`.
     #[inline(never)]
     fn look_up(&mut self, wildcards: Wildcards, key: Envelope) -> Option<usize> {
-        let index = &mut self.indexes.get_or_insert_default()[wildcards.0];
+        let index = &mut self.indexes.get_or_insert_default().by_envelope[wildcards.0];
         for (position, entry) in self.entries.iter().enumerate().skip(index.next.len()) {
             index.next.push(END);
             if let Some((envelope, _)) = entry {
@@ -159,6 +174,29 @@ mod tests {
             source,
             tag,
         })
+    }
+
+    #[test]
+    fn cancelling_newest_first_takes_a_few_steps_each() {
+        const COUNT: u64 = 5000;
+        let (mut queue, steps) = (Queue::default(), std::cell::Cell::new(0));
+        let name_of = |&name: &u64| {
+            steps.update(|steps| steps + 1);
+            Some(name)
+        };
+        (0..COUNT).for_each(|name| queue.push(Envelope::default(), name));
+        // The second time, each name has been used before.
+        for name in (0..COUNT).rev() {
+            for again in [true, false] {
+                let position = queue.find_named(name, name_of).unwrap();
+                assert_eq!(queue.remove(position).1, name);
+                assert_eq!(queue.find_named(name, name_of), None);
+                if again {
+                    queue.push(Envelope::default(), name);
+                }
+            }
+        }
+        assert!(queue.is_empty() && steps.get() < 100 * COUNT);
     }
 
     proptest! {

@@ -12,6 +12,7 @@ mod rendezvous;
 mod unexpected;
 mod wire;
 
+use std::collections::BTreeMap;
 use std::task::Waker;
 
 pub use envelope::{Context, Envelope, Status};
@@ -53,7 +54,9 @@ struct Transfer {
 #[derive(Clone, Copy)]
 enum Stage {
     /// A send in its peer's backlog, of which nothing has left.
-    Queued,
+    Queued {
+        place: u32,
+    },
     Offered {
         claim: Option<Claim>,
     },
@@ -85,6 +88,7 @@ pub struct Counters {
     pub unexpected_messages: u64,
     pub rendezvous_sends: u64,
     pub direct_reads: u64,
+    pub finished_transfers: u64,
 }
 
 /// Is told the destination, the label and the length of every send.
@@ -103,8 +107,10 @@ pub struct Messenger {
     /// The peers whose backlogs are not empty.
     blocked: Vec<Process>,
     blocked_since_preparing: bool,
-    /// Accepted offers that we may still read ourselves, with their receives.
-    readable: Vec<(u32, Offer)>,
+    /// Accepted offers that we may still read ourselves, by receive.
+    readable: BTreeMap<u32, Offer>,
+    /// The transfer that [`Self::has_transfer`] found last.
+    last_found: u32,
     intake: Intake,
     /// Set only during a drain. A fence after each of its records would cost a fifth.
     has_unfenced_copies: bool,
@@ -128,7 +134,8 @@ impl Messenger {
             backlogs: std::iter::repeat_with(|| None).take(processes).collect(),
             blocked: Vec::new(),
             blocked_since_preparing: false,
-            readable: Vec::new(),
+            readable: BTreeMap::new(),
+            last_found: 0,
             intake: Intake::default(),
             has_unfenced_copies: false,
             eager_limit,
@@ -222,11 +229,11 @@ impl Messenger {
         let (id, Transfer { stage, peer, .. }) = (ticket.0, &self.transfers[ticket.0]);
         match stage {
             Stage::Posted => {
-                let position = self.posted.position(|&posted| posted == id).expect("a posted receive");
-                self.posted.remove(position);
+                let position = self.posted.find_named(id.into(), |&posted| Some(posted.into()));
+                self.posted.remove(position.expect("a posted receive"));
                 self.finish_cancelled(id);
             }
-            Stage::Queued => self.unqueue(*peer, id),
+            Stage::Queued { place } => self.unqueue(*peer, id, *place),
             Stage::Offered { .. } => self.send_control(*peer, wire::Packet::Withdraw { send: id }),
             Stage::Sending | Stage::Receiving | Stage::Done => {}
         }
@@ -239,6 +246,7 @@ impl Messenger {
 
     #[inline(always)]
     fn finish(&mut self, id: u32) {
+        self.counters.finished_transfers += 1;
         let transfer = &mut self.transfers[id];
         transfer.stage = Stage::Done;
         match &transfer.watcher {
@@ -254,9 +262,24 @@ impl Messenger {
     }
 
     /// Whether data that a peer is known to want is still on its way, in either direction.
-    pub fn is_moving_data(&self) -> bool {
-        self.has_backlog()
-            || self.transfers.values().any(|transfer| matches!(transfer.stage, Stage::Receiving))
+    pub fn is_moving_data(&mut self) -> bool {
+        self.has_backlog() || self.has_transfer(|stage| matches!(stage, Stage::Receiving))
+    }
+
+    /// As [`Self::is_moving_data`], but a send that no receive has matched counts too.
+    pub fn is_moving_or_offering_data(&mut self) -> bool {
+        self.has_backlog() || self.has_transfer(|stage| !matches!(stage, Stage::Posted | Stage::Done))
+    }
+
+    pub fn has_unfinished(&mut self) -> bool {
+        self.has_transfer(|stage| !matches!(stage, Stage::Done))
+    }
+
+    /// Goes on from its last find, so that a wait for many transfers passes each only a few times.
+    fn has_transfer(&mut self, wanted: impl Fn(Stage) -> bool) -> bool {
+        let found = self.transfers.find_from(self.last_found, |transfer| wanted(transfer.stage));
+        self.last_found = found.unwrap_or(0);
+        found.is_some()
     }
 
     pub fn pending(&self) -> impl Iterator<Item = Pending> {
@@ -275,6 +298,7 @@ impl Messenger {
     /// Frees tables that are empty, so that leak checkers see nothing of them.
     pub fn shrink(&mut self) {
         self.assemblies.shrink_to_fit();
+        self.readable = std::mem::take(&mut self.readable).into_iter().collect();
         if self.transfers.is_empty() {
             self.transfers = Slab::default();
         }
@@ -286,7 +310,7 @@ impl Transfer {
         let destination = match self.stage {
             Stage::Done => return None,
             Stage::Posted | Stage::Receiving => None,
-            Stage::Queued | Stage::Offered { .. } | Stage::Sending => Some(self.peer),
+            Stage::Queued { .. } | Stage::Offered { .. } | Stage::Sending => Some(self.peer),
         };
         Some(Pending { envelope: self.envelope, destination })
     }

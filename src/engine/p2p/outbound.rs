@@ -24,6 +24,8 @@ pub enum Mode {
 pub(super) struct Backlog {
     /// Nothing overtakes anything here, which keeps messages in order.
     ordered: VecDeque<Item>,
+    /// The place of the first of them. Places count up, and wrap around.
+    front: u32,
     /// Accepted offers, as (send, receive). They go last, so that a long one holds nothing else up.
     streams: VecDeque<(u32, u32)>,
     listed: bool,
@@ -34,6 +36,28 @@ enum Item {
     Eager(u32),
     Offer(u32),
     Control(Packet),
+    /// Keeps the places of the items behind it.
+    Cancelled,
+}
+
+impl Backlog {
+    /// Returns the item's place.
+    fn push(&mut self, item: Item) -> u32 {
+        self.ordered.push_back(item);
+        self.front.wrapping_add(self.ordered.len() as u32 - 1)
+    }
+
+    fn pop(&mut self) {
+        self.ordered.pop_front();
+        self.front = self.front.wrapping_add(1);
+    }
+
+    fn cancel(&mut self, place: u32) {
+        self.ordered[place.wrapping_sub(self.front) as usize] = Item::Cancelled;
+        while matches!(self.ordered.back(), Some(Item::Cancelled)) {
+            self.ordered.pop_back();
+        }
+    }
 }
 
 impl Messenger {
@@ -66,7 +90,11 @@ impl Messenger {
                 (sent, packet) = (Some(moved + more), Packet::More);
             }
         }
-        self.send_slowly(Transfer::new(buffer.clone(), envelope, peer, Stage::Queued), mode, sent)
+        self.send_slowly(
+            Transfer::new(buffer.clone(), envelope, peer, Stage::Queued { place: 0 }),
+            mode,
+            sent,
+        )
     }
 
     #[inline(never)]
@@ -100,7 +128,12 @@ impl Messenger {
     fn submit(&mut self, peer: Process, item: Item) {
         self.flush_ordered(peer);
         if !(self.is_clear(peer) && self.transmit(peer, item, &mut false)) {
-            self.backlog(peer).ordered.push_back(item);
+            let given = self.backlog(peer).push(item);
+            if let Item::Eager(id) | Item::Offer(id) = item
+                && let Stage::Queued { place } = &mut self.transfers[id].stage
+            {
+                *place = given;
+            }
         }
     }
 
@@ -118,10 +151,8 @@ impl Messenger {
         backlog
     }
 
-    pub(super) fn unqueue(&mut self, peer: Process, id: u32) {
-        self.backlog(peer)
-            .ordered
-            .retain(|item| !matches!(item, Item::Eager(it) | Item::Offer(it) if *it == id));
+    pub(super) fn unqueue(&mut self, peer: Process, id: u32, place: u32) {
+        self.backlog(peer).cancel(place);
         self.finish_cancelled(id);
     }
 
@@ -145,7 +176,7 @@ impl Messenger {
         while let Some(&item) = self.backlogs[peer.index()].as_ref().and_then(|it| it.ordered.front())
             && self.transmit(peer, item, &mut worked)
         {
-            self.backlog(peer).ordered.pop_front();
+            self.backlog(peer).pop();
         }
         worked
     }
@@ -170,10 +201,12 @@ impl Messenger {
     fn transmit(&mut self, peer: Process, item: Item, worked: &mut bool) -> bool {
         let whole = match item {
             Item::Control(packet) => self.transport.send(peer, packet.encode(), 0, |_, _| {}).is_some(),
+            Item::Cancelled => true,
             Item::Offer(id) => self.transmit_offer(id),
             // The peer may have filled up while this waited in the backlog.
             Item::Eager(id)
-                if matches!(self.transfers[id].stage, Stage::Queued) && self.transport.is_overfull(peer) =>
+                if matches!(self.transfers[id].stage, Stage::Queued { .. })
+                    && self.transport.is_overfull(peer) =>
             {
                 self.transmit_offer(id)
             }
@@ -188,7 +221,7 @@ impl Messenger {
             let Transfer { stage, envelope, ref buffer, .. } = self.transfers[id];
             let len = buffer.len();
             let packet = match stage {
-                Stage::Queued => Packet::Eager { envelope, len: len as u32 },
+                Stage::Queued { .. } => Packet::Eager { envelope, len: len as u32 },
                 _ => Packet::More,
             };
             let Some(moved) = self.send_piece(id, packet, len) else { return false };
@@ -226,4 +259,13 @@ impl Messenger {
         }
         sent.is_some()
     }
+}
+
+#[test]
+fn places_name_their_items_across_the_wrap() {
+    let mut backlog = Backlog { front: u32::MAX - 2, ..Backlog::default() };
+    let places = Vec::from_iter((0..6).map(|id| backlog.push(Item::Eager(id))));
+    backlog.pop();
+    [2, 5, 4].into_iter().for_each(|id| backlog.cancel(places[id]));
+    assert!(matches!(backlog.ordered.make_contiguous(), [Item::Eager(1), Item::Cancelled, Item::Eager(3)]));
 }

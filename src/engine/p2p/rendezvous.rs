@@ -34,7 +34,7 @@ impl Messenger {
             if status.bytes == 0 {
                 self.finish(receive);
             } else if !settled {
-                self.readable.push((receive, offer));
+                self.readable.insert(receive, offer);
             }
         }
     }
@@ -58,10 +58,8 @@ impl Messenger {
 
     pub(super) fn on_data(&mut self, receive: u32, record: Record) {
         let transfer = &mut self.transfers[receive];
-        if transfer.moved == 0
-            && let Some(position) = self.readable.iter().position(|(id, _)| *id == receive)
-        {
-            self.readable.remove(position);
+        if transfer.moved == 0 {
+            self.readable.remove(&receive);
         }
         self.intake.arrive(record.len);
         // SAFETY: the record holds `record.len` bytes.
@@ -95,7 +93,7 @@ impl Messenger {
     /// Reads one accepted message whose sender has not begun to stream it, and says whether there was one.
     #[inline]
     pub fn read_from_absent_sender(&mut self) -> bool {
-        while let Some((receive, offer)) = self.readable.pop() {
+        while let Some((receive, offer)) = self.readable.pop_last() {
             let sender = self.transfers[receive].peer;
             if let Some(memory) = self.host.memory_of(sender)
                 && offer.claim.is_some_and(|claim| self.transport.take_claim(sender, claim))

@@ -92,10 +92,11 @@ impl Unexpected {
         self.queue.find_message(&Envelope { context, source, tag })
     }
 
-    pub fn find_offer(&self, sender: Process, send: u32) -> Option<usize> {
-        self.queue.position(|contents| match contents {
-            Contents::Offered(from, offer) => (*from, offer.send) == (sender, send),
-            Contents::Whole(_) => false,
+    pub fn find_offer(&mut self, sender: Process, send: u32) -> Option<usize> {
+        let name = |sender: Process, send| u64::from(sender.0) << 32 | u64::from(send);
+        self.queue.find_named(name(sender, send), |contents| match contents {
+            Contents::Offered(from, offer) => Some(name(*from, offer.send)),
+            Contents::Whole(_) => None,
         })
     }
 

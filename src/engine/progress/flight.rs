@@ -57,7 +57,9 @@ impl Flight {
 
     #[inline(always)]
     pub fn wait(mut self) -> Status {
-        if !self.is_done() {
+        if self.is_done() {
+            self.engine.keep_up();
+        } else {
             self.engine.wait_until(&mut || self.is_done());
         }
         self.try_land().expect("it is done")

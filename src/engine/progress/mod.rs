@@ -3,15 +3,18 @@
 //! An operation of several steps is an `async fn`, so the compiler's state machine is its schedule.
 //! [`Engine::block_on`] drives one on the caller's stack; [`Engine::spawn`] leaves it to the loop.
 
+mod event;
 mod flight;
 mod hang;
 mod pace;
+mod search;
 mod tasks;
 mod wait;
 mod words;
 
 use std::cell::{Cell, RefCell, RefMut};
 
+pub use event::Event;
 pub use flight::Flight;
 pub use hang::{Evidence, Interpreter, Witness};
 use pace::Pace;
@@ -39,6 +42,7 @@ pub struct Engine {
     drowsy: Cell<bool>,
     /// How many threads of this process are asleep on its bell.
     sleepers: Cell<u32>,
+    stirs: Cell<u64>,
 }
 
 impl Engine {
@@ -52,6 +56,7 @@ impl Engine {
             witness,
             drowsy: Cell::new(false),
             sleepers: Cell::new(0),
+            stirs: Cell::new(0),
         }
     }
 
@@ -76,6 +81,7 @@ impl Engine {
     /// Wakes this process's sleeping threads, after a change that no peer will ring for.
     #[inline(always)]
     pub fn stir(&self) {
+        self.stirs.update(|stirs| stirs + 1);
         if self.sleepers.get() > 0 {
             self.host.ring(self.host.own_seat);
         }

@@ -20,8 +20,12 @@ const DIRECT_LOOKS: u32 = 100;
 /// fence. All that is noise after this long.
 const YIELD_FOR: Duration = Duration::from_millis(10);
 
-/// Direct looks ignore other peers, so one in this many waits that use them makes progress first.
-const DIRECT_WAITS_PER_PROGRESS: u32 = 64;
+/// A call that finds what it wants at once, or by direct looks, ignores all else. So one in this many makes
+/// progress first.
+pub(super) const QUICK_CALLS_PER_PROGRESS: u32 = 64;
+
+/// The same for calls that are slow enough to hide a poll more often.
+pub(super) const CALLS_PER_PROGRESS: u32 = 8;
 
 /// A yield that takes longer has run another process.
 const SWITCHED: Duration = Duration::from_micros(3);
@@ -55,7 +59,7 @@ pub(super) struct Pace {
     /// What `abstain` becomes at the next hogged yield.
     backoff: Cell<u32>,
     yields: Cell<u32>,
-    direct_waits: Cell<u32>,
+    calls: Cell<u32>,
     /// Fruitless `MPI_Test`-like calls in a row.
     idle_polls: Cell<u32>,
 }
@@ -84,7 +88,7 @@ impl Pace {
             abstain: zero(),
             backoff: zero(),
             yields: zero(),
-            direct_waits: zero(),
+            calls: zero(),
             idle_polls: zero(),
         }
     }
@@ -94,11 +98,10 @@ impl Pace {
         if self.sharing.get() || !lock::is_unshared() { 1 } else { DIRECT_LOOKS }
     }
 
-    /// Counts a wait that begins with direct looks.
+    /// Counts a call, and is true for one in `period`, which is a power of two.
     #[inline(always)]
-    pub fn is_progress_due(&self) -> bool {
-        self.direct_waits.update(|waits| waits.wrapping_add(1));
-        self.direct_waits.get().is_multiple_of(DIRECT_WAITS_PER_PROGRESS)
+    pub fn is_progress_due(&self, period: u32) -> bool {
+        advance(&self.calls, period)
     }
 
     /// Spins once, unless the time for that is over.
@@ -160,5 +163,23 @@ impl Pace {
             lock::unlocked(std::thread::yield_now);
         }
         idle >= YIELDS_BEFORE_READING * if self.host.crowded { 1 } else { YIELDS_BEFORE_READING }
+    }
+}
+
+/// Each call adds its share of a round, so progress comes in any mixture of calls.
+#[inline(always)]
+fn advance(calls: &Cell<u32>, period: u32) -> bool {
+    let (sum, is_round) = calls.get().overflowing_add(u32::MAX / period + 1);
+    calls.set(sum);
+    is_round
+}
+
+#[test]
+fn progress_falls_due_in_any_mixture_of_calls() {
+    for start in [0, 1, u32::MAX] {
+        let calls = Cell::new(start);
+        let rounds =
+            |periods: &[u32]| periods.repeat(128).into_iter().filter(|&it| advance(&calls, it)).count();
+        assert_eq!([rounds(&[64]), rounds(&[8]), rounds(&[8, 64])], [2, 16, 18]);
     }
 }

@@ -1,6 +1,7 @@
 //! The executor for operations that outlive the call that began them.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -10,6 +11,9 @@ use crossbeam_queue::SegQueue;
 
 use super::Engine;
 use crate::sys::slab::Slab;
+
+/// Tasks that wait on a condition take turns, so that a round's cost does not grow with their number.
+const CONDITIONS_PER_ROUND: usize = 32;
 
 struct Running {
     future: Pin<Box<dyn Future<Output = ()>>>,
@@ -22,8 +26,8 @@ pub(super) struct Tasks {
     running: RefCell<Slab<Option<Running>>>,
     count: Cell<usize>,
     woken: Arc<SegQueue<u32>>,
-    /// Tasks that wait on a condition, and so are polled in every round.
-    polling: RefCell<Vec<Waker>>,
+    /// Tasks that wait on a condition, and so must be polled.
+    polling: RefCell<VecDeque<Waker>>,
     /// Set when something happened that may fulfil a condition already looked at.
     advanced: Cell<bool>,
 }
@@ -105,7 +109,8 @@ impl Engine {
         })
     }
 
-    /// Awaits a condition that progress brings about, or that [`Engine::watch`] looks at.
+    /// Awaits a condition that progress brings about, or that [`Engine::watch`] looks at. Where many may wait at
+    /// once, a [`super::Event`] ends each wait sooner.
     pub async fn until(&self, mut holds: impl FnMut() -> bool) {
         std::future::poll_fn(|context| {
             if holds() {
@@ -113,7 +118,7 @@ impl Engine {
                 return Poll::Ready(());
             }
             if !context.waker().will_wake(Waker::noop()) && self.tasks.any() {
-                self.tasks.polling.borrow_mut().push(context.waker().clone());
+                self.tasks.polling.borrow_mut().push_back(context.waker().clone());
             }
             Poll::Pending
         })
@@ -124,7 +129,10 @@ impl Engine {
     pub(super) fn run_tasks(&self) -> bool {
         let tasks = &self.tasks;
         let news = !tasks.woken.is_empty();
-        tasks.polling.borrow_mut().drain(..).for_each(Waker::wake);
+        let waiting = tasks.polling.borrow().len();
+        // The last look before a sleep must miss nothing.
+        let due = if self.drowsy.get() { waiting } else { waiting.min(CONDITIONS_PER_ROUND) };
+        tasks.polling.borrow_mut().drain(..due).for_each(Waker::wake);
         while let Some(id) = tasks.woken.pop() {
             // A task that is being polled further up the stack looks at its transfers itself.
             let running = tasks.running.borrow_mut().get_mut(id).and_then(Option::take);

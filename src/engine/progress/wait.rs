@@ -1,7 +1,7 @@
 //! The one loop in which every blocking call waits.
 
 use super::Engine;
-use super::pace::Lull;
+use super::pace::{CALLS_PER_PROGRESS, Lull, QUICK_CALLS_PER_PROGRESS};
 use crate::report::LOOK_AROUND;
 use crate::sys::lock;
 use crate::transport::Interest;
@@ -10,9 +10,29 @@ use crate::transport::Interest;
 const BYTES_PER_LOOK: usize = 128;
 
 impl Engine {
+    /// Makes progress now and then. For every call that could wait or poll, but may find no need to: a loop of
+    /// such calls must not starve the rank's other operations.
+    #[inline(always)]
+    pub fn keep_up(&self) {
+        self.progress_once_in(QUICK_CALLS_PER_PROGRESS);
+    }
+
+    #[inline(always)]
+    fn progress_once_in(&self, calls: u32) {
+        #[cold]
+        #[inline(never)]
+        fn progress(engine: &Engine) {
+            engine.progress();
+        }
+        if self.pace.is_progress_due(calls) {
+            progress(self);
+        }
+    }
+
     /// Makes progress until `look` finds what it wants. Other threads may run meanwhile.
     #[inline(always)]
     pub fn wait_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {
+        self.progress_once_in(CALLS_PER_PROGRESS);
         let mut found = look();
         if found.is_none() {
             self.wait_until(&mut || {
@@ -26,14 +46,7 @@ impl Engine {
     /// Begins a wait, and says how often it may look at shared memory before it must make progress.
     #[inline(always)]
     pub fn direct_looks(&self) -> u32 {
-        #[cold]
-        #[inline(never)]
-        fn catch_up(engine: &Engine) {
-            engine.progress();
-        }
-        if self.pace.is_progress_due() {
-            catch_up(self);
-        }
+        self.keep_up();
         self.pace.direct_looks()
     }
 
@@ -116,6 +129,7 @@ impl Engine {
     /// One step of a loop that the program runs itself, as with `MPI_Test` or `MPI_Iprobe`.
     #[inline]
     pub fn poll_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+        self.progress_once_in(CALLS_PER_PROGRESS);
         look().or_else(|| {
             let worked = self.progress();
             let mut found = look();

@@ -54,6 +54,14 @@ impl<T> Slab<T> {
         self.entries.len() == self.vacant.len()
     }
 
+    /// The key of a value that is wanted, searching from `start` round to the key before it.
+    pub fn find_from(&self, start: u32, wanted: impl Fn(&T) -> bool) -> Option<u32> {
+        let end = self.entries.len() as u32;
+        (start..end)
+            .chain(0..start.min(end))
+            .find(|&key| self.entries[key as usize].as_ref().is_some_and(&wanted))
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.entries.iter().flatten()
     }

@@ -63,10 +63,7 @@ impl World {
 
     /// Without a last meeting, a rank must stay until its freed sends have been received.
     pub fn finish_sends(&self) {
-        self.engine.wait_until(&mut || {
-            let messenger = self.engine.messenger();
-            !messenger.is_moving_data() && messenger.pending().all(|pending| pending.destination.is_none())
-        });
+        self.engine.wait_until(&mut || !self.engine.messenger().is_moving_or_offering_data());
         // Another session may follow. If an address is missing, the first send to it says so.
         self.engine.messenger().network().map(Network::look_up_everyone);
     }
