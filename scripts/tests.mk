@@ -64,7 +64,7 @@ test-flang: compilers
 	@scripts/install-packages flang-19
 	$(MAKE) install PREFIX="$(CURDIR)/build/test/flang" PROFILE=quick ABIS=standard FC=flang-new-19
 	scripts/run-tests --fc "$(CURDIR)/fortran-tests/support/flang $(CURDIR)/build/test/flang" build/test/flang \
-		$(or $(ONLY),$(addprefix fortran-tests/,array_sections callbacks collectives))
+		$(or $(ONLY),$(addprefix fortran-tests/,array_sections callbacks cases))
 
 test-coverage: test-programs
 	scripts/check-coverage "$(TEST_PREFIX)" build/test/programs
