@@ -84,6 +84,15 @@ impl Comm {
         Lane::open(&self.team, self.remote(), kind, manner)
     }
 
+    /// A lane of `MPI_Finalize`. Unless calls are checked, it matches however many collectives each rank has
+    /// made: other MPIs end a job in which, say, nobody joined the root's last broadcast.
+    pub fn final_lane(&self) -> Lane {
+        match self.team.tuning.check {
+            true => self.lane(Kind::Finalize),
+            false => self.derive(self.team.group.clone(), None, self.team.context.get()).lane(Kind::Finalize),
+        }
+    }
+
     /// The blocking form of a collective.
     pub fn run(&self, collective: &Collective) -> Result {
         let shared = if self.is_inter { None } else { collective.run_shared(&self.team) };

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::boot::{self, Job};
-use crate::coll::{Kind, Team, Tuning};
+use crate::coll::{Team, Tuning};
 use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::group::Group;
 use crate::p2p::Messenger;
@@ -57,7 +57,7 @@ impl World {
     pub fn meet_to_finish(&self) {
         self.stats.iter().for_each(|stats| stats.report(&self.everyone));
         self.engine.wait_until(&mut || !self.engine.messenger().is_moving_data());
-        self.engine.block_on(self.everyone.lane(Kind::Finalize).barrier());
+        self.engine.block_on(self.everyone.final_lane().barrier());
         while self.engine.progress() {}
     }
 

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::rc::Rc;
 use std::time::Instant;
 
-use crate::coll::{Channel, Kind};
+use crate::coll::Channel;
 use crate::comm::Comm;
 use crate::progress::Engine;
 use crate::sys::call::{self, PackedName};
@@ -57,7 +57,7 @@ impl Stats {
         );
         let mut lists = vec![Vec::new(); everyone.size()];
         lists[0] = words;
-        let ranks = everyone.engine().block_on(everyone.lane(Kind::Finalize).alltoall_lists(lists));
+        let ranks = everyone.engine().block_on(everyone.final_lane().alltoall_lists(lists));
         if everyone.rank() == 0 {
             // A closed stderr is no reason to fail the job.
             let _ = std::io::stderr().write_all(summary(&ranks).as_bytes());
