@@ -11,7 +11,8 @@ vendors := openmpi mpich
 shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging abi conformance bench robustness fortran-tests)
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
-	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-flang test-cross test-cluster lint
+	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-flang test-cross test-cluster \
+	test-kernels lint
 
 compilers:
 	@scripts/install-packages gcc g++ gfortran libc6-dev
@@ -83,6 +84,18 @@ $(vendors:%=test-with-%): test-with-%: test-install
 
 test-cross: compilers
 	ONLY="$(ONLY)" scripts/test-cross $(ARCHITECTURES)
+
+# The quick profile does not vectorise, so the kernels' tests run again here, optimised. The two release
+# builds are those of test-package and test-cross, and cost nothing after them.
+test-kernels: compilers
+	@scripts/install-packages python3
+	mkdir -p build/test
+	rustc --test --edition 2024 -C opt-level=3 -C codegen-units=1 -A unused src/engine/op/kernel/mod.rs \
+		-o build/test/kernels
+	build/test/kernels
+	$(MAKE) build PROFILE=release
+	BUILD_ONLY=1 CROSS_PROFILE=release scripts/test-cross aarch64
+	scripts/check-kernels "$(CARGO_TARGET_DIR)/release/libmpi_abi.so" build/cross/aarch64/prefix/lib/libmpi_abi.so
 
 test-cluster: test-install
 	ONLY="$(ONLY)" scripts/test-cluster "$(TEST_PREFIX)" $(PARTS)

@@ -1,4 +1,4 @@
-/* Reduction kernels for the floating-point types that Rust lacks. kernel.rs has their contract. */
+/* Reduction kernels for the floating-point types that Rust lacks. kernel/mod.rs has their contract. */
 
 #include <float.h>
 #include <stddef.h>

@@ -3,7 +3,6 @@
 //! An operation always sees its operands in a fixed order, so equal inputs give equal bits.
 
 mod builtin;
-mod half;
 mod kernel;
 mod packed;
 mod table;
@@ -41,7 +40,7 @@ impl Plain {
     #[inline(always)]
     pub unsafe fn combine(self, left: Address, right: Address, result: Address, count: usize) {
         // SAFETY: the caller's contract is that of a kernel.
-        unsafe { (self.kernel)(left, right, result, count) }
+        unsafe { (self.kernel)(left.pointer(), right.pointer(), result.pointer(), count) }
     }
 }
 
@@ -153,7 +152,9 @@ impl Reducer {
         // SAFETY: the caller's contract is that of a kernel.
         unsafe {
             match self.action {
-                Action::Direct(_, kernel) => kernel(left, right, result, count as usize),
+                Action::Direct(_, kernel) => {
+                    kernel(left.pointer(), right.pointer(), result.pointer(), count as usize)
+                }
                 _ => self.combine_indirectly(left, right, result, count),
             }
         }
@@ -166,7 +167,12 @@ impl Reducer {
                 let (size, stream) = (primitive.size() as u64, 0..count * datatype.size());
                 // SAFETY: called only with offsets at which the datatype has that many primitives.
                 let reduce = |at: i64, count: u64| unsafe {
-                    kernel(left.offset(at), right.offset(at), result.offset(at), count as usize)
+                    kernel(
+                        left.offset(at).pointer(),
+                        right.offset(at).pointer(),
+                        result.offset(at).pointer(),
+                        count as usize,
+                    )
                 };
                 if matches!(primitive.form(), Form::Pair(..)) && primitive.extent() != primitive.size() {
                     // Runs end at a pair's padding, so they do not show where pairs start.

@@ -35,8 +35,12 @@ impl PackedOp {
         // SAFETY: the caller's contract is that of a kernel.
         unsafe {
             match (self.kernel, self.element.gapless_size()) {
-                (Some(kernel), Some(size)) if len == size => kernel(operand, inout, inout, 1),
-                (Some(kernel), Some(size)) => kernel(operand, inout, inout, len / size),
+                (Some(kernel), Some(size)) if len == size => {
+                    kernel(operand.pointer(), inout.pointer(), inout.pointer(), 1)
+                }
+                (Some(kernel), Some(size)) => {
+                    kernel(operand.pointer(), inout.pointer(), inout.pointer(), len / size)
+                }
                 (Some(kernel), None) => apply_to_pairs(kernel, self.element, operand, inout, len),
                 (None, _) if self.op == Builtin::Replace => inout.copy_from(operand, len),
                 (None, _) => {}
@@ -59,7 +63,7 @@ unsafe fn apply_to_pairs(kernel: Kernel, pair: Primitive, operand: Address, inou
                 left.plus(padded).copy_from(operand.plus(at + packed), size);
                 right.plus(padded).copy_from(inout.plus(at + packed), size);
             }
-            kernel(left, right, right, 1);
+            kernel(left.pointer(), right.pointer(), right.pointer(), 1);
             for (packed, padded, size) in parts {
                 inout.plus(at + packed).copy_from(right.plus(padded), size);
             }

@@ -4,8 +4,7 @@
 //! and `MPI_INTEGER` takes `MPI_LAND`), as programs written for other MPIs expect.
 
 use super::Builtin;
-use super::half::Half;
-use super::kernel::{self, Kernel, Number, Operation, Real, best, locate};
+use super::kernel::{self, Complex, Half, Kernel, Kernels, Maxloc, Minloc, Pair, best, padded};
 use crate::datatype::{Form, Primitive, Scalar};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -59,10 +58,10 @@ fn choose(op: Builtin, primitive: Primitive) -> Option<Kernel> {
             (Scalar::F32, Scalar::F32) => pair::<f32, f32>(op),
             (Scalar::F64, Scalar::F64) => pair::<f64, f64>(op),
             (Scalar::F32, _) => pair::<f32, i32>(op),
-            (Scalar::F64, _) => pair::<f64, i32>(op),
-            (Scalar::I16, _) => pair::<i16, i32>(op),
+            (Scalar::F64, _) => padded_pair::<f64, i32>(op),
+            (Scalar::I16, _) => padded_pair::<i16, i32>(op),
             (Scalar::I32, _) => pair::<i32, i32>(op),
-            (Scalar::I64, _) => pair::<i64, i32>(op),
+            (Scalar::I64, _) => padded_pair::<i64, i32>(op),
             _ => None,
         },
         (_, Scalar::F16) => floating::<Half>(op, form),
@@ -81,49 +80,77 @@ fn choose(op: Builtin, primitive: Primitive) -> Option<Kernel> {
 }
 
 /// Compares as `T`, and computes as `U`, which has the same size.
-fn number<T: Copy + PartialOrd, U: Number>(op: Builtin) -> Option<Kernel> {
+fn number<T, U>(op: Builtin) -> Option<Kernel>
+where
+    kernel::Sum: Kernels<U>,
+    kernel::Prod: Kernels<U>,
+    kernel::Min: Kernels<T>,
+    kernel::Max: Kernels<T>,
+{
     match op {
-        Builtin::Sum => Some(best::<U, kernel::Sum>()),
-        Builtin::Prod => Some(best::<U, kernel::Prod>()),
-        Builtin::Min => Some(best::<T, kernel::Min>()),
-        Builtin::Max => Some(best::<T, kernel::Max>()),
+        Builtin::Sum => best::<U, kernel::Sum>(),
+        Builtin::Prod => best::<U, kernel::Prod>(),
+        Builtin::Min => best::<T, kernel::Min>(),
+        Builtin::Max => best::<T, kernel::Max>(),
         _ => None,
     }
 }
 
-fn integer<T: Copy + PartialOrd, U: Number>(op: Builtin) -> Option<Kernel>
+fn integer<T, U>(op: Builtin) -> Option<Kernel>
 where
-    kernel::Band: Operation<U>,
-    kernel::Bor: Operation<U>,
-    kernel::Bxor: Operation<U>,
-    kernel::Land: Operation<U>,
-    kernel::Lor: Operation<U>,
-    kernel::Lxor: Operation<U>,
+    kernel::Sum: Kernels<U>,
+    kernel::Prod: Kernels<U>,
+    kernel::Min: Kernels<T>,
+    kernel::Max: Kernels<T>,
+    kernel::Band: Kernels<U>,
+    kernel::Bor: Kernels<U>,
+    kernel::Bxor: Kernels<U>,
+    kernel::Land: Kernels<U>,
+    kernel::Lor: Kernels<U>,
+    kernel::Lxor: Kernels<U>,
 {
     match op {
-        Builtin::Band => Some(best::<U, kernel::Band>()),
-        Builtin::Bor => Some(best::<U, kernel::Bor>()),
-        Builtin::Bxor => Some(best::<U, kernel::Bxor>()),
-        Builtin::Land => Some(best::<U, kernel::Land>()),
-        Builtin::Lor => Some(best::<U, kernel::Lor>()),
-        Builtin::Lxor => Some(best::<U, kernel::Lxor>()),
+        Builtin::Band => best::<U, kernel::Band>(),
+        Builtin::Bor => best::<U, kernel::Bor>(),
+        Builtin::Bxor => best::<U, kernel::Bxor>(),
+        Builtin::Land => best::<U, kernel::Land>(),
+        Builtin::Lor => best::<U, kernel::Lor>(),
+        Builtin::Lxor => best::<U, kernel::Lxor>(),
         _ => number::<T, U>(op),
     }
 }
 
-fn floating<T: Real>(op: Builtin, form: Form) -> Option<Kernel> {
+fn floating<T>(op: Builtin, form: Form) -> Option<Kernel>
+where
+    kernel::Sum: Kernels<T> + Kernels<Complex<T>>,
+    kernel::Prod: Kernels<T> + Kernels<Complex<T>>,
+    kernel::Min: Kernels<T>,
+    kernel::Max: Kernels<T>,
+{
     match (form, op) {
-        (Form::Complex(_), Builtin::Sum) => Some(best::<[T; 2], kernel::Sum>()),
-        (Form::Complex(_), Builtin::Prod) => Some(best::<[T; 2], kernel::Prod>()),
+        (Form::Complex(_), Builtin::Sum) => best::<Complex<T>, kernel::Sum>(),
+        (Form::Complex(_), Builtin::Prod) => best::<Complex<T>, kernel::Prod>(),
         (Form::Complex(_), _) => None,
         _ => number::<T, T>(op),
     }
 }
 
-fn pair<V: Copy + PartialOrd, I: Copy + PartialOrd>(op: Builtin) -> Option<Kernel> {
+fn pair<V, I>(op: Builtin) -> Option<Kernel>
+where
+    Minloc: Kernels<Pair<V, I>>,
+    Maxloc: Kernels<Pair<V, I>>,
+{
     match op {
-        Builtin::Minloc => Some(locate::<V, I, false>),
-        Builtin::Maxloc => Some(locate::<V, I, true>),
+        Builtin::Minloc => best::<Pair<V, I>, Minloc>(),
+        Builtin::Maxloc => best::<Pair<V, I>, Maxloc>(),
+        _ => None,
+    }
+}
+
+fn padded_pair<V: Copy + PartialOrd, I: Copy + PartialOrd>(op: Builtin) -> Option<Kernel> {
+    match op {
+        Builtin::Minloc => Some(padded::<V, I, Minloc>),
+        Builtin::Maxloc => Some(padded::<V, I, Maxloc>),
         _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! Checks the reduction loops against plain arithmetic.
 
-use super::half::Half;
+use super::kernel::Half;
 use super::*;
 use crate::Class;
 use crate::datatype::{Converter, Recipe, Unit};
