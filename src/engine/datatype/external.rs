@@ -224,15 +224,19 @@ impl Format {
 
 /// Its own inverse.
 fn swap_to_big_endian(numbers: &mut [u8], size: usize) {
-    fn reverse_each<const N: usize>(numbers: &mut [u8]) {
-        numbers.as_chunks_mut::<N>().0.iter_mut().for_each(|number| number.reverse());
+    // As integers, which are swapped by the vector or in one instruction. Reversed arrays are not.
+    macro_rules! swap_each {
+        ($type:ty) => {
+            for number in numbers.as_chunks_mut().0 {
+                *number = <$type>::from_ne_bytes(*number).to_be_bytes();
+            }
+        };
     }
     match size {
-        _ if cfg!(target_endian = "big") => {}
-        2 => reverse_each::<2>(numbers),
-        4 => reverse_each::<4>(numbers),
-        8 => reverse_each::<8>(numbers),
-        16 => reverse_each::<16>(numbers),
+        2 => swap_each!(u16),
+        4 => swap_each!(u32),
+        8 => swap_each!(u64),
+        16 => swap_each!(u128),
         _ => {}
     }
 }
