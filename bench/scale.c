@@ -121,7 +121,7 @@ static double leftovers(int count)
         MPI_Type_contiguous(1, MPI_INT, &type);
         MPI_Comm_dup(MPI_COMM_SELF, &comm);
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &key, NULL);
-        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+        MPI_Comm_set_attr(WORLD, key, NULL);
         if (world_rank == 0)
             MPI_Issend(data + i, 1, MPI_INT, 1, 0, WORLD, &request);
         else
