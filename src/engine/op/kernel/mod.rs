@@ -56,7 +56,8 @@ macro_rules! kernels {
 }
 
 kernels! {
-    Sum Prod Min Max: [u8, u16, u32, u64, u128, Half, f32, f64] by_element;
+    Sum Prod Min Max: [u8, u16, u32, u64, Half, f32, f64] by_element;
+    Sum Prod: [u128] by_element;
     Min Max: [i8, i16, i32, i64, i128] by_element;
     Band Bor Bxor Land Lor Lxor: [u8, u16, u32, u64] by_element;
     Band Bor Bxor Land Lor Lxor: [u128] by_member;
