@@ -102,6 +102,15 @@ impl From<Failure> for Error {
     }
 }
 
+/// Readies the outcome of a collective call's checks for the ranks to agree on. An error that will end the job
+/// anyway is returned at once, since the others might never come.
+pub fn for_agreement<T>(handler: &Errhandler, checked: Result<T>) -> Result<Result<T, Error>> {
+    match checked {
+        Err(failure) if handler.ends_job() => Err(failure),
+        checked => Ok(checked.map_err(Error::from)),
+    }
+}
+
 pub fn code_of(class: Class) -> i32 {
     abi::ERROR_CLASSES.iter().find(|(known, ..)| *known == class).map_or(abi::MPI_ERR_UNKNOWN, |row| row.2)
 }

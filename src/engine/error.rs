@@ -70,6 +70,17 @@ pub enum Class {
     Abi,
 }
 
+impl Class {
+    /// The class that `as u8` turned into `number`.
+    pub fn numbered(number: u8) -> Self {
+        if number > Self::Abi as u8 {
+            return Self::Unknown;
+        }
+        // SAFETY: the classes are numbered from 0, with no gaps.
+        unsafe { std::mem::transmute::<u8, Self>(number) }
+    }
+}
+
 /// One pointer wide, so that a `Result` travels in registers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<(Class, String)>);

@@ -559,7 +559,7 @@ use super::vocabulary::*;
     running(&"MPI_File_iwrite_shared_c", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_shared(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", true))?, arg(datatype, &Param("datatype", false))?, IoForm::Nonblocking(arg(request, &Param("request", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_open(comm: MPI_Comm, filename: *const c_char, amode: c_int, info: MPI_Info, fh: *mut MPI_File) -> c_int {
-    running(&"MPI_File_open", Target::Files, |mpi| c::io::MPI_File_open(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(filename, &Param("filename", false))?, arg(amode, &Param("amode", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(fh, &Param("fh", false))?)) }
+    running(&"MPI_File_open", Target::Files, |mpi| c::io::MPI_File_open(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(filename, &Param("filename", false))?, arg(amode, &Param("amode", false))?, arg(info, &Param("info", false))?, arg(fh, &Param("fh", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_preallocate(fh: MPI_File, size: MPI_Offset) -> c_int {
     running(&"MPI_File_preallocate", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_preallocate(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(size, &Param("size", false))?)) }
@@ -646,7 +646,7 @@ use super::vocabulary::*;
     running(&"MPI_File_set_size", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_set_size(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(size, &Param("size", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_set_view(fh: MPI_File, disp: MPI_Offset, etype: MPI_Datatype, filetype: MPI_Datatype, datarep: *const c_char, info: MPI_Info) -> c_int {
-    running(&"MPI_File_set_view", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_set_view(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(disp, &Param("disp", false))?, arg(etype, &Param("etype", false))?, arg(filetype, &Param("filetype", false))?, arg(datarep, &Param("datarep", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
+    running(&"MPI_File_set_view", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_set_view(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(disp, &Param("disp", false))?, arg(etype, &Param("etype", false))?, arg(filetype, &Param("filetype", false))?, arg(datarep, &Param("datarep", false))?, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_sync(fh: MPI_File) -> c_int {
     running(&"MPI_File_sync", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_sync(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?)) }
@@ -2081,16 +2081,16 @@ use super::vocabulary::*;
     running(&"MPI_Waitsome", Target::Process, |mpi| c::request::completion::MPI_Waitsome(mpi, arg(incount, &Param("incount", false))?, arg(array_of_requests, &Param("array_of_requests", false))?, arg(outcount, &Param("outcount", false))?, arg(array_of_indices, &Param("array_of_indices", false))?, arg(array_of_statuses, &Param("array_of_statuses", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_allocate(size: MPI_Aint, disp_unit: c_int, info: MPI_Info, comm: MPI_Comm, baseptr: *mut c_void, win: *mut MPI_Win) -> c_int {
-    running(&"MPI_Win_allocate", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
+    running(&"MPI_Win_allocate", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", false))?, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_allocate_c(size: MPI_Aint, disp_unit: MPI_Aint, info: MPI_Info, comm: MPI_Comm, baseptr: *mut c_void, win: *mut MPI_Win) -> c_int {
-    running(&"MPI_Win_allocate_c", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", true))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
+    running(&"MPI_Win_allocate_c", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", true))?, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_allocate_shared(size: MPI_Aint, disp_unit: c_int, info: MPI_Info, comm: MPI_Comm, baseptr: *mut c_void, win: *mut MPI_Win) -> c_int {
-    running(&"MPI_Win_allocate_shared", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate_shared(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
+    running(&"MPI_Win_allocate_shared", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate_shared(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", false))?, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_allocate_shared_c(size: MPI_Aint, disp_unit: MPI_Aint, info: MPI_Info, comm: MPI_Comm, baseptr: *mut c_void, win: *mut MPI_Win) -> c_int {
-    running(&"MPI_Win_allocate_shared_c", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate_shared(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", true))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
+    running(&"MPI_Win_allocate_shared_c", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_allocate_shared(mpi, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", true))?, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(baseptr, &Param("baseptr", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_attach(win: MPI_Win, base: *mut c_void, size: MPI_Aint) -> c_int {
     running(&"MPI_Win_attach", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_attach(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(base, &Param("base", false))?, arg(size, &Param("size", false))?)) }
@@ -2105,13 +2105,13 @@ use super::vocabulary::*;
     running(&"MPI_Win_complete", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_complete(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create(base: *mut c_void, size: MPI_Aint, disp_unit: c_int, info: MPI_Info, comm: MPI_Comm, win: *mut MPI_Win) -> c_int {
-    running(&"MPI_Win_create", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create(mpi, arg(base, &Param("base", false))?, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
+    running(&"MPI_Win_create", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create(mpi, arg(base, &Param("base", false))?, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", false))?, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create_c(base: *mut c_void, size: MPI_Aint, disp_unit: MPI_Aint, info: MPI_Info, comm: MPI_Comm, win: *mut MPI_Win) -> c_int {
-    running(&"MPI_Win_create_c", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create(mpi, arg(base, &Param("base", false))?, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", true))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
+    running(&"MPI_Win_create_c", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create(mpi, arg(base, &Param("base", false))?, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", true))?, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create_dynamic(info: MPI_Info, comm: MPI_Comm, win: *mut MPI_Win) -> c_int {
-    running(&"MPI_Win_create_dynamic", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create_dynamic(mpi, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
+    running(&"MPI_Win_create_dynamic", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create_dynamic(mpi, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create_errhandler(win_errhandler_fn: *mut MPI_Win_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
     anytime(&"MPI_Win_create_errhandler", Target::Process, |mpi| c::errors::MPI_Win_create_errhandler(Anytime(mpi), arg(win_errhandler_fn, &Param("win_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }

@@ -1,10 +1,11 @@
 //! MPI-IO: reading and writing, in every form.
 
+use fastbox_engine::datatype::{Buffer, Datatype};
 use fastbox_engine::io::Direction::{self, Read, Write};
-use fastbox_engine::io::{Start, Transfer};
+use fastbox_engine::io::Start;
 use fastbox_engine::p2p::Status;
 
-use crate::c::failure::Blamed;
+use crate::c::failure::{Blamed, for_agreement};
 use crate::c::prelude::*;
 
 /// The arguments that every form of access has.
@@ -18,14 +19,14 @@ struct Access<'a> {
 }
 
 impl Access<'_> {
-    fn transfer(&self, direction: Direction, start: Start) -> Result<Transfer> {
-        let Self { mpi, fh, buf, count, datatype, .. } = *self;
-        Ok(fh.file.transfer(direction, start, mpi.buffer(buf, count, datatype)?, mpi.datatype(datatype)?)?)
+    fn data(&self) -> Result<(Buffer, Rc<Datatype>)> {
+        let Self { mpi, buf, count, datatype, .. } = *self;
+        Ok((mpi.buffer(buf, count, datatype)?, mpi.datatype(datatype)?))
     }
 
     /// The kernel buffers writes and reads ahead, so a nonblocking call also does its work at once.
     fn independent(self, direction: Direction, start: Start) -> Result {
-        let transfer = self.transfer(direction, start)?;
+        let transfer = self.fh.file.transfer(direction, start, Ok(self.data()?))?;
         self.run(async { transfer.independent() })
     }
 
@@ -36,19 +37,41 @@ impl Access<'_> {
         direction: Direction,
         start: Start,
     ) -> Result<impl Future<Output = fastbox_engine::Result<u64>> + use<>> {
-        Ok(Box::pin(self.transfer(direction, start)?.collective()))
+        let handler = self.fh.errhandler.get();
+        let data = for_agreement(&handler, self.ensure_may_begin().and_then(|()| self.data()))?;
+        match for_agreement(&handler, self.fh.file.transfer(direction, start, data).map_err(Into::into))? {
+            Ok(transfer) => Ok(Box::pin(transfer.collective())),
+            Err(error) => Err(self.refuse(direction, error)),
+        }
+    }
+
+    /// Takes this rank's part in a collective call for which its arguments are bad.
+    #[cold]
+    #[inline(never)]
+    fn refuse(&self, direction: Direction, error: fastbox_engine::Error) -> Failure {
+        let refusal = Box::pin(self.fh.file.refuse(direction, error.clone()));
+        match self.form {
+            IoForm::Nonblocking(_) => drop(self.mpi.engine().spawn(refusal)),
+            _ => drop(self.mpi.engine().block_on(refusal)),
+        }
+        error.into()
     }
 
     /// `call` names the blocking form.
     fn collective(self, call: &'static str, direction: Direction, start: Start) -> Result {
+        let transfer = self.together(direction, start)?;
         if !matches!(self.form, IoForm::Begin) {
-            return self.run(self.together(direction, start)?);
+            return self.run(transfer);
         }
-        if let Some(Split { call, .. }) = *self.fh.split.borrow() {
+        let bytes = self.mpi.engine().block_on(transfer)?;
+        self.fh.split.replace(Some(Split { call, bytes }));
+        Ok(())
+    }
+
+    fn ensure_may_begin(&self) -> Result {
+        if let (IoForm::Begin, Some(Split { call, .. })) = (&self.form, &*self.fh.split.borrow()) {
             return Err(failure!(Io, "{call}_begin was called on this file, and {call}_end was not"));
         }
-        let bytes = self.mpi.engine().block_on(self.together(direction, start)?)?;
-        self.fh.split.replace(Some(Split { call, bytes }));
         Ok(())
     }
 

@@ -5,8 +5,11 @@ pub mod access;
 
 use std::os::unix::ffi::OsStrExt;
 
+use fastbox_engine::coll::Lane;
+use fastbox_engine::comm::agree;
 use fastbox_engine::io::{self, File, Hints, Mode, Representation, View, Whence};
 
+use super::failure::for_agreement;
 use super::prelude::*;
 
 fn mode_of(amode: Int) -> Result<Mode> {
@@ -39,18 +42,30 @@ fn updated(hints: Hints, info: Option<&Info>) -> Hints {
     hints.with(|key| info?.get(key))
 }
 
+impl FileObject {
+    /// Collective. Fails on every rank if `check` fails on any.
+    fn agree<T>(&self, check: impl FnOnce() -> Result<T>) -> Result<T> {
+        Ok(self.file.agree(for_agreement(&self.errhandler.get(), check())?)?)
+    }
+}
+
 pub fn MPI_File_open(
     mpi: &Mpi,
     comm: &CommObject,
     filename: Text,
     amode: Int,
-    info: Option<&Info>,
-    fh: Out<FileObject>,
+    info: Handle<Info>,
+    fh: Option<Out<FileObject>>,
 ) -> Result {
-    fh.set(Id::NULL);
-    let (mode, name) = (mode_of(amode)?, filename.bytes()?);
+    fh.inspect(|fh| fh.set(Id::NULL));
+    let check = || {
+        let fh = fh.ok_or_else(|| failure!(Arg, "fh is a null pointer"))?;
+        Ok((fh, mode_of(amode)?, filename.bytes()?, info.optional(mpi)?))
+    };
+    let checked = for_agreement(&Errhandler::of_files(mpi), check())?;
     let team = comm.intra()?.duplicate().team;
-    let hints = updated(Hints::new(team.size), info);
+    let (fh, mode, name, info) = mpi.engine().block_on(agree(&Lane::for_setup(&team), checked))?;
+    let hints = updated(Hints::new(team.size), info.as_deref());
     let object = FileObject {
         identity: Identity::default(),
         errhandler: ErrhandlerSlot::new(Errhandler::of_files(mpi)),
@@ -74,11 +89,11 @@ pub fn MPI_File_delete(_mpi: &Mpi, filename: Text, _info: Option<&Info>) -> Resu
 }
 
 pub fn MPI_File_set_size(_mpi: &Mpi, fh: &FileObject, size: Offset) -> Result {
-    Ok(fh.file.set_size(size.non_negative(Class::Arg)?)?)
+    Ok(fh.file.set_size(fh.agree(|| size.non_negative(Class::Arg))?)?)
 }
 
 pub fn MPI_File_preallocate(_mpi: &Mpi, fh: &FileObject, size: Offset) -> Result {
-    Ok(fh.file.preallocate(size.non_negative(Class::Arg)?)?)
+    Ok(fh.file.preallocate(fh.agree(|| size.non_negative(Class::Arg))?)?)
 }
 
 pub fn MPI_File_get_size(_mpi: &Mpi, fh: &FileObject, size: Out<Offset>) -> Result {
@@ -118,13 +133,18 @@ pub fn MPI_File_set_view(
     etype: TypeArg,
     filetype: TypeArg,
     datarep: Text,
-    info: Option<&Info>,
+    info: Handle<Info>,
 ) -> Result {
-    let view =
-        View::new(mpi.datatype(etype)?, mpi.datatype(filetype)?, Representation::named(&datarep.string()?)?)?;
-    let explicit = disp.get() != abi::MPI_DISPLACEMENT_CURRENT;
-    fh.file.set_view(view, explicit.then(|| disp.non_negative(Class::Arg)).transpose()?)?;
-    MPI_File_set_info(mpi, fh, info)
+    let (view, displacement, info) = fh.agree(|| {
+        let (etype, filetype) = (mpi.datatype(etype)?, mpi.datatype(filetype)?);
+        let view = View::new(etype, filetype, Representation::named(&datarep.string()?)?)?;
+        let explicit = disp.get() != abi::MPI_DISPLACEMENT_CURRENT;
+        let displacement = explicit.then(|| disp.non_negative(Class::Arg)).transpose()?;
+        fh.file.check_view(&view, displacement)?;
+        Ok((view, displacement, info.optional(mpi)?))
+    })?;
+    fh.file.set_view(view, displacement)?;
+    MPI_File_set_info(mpi, fh, info.as_deref())
 }
 
 pub fn MPI_File_get_view(
@@ -172,7 +192,7 @@ pub fn MPI_File_seek(_mpi: &Mpi, fh: &FileObject, offset: Offset, whence: Int) -
 }
 
 pub fn MPI_File_seek_shared(_mpi: &Mpi, fh: &FileObject, offset: Offset, whence: Int) -> Result {
-    Ok(fh.file.seek_shared(offset.get(), whence_of(whence)?)?)
+    Ok(fh.file.seek_shared(offset.get(), fh.agree(|| whence_of(whence))?)?)
 }
 
 pub fn MPI_File_get_position(_mpi: &Mpi, fh: &FileObject, offset: Out<Offset>) -> Result {

@@ -33,6 +33,10 @@ impl Errhandler {
         Self::new(Action::Call(kind, function))
     }
 
+    pub fn ends_job(&self) -> bool {
+        matches!(self.action, Action::EndJob) && self.adapter.get().is_none()
+    }
+
     fn new(action: Action) -> Self {
         Self { identity: Identity::default(), action, adapter: OnceCell::new() }
     }

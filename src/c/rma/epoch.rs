@@ -79,7 +79,11 @@ fn flush<P: Pass>(rank: Rank, win: &WinObject, only_locally: bool) -> P::Outcome
     let done = win.window.flush_plainly(rank.get() as usize, only_locally);
     P::after_short_cut(done, || match win.peer(rank)? {
         Some(rank) if !done => Ok(win.window.flush(rank, only_locally)?),
-        _ => Ok(()),
+        Some(_) => Ok(()),
+        None => {
+            win.window.be_fair();
+            Ok(())
+        }
     })
 }
 

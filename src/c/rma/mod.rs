@@ -8,6 +8,7 @@ use fastbox_engine::rma::{Flavor, Part, Plan, Window};
 use fastbox_engine::sys::sanitizer::{self, Use};
 pub use quick::Bindings;
 
+use super::failure::for_agreement;
 use super::prelude::*;
 
 const ALIGNMENT_HINT: &str = "mpi_minimum_memory_alignment";
@@ -19,32 +20,44 @@ fn part(base: Address, size: Aint, disp_unit: Displacement) -> Result<Part> {
     Ok(Part { base, size, unit: disp_unit.get() as u64 })
 }
 
-/// Makes a window, and returns this rank's base.
+/// Makes a window, and returns this rank's base. If the arguments of one rank are bad, all ranks fail.
 fn create(
     mpi: &Mpi,
     flavor: Flavor,
-    part: Part,
-    info: Option<&Info>,
+    part: Result<Part>,
+    info: Handle<Info>,
     comm: &CommObject,
-    win: Out<WinObject>,
+    win: Option<Out<WinObject>>,
 ) -> Result<Address> {
-    win.set(Id::NULL);
-    let alignment =
-        info.and_then(|info| info.parse(ALIGNMENT_HINT)).filter(|bytes: &usize| bytes.is_power_of_two());
-    let gaps_allowed = info.and_then(|info| info.parse(GAPS_HINT)).unwrap_or(false);
-    let plan = Plan { flavor, part, alignment: alignment.unwrap_or(1), gaps_allowed };
-    let window = Window::create(mpi.world().windows, comm.intra()?, &plan)?;
+    win.inspect(|win| win.set(Id::NULL));
+    let hints = info.optional(mpi).ok().flatten();
+    let alignment = hints.as_ref().and_then(|hints| hints.parse(ALIGNMENT_HINT));
+    let alignment = alignment.filter(|bytes: &usize| bytes.is_power_of_two());
+    let gaps_allowed = hints.as_ref().and_then(|hints| hints.parse(GAPS_HINT)).unwrap_or(false);
+    let plan = part.and_then(|part| {
+        info.optional(mpi)?;
+        ensure!(win.is_some(), Arg, "win is a null pointer");
+        Ok(Plan { flavor, part, alignment: alignment.unwrap_or(1), gaps_allowed })
+    });
+    let plan = for_agreement(&comm.errhandler.get(), plan)?;
+    let window = Window::create(mpi.world().windows, comm.intra()?, plan)?;
     let base = window.mapped_part(window.rank()).base;
     let object = WinObject::new(mpi, window, comm.session.clone());
-    object.take_hints(info);
+    object.take_hints(hints.as_deref());
     if matches!(flavor, Flavor::Allocate | Flavor::Shared) {
         object.hints.set(GAPS_HINT, (gaps_allowed || flavor == Flavor::Allocate).to_string());
         if let Some(bytes) = alignment.filter(|&bytes| base.value().is_multiple_of(bytes)) {
             object.hints.set(ALIGNMENT_HINT, bytes.to_string());
         }
     }
-    win.publish(mpi, &Rc::new(object))?;
+    win.expect("it was checked").publish(mpi, &Rc::new(object))?;
     Ok(base)
+}
+
+/// The part of a window that allocates its memory.
+fn part_for(baseptr: Option<Out<Pointer>>, size: Aint, disp_unit: Displacement) -> Result<Part> {
+    ensure!(baseptr.is_some(), Arg, "baseptr is a null pointer");
+    part(Address::NULL, size, disp_unit)
 }
 
 pub fn MPI_Win_create(
@@ -52,14 +65,20 @@ pub fn MPI_Win_create(
     base: OutBuffer,
     size: Aint,
     disp_unit: Displacement,
-    info: Option<&Info>,
+    info: Handle<Info>,
     comm: &CommObject,
-    win: Out<WinObject>,
+    win: Option<Out<WinObject>>,
 ) -> Result {
-    let part = part(base.address(), size, disp_unit)?;
-    ensure!(part.base != Address::NULL || part.size == 0, Base, "base is a null pointer, but size is {size}");
-    // The sanitizer cannot see what other ranks do to this memory, so all of it must be the program's.
-    sanitizer::check(part.base, part.size, Use::Write);
+    let part = part(base.address(), size, disp_unit).and_then(|part| {
+        ensure!(
+            part.base != Address::NULL || part.size == 0,
+            Base,
+            "base is a null pointer, but size is {size}"
+        );
+        // The sanitizer cannot see what other ranks do to this memory, so all of it must be the program's.
+        sanitizer::check(part.base, part.size, Use::Write);
+        Ok(part)
+    });
     create(mpi, Flavor::Create, part, info, comm, win).map(drop)
 }
 
@@ -67,12 +86,13 @@ pub fn MPI_Win_allocate(
     mpi: &Mpi,
     size: Aint,
     disp_unit: Displacement,
-    info: Option<&Info>,
+    info: Handle<Info>,
     comm: &CommObject,
-    baseptr: Out<Pointer>,
-    win: Out<WinObject>,
+    baseptr: Option<Out<Pointer>>,
+    win: Option<Out<WinObject>>,
 ) -> Result {
-    baseptr.set(create(mpi, Flavor::Allocate, part(Address::NULL, size, disp_unit)?, info, comm, win)?);
+    let base = create(mpi, Flavor::Allocate, part_for(baseptr, size, disp_unit), info, comm, win)?;
+    baseptr.inspect(|baseptr| baseptr.set(base));
     Ok(())
 }
 
@@ -80,22 +100,24 @@ pub fn MPI_Win_allocate_shared(
     mpi: &Mpi,
     size: Aint,
     disp_unit: Displacement,
-    info: Option<&Info>,
+    info: Handle<Info>,
     comm: &CommObject,
-    baseptr: Out<Pointer>,
-    win: Out<WinObject>,
+    baseptr: Option<Out<Pointer>>,
+    win: Option<Out<WinObject>>,
 ) -> Result {
-    baseptr.set(create(mpi, Flavor::Shared, part(Address::NULL, size, disp_unit)?, info, comm, win)?);
+    let base = create(mpi, Flavor::Shared, part_for(baseptr, size, disp_unit), info, comm, win)?;
+    baseptr.inspect(|baseptr| baseptr.set(base));
     Ok(())
 }
 
 pub fn MPI_Win_create_dynamic(
     mpi: &Mpi,
-    info: Option<&Info>,
+    info: Handle<Info>,
     comm: &CommObject,
-    win: Out<WinObject>,
+    win: Option<Out<WinObject>>,
 ) -> Result {
-    create(mpi, Flavor::Dynamic, Part { base: Address::NULL, size: 0, unit: 1 }, info, comm, win).map(drop)
+    create(mpi, Flavor::Dynamic, Ok(Part { base: Address::NULL, size: 0, unit: 1 }), info, comm, win)
+        .map(drop)
 }
 
 pub fn MPI_Win_attach(_mpi: &Mpi, win: &WinObject, base: OutBuffer, size: Aint) -> Result {

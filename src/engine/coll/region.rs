@@ -7,6 +7,7 @@ use super::lane::Lane;
 use crate::sys::mapping::Mapping;
 use crate::sys::mutex::Mutex;
 use crate::sys::sync::{AtomicU32, Relaxed};
+use crate::transport::Heap;
 use crate::{Result, error};
 
 /// Room for the count of users and its lock, after the caller's bytes.
@@ -16,6 +17,8 @@ const TRAILER_BYTES: usize = 128;
 pub struct Region {
     mapping: Mapping,
     trailer: usize,
+    heap: &'static Heap,
+    offset: u64,
 }
 
 impl Region {
@@ -39,7 +42,7 @@ impl Deref for Region {
 impl Drop for Region {
     fn drop(&mut self) {
         if self.count_users(-1) == 0 {
-            self.mapping.discard();
+            self.heap.free(self.offset, self.trailer + TRAILER_BYTES);
         }
     }
 }
@@ -47,12 +50,19 @@ impl Drop for Region {
 impl Lane {
     /// Collective over a team on one host. Succeeds on every rank or on none, and only if all are `willing`.
     pub async fn share_memory(&self, bytes: usize, willing: bool) -> Result<Region> {
-        let segment = &self.team.engine.host.segment;
+        let heap = &self.team.engine.host.segment.heap;
         let trailer = bytes.saturating_add(TRAILER_BYTES) / TRAILER_BYTES * TRAILER_BYTES;
         let bytes = trailer.saturating_add(TRAILER_BYTES);
-        let mut offset = [if self.rank() == 0 { segment.reserve(bytes) } else { 0 }];
+        let block = (self.rank() == 0).then(|| heap.allocate(bytes));
+        // No block is at offset 0.
+        let mut offset = [if let Some(Ok((offset, _))) = block { offset } else { 0 }];
         self.bcast_words(&mut offset, 0).await;
-        let region = segment.map(offset[0], bytes).map(|mapping| Region { mapping, trailer });
+        let mapping = match (block, offset) {
+            (Some(block), _) => block.map(|(_, mapping)| mapping),
+            (None, [0]) => Err(error!(NoMem, "rank 0 cannot map {bytes} bytes of shared memory")),
+            (None, [offset]) => heap.map(offset, bytes),
+        };
+        let region = mapping.map(|mapping| Region { mapping, trailer, heap, offset: offset[0] });
         let region = region.inspect(|region| _ = region.count_users(1));
         let votes = self.allgather_words([u64::from(willing && region.is_ok())]).await;
         match votes.iter().position(|&[agreed]| agreed == 0) {

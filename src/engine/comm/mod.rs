@@ -1,5 +1,6 @@
 //! Communicators: a team, for an intercommunicator a remote group too, and perhaps a topology.
 
+mod agreement;
 mod buffered;
 mod construct;
 mod context;
@@ -9,6 +10,7 @@ mod topology;
 
 use std::rc::Rc;
 
+pub use agreement::{agree, first_error};
 pub use buffered::SendBuffer;
 pub use construct::Meeting;
 pub use context::{SELF_CONTEXT, WORLD_CONTEXT, context_name};

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use crate::coll::Lane;
+use crate::comm::first_error;
 use crate::{Class, Error, Result};
 
 fn class_of(cause: &io::Error) -> Class {
@@ -28,25 +29,17 @@ fn class_of(cause: &io::Error) -> Class {
 pub(super) struct Attempt<'a>(pub &'static str, pub &'a Path);
 
 impl Attempt<'_> {
-    fn failed(self, who: &str, cause: &io::Error) -> Error {
-        Error::new(class_of(cause), format_args!("{who}cannot {} \"{}\": {cause}", self.0, self.1.display()))
-    }
-
     pub fn check<T>(self, outcome: io::Result<T>) -> Result<T> {
-        outcome.map_err(|cause| self.failed("", &cause))
+        let Self(action, path) = self;
+        outcome.map_err(|cause| {
+            Error::new(class_of(&cause), format_args!("cannot {action} \"{}\": {cause}", path.display()))
+        })
     }
 
     /// Succeeds on every rank, or fails on every rank with the error of the first that failed.
     pub async fn agree<T>(self, lane: &Lane, outcome: io::Result<T>) -> Result<T> {
-        let errno = outcome.as_ref().err().map_or(0, |cause| cause.raw_os_error().unwrap_or(libc::EIO));
-        let errnos = lane.allgather_words([errno as u64]).await;
-        match errnos.iter().position(|&[errno]| errno != 0) {
-            Some(rank) if rank != lane.rank() => {
-                Err(self
-                    .failed(&format!("rank {rank} "), &io::Error::from_raw_os_error(errnos[rank][0] as i32)))
-            }
-            _ => self.check(outcome),
-        }
+        let outcome = self.check(outcome);
+        first_error(lane, outcome.as_ref().err()).await.and(outcome)
     }
 }
 

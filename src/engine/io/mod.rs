@@ -2,7 +2,7 @@
 //!
 //! Every feature needs only messages and file-system calls, so ranks may be on any hosts that share
 //! the file. Nothing is cached: once a call returns, its data is with the kernel. A collective call
-//! that fails in the file system fails on every rank.
+//! that fails on one rank, by its arguments or in the file system, fails on every rank.
 
 mod chunks;
 mod disk;
@@ -32,6 +32,7 @@ use failure::{Attempt, require_same};
 use pointer::SharedPointer;
 
 use crate::coll::{Lane, Team};
+use crate::comm::agree;
 use crate::sys::lock;
 use crate::{Result, ensure};
 
@@ -67,8 +68,20 @@ impl File {
         Lane::for_setup(&self.team)
     }
 
+    /// Makes progress even if `operation` ends at once, since a program may be polling the file.
     fn wait<T>(&self, operation: impl Future<Output = T>) -> T {
+        self.team.engine.progress();
         self.team.engine.block_on(operation)
+    }
+
+    /// For a query that a program may repeat until another rank has acted.
+    fn poll(&self) {
+        self.team.engine.poll_for(|| None::<()>);
+    }
+
+    /// Collective. Fails on every rank if the `arguments` of any are bad.
+    pub fn agree<T>(&self, arguments: Result<T>) -> Result<T> {
+        self.wait(agree(&self.lane(), arguments))
     }
 
     fn require(&self, direction: Direction) -> Result {
@@ -96,14 +109,18 @@ impl File {
         self.view.borrow().clone()
     }
 
-    /// Collective. With no `displacement`, the view starts where the shared pointer is.
-    pub fn set_view(&self, mut view: View, displacement: Option<u64>) -> Result {
+    /// Checks this rank's arguments for [`Self::set_view`].
+    pub fn check_view(&self, view: &View, displacement: Option<u64>) -> Result {
         ensure!(
             displacement.is_some() || self.mode.sequential,
             Arg,
             "disp is MPI_DISPLACEMENT_CURRENT, which needs a file opened with MPI_MODE_SEQUENTIAL"
         );
-        view.check_displacements(self.mode.write)?;
+        view.check_displacements(self.mode.write)
+    }
+
+    /// Collective. With no `displacement`, the view starts where the shared pointer is.
+    pub fn set_view(&self, mut view: View, displacement: Option<u64>) -> Result {
         let lane = self.lane();
         self.wait(require_same(&lane, "datarep", [view.representation as u64]))?;
         let old_position = self.wait(self.replace_shared(&lane, 0));
@@ -134,11 +151,15 @@ impl File {
 
     /// The shared pointer, in etypes.
     pub fn shared_offset(&self) -> u64 {
+        self.poll();
         self.view().offset(self.wait(self.shared.advance(0)))
     }
 
     pub fn seek(&self, offset: i64, whence: Whence) -> Result {
         self.require_random_access()?;
+        if whence == Whence::End {
+            self.team.engine.progress();
+        }
         let origin = Attempt("measure", &self.path)
             .check(self.origin(whence, || self.view().offset(self.position.get())))?;
         self.position.set(self.view().position(i128::from(origin) + i128::from(offset))?);
@@ -154,8 +175,8 @@ impl File {
         self.wait(async {
             let mut origin = [Attempt("measure", &self.path).agree(&lane, origin).await?];
             lane.bcast_words(&mut origin, 0).await;
-            self.replace_shared(&lane, self.view().position(i128::from(origin[0]) + i128::from(offset))?)
-                .await;
+            let position = self.view().position(i128::from(origin[0]) + i128::from(offset));
+            self.replace_shared(&lane, agree(&lane, position).await?).await;
             Ok(())
         })
     }
@@ -170,6 +191,7 @@ impl File {
     }
 
     pub fn size(&self) -> Result<u64> {
+        self.poll();
         Attempt("measure", &self.path).check(lock::unlocked(|| self.disk.size()))
     }
 

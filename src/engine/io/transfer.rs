@@ -11,11 +11,12 @@ use super::failure::Attempt;
 use super::plan::{Plan, Survey};
 use super::sieve::{self, Sieve};
 use super::two_phase::Exchange;
-use super::{File, Hints, View};
+use super::{File, Hints, Representation, View};
 use crate::coll::Lane;
-use crate::datatype::{Buffer, Datatype};
+use crate::comm::first_error;
+use crate::datatype::{Buffer, Datatype, Primitive};
 use crate::sys::lock;
-use crate::{Result, ensure};
+use crate::{Error, Result, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -49,25 +50,24 @@ struct Route {
 }
 
 impl File {
-    /// Checks a transfer of `data`, which holds elements of `datatype`, and moves the pointer it uses.
+    /// Checks a transfer of `data`, a buffer and its datatype, and moves the pointer it uses. An ordered transfer
+    /// meets the other ranks even if it fails.
     pub fn transfer(
         self: &Rc<Self>,
         direction: Direction,
         start: Start,
-        data: Buffer,
-        datatype: Rc<Datatype>,
+        data: Result<(Buffer, Rc<Datatype>)>,
     ) -> Result<Transfer> {
-        self.require(direction)?;
+        // A program may poll by reading.
+        self.team.engine.progress();
         let view = self.view();
-        let count = data.len() as u64 / datatype.size().max(1);
-        let len = count * view.representation.size_of(&datatype);
-        let lost = len > 0 && view.is_empty() && direction == Direction::Write;
-        ensure!(
-            !lost,
-            Arg,
-            "the view of \"{}\" is empty, so it cannot take {len} bytes",
-            self.path.display()
-        );
+        let checked = data.and_then(|(data, datatype)| {
+            Ok((self.checked_len(direction, &view, &data, &datatype)?, data, datatype))
+        });
+        if checked.is_err() && start == Start::Ordered {
+            self.wait(self.claim_in_order(0));
+        }
+        let (len, data, datatype) = checked?;
         let range = match start {
             Start::At(offset) => {
                 self.require_random_access()?;
@@ -83,6 +83,41 @@ impl File {
         let chunks = Chunks::new(direction, view.representation, range, data, datatype);
         let route = Route { direction, view, hints: self.hints.get(), atomic: self.atomic.get() };
         Ok(Transfer { file: self.clone(), chunks, route })
+    }
+
+    /// Collective, in place of [`Transfer::collective`], for a rank whose arguments are bad. It moves no data of
+    /// its own, but may still aggregate that of others, and then gives them `error`.
+    pub fn refuse(
+        self: &Rc<Self>,
+        direction: Direction,
+        error: Error,
+    ) -> impl Future<Output = Result<u64>> + use<> {
+        let bytes = Datatype::primitive(Primitive::Byte);
+        let chunks = Chunks::new(direction, Representation::Native, 0..0, Buffer::EMPTY, bytes);
+        let route =
+            Route { direction, view: Rc::default(), hints: self.hints.get(), atomic: self.atomic.get() };
+        Transfer { file: self.clone(), chunks, route }.meet(Err(error))
+    }
+
+    /// The bytes that `data` takes in the file.
+    fn checked_len(
+        &self,
+        direction: Direction,
+        view: &View,
+        data: &Buffer,
+        datatype: &Datatype,
+    ) -> Result<u64> {
+        self.require(direction)?;
+        let count = data.len() as u64 / datatype.size().max(1);
+        let len = count * view.representation.size_of(datatype);
+        let lost = len > 0 && view.is_empty() && direction == Direction::Write;
+        ensure!(
+            !lost,
+            Arg,
+            "the view of \"{}\" is empty, so it cannot take {len} bytes",
+            self.path.display()
+        );
+        Ok(len)
     }
 
     async fn claim_in_order(&self, len: u64) -> u64 {
@@ -103,13 +138,20 @@ impl Transfer {
     }
 
     /// As [`Self::independent`], with the same error on every rank. Call it in collective order.
-    pub fn collective(mut self) -> impl Future<Output = Result<u64>> {
+    pub fn collective(self) -> impl Future<Output = Result<u64>> {
+        self.meet(Ok(()))
+    }
+
+    fn meet(mut self, arguments: Result) -> impl Future<Output = Result<u64>> {
         let (lane, replies) = (self.file.lane(), self.file.lane());
         async move {
             // An atomic transfer needs one lock over all of it, which aggregators cannot hold for it.
             let alone = self.route.atomic || lane.size() == 1;
             let outcome = if alone { self.run_alone() } else { self.run_together(&lane, &replies).await };
-            self.attempt().agree(&lane, outcome).await.map(|()| self.chunks.native_bytes())
+            let outcome = arguments.clone().and(self.attempt().check(outcome));
+            arguments
+                .and(first_error(&lane, outcome.err().as_ref()).await)
+                .map(|()| self.chunks.native_bytes())
         }
     }
 

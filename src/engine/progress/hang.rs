@@ -159,6 +159,9 @@ impl Engine {
     }
 
     fn only_a_ring_helps(&self, nap: Nap) -> bool {
+        if self.service.get().is_some_and(|service| service.has_put_off_work()) {
+            return false;
+        }
         let witness = &self.witness;
         let threads_matter = witness.control.has_sessions()
             || witness.interpreter.get().is_none_or(|it| (it.involves_threads)());

@@ -29,6 +29,9 @@ use crate::transport::Host;
 pub trait Service {
     /// Does what has been asked, without waiting, and says whether there was anything.
     fn serve(&self) -> bool;
+
+    /// Whether it has put off something that it will do unasked, so that the job is not deadlocked.
+    fn has_put_off_work(&self) -> bool;
 }
 
 pub struct Engine {

@@ -17,6 +17,7 @@ impl Window {
         let settled = self.settle(0..self.size(), false);
         self.state.epoch.set(Epoch::None);
         self.state.fenced.set(opens);
+        self.count_poll();
         self.comm.barrier().and(settled)
     }
 
@@ -99,6 +100,7 @@ impl Window {
             self.peers[target].grant.set(Grant::None);
         }
         self.state.epoch.set(Epoch::None);
+        self.count_poll();
         self.settle(targets.into_iter(), false)
     }
 
@@ -117,11 +119,12 @@ impl Window {
 
     pub fn wait(&self) -> Result {
         self.await_signal(self.exposure_end()?);
+        self.count_poll();
         Ok(())
     }
 
     pub fn test(&self) -> Result<bool> {
         let is_over = self.exposure_end()?;
-        Ok(self.engine().poll_for(|| is_over().then_some(())).is_some())
+        Ok(self.engine().poll_for(|| is_over().then_some(())).inspect(|()| self.count_poll()).is_some())
     }
 }

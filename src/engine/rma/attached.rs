@@ -1,6 +1,6 @@
 //! The memory attached to a dynamic window.
 //!
-//! Each rank keeps its ranges sorted in shared memory, under its latch, so that an origin can check an access
+//! Each rank keeps a tree of its ranges in shared memory, under its latch, so that an origin can check an access
 //! without the target's help. A table that fills up moves to a larger lot.
 
 use std::cell::RefCell;
@@ -11,10 +11,8 @@ use super::control::Lot;
 use super::{Flavor, Window};
 use crate::sys::Address;
 use crate::sys::mapping::{GRANULE, Mapping};
+use crate::sys::range_tree::{Header, Node, RangeTree};
 use crate::{Result, ensure, error};
-
-/// A start and an end.
-type Range = [usize; 2];
 
 /// Where a rank's table is in the host's shared memory.
 #[derive(Clone, Copy, Default)]
@@ -22,16 +20,16 @@ type Range = [usize; 2];
 pub struct Directory {
     offset: u64,
     bytes: usize,
-    count: usize,
+    header: Header,
 }
 
 #[derive(Default)]
 pub(super) struct Attached {
     own: RefCell<Option<Lot>>,
-    /// Ranges of no bytes, which only `detach` cares about.
-    empty: RefCell<Vec<Address>>,
-    /// By rank, the table that was last mapped, and its offset.
-    seen: RefCell<FxHashMap<usize, (u64, Mapping)>>,
+    /// How many ranges of no bytes are at each address. Only `detach` cares about them.
+    empty: RefCell<FxHashMap<usize, usize>>,
+    /// By rank, the table that was last mapped, and its length, which every move changes.
+    seen: RefCell<FxHashMap<usize, (usize, Mapping)>>,
 }
 
 impl Window {
@@ -39,7 +37,7 @@ impl Window {
     fn with_table<R>(
         &self,
         rank: usize,
-        look: impl FnOnce(&mut Directory, &mut [Range]) -> Result<R>,
+        look: impl FnOnce(&mut Directory, &mut [Node]) -> Result<R>,
     ) -> Result<R> {
         let control = self.controls.of(rank);
         let latch = control.latch.lock(|| {});
@@ -50,16 +48,20 @@ impl Window {
                 return look(directory, &mut []);
             }
             let mut seen = self.attached.seen.borrow_mut();
-            if seen.get(&rank).is_none_or(|(offset, _)| *offset != directory.offset) {
-                let mapping = self.engine().host.segment.map(directory.offset, directory.bytes)?;
-                seen.insert(rank, (directory.offset, mapping));
+            if seen.get(&rank).is_none_or(|(bytes, _)| *bytes != directory.bytes) {
+                let mapping = self.engine().host.segment.heap.map(directory.offset, directory.bytes)?;
+                seen.insert(rank, (directory.bytes, mapping));
             }
-            let (start, room) = (seen[&rank].1.start(), directory.bytes / size_of::<Range>());
-            // SAFETY: the mapping has that many bytes, any bytes are a range, and the latch guards them.
+            let (start, room) = (seen[&rank].1.start(), directory.bytes / size_of::<Node>());
+            // SAFETY: the mapping has that many bytes, any bytes are a node, and the latch guards them.
             look(directory, unsafe { std::slice::from_raw_parts_mut(start.pointer(), room) })
         });
         latch.unlock();
         outcome
+    }
+
+    fn with_tree<R>(&self, rank: usize, look: impl FnOnce(RangeTree<'_>) -> Result<R>) -> Result<R> {
+        self.with_table(rank, |directory, nodes| look(RangeTree { header: &mut directory.header, nodes }))
     }
 
     fn ensure_dynamic(&self) -> Result {
@@ -70,7 +72,7 @@ impl Window {
     pub fn attach(&self, base: Address, size: usize) -> Result {
         self.ensure_dynamic()?;
         if size == 0 {
-            self.attached.empty.borrow_mut().push(base);
+            *self.attached.empty.borrow_mut().entry(base.value()).or_default() += 1;
             return Ok(());
         }
         let start = base.value();
@@ -78,24 +80,20 @@ impl Window {
             .checked_add(size)
             .ok_or_else(|| error!(Size, "size is {size}, which passes the end of memory"))?;
         self.make_room()?;
-        self.with_table(self.rank(), |directory, table| {
-            let count = directory.count;
-            let position = table[..count].partition_point(|&[_, its_end]| its_end <= start);
-            if let Some([other, its_end]) = table[..count].get(position).filter(|[other, _]| *other < end) {
-                let len = its_end - other;
+        self.with_tree(self.rank(), |mut tree| {
+            if let Some(next) = tree.first_ending_after(start as u64).filter(|next| next.start < end as u64) {
+                let (other, len) = (next.start, next.end - next.start);
                 let cause = format_args!("overlap the {len} bytes attached at {other:#x}");
                 return Err(error!(RmaAttach, "the {size} bytes at {start:#x} {cause}"));
             }
-            table.copy_within(position..count, position + 1);
-            table[position] = [start, end];
-            directory.count += 1;
+            tree.insert(start as u64..end as u64);
             Ok(())
         })
     }
 
     fn make_room(&self) -> Result {
         self.with_table(self.rank(), |directory, table| {
-            if directory.count == table.len() {
+            if (RangeTree { header: &mut directory.header, nodes: table }).is_full() {
                 let bytes = GRANULE.max(2 * directory.bytes);
                 let lot =
                     Lot::new(self.engine().host, bytes).map_err(|cause| error!(RmaAttach, "{cause}"))?;
@@ -110,33 +108,25 @@ impl Window {
 
     pub fn detach(&self, base: Address) -> Result {
         self.ensure_dynamic()?;
-        self.with_table(self.rank(), |directory, table| {
-            if let Ok(position) =
-                table[..directory.count].binary_search_by_key(&base.value(), |range| range[0])
-            {
-                table.copy_within(position + 1..directory.count, position);
-                directory.count -= 1;
-                return Ok(());
-            }
+        let start = base.value();
+        if self.with_tree(self.rank(), |mut tree| Ok(tree.remove(start as u64)))?.is_none() {
             let mut empty = self.attached.empty.borrow_mut();
-            let position = empty.iter().position(|&start| start == base);
-            let unknown = || error!(Base, "base is {:#x}, where no attached memory starts", base.value());
-            empty.swap_remove(position.ok_or_else(unknown)?);
-            Ok(())
-        })
+            let unknown = || error!(Base, "base is {start:#x}, where no attached memory starts");
+            let count = empty.remove(&start).ok_or_else(unknown)?;
+            empty.extend((count > 1).then_some((start, count - 1)));
+        }
+        Ok(())
     }
 
     /// Fails unless all the `runs` are attached at `rank`, which is this rank or one on this host.
     #[inline(never)]
     pub(super) fn check_attached(&self, rank: usize, runs: impl Iterator<Item = (Address, usize)>) -> Result {
-        self.with_table(rank, |directory, table| {
-            let table = &table[..directory.count];
+        self.with_tree(rank, |tree| {
             for (start, len) in runs {
-                let (mut reached, end) = (start.value(), start.value().saturating_add(len));
-                let mut ranges = table[table.partition_point(|&[_, its_end]| its_end <= reached)..].iter();
+                let (mut reached, end) = (start.value() as u64, start.value().saturating_add(len) as u64);
                 while reached < end {
-                    let next = ranges.next().filter(|range| range[0] <= reached);
-                    reached = next.ok_or_else(|| unattached(rank, reached))?[1];
+                    let range = tree.first_ending_after(reached).filter(|range| range.start <= reached);
+                    reached = range.ok_or_else(|| unattached(rank, reached))?.end;
                 }
             }
             Ok(())
@@ -144,6 +134,6 @@ impl Window {
     }
 }
 
-fn unattached(rank: usize, address: usize) -> crate::Error {
+fn unattached(rank: usize, address: u64) -> crate::Error {
     error!(RmaRange, "the access covers address {address:#x}, which rank {rank} has not attached")
 }

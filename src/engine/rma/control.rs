@@ -3,14 +3,14 @@
 use std::ops::Deref;
 
 use super::attached::Directory;
-use super::locks::{Completions, EpochLock, Latch, Posts};
+use super::locks::{Completions, EpochLock, Latch, Posts, Waiters};
 use crate::Result;
 use crate::coll::Region;
 use crate::sys::mapping::Mapping;
 use crate::sys::sync::{AtomicU32, OwnLine, Shareable, SharedCell};
-use crate::transport::{Host, Interest};
+use crate::transport::{Heap, Host, Interest};
 
-/// One rank's words. Its [`Posts`] follow.
+/// One rank's words. The bits of its [`Posts`] and [`Waiters`] follow.
 #[repr(C)]
 pub struct Control {
     pub latch: Latch,
@@ -22,6 +22,8 @@ pub struct Control {
 #[repr(C)]
 pub struct Epochs {
     pub lock: EpochLock,
+    /// See [`Waiters`].
+    turn: AtomicU32,
     /// Of the ranks that wait for the lock.
     pub unlocked: Interest,
     pub completions: Completions,
@@ -35,13 +37,15 @@ unsafe impl Shareable for Control {}
 /// A piece of the host's shared memory that one rank owns.
 pub struct Lot {
     pub offset: u64,
+    bytes: usize,
     mapping: Mapping,
+    heap: &'static Heap,
 }
 
 impl Lot {
-    pub fn new(host: &Host, bytes: usize) -> Result<Self> {
-        let offset = host.segment.reserve(bytes);
-        Ok(Self { offset, mapping: host.segment.map(offset, bytes)? })
+    pub fn new(host: &'static Host, bytes: usize) -> Result<Self> {
+        let heap = &host.segment.heap;
+        heap.allocate(bytes).map(|(offset, mapping)| Self { offset, bytes, mapping, heap })
     }
 }
 
@@ -55,7 +59,7 @@ impl Deref for Lot {
 
 impl Drop for Lot {
     fn drop(&mut self) {
-        self.mapping.discard();
+        self.heap.free(self.offset, self.bytes);
     }
 }
 
@@ -85,7 +89,8 @@ pub struct Controls {
 impl Controls {
     /// The room that each rank's control takes in a window of `ranks`.
     pub fn bytes_each(ranks: usize) -> usize {
-        (size_of::<Control>() + ranks.div_ceil(32) * size_of::<u32>()).next_multiple_of(align_of::<Control>())
+        (size_of::<Control>() + (ranks.div_ceil(32) + Waiters::words(ranks)) * size_of::<u32>())
+            .next_multiple_of(align_of::<Control>())
     }
 
     pub fn new(backing: Backing, ranks: usize) -> Self {
@@ -103,7 +108,17 @@ impl Controls {
     }
 
     pub fn posts(&self, rank: usize) -> Posts<'_> {
-        let at = rank * self.stride + size_of::<Control>();
-        Posts(self.backing.mapping().slice::<AtomicU32>(at, self.ranks.div_ceil(32)))
+        Posts(self.words(rank, 0, self.ranks.div_ceil(32)))
+    }
+
+    pub fn waiters(&self, rank: usize) -> Waiters<'_> {
+        let Epochs { lock, turn, .. } = &*self.of(rank).epochs;
+        Waiters { lock, turn, bits: self.words(rank, self.ranks.div_ceil(32), Waiters::words(self.ranks)) }
+    }
+
+    /// Some of the words that follow a control.
+    fn words(&self, rank: usize, first: usize, count: usize) -> &[AtomicU32] {
+        let at = rank * self.stride + size_of::<Control>() + first * size_of::<u32>();
+        self.backing.mapping().slice(at, count)
     }
 }

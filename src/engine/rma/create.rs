@@ -11,11 +11,11 @@ use super::control::{Backing, Controls, Lot};
 use super::window::{Grant, Peer, Route};
 use super::{Hub, Part, Window};
 use crate::coll::Kind;
-use crate::comm::Comm;
+use crate::comm::{Comm, agree};
 use crate::sys::mapping::GRANULE;
 use crate::sys::remote::{self, Direction};
 use crate::sys::{Address, sanitizer};
-use crate::{Class, Error, Result, ensure, error};
+use crate::{Result, ensure, error};
 
 /// Separate parts share no pair of cache lines, and long ones no page, so each lands on its owner's node.
 const LINE_BYTES: usize = 128;
@@ -59,22 +59,20 @@ impl Comm {
         self.engine().block_on(self.lane(Kind::Setup).allgather_words(words))
     }
 
-    /// Fails on every rank if `outcome` is a failure on any. Otherwise says whether any raised `flag`.
-    fn agree<T>(&self, outcome: Result<T>, flag: bool) -> Result<(T, bool)> {
-        let is_memory = |error: &Error| error.class() == Class::NoMem;
-        let failure = outcome.as_ref().err().map_or(0, |error| 1 + u64::from(is_memory(error)));
-        let votes = self.gather([failure, flag.into()]);
-        let value = outcome?;
-        match votes.iter().enumerate().find(|(_, [failure, _])| *failure != 0) {
-            Some((rank, [1, _])) => Err(error!(Other, "rank {rank} could not set the window up")),
-            Some((rank, _)) => Err(error!(NoMem, "rank {rank} has not enough memory for the window")),
-            None => Ok((value, votes.iter().any(|[_, flag]| *flag != 0))),
-        }
+    /// Whether any rank raises `flag`.
+    fn any(&self, flag: bool) -> bool {
+        self.gather([flag.into()]).contains(&[1])
+    }
+
+    /// Fails on every rank if `outcome` is a failure on any.
+    fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.engine().block_on(agree(&self.lane(Kind::Setup), outcome))
     }
 }
 
 impl Window {
-    pub fn create(hub: &'static Hub, parent: &Comm, plan: &Plan) -> Result<Rc<Self>> {
+    pub fn create(hub: &'static Hub, parent: &Comm, plan: Result<Plan>) -> Result<Rc<Self>> {
+        let plan = &parent.agree(plan)?;
         let is_near = parent.team.is_on_one_host();
         ensure!(
             is_near || plan.flavor != Flavor::Shared,
@@ -109,8 +107,8 @@ impl Window {
     }
 
     fn in_shared_memory(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
-        let is_tight = plan.flavor == Flavor::Shared && !plan.gaps_allowed;
-        let ((), is_tight) = comm.agree(plan.allocate().map(drop), is_tight)?;
+        comm.agree(plan.allocate().map(drop))?;
+        let is_tight = plan.flavor == Flavor::Shared && comm.any(!plan.gaps_allowed);
         let size = plan.part.size;
         let alignment = plan.alignment.max(if size < PAGE_BYTES { LINE_BYTES } else { PAGE_BYTES });
         // Each process maps the region at an address of its own, so only the owner can align its part.
@@ -150,28 +148,28 @@ impl Window {
     fn open_desks(&mut self) -> Result {
         let (hub, comm, desks) = (self.hub, &self.comm, self.hub.desks());
         hub.engine.host.expose_memory();
+        let opened = hub.open_mailbox().inspect(|mailbox| self.route = Route::Desks(mailbox));
         let offsets = comm.gather([desks.own_offset()]);
         comm.peers.iter().zip(offsets).for_each(|(process, [offset])| desks.learn(process, offset));
-        let opened = hub.open_mailbox().inspect(|mailbox| self.route = Route::Desks(mailbox));
         let can_copy = comm.peers.iter().all(|process| desks.can_copy_with(process))
             && remote::try_out(Direction::Write).is_ok();
-        let (mailbox, any_refused) = comm.agree(opened, !can_copy)?;
-        if any_refused {
-            comm.agree(hub.start_helper(mailbox), false)?;
+        let mailbox = comm.agree(opened)?;
+        if comm.any(!can_copy) {
+            comm.agree(hub.start_helper(mailbox))?;
         }
         Ok(())
     }
 
     fn across_hosts(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
         let lot = Lot::new(hub.engine.host, Controls::bytes_each(comm.size()));
-        let ((lot, mut memory), _) = comm.agree(lot.and_then(|lot| Ok((lot, plan.allocate()?))), false)?;
+        let (lot, mut memory) = comm.agree(lot.and_then(|lot| Ok((lot, plan.allocate()?))))?;
         let aligned =
             |memory: &mut MmapMut| Address::of(memory.as_mut_ptr()).value().next_multiple_of(plan.alignment);
         let base = memory.as_mut().map(aligned).map_or(plan.part.base, Address::new);
         let parts = gather_parts(&comm, Part { base, ..plan.part });
         let window = Self::new(hub, comm, plan, Backing::Own(lot), parts);
         let window = Rc::new(Self { route: Route::Messages, _private_memory: memory, ..window });
-        window.comm.agree(hub.enrol(&window), false).inspect_err(|_| window.close())?;
+        window.comm.agree(hub.enrol(&window)).inspect_err(|_| window.close())?;
         Ok(window)
     }
 

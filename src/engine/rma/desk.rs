@@ -62,9 +62,7 @@ pub(super) struct Desks {
 
 impl Desks {
     pub fn new(host: &'static Host) -> Self {
-        let desks: Box<[Desk]> = host.processes.iter().map(|_| Desk::default()).collect();
-        desks[host.own_seat].offset.set(host.segment.reserve(size_of::<Mailbox>()));
-        Self { host, desks }
+        Self { host, desks: host.processes.iter().map(|_| Desk::default()).collect() }
     }
 
     pub fn own_offset(&self) -> u64 {
@@ -82,12 +80,18 @@ impl Desks {
     fn mailbox(&self, seat: usize) -> Result<&Mailbox> {
         let desk = &self.desks[seat];
         if desk.mapping.get().is_none() {
-            _ = desk.mapping.set(self.host.segment.map(desk.offset.get(), size_of::<Mailbox>())?);
+            _ = desk.mapping.set(self.host.segment.heap.map(desk.offset.get(), size_of::<Mailbox>())?);
         }
         Ok(desk.mapping.get().expect("just mapped").at(0))
     }
 
     pub fn own_mailbox(&self) -> Result<&Mailbox> {
+        let desk = &self.desks[self.host.own_seat];
+        if desk.mapping.get().is_none() {
+            let (offset, mapping) = self.host.segment.heap.allocate(size_of::<Mailbox>())?;
+            desk.offset.set(offset);
+            _ = desk.mapping.set(mapping);
+        }
         self.mailbox(self.host.own_seat)
     }
 
@@ -181,7 +185,7 @@ impl Desks {
                 });
             }
             if kernel.is_some() {
-                if !mailbox.claim(serial) {
+                if !mailbox.take_back(serial) {
                     desk.backoff.set(0);
                     await_answer(mailbox, serial, own);
                     return Ok(());

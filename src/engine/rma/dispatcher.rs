@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Window, order};
 use crate::coll::Channel;
@@ -122,6 +122,8 @@ pub(super) struct Requester {
 pub(super) struct Dispatcher {
     engine: &'static Engine,
     windows: RefCell<FxHashMap<u64, Rc<Window>>>,
+    /// The windows at which a request for the lock defers to another.
+    deferring: RefCell<FxHashSet<u64>>,
     /// The posted receive, while there are windows.
     inbox: RefCell<Option<(Flight, Letter)>>,
     outbox: RefCell<VecDeque<(Flight, Letter)>>,
@@ -135,6 +137,7 @@ impl Dispatcher {
         Self {
             engine,
             windows: RefCell::default(),
+            deferring: RefCell::default(),
             inbox: RefCell::default(),
             outbox: RefCell::default(),
             unanswered: RefCell::default(),
@@ -160,6 +163,15 @@ impl Dispatcher {
         {
             flight.cancel();
         }
+    }
+
+    pub fn revisit(&self, window: &Window) {
+        self.deferring.borrow_mut().insert(window.key());
+    }
+
+    /// Whether a lock may be granted by the mere passing of time.
+    pub fn has_deferred_locks(&self) -> bool {
+        !self.deferring.borrow().is_empty()
     }
 
     fn listen(&self, mut letter: Letter) -> (Flight, Letter) {
@@ -221,6 +233,13 @@ impl Dispatcher {
             self.handle(Process(status.source), Subject::ALL[status.tag as usize], &mut letter);
             self.inbox.replace(Some(self.listen(letter)));
             worked = true;
+        }
+        if self.has_deferred_locks() {
+            self.deferring.borrow_mut().retain(|key| {
+                let defers = self.windows.borrow().get(key).is_some_and(|window| window.grant_locks());
+                worked |= !defers;
+                defers
+            });
         }
         let mut outbox = self.outbox.borrow_mut();
         while outbox.front().is_some_and(|(flight, _)| flight.status().is_some()) {

@@ -176,6 +176,10 @@ impl Service for Hub {
         self.attended.set(true);
         self.serve_mailbox() | self.dispatcher.serve()
     }
+
+    fn has_put_off_work(&self) -> bool {
+        self.dispatcher.has_deferred_locks()
+    }
 }
 
 impl Lent {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use loom::thread;
 
-use super::locks::{Completions, EpochLock, Latch, LockKind, Posts};
+use super::locks::{Completions, EpochLock, Latch, LockKind, Posts, Waiters};
 use super::mailbox::Mailbox;
-use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check, futex_wait, futex_wake};
+use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release, SharedCell, check, futex_wait, futex_wake};
 
 /// A word of a window. Loom fails a model in which two accesses to it race.
 #[derive(Default)]
@@ -58,27 +58,48 @@ struct Locked {
     /// Stands for the bells: waiters sleep on it, and only an unlock that sees them changes it.
     rings: AtomicU32,
     word: Word,
+    turn: AtomicU32,
+    bits: [AtomicU32; 1],
 }
 
 impl Locked {
-    fn epoch(&self, kind: LockKind) {
-        if !self.lock.try_lock(kind) {
-            self.lock.as_waiter(|| {
-                let mut heard = 0;
-                while !self.lock.try_lock(kind) {
-                    futex_wait(&self.rings, heard, None);
-                    heard = self.rings.load(Relaxed);
-                    thread::yield_now();
-                }
-            });
+    fn waiters(&self) -> Waiters<'_> {
+        Waiters { lock: &self.lock, turn: &self.turn, bits: &self.bits }
+    }
+
+    fn try_in_turn(&self, rank: usize, kind: LockKind) -> bool {
+        self.waiters().conflict(rank, kind).is_none() && self.lock.try_lock(kind)
+    }
+
+    /// No period of deferring ever ends here, so the turns alone must let everyone in.
+    fn await_turn(&self, rank: usize, kind: LockKind) {
+        let mut heard = 0;
+        while !self.try_in_turn(rank, kind) {
+            if !self.lock.admits(kind) {
+                futex_wait(&self.rings, heard, None);
+                heard = self.rings.load(Acquire);
+            }
+            thread::yield_now();
         }
+        self.waiters().leave(rank, kind);
+    }
+
+    fn epoch(&self, rank: usize, kind: LockKind) {
+        if self.lock.has_waiters() || !self.lock.try_lock(kind) {
+            self.waiters().join(rank, kind);
+            self.await_turn(rank, kind);
+        }
+        self.access_and_unlock(kind);
+    }
+
+    fn access_and_unlock(&self, kind: LockKind) {
         if kind == LockKind::Exclusive {
             self.word.add(1)
         } else {
             _ = self.word.get()
         }
         if self.lock.unlock(kind) {
-            self.rings.fetch_add(1, Relaxed);
+            self.rings.fetch_add(1, Release);
             futex_wake(&self.rings, i32::MAX);
         }
     }
@@ -86,9 +107,35 @@ impl Locked {
 
 #[test]
 fn loom_an_exclusive_lock_keeps_out_both_kinds_and_wakes_them() {
-    let write = |state: &Locked| state.epoch(LockKind::Exclusive);
-    play(write, write, |state| assert_eq!(state.word.get(), 2));
-    play(write, |state| state.epoch(LockKind::Shared), |state| assert_eq!(state.word.get(), 1));
+    let write = |state: &Locked| state.epoch(0, LockKind::Exclusive);
+    play(write, |state| state.epoch(1, LockKind::Exclusive), |state| assert_eq!(state.word.get(), 2));
+    play(write, |state| state.epoch(1, LockKind::Shared), |state| assert_eq!(state.word.get(), 1));
+}
+
+#[test]
+fn loom_a_holder_that_comes_straight_back_goes_behind_the_waiter() {
+    for kind in [LockKind::Shared, LockKind::Exclusive] {
+        check(move || {
+            let state = Arc::new(Locked::default());
+            state.waiters().join(0, kind);
+            state.await_turn(0, kind);
+            state.waiters().join(1, LockKind::Exclusive);
+            let theirs = state.clone();
+            let waiter = thread::spawn(move || {
+                theirs.await_turn(1, LockKind::Exclusive);
+                theirs.word.add(10);
+                theirs.access_and_unlock(LockKind::Exclusive);
+            });
+            state.access_and_unlock(kind);
+            // Seeing no waiter proves that it has held the lock.
+            if state.try_in_turn(0, kind) {
+                assert!(state.word.get() > 10);
+                state.access_and_unlock(kind);
+            }
+            waiter.join().unwrap();
+            assert!(!state.lock.has_waiters() && state.try_in_turn(0, kind));
+        });
+    }
 }
 
 #[test]
@@ -143,7 +190,7 @@ fn loom_an_order_is_carried_out_once_whoever_claims_it() {
         for amount in [1, 10] {
             state.write_order(amount);
             let serial = state.mailbox.post();
-            if state.mailbox.claim(serial) {
+            if state.mailbox.take_back(serial) {
                 state.mailbox.with_contents(|order| state.perform(order));
             } else {
                 until(|| state.mailbox.is_answered(serial));

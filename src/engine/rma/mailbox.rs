@@ -80,8 +80,18 @@ impl Mailbox {
         self.claimed.load(Relaxed) == serial
     }
 
-    /// True for exactly one caller, who must then carry the order out.
-    pub fn claim(&self, Serial(serial): Serial) -> bool {
+    /// If true, the origin must carry its order out itself.
+    pub fn take_back(&self, serial: Serial) -> bool {
+        let won = self.claim(serial);
+        if won {
+            // Left behind, the last answer would pass for that of the order 2^32 later.
+            self.answered.store(serial.0, Relaxed);
+        }
+        won
+    }
+
+    /// True for exactly one caller.
+    fn claim(&self, Serial(serial): Serial) -> bool {
         self.claimed.compare_exchange(serial.wrapping_sub(1), serial, Relaxed, Relaxed).is_ok()
     }
 
@@ -131,6 +141,22 @@ impl Mailbox {
             }
             futex_wake(&self.answered, 1);
             futex_wait(&self.summons, heard, None);
+        }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+#[test]
+fn no_order_passes_for_answered_as_the_serial_wraps() {
+    for served in [false, true] {
+        let mailbox = Mailbox::default();
+        mailbox.posted.store(u32::MAX - 2, Relaxed);
+        mailbox.claimed.store(u32::MAX - 2, Relaxed);
+        for _ in 0..6 {
+            let serial = mailbox.post();
+            assert!(mailbox.has_unclaimed() && !mailbox.is_answered(serial));
+            assert!(if served { mailbox.serve(|_| {}) } else { mailbox.take_back(serial) });
+            assert!(mailbox.is_answered(serial) && !mailbox.take_back(serial) && !mailbox.serve(|_| {}));
         }
     }
 }

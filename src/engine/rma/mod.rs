@@ -13,10 +13,12 @@ mod access;
 mod action;
 mod active;
 mod attached;
+mod contention;
 mod control;
 mod create;
 mod desk;
 mod dispatcher;
+mod fairness;
 mod hub;
 mod locks;
 #[cfg(all(test, loom))]
@@ -24,6 +26,7 @@ mod loom_models;
 mod mailbox;
 mod order;
 mod passive;
+mod polling;
 mod remote;
 mod window;
 

@@ -2,14 +2,9 @@
 #![forbid(unsafe_code)]
 
 use super::dispatcher::Subject;
-use super::locks::{SPINS, wait_briefly};
 use super::window::{Epoch, Grant};
 use super::{LockKind, Window};
 use crate::{Result, ensure};
-
-/// A newcomer gives those who already wait for a lock this many looks' start, the last few of them yields. So
-/// polling under a lock cannot starve them; and as it then goes ahead, shared locks never block each other.
-const LOOKS_OF_COURTESY: u32 = SPINS + 4;
 
 impl Window {
     /// With `trusted`, the program has promised that no other lock conflicts.
@@ -46,26 +41,7 @@ impl Window {
         engine.wait_for(|| (grant.get() != Grant::Requested(kind)).then_some(()));
     }
 
-    /// Takes a lock in shared memory.
-    fn take_lock_word(&self, rank: usize, kind: LockKind) {
-        let (engine, epochs) = (self.engine(), &self.controls.of(rank).epochs);
-        self.let_waiters_go_first(rank);
-        if !epochs.lock.try_lock(kind) {
-            epochs.lock.as_waiter(|| {
-                engine.wait_until(&mut || engine.watch(&epochs.unlocked, || epochs.lock.try_lock(kind)));
-            });
-        }
-    }
-
-    fn let_waiters_go_first(&self, rank: usize) {
-        let lock = &self.controls.of(rank).epochs.lock;
-        if lock.has_waiters() {
-            let mut looks = 0..LOOKS_OF_COURTESY;
-            wait_briefly(|| !lock.has_waiters() || looks.next().is_none());
-        }
-    }
-
-    fn release(&self, rank: usize) {
+    pub(super) fn release(&self, rank: usize) {
         let Grant::Locked(kind) = self.peers[rank].grant.replace(Grant::None) else { return };
         if self.uses_messages() {
             let shared = kind == LockKind::Shared;
@@ -97,24 +73,9 @@ impl Window {
             self.peers.iter().for_each(|peer| peer.grant.set(Grant::Deferred));
             self.take_lock(self.rank(), LockKind::Shared);
         } else {
-            // It waits with no lock in hand, since the holder that it waits for may want one of the others.
-            while let Some(busy) = (0..self.size()).find(|&rank| !self.holds_or_gets_shared(rank)) {
-                (0..self.size()).for_each(|rank| self.release(rank));
-                self.take_lock(busy, LockKind::Shared);
-            }
+            self.take_all_lock_words();
         }
         Ok(())
-    }
-
-    fn holds_or_gets_shared(&self, rank: usize) -> bool {
-        let (grant, lock) = (&self.peers[rank].grant, &self.controls.of(rank).epochs.lock);
-        if grant.get() == Grant::None {
-            self.let_waiters_go_first(rank);
-            if lock.try_lock(LockKind::Shared) {
-                grant.set(Grant::Locked(LockKind::Shared));
-            }
-        }
-        grant.get() != Grant::None
     }
 
     pub fn unlock_all(&self) -> Result {

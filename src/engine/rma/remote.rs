@@ -1,8 +1,10 @@
 //! A window's two ends of the route of messages: what it asks of targets, and what it does for origins.
 
 use std::cell::{Cell, RefCell};
+use std::time::Instant;
 
 use super::dispatcher::{Expected, Letter, Receipt, Requester, Subject};
+use super::fairness::LockServer;
 use super::order::{self, Order, OwnMemory};
 use super::window::Grant;
 use super::{Access, Action, Flavor, LockKind, Window};
@@ -21,8 +23,7 @@ pub(super) struct Traffic {
 
 #[derive(Default)]
 pub(super) struct Remote {
-    /// Requests for this rank's lock, oldest first.
-    lock_queue: RefCell<Vec<(Requester, LockKind)>>,
+    lock: RefCell<LockServer<Requester>>,
     /// A target that has refused an order, until some call reports that.
     refused_by: Cell<Option<usize>>,
 }
@@ -127,14 +128,15 @@ impl Window {
     /// For [`Subject::Order`], `body` is as [`Order::at`] needs it.
     pub(super) unsafe fn take_request(&self, from: Requester, subject: Subject, body: Address) {
         let epochs = &self.controls.of(self.rank()).epochs;
-        let queue = |kind| self.remote.lock_queue.borrow_mut().push((from, kind));
+        let queue = |kind| self.remote.lock.borrow_mut().request(from, kind);
+        let unlock = |kind| self.remote.lock.borrow_mut().unlock(kind);
         match subject {
             // SAFETY: the caller's promise.
             Subject::Order => return self.take_order(from, &unsafe { Order::at(body) }),
             Subject::LockShared => queue(LockKind::Shared),
             Subject::LockExclusive => queue(LockKind::Exclusive),
-            Subject::UnlockShared => _ = epochs.lock.unlock(LockKind::Shared),
-            Subject::UnlockExclusive => _ = epochs.lock.unlock(LockKind::Exclusive),
+            Subject::UnlockShared => unlock(LockKind::Shared),
+            Subject::UnlockExclusive => unlock(LockKind::Exclusive),
             Subject::Post => {
                 let target = self.comm.peers.rank_of(from.process).expect("it is in the window's group");
                 self.controls.posts(self.rank()).add(target);
@@ -142,12 +144,18 @@ impl Window {
             Subject::Complete => epochs.completions.add(),
             Subject::Answer | Subject::Refusal => unreachable!("these are no requests"),
         }
-        let answer = |to| self.hub.dispatcher.answer(to, Subject::Answer, &Buffer::EMPTY);
         if !matches!(subject, Subject::LockShared | Subject::LockExclusive) {
-            answer(from);
+            self.hub.dispatcher.answer(from, Subject::Answer, &Buffer::EMPTY);
         }
-        let mut waiting = self.remote.lock_queue.borrow_mut();
-        waiting.extract_if(.., |(_, kind)| epochs.lock.try_lock(*kind)).for_each(|(to, _)| answer(to));
+        if self.grant_locks() {
+            self.hub.dispatcher.revisit(self);
+        }
+    }
+
+    /// Returns true if it must be called again soon, even if no request arrives.
+    pub(super) fn grant_locks(&self) -> bool {
+        let answer = |to| self.hub.dispatcher.answer(to, Subject::Answer, &Buffer::EMPTY);
+        self.remote.lock.borrow_mut().grant(Instant::now, answer)
     }
 
     fn take_order(&self, from: Requester, order: &Order) {

@@ -6,10 +6,13 @@ use std::sync::atomic::Ordering::{AcqRel, SeqCst};
 use std::sync::atomic::fence;
 
 use memmap2::MmapMut;
+use rustc_hash::FxHashMap;
 
 use super::attached::Attached;
 use super::control::Controls;
+use super::fairness::Deference;
 use super::mailbox::Mailbox;
+use super::polling::Polling;
 use super::remote::{Remote, Traffic};
 use super::{Access, Action, Flavor, Hub, LockKind, Receipt};
 use crate::comm::Comm;
@@ -18,10 +21,6 @@ use crate::group::Process;
 use crate::progress::Engine;
 use crate::sys::Address;
 use crate::{Error, Result, ensure, error};
-
-/// A program may wait in a loop of flushes, syncs or unlocks. One in this many makes progress, and gives way
-/// on a crowded host; more would show in the time of a short accumulate.
-const CALLS_PER_PROGRESS: u32 = 64;
 
 /// The memory that one rank exposes.
 #[derive(Clone, Copy)]
@@ -116,8 +115,9 @@ pub(super) struct State {
     update_unfenced: Cell<bool>,
     /// See [`Access::run`].
     backwards: Cell<bool>,
-    /// Always zero if the window uses messages.
-    skips_left: Cell<u32>,
+    pub polling: Polling,
+    /// By target, for the locks in shared memory at which this rank has met waiters.
+    pub deference: RefCell<FxHashMap<usize, Deference>>,
 }
 
 impl Window {
@@ -186,6 +186,9 @@ impl Window {
         // A dynamic window's parts are empty, so nothing is found in them.
         let peer = self.peers.get(rank).filter(|peer| is_plain && self.may_access(peer))?;
         let target = peer.part.find(displacement, 0, len)?;
+        if action.fetches() && !self.state.polling.skip() {
+            return None;
+        }
         let latch = action.is_atomic().then(|| &self.controls.of(rank).latch);
         if latch.is_some_and(|latch| !latch.try_lock()) {
             return None;
@@ -273,6 +276,9 @@ impl Window {
     /// caller's buffers are done with.
     #[inline(always)]
     pub fn access(&self, rank: usize, access: &Access<'_>) -> Result<Option<Receipt>> {
+        if access.action.fetches() {
+            self.count_poll();
+        }
         if !matches!(self.route, Route::Mapped) || self.flavor == Flavor::Dynamic {
             return self.access_indirectly(rank, access);
         }
@@ -342,32 +348,6 @@ impl Window {
     pub(super) fn settle(&self, ranks: impl Iterator<Item = usize>, only_locally: bool) -> Result {
         self.fence_stores(only_locally);
         if self.uses_messages() { self.await_answers(ranks, only_locally) } else { Ok(()) }
-    }
-
-    /// Keeps other ranks going while the program polls through this window.
-    #[inline(always)]
-    pub(super) fn be_fair(&self) {
-        self.hub.serve_mailbox();
-        if !self.skip_progress() {
-            self.make_progress();
-        }
-    }
-
-    /// Whether this call may leave other work alone. If so, it is counted.
-    #[inline(always)]
-    pub(super) fn skip_progress(&self) -> bool {
-        let skips = self.state.skips_left.get();
-        let may_skip = skips > 0 && !self.hub.has_mail();
-        if may_skip {
-            self.state.skips_left.set(skips - 1);
-        }
-        may_skip
-    }
-
-    #[inline(never)]
-    fn make_progress(&self) {
-        self.state.skips_left.set(if self.uses_messages() { 0 } else { CALLS_PER_PROGRESS - 1 });
-        self.engine().poll_for(|| None::<()>);
     }
 
     /// Orders the program's own loads and stores with every access.

@@ -86,12 +86,11 @@ impl Mapping {
     pub fn at<T: Shareable>(&self, offset: usize) -> &T {
         &self.slice(offset, 1)[0]
     }
+}
 
-    /// Gives the pages back to the kernel, for every process that maps them.
-    pub fn discard(&self) {
-        // SAFETY: the range is ours, and reads as zeros afterwards, which suits every `Shareable`.
-        unsafe { libc::madvise(self.start.pointer(), self.len, libc::MADV_REMOVE) };
-    }
+/// Gives a range's pages back to the kernel. It then reads as zeros, in every process that maps it.
+pub fn punch_hole(file: BorrowedFd<'_>, offset: u64, len: u64) -> io::Result<()> {
+    fallocate(file, libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE, offset, len)
 }
 
 /// Unlike `ftruncate`, allocating the last byte cannot undo another rank's greater growth.
@@ -103,8 +102,12 @@ fn grow(file: BorrowedFd<'_>, size: u64) -> io::Result<()> {
         // Asking anyway would kill the process with SIGXFSZ.
         return Err(io::Error::other("the file size limit (ulimit -f) is too low"));
     }
+    fallocate(file, 0, size - 1, 1)
+}
+
+fn fallocate(file: BorrowedFd<'_>, mode: i32, offset: u64, len: u64) -> io::Result<()> {
     // SAFETY: the call takes no pointers.
-    while unsafe { libc::fallocate64(file.as_raw_fd(), 0, size as i64 - 1, 1) } != 0 {
+    while unsafe { libc::fallocate64(file.as_raw_fd(), mode, offset as i64, len as i64) } != 0 {
         let error = io::Error::last_os_error();
         if error.kind() != io::ErrorKind::Interrupted {
             return Err(error);

@@ -6,7 +6,7 @@ mod shm;
 
 pub use courier::Courier;
 pub use ofi::Network;
-pub use shm::{Bell, Claim, Fences, Host, Interest, Nap, Standing};
+pub use shm::{Bell, Claim, Fences, Heap, Host, Interest, Nap, Standing};
 
 use std::ops::Range;
 

@@ -6,6 +6,7 @@
 mod bell;
 mod claim;
 mod fastbox;
+mod heap;
 mod host;
 #[cfg(all(test, loom))]
 mod loom_models;
@@ -17,6 +18,7 @@ mod standing;
 pub use bell::{Bell, Fences, Interest, Nap};
 pub use claim::Claim;
 use fastbox::BODY_BYTES;
+pub use heap::Heap;
 pub use host::Host;
 use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, Pool};
 use segment::{Post, Signals};

@@ -6,29 +6,26 @@
 //!
 //! Pages are touched only when used, so memory follows the pairs that talk, not the square of the ranks.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 
 use super::bell::{Bell, Interest, MOST_RINGERS};
 use super::claim::Claims;
 use super::fastbox::{Fastbox, Slot};
+use super::heap::Heap;
 use super::pool::POOL_BYTES;
 use super::standing::Standing;
 use crate::boot::{self, Job};
 use crate::sys::Address;
 use crate::sys::mapping::{GRANULE, Mapping};
-use crate::sys::mutex::Mutex;
-use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable, load_wide, store_wide};
+use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable};
 use crate::{Result, ensure, error};
 
 /// Changes with any shared structure or message format of the engine.
-const LAYOUT_VERSION: u32 = 4;
+const LAYOUT_VERSION: u32 = 5;
 
 #[repr(C, align(128))]
 struct Commons {
     layout: AtomicU32,
-    heap_lock: Mutex,
-    /// The heap's length in granules, low word first. File offsets are plentiful, so none is used twice.
-    heap_granules: [AtomicU32; 2],
 }
 
 /// What a rank shows to its neighbours.
@@ -74,13 +71,12 @@ unsafe impl Shareable for Post {}
 unsafe impl Shareable for Signals {}
 
 pub struct Segment {
-    file: OwnedFd,
+    pub heap: Heap,
     mapping: Mapping,
     ranks: usize,
     slots: usize,
     pools_at: usize,
     fastboxes_at: usize,
-    heap_at: u64,
 }
 
 /// Deep rings absorb bursts; shallow ones keep an all-to-all of 256 ranks under 150 MiB.
@@ -117,7 +113,8 @@ impl Segment {
         let len = usize::try_from(bytes).map_err(|cause| refused(std::io::Error::other(cause)))?;
         let mapping = Mapping::new(file.as_fd(), start, len).map_err(refused)?;
         let fastboxes_at = fastboxes_at as usize;
-        let segment = Self { file, mapping, ranks, slots, pools_at, fastboxes_at, heap_at: start + bytes };
+        let heap = Heap::attach(file, start + bytes, ranks).map_err(refused)?;
+        let segment = Self { heap, mapping, ranks, slots, pools_at, fastboxes_at };
         segment.check_layout()?;
         Ok(segment)
     }
@@ -151,20 +148,5 @@ impl Segment {
         let signals: &Signals = self.mapping.at(at);
         let slots = self.mapping.slice(at + size_of::<Signals>(), self.slots);
         (Fastbox { slots, consumed: &signals.drain.consumed }, signals)
-    }
-
-    /// Sets aside `bytes` of zeros, and returns the offset by which any rank of this host can map them.
-    pub fn reserve(&self, bytes: usize) -> u64 {
-        let commons = self.commons();
-        commons.heap_lock.with(|| {
-            let granules = load_wide(&commons.heap_granules);
-            store_wide(&commons.heap_granules, granules + bytes.div_ceil(GRANULE).max(1) as u64);
-            self.heap_at + granules * GRANULE as u64
-        })
-    }
-
-    pub fn map(&self, offset: u64, bytes: usize) -> Result<Mapping> {
-        Mapping::new(self.file.as_fd(), offset, bytes.max(1).next_multiple_of(GRANULE))
-            .map_err(|cause| error!(NoMem, "cannot map {bytes} bytes of shared memory: {cause}"))
     }
 }
