@@ -10,10 +10,11 @@
 extern void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t);
 static __thread volatile enum { IDLE, ARMED, INTERRUPTED } stage;
 
+/* As with a real allocator, a call waits for the lock that an interrupted one holds. */
 static void enter_allocator(void)
 {
-    if (stage == INTERRUPTED)
-        _exit(9);
+    while (stage == INTERRUPTED)
+        pause();
     if (stage == ARMED)
         stage = INTERRUPTED, raise(SIGUSR1);
 }
