@@ -1,7 +1,7 @@
 /* ranks: 1 3 */
 /* flags: -pthread */
 /* tags: fastbox native */
-/* A wide range of calls fit a thread with 32 KiB of stack. Each group runs on a painted stack, which shows how deep
+/* Calls of every chapter fit a thread with 32 KiB of stack. Each group runs on a painted stack, which shows how deep
    it went. SHOW_STACK=1 prints that. */
 #include "check.h"
 #include <pthread.h>
@@ -35,6 +35,32 @@ static void messages(void)
     MPI_Recv(out, count, type, previous_rank(), 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
     MPI_Request_free(&requests[1]);
+}
+
+static void collectives(void)
+{
+    /* Often enough for the shared-memory algorithms to take over. */
+    for (int round = 0; round < (count < 100 ? 12 : 1); round++) {
+        MPI_Barrier(WORLD);
+        MPI_Bcast(in, count, type, 0, WORLD);
+        MPI_Gather(in, count, type, out, count, type, 0, WORLD);
+        MPI_Scatter(in, count, type, out, count, type, 0, WORLD);
+        MPI_Allgather(in, count, type, out, count, type, WORLD);
+        MPI_Alltoall(in, count, type, out, count, type, WORLD);
+        MPI_Allreduce(in, out, count, MPI_DOUBLE, MPI_SUM, WORLD);
+        MPI_Reduce(in, out, count, MPI_DOUBLE, MPI_MAX, 0, WORLD);
+        MPI_Reduce_scatter_block(in, out, count, MPI_DOUBLE, MPI_SUM, WORLD);
+        MPI_Scan(in, out, count, MPI_DOUBLE, MPI_SUM, WORLD);
+    }
+}
+
+static void nonblocking_collectives(void)
+{
+    MPI_Request request;
+    MPI_Iallreduce(in, out, count, MPI_DOUBLE, MPI_SUM, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Ialltoall(in, count, type, out, count, type, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void packing(void)
@@ -178,6 +204,8 @@ int main(void)
         type = trial % 2 ? spaced : MPI_DOUBLE;
         count = counts[trial / 2];
         MEASURE(messages);
+        MEASURE(collectives);
+        MEASURE(nonblocking_collectives);
         MEASURE(packing);
         MEASURE(windows);
         MEASURE(files);

@@ -20,7 +20,6 @@ pub mod p2p;
 
 pub mod progress;
 
-#[allow(clippy::disallowed_types, reason = "not yet moved to once_cell")]
 pub mod coll;
 
 pub mod comm;

@@ -1,17 +1,18 @@
 //! The three ways in which a collective's arguments cut a buffer into one block per rank.
 
+use fastbox_engine::coll::Blocks;
 use fastbox_engine::datatype::Buffer;
 
 use crate::c::prelude::*;
 
-pub(super) trait Blocks: Copy {
+pub(super) trait Cut: Copy {
     /// Whether all ranks know every block to be equally long.
     const UNIFORM: bool = false;
 
     fn buffer(self) -> Choice;
 
     /// Checks the arguments, which may be anything until this is called.
-    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>>;
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Blocks>;
 }
 
 /// Equal blocks, one after another.
@@ -34,31 +35,39 @@ impl<D> Clone for Mixed<D> {
 impl<D> Copy for Mixed<D> {}
 
 impl Equal {
+    #[inline(always)]
     pub fn one(self, mpi: &Mpi) -> Result<Buffer> {
         mpi.buffer(self.0, self.1, self.2)
     }
 }
 
-impl Blocks for Equal {
+impl Cut for Equal {
     const UNIFORM: bool = true;
 
     fn buffer(self) -> Choice {
         self.0
     }
 
-    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>> {
-        let (count, datatype) = (self.1.checked()?, mpi.datatype(self.2)?);
-        let stride = datatype.extent().wrapping_mul(count as i64);
-        collect(blocks, |block| self.0.elements(stride.wrapping_mul(block as i64), count, &datatype))
+    #[inline(always)]
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Blocks> {
+        let (first, stride) = match mpi.plain_len(self.0, self.1, self.2) {
+            Some(len) => (self.one(mpi)?, len as i64),
+            None if blocks == 0 => return Ok(Blocks::NONE),
+            None => {
+                (self.one(mpi)?, mpi.datatype(self.2).map_or(0, |it| it.extent().wrapping_mul(self.1.get())))
+            }
+        };
+        // SAFETY: the standard requires a block for each rank, one after another.
+        Ok(unsafe { Blocks::equal(first, stride, blocks) })
     }
 }
 
-impl Blocks for Varying {
+impl Cut for Varying {
     fn buffer(self) -> Choice {
         self.0
     }
 
-    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>> {
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Blocks> {
         let (counts, places, datatype) =
             (self.1.first(blocks)?, self.2.first(blocks)?, mpi.datatype(self.3)?);
         collect(blocks, |block| {
@@ -68,12 +77,12 @@ impl Blocks for Varying {
     }
 }
 
-impl<D: Element<Value = i64>> Blocks for Mixed<D> {
+impl<D: Element<Value = i64>> Cut for Mixed<D> {
     fn buffer(self) -> Choice {
         self.0
     }
 
-    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Vec<Buffer>> {
+    fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Blocks> {
         let (counts, places, types) = (self.1.first(blocks)?, self.2.first(blocks)?, self.3.first(blocks)?);
         collect(blocks, |block| match counts.at(block).item().checked()? {
             // Programs often leave the type of an empty block null.
@@ -84,10 +93,10 @@ impl<D: Element<Value = i64>> Blocks for Mixed<D> {
 }
 
 /// Unlike collecting a `Result`, this allocates once.
-fn collect(blocks: usize, block: impl Fn(usize) -> Result<Buffer>) -> Result<Vec<Buffer>> {
+fn collect(blocks: usize, block: impl Fn(usize) -> Result<Buffer>) -> Result<Blocks> {
     let mut all = Vec::with_capacity(blocks);
     for index in 0..blocks {
         all.push(block(index)?);
     }
-    Ok(all)
+    Ok(all.into())
 }

@@ -5,9 +5,8 @@ pub mod movement;
 pub mod neighbor;
 pub mod reduction;
 
-use fastbox_engine::coll::{Collective, Lane, Manner, Root};
+use fastbox_engine::coll::{Blocks, Forms, Root};
 use fastbox_engine::datatype::Buffer;
-use fastbox_engine::p2p::Status;
 
 use super::failure::Blamed;
 use super::prelude::*;
@@ -16,46 +15,21 @@ impl Form {
     /// `is_empty` says that no rank has data, which all ranks must be able to tell alike. As in Open MPI and
     /// MPICH, a blocking call then involves no other rank, so programs get away with leaving it out on some.
     #[inline(always)]
-    fn run_unless(self, is_empty: bool, mpi: &Mpi, object: &CommObject, collective: Collective) -> Result {
+    fn run(self, mpi: &Mpi, object: &CommObject, is_empty: bool, collective: impl Forms) -> Result {
         let comm = &object.comm;
-        if is_empty && matches!(self, Self::Blocking) && !comm.is_inter && !comm.team.tuning.check {
-            return Ok(());
-        }
-        self.run(mpi, object, collective)
-    }
-
-    #[inline(never)]
-    fn run(self, mpi: &Mpi, object: &CommObject, collective: Collective) -> Result {
-        let (comm, kind) = (&object.comm, collective.kind());
-        object.require_blocks_apart(&collective)?;
         match self {
-            Self::Blocking => Ok(comm.run(&collective)?),
-            Self::Nonblocking(request) => {
-                let plan = Rc::new((collective, comm.lane_in(Manner::Nonblocking, kind)));
-                request.give(mpi, begin(mpi, Blamed::of(object), plan))
-            }
+            Self::Blocking if is_empty && !comm.is_inter && !comm.team.tuning.check => Ok(()),
+            Self::Blocking => Ok(collective.run(&comm.team, comm.remote())?),
+            Self::Nonblocking(request) => request
+                .give(mpi, Request::of_task(collective.start(&comm.team, comm.remote()), Blamed::of(object))),
             Self::Persistent(info, request) => {
                 info.optional(mpi)?;
-                let (plan, blamed) =
-                    (Rc::new((collective, comm.lane_in(Manner::Persistent, kind))), Blamed::of(object));
-                request.give(
-                    mpi,
-                    Request::persistent(object, None, move |mpi| {
-                        Ok(begin(mpi, blamed.clone(), plan.clone()))
-                    }),
-                )
+                let (start, blamed) = (collective.init(&comm.team, comm.remote()), Blamed::of(object));
+                let round = move |_: &Mpi| Ok(Request::of_task(start(), blamed.clone()));
+                request.give(mpi, Request::persistent(object, None, round))
             }
         }
     }
-}
-
-fn begin(mpi: &Mpi, blamed: Blamed, plan: Rc<(Collective, Lane)>) -> Request {
-    /// The future is too large to pass down a small stack.
-    #[inline(never)]
-    fn boxed(plan: Rc<(Collective, Lane)>) -> impl Future<Output = fastbox_engine::Result<Status>> {
-        Box::pin(async move { plan.0.run(&plan.1).await.map(|()| Status::EMPTY) })
-    }
-    Request::spawn(mpi, blamed, boxed(plan))
 }
 
 /// What the caller is in a rooted collective.
@@ -69,6 +43,7 @@ struct Role {
 }
 
 impl CommObject {
+    #[inline(always)]
     fn role(&self, root: Rank) -> Result<Role> {
         let root = match root.get() {
             abi::MPI_ROOT if self.comm.is_inter => Root::Here,
@@ -81,6 +56,7 @@ impl CommObject {
 
     /// The standard forbids one buffer for both purposes. Programs that do so run on Open MPI, so this refuses
     /// it only when checking is on.
+    #[inline(always)]
     fn require_apart(&self, sent: Option<Address>, received: Option<Address>) -> Result {
         ensure!(
             !(self.comm.team.tuning.check && sent.is_some() && sent == received),
@@ -90,19 +66,14 @@ impl CommObject {
         Ok(())
     }
 
-    fn require_blocks_apart(&self, collective: &Collective) -> Result {
-        let own = self.comm.rank();
-        let (sent, received) = match collective {
-            _ if self.comm.is_inter || !self.comm.team.tuning.check => return Ok(()),
-            Collective::Gather { send, receive, .. } | Collective::Allgather { send, receive } => {
-                (send.as_ref(), receive.get(own))
-            }
-            Collective::Scatter { send, receive, .. } => (send.get(own), receive.as_ref()),
-            Collective::Alltoall { send: Some(send), receive, .. } => (send.get(own), receive.get(own)),
-            _ => return Ok(()),
-        };
-        let start = |block: Option<&Buffer>| block.filter(|block| !block.is_empty())?.contiguous();
-        self.require_apart(start(sent), start(received))
+    /// As [`Self::require_apart`], for this rank's block of `all`.
+    #[inline(always)]
+    fn require_block_apart(&self, own: impl FnOnce() -> Option<Buffer>, all: &Blocks) -> Result {
+        if !self.comm.team.tuning.check || self.comm.is_inter || all.count() == 0 {
+            return Ok(());
+        }
+        let start = |block: Buffer| block.contiguous().filter(|_| !block.is_empty());
+        self.require_apart(own().and_then(start), start(all.get(self.comm.rank())))
     }
 
     /// Intercommunicators have no `MPI_IN_PLACE`; there the buffer's own check refuses it.

@@ -1,18 +1,14 @@
 //! Collectives that move data without combining it.
 
-use fastbox_engine::coll::{Collective, Root};
+use fastbox_engine::coll::{Allgather, Alltoall, Barrier, Bcast, Blocks, Gather, Root, Scatter};
 use fastbox_engine::datatype::Buffer;
 
 use super::Role;
-use super::blocks::{Blocks, Equal, Mixed, Varying};
+use super::blocks::{Cut, Equal, Mixed, Varying};
 use crate::c::prelude::*;
 
-#[inline(always)]
 pub fn MPI_Barrier(mpi: &Mpi, comm: &CommObject, form: Form) -> Result {
-    match form {
-        Form::Blocking => Ok(comm.comm.barrier()?),
-        _ => form.run(mpi, comm, Collective::Barrier),
-    }
+    form.run(mpi, comm, false, Barrier)
 }
 
 pub fn MPI_Bcast(
@@ -26,25 +22,36 @@ pub fn MPI_Bcast(
 ) -> Result {
     let Role { root, .. } = comm.role(root)?;
     let data = if root == Root::Elsewhere { Buffer::EMPTY } else { mpi.buffer(buffer, count, datatype)? };
-    form.run_unless(data.is_empty(), mpi, comm, Collective::Bcast { data, root })
+    form.run(mpi, comm, data.is_empty(), Bcast { data, root })
 }
 
-fn are_empty<'a>(blocks: impl IntoIterator<Item = &'a Buffer>) -> bool {
-    blocks.into_iter().all(Buffer::is_empty)
-}
-
-/// The caller's own block and the root's list of blocks, as far as they matter here.
-fn rooted(
+/// The caller's own block and the root's blocks, as far as they matter here, and whether all ranks know them empty.
+#[inline(always)]
+fn rooted<C: Cut>(
     mpi: &Mpi,
     own: Equal,
-    all: impl Blocks,
+    all: C,
     root: Rank,
     comm: &CommObject,
-) -> Result<(Option<Buffer>, Vec<Buffer>, Root)> {
+) -> Result<(Option<Buffer>, Blocks, Root, bool)> {
     let role = comm.role(root)?;
-    let own = role.has_own_block(own.buffer()).then(|| own.one(mpi)).transpose()?;
-    let all = if role.is_root { all.cut(mpi, comm.comm.peers.size())? } else { Vec::new() };
-    Ok((own, all, role.root))
+    let own = if role.has_own_block(own.buffer()) { Some(own.one(mpi)?) } else { None };
+    let all = if role.is_root { all.cut(mpi, comm.comm.peers.size())? } else { Blocks::NONE };
+    comm.require_block_apart(|| own.clone(), &all)?;
+    let is_empty = C::UNIFORM && own.as_ref().is_none_or(Buffer::is_empty) && all.uniform_len() == Some(0);
+    Ok((own, all, role.root, is_empty))
+}
+
+#[inline(always)]
+fn gather(mpi: &Mpi, own: Equal, all: impl Cut, root: Rank, comm: &CommObject, form: Form) -> Result {
+    let (send, receive, root, is_empty) = rooted(mpi, own, all, root, comm)?;
+    form.run(mpi, comm, is_empty, Gather { send, receive, root })
+}
+
+#[inline(always)]
+fn scatter(mpi: &Mpi, own: Equal, all: impl Cut, root: Rank, comm: &CommObject, form: Form) -> Result {
+    let (receive, send, root, is_empty) = rooted(mpi, own, all, root, comm)?;
+    form.run(mpi, comm, is_empty, Scatter { send, receive, root })
 }
 
 pub fn MPI_Gather(
@@ -60,13 +67,7 @@ pub fn MPI_Gather(
     form: Form,
 ) -> Result {
     let (own, all) = (Equal(sendbuf, sendcount, sendtype), Equal(recvbuf, recvcount, recvtype));
-    let (send, receive, root) = rooted(mpi, own, all, root, comm)?;
-    form.run_unless(
-        are_empty(send.iter().chain(&receive)),
-        mpi,
-        comm,
-        Collective::Gather { send, receive, root },
-    )
+    gather(mpi, own, all, root, comm, form)
 }
 
 pub fn MPI_Gatherv(
@@ -83,8 +84,7 @@ pub fn MPI_Gatherv(
     form: Form,
 ) -> Result {
     let (own, all) = (Equal(sendbuf, sendcount, sendtype), Varying(recvbuf, recvcounts, displs, recvtype));
-    let (send, receive, root) = rooted(mpi, own, all, root, comm)?;
-    form.run(mpi, comm, Collective::Gather { send, receive, root })
+    gather(mpi, own, all, root, comm, form)
 }
 
 pub fn MPI_Scatter(
@@ -100,13 +100,7 @@ pub fn MPI_Scatter(
     form: Form,
 ) -> Result {
     let (own, all) = (Equal(recvbuf, recvcount, recvtype), Equal(sendbuf, sendcount, sendtype));
-    let (receive, send, root) = rooted(mpi, own, all, root, comm)?;
-    form.run_unless(
-        are_empty(receive.iter().chain(&send)),
-        mpi,
-        comm,
-        Collective::Scatter { send, receive, root },
-    )
+    scatter(mpi, own, all, root, comm, form)
 }
 
 pub fn MPI_Scatterv(
@@ -123,19 +117,16 @@ pub fn MPI_Scatterv(
     form: Form,
 ) -> Result {
     let (own, all) = (Equal(recvbuf, recvcount, recvtype), Varying(sendbuf, sendcounts, displs, sendtype));
-    let (receive, send, root) = rooted(mpi, own, all, root, comm)?;
-    form.run(mpi, comm, Collective::Scatter { send, receive, root })
+    scatter(mpi, own, all, root, comm, form)
 }
 
-fn allgather(mpi: &Mpi, send: Equal, receive: impl Blocks, comm: &CommObject, form: Form) -> Result {
-    let send = (!comm.is_in_place(send.buffer())).then(|| send.one(mpi)).transpose()?;
+#[inline(always)]
+fn allgather(mpi: &Mpi, send: Equal, receive: impl Cut, comm: &CommObject, form: Form) -> Result {
+    let send = if comm.is_in_place(send.buffer()) { None } else { Some(send.one(mpi)?) };
     let receive = receive.cut(mpi, comm.comm.peers.size())?;
-    form.run_unless(
-        are_empty(send.iter().chain(&receive)),
-        mpi,
-        comm,
-        Collective::Allgather { send, receive },
-    )
+    comm.require_block_apart(|| send.clone(), &receive)?;
+    let is_empty = send.as_ref().is_none_or(Buffer::is_empty) && receive.lens().all(|len| len == 0);
+    form.run(mpi, comm, is_empty, Allgather { send, receive })
 }
 
 pub fn MPI_Allgather(
@@ -170,12 +161,14 @@ pub fn MPI_Allgatherv(
     allgather(mpi, send, receive, comm, form)
 }
 
-fn alltoall<B: Blocks>(mpi: &Mpi, send: B, receive: B, comm: &CommObject, form: Form) -> Result {
+#[inline(always)]
+fn alltoall<C: Cut>(mpi: &Mpi, send: C, receive: C, comm: &CommObject, form: Form) -> Result {
     let ranks = comm.comm.peers.size();
-    let send = (!comm.is_in_place(send.buffer())).then(|| send.cut(mpi, ranks)).transpose()?;
+    let send = if comm.is_in_place(send.buffer()) { None } else { Some(send.cut(mpi, ranks)?) };
     let receive = receive.cut(mpi, ranks)?;
-    let is_empty = B::UNIFORM && are_empty(receive.iter().chain(send.iter().flatten()));
-    form.run_unless(is_empty, mpi, comm, Collective::Alltoall { send, receive, uniform: B::UNIFORM })
+    comm.require_block_apart(|| Some(send.as_ref()?.get(comm.comm.rank())), &receive)?;
+    let is_empty = send.iter().chain([&receive]).all(|blocks| blocks.uniform_len() == Some(0));
+    form.run(mpi, comm, is_empty, Alltoall { send, receive })
 }
 
 pub fn MPI_Alltoall(

@@ -1,21 +1,20 @@
 //! Neighbourhood collectives.
 
-use fastbox_engine::coll::Collective;
-use fastbox_engine::datatype::Buffer;
+use fastbox_engine::coll::{Blocks, Neighbor};
 
-use super::blocks::{Blocks, Equal, Mixed, Varying};
+use super::blocks::{Cut, Equal, Mixed, Varying};
 use crate::c::prelude::*;
 
 fn exchange(
     mpi: &Mpi,
-    send: impl FnOnce(usize) -> Result<Vec<Buffer>>,
-    receive: impl Blocks,
+    send: impl FnOnce(usize) -> Result<Blocks>,
+    receive: impl Cut,
     comm: &CommObject,
     form: Form,
 ) -> Result {
     let neighbours = comm.topology()?.neighbours(comm.comm.rank());
     let (send, receive) = (send(neighbours.destinations.len())?, receive.cut(mpi, neighbours.sources.len())?);
-    form.run(mpi, comm, Collective::Neighbour { send, receive, neighbours })
+    form.run(mpi, comm, false, Neighbor { send, receive, neighbours })
 }
 
 pub fn MPI_Neighbor_allgather(
@@ -29,7 +28,7 @@ pub fn MPI_Neighbor_allgather(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let send = |copies| Ok(vec![mpi.buffer(sendbuf, sendcount, sendtype)?; copies]);
+    let send = |copies| Ok(Blocks::repeated(mpi.buffer(sendbuf, sendcount, sendtype)?, copies));
     exchange(mpi, send, Equal(recvbuf, recvcount, recvtype), comm, form)
 }
 
@@ -45,7 +44,7 @@ pub fn MPI_Neighbor_allgatherv(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let send = |copies| Ok(vec![mpi.buffer(sendbuf, sendcount, sendtype)?; copies]);
+    let send = |copies| Ok(Blocks::repeated(mpi.buffer(sendbuf, sendcount, sendtype)?, copies));
     exchange(mpi, send, Varying(recvbuf, recvcounts, displs, recvtype), comm, form)
 }
 

@@ -1,27 +1,39 @@
 //! Collectives that combine data.
 
-use fastbox_engine::coll::{Collective, Elements, PlainReduction, Reduction};
-use fastbox_engine::datatype::{Buffer, Primitive};
-use fastbox_engine::op::{Builtin, Plain, Reducer};
-use fastbox_engine::sys::sanitizer::Use;
+use fastbox_engine::coll::{Allreduce, Bcast, Elements, Reduce, ReduceScatter, Reduction, Scan};
+use fastbox_engine::datatype::Buffer;
+use fastbox_engine::op::Reducer;
+use fastbox_engine::sys::sanitizer::{self, Use};
+use smallvec::{SmallVec, smallvec};
 
 use crate::c::prelude::*;
 
 /// A buffer argument that matters at this rank, and how many elements it holds.
 type Operand = Option<(Choice, u64)>;
 
-fn reduction(reducer: Reducer, input: Operand, output: Operand) -> Result<Reduction> {
-    let check = |operand: Operand, how| -> Result<Elements> {
-        let Some((buffer, count)) = operand else { return Ok(Elements::NONE) };
+#[inline(always)]
+fn elements(reducer: &Reducer, operand: Operand, how: Use) -> Result<Elements> {
+    let Some((buffer, count)) = operand else { return Ok(Elements::NONE) };
+    buffer.check(0, count, reducer.datatype())?;
+    if sanitizer::is_present() {
         let data = buffer.elements(0, count, reducer.datatype())?;
         data.check(data.len(), how);
-        // SAFETY: the standard requires `count` elements there until the operation is over.
-        Ok(unsafe { Elements::new(buffer.address(), count) })
-    };
-    Ok(Reduction { input: check(input, Use::Read)?, output: check(output, Use::Write)?, reducer })
+    }
+    // SAFETY: the standard requires `count` elements there until the operation is over.
+    Ok(unsafe { Elements::new(buffer.address(), count) })
+}
+
+#[inline(always)]
+fn reduction(reducer: Reducer, input: Operand, output: Operand) -> Result<Reduction> {
+    Ok(Reduction {
+        input: elements(&reducer, input, Use::Read)?,
+        output: elements(&reducer, output, Use::Write)?,
+        reducer,
+    })
 }
 
 /// The arguments of a reduction in which every rank gives `count` elements, and gets `share` of them.
+#[inline(always)]
 fn unrooted(
     comm: &CommObject,
     reducer: Reducer,
@@ -49,7 +61,7 @@ pub fn MPI_Reduce(
     let role = comm.role(root)?;
     if !role.is_root && !role.is_member {
         // No other argument matters here, and an idle rank's part is the same in every rooted collective.
-        return form.run(mpi, comm, Collective::Bcast { data: Buffer::EMPTY, root: role.root });
+        return form.run(mpi, comm, false, Bcast { data: Buffer::EMPTY, root: role.root });
     }
     let (count, input) = (count.checked()?, if role.has_own_block(sendbuf) { sendbuf } else { recvbuf });
     if role.is_root && role.is_member && count > 0 {
@@ -57,11 +69,10 @@ pub fn MPI_Reduce(
     }
     let (input, output) =
         (role.is_member.then_some((input, count)), role.is_root.then_some((recvbuf, count)));
-    let reduction = reduction(mpi.reducer(op, datatype)?, input, output)?;
-    form.run_unless(count == 0, mpi, comm, Collective::Reduce { reduction, root: role.root })
+    let how = reduction(mpi.reducer(op, datatype)?, input, output)?;
+    form.run(mpi, comm, count == 0, Reduce { how, root: role.root })
 }
 
-#[inline(always)]
 pub fn MPI_Allreduce(
     mpi: &Mpi,
     sendbuf: InBuffer,
@@ -72,38 +83,9 @@ pub fn MPI_Allreduce(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let input = if sendbuf.is_in_place() { recvbuf } else { sendbuf };
-    if matches!(form, Form::Blocking)
-        && !comm.comm.is_inter
-        && input.address() != Address::NULL
-        && mpi.plain_len(recvbuf, count, datatype).is_some()
-        && let Some(operation) = plain_operation(op, datatype)
-        // SAFETY: the standard requires `count` elements in both buffers.
-        && let how = unsafe { PlainReduction::new(operation, input.address(), recvbuf.address(), count.get() as usize) }
-        && let Some(outcome) = comm.comm.team.allreduce_on_board(how)
-    {
-        return Ok(outcome?);
-    }
-    form.run(mpi, comm, allreduce(mpi, sendbuf, recvbuf, count, datatype, op, comm)?)
-}
-
-#[inline(never)]
-fn allreduce(
-    mpi: &Mpi,
-    sendbuf: InBuffer,
-    recvbuf: OutBuffer,
-    count: Count,
-    datatype: TypeArg,
-    op: OpArg,
-    comm: &CommObject,
-) -> Result<Collective> {
     let count = count.checked()?;
-    unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count).map(Collective::Allreduce)
-}
-
-#[inline(always)]
-fn plain_operation(op: OpArg, datatype: TypeArg) -> Option<Plain> {
-    Plain::of(op.among(&Builtin::ALL)?, datatype.among(&Primitive::ALL)?)
+    let how = unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count)?;
+    form.run(mpi, comm, false, Allreduce(how))
 }
 
 fn reduce_scatter(
@@ -112,12 +94,12 @@ fn reduce_scatter(
     reducer: Reducer,
     sendbuf: InBuffer,
     recvbuf: OutBuffer,
-    counts: Vec<u64>,
+    counts: SmallVec<[u64; 8]>,
     form: Form,
 ) -> Result {
     let total = counts.iter().fold(0, |total: u64, &count| total.saturating_add(count));
-    let reduction = unrooted(comm, reducer, sendbuf, recvbuf, total, counts[comm.comm.rank()])?;
-    form.run_unless(total == 0, mpi, comm, Collective::ReduceScatter { reduction, counts })
+    let how = unrooted(comm, reducer, sendbuf, recvbuf, total, counts[comm.comm.rank()])?;
+    form.run(mpi, comm, total == 0, ReduceScatter { how, counts })
 }
 
 pub fn MPI_Reduce_scatter(
@@ -144,7 +126,7 @@ pub fn MPI_Reduce_scatter_block(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let counts = vec![recvcount.checked()?; comm.comm.size()];
+    let counts = smallvec![recvcount.checked()?; comm.comm.size()];
     reduce_scatter(mpi, comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts, form)
 }
 
@@ -159,12 +141,8 @@ pub fn MPI_Scan(
     form: Form,
 ) -> Result {
     let (count, _) = (count.checked()?, comm.intra()?);
-    form.run_unless(
-        count == 0,
-        mpi,
-        comm,
-        Collective::Scan(unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count)?),
-    )
+    let how = unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, count)?;
+    form.run(mpi, comm, count == 0, Scan { how, exclusive: false })
 }
 
 pub fn MPI_Exscan(
@@ -179,10 +157,6 @@ pub fn MPI_Exscan(
 ) -> Result {
     let count = count.checked()?;
     let share = if comm.intra()?.rank() == 0 { 0 } else { count };
-    form.run_unless(
-        count == 0,
-        mpi,
-        comm,
-        Collective::Exscan(unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, share)?),
-    )
+    let how = unrooted(comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, count, share)?;
+    form.run(mpi, comm, count == 0, Scan { how, exclusive: true })
 }

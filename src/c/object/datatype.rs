@@ -129,6 +129,13 @@ impl Choice {
     /// Checks and returns `count` elements that start `displacement` bytes into this buffer.
     #[inline]
     pub fn elements(self, displacement: i64, count: u64, datatype: &Rc<Datatype>) -> Result<Buffer> {
+        self.check(displacement, count, datatype)?;
+        // SAFETY: the size fits, and the standard requires these elements until the operation is over.
+        Ok(unsafe { Buffer::of_program(self.address().offset(displacement), count, datatype) })
+    }
+
+    #[inline(always)]
+    pub fn check(self, displacement: i64, count: u64, datatype: &Datatype) -> Result {
         let (name, size) = (self.name(), datatype.size());
         let len = count.checked_mul(size).filter(|&len| isize::try_from(len).is_ok());
         ensure!(len.is_some(), Count, "{count} elements of {size} bytes are more than {name} can hold");
@@ -138,7 +145,6 @@ impl Choice {
                 || !(0..FIRST_VALID_ADDRESS).contains(&datatype.true_lb().wrapping_add(displacement));
             ensure!(self.address() != Address::NULL || absolute(), Buffer, "{name} is a null pointer");
         }
-        // SAFETY: the size fits, and the standard requires these elements until the operation is over.
-        Ok(unsafe { Buffer::of_program(self.address().offset(displacement), count, datatype) })
+        Ok(())
     }
 }

@@ -74,11 +74,11 @@ impl Request {
         blamed: Blamed,
         operation: impl Future<Output = fastbox_engine::Result<Status>> + 'static,
     ) -> Self {
-        Self::Task(Rc::new(Spawned {
-            task: mpi.engine().spawn(operation),
-            blamed,
-            companion: Cell::new(None),
-        }))
+        Self::of_task(mpi.engine().spawn(operation), blamed)
+    }
+
+    pub fn of_task(task: Task<fastbox_engine::Result<Status>>, blamed: Blamed) -> Self {
+        Self::Task(Rc::new(Spawned { task, blamed, companion: Cell::new(None) }))
     }
 
     /// A request for which each `MPI_Start` calls `begin`.

@@ -4,8 +4,7 @@
 //! that all fail or none does.
 #![forbid(unsafe_code)]
 
-use super::{Collective, Kind, Lane, Reduction, Root};
-use crate::datatype::Buffer;
+use super::{CollOp, Kind, Root};
 use crate::op::Builtin;
 use crate::sys::call;
 use crate::{Class, Error, Result, ensure};
@@ -23,7 +22,18 @@ const FAULTS: [(Class, &str); 4] = [
     (Class::Count, "the amount of data"),
 ];
 
-/// One rank's call, as it concerns one peer.
+/// A call's arguments as they concern one peer. `None` is an argument that it lacks, or that does not matter here.
+#[derive(Clone, Copy, Default)]
+pub struct Arguments {
+    pub root: Option<Root>,
+    /// The inner `None` is a user's operation.
+    pub op: Option<Option<Builtin>>,
+    /// The bytes that this rank has for the peer, and those that it expects of it.
+    pub sent: Option<u64>,
+    pub expected: Option<u64>,
+}
+
+/// One rank's call, as it travels to one peer.
 struct Claim {
     kind: u64,
     root: u64,
@@ -63,14 +73,14 @@ impl Claim {
     }
 
     /// `self.bytes` is what this rank expects, and `theirs.bytes` what `peer` sends.
-    fn compare(&self, theirs: &Self, peer: usize, across: bool) -> Result {
-        let who = format!("{}rank {peer}", if across { "remote " } else { "" });
+    fn compare(&self, theirs: &Self, peer: usize, is_inter: bool) -> Result {
+        let who = format!("{}rank {peer}", if is_inter { "remote " } else { "" });
         // An idle rank of an intercommunicator's root group does the same in every rooted collective.
         let idle = [self.root, theirs.root].contains(&ROOT_ELSEWHERE);
         let alike = if idle { ![self.root, theirs.root].contains(&NONE) } else { self.kind == theirs.kind };
         ensure!(alike, NotSame, "{who} called {} at this point instead", theirs.name);
         let same_root = match (self.root, theirs.root) {
-            (ours, theirs) if !across || ours == NONE => ours == theirs,
+            (ours, theirs) if !is_inter || ours == NONE => ours == theirs,
             (ROOT_HERE | ROOT_ELSEWHERE, theirs) => theirs < ROOT_ELSEWHERE,
             (root, theirs) => theirs == if root == peer as u64 { ROOT_HERE } else { ROOT_ELSEWHERE },
         };
@@ -100,84 +110,39 @@ impl Claim {
     }
 }
 
-impl Collective {
-    pub(super) async fn check(&self, lane: &Lane) -> Result {
-        let (lane, name) = (lane.of_kind(Kind::Check), *call::current());
-        let name = if name.starts_with("MPI_Start") {
-            format!("a persistent {:?}", self.kind())
-        } else {
-            name.into()
-        };
-        let claim = |bytes: Option<u64>| Claim {
-            kind: self.kind() as u64,
-            root: self.root().map_or(NONE, |root| match root {
+impl CollOp {
+    pub(super) async fn check(&self, kind: Kind, arguments: &dyn Fn(usize) -> Arguments) -> Result {
+        let (coll, name) = (self.of_kind(Kind::Check), *call::current());
+        let name = if name.starts_with("MPI_Start") { format!("a persistent {kind:?}") } else { name.into() };
+        let claim = |Arguments { root, op, .. }, bytes: Option<u64>| Claim {
+            kind: kind as u64,
+            root: root.map_or(NONE, |root| match root {
                 Root::Rank(rank) => rank as u64,
                 Root::Here => ROOT_HERE,
                 Root::Elsewhere => ROOT_ELSEWHERE,
             }),
-            op: self.reduction().map_or(NONE, |how| how.reducer.operation().map_or(USER_OP, |op| op as u64)),
+            op: op.map_or(NONE, |op| op.map_or(USER_OP, |op| op as u64)),
             bytes: bytes.unwrap_or(NONE),
             name: name.clone(),
         };
-        let ours = (0..lane.size()).map(|peer| claim(self.amounts(&lane, peer).0).encode());
-        let theirs = lane.alltoall_lists(ours.collect()).await;
+        let ours = (0..coll.size()).map(arguments).map(|ours| claim(ours, ours.sent).encode());
+        let theirs = coll.alltoall_lists(ours.collect()).await;
         let found = theirs.iter().enumerate().try_for_each(|(peer, theirs)| {
-            claim(self.amounts(&lane, peer).1).compare(&Claim::decode(theirs), peer, lane.is_across())
+            let ours = arguments(peer);
+            claim(ours, ours.expected).compare(&Claim::decode(theirs), peer, coll.is_inter())
         });
 
         let fault = |error: &Error| FAULTS.iter().position(|(class, _)| *class == error.class());
         let mut verdict = found.as_ref().err().and_then(fault).map_or(NONE, |fault| fault as u64);
         // Between two groups, it takes a second round to hear of one's own.
-        for _ in 0..=u8::from(lane.is_across()) {
-            verdict = lane.allgather_words([verdict]).await.iter().fold(verdict, |all, &[one]| all.min(one));
+        for _ in 0..=u8::from(coll.is_inter()) {
+            verdict = coll.allgather_words([verdict]).await.iter().fold(verdict, |all, &[one]| all.min(one));
         }
         match FAULTS.get(verdict.min(FAULTS.len() as u64) as usize) {
             Some(&(class, topic)) => {
                 found.and(Err(Error::new(class, format_args!("other ranks disagree on {topic}"))))
             }
             None => Ok(()),
-        }
-    }
-
-    fn root(&self) -> Option<Root> {
-        match self {
-            Self::Bcast { root, .. }
-            | Self::Gather { root, .. }
-            | Self::Scatter { root, .. }
-            | Self::Reduce { root, .. } => Some(*root),
-            _ => None,
-        }
-    }
-
-    fn reduction(&self) -> Option<&Reduction> {
-        match self {
-            Self::Reduce { reduction, .. } | Self::ReduceScatter { reduction, .. } => Some(reduction),
-            Self::Allreduce(how) | Self::Scan(how) | Self::Exscan(how) => Some(how),
-            _ => None,
-        }
-    }
-
-    /// The bytes that this rank has for `peer`, and those that it expects of it, where its arguments say.
-    fn amounts(&self, lane: &Lane, peer: usize) -> (Option<u64>, Option<u64>) {
-        let len = |buffer: Option<&Buffer>| buffer.map(|buffer| buffer.len() as u64);
-        let at_root =
-            |buffer: &Option<Buffer>| len(buffer.as_ref()).filter(|_| self.root() == Some(Root::Rank(peer)));
-        let bytes = |how: &Reduction, count: u64| Some(count * how.reducer.datatype().size());
-        match (self, self.reduction()) {
-            (Self::Bcast { data, .. }, _) => (len(Some(data)), len(Some(data))),
-            (Self::Gather { send, receive, .. }, _) => (at_root(send), len(receive.get(peer))),
-            (Self::Scatter { send, receive, .. }, _) => (len(send.get(peer)), at_root(receive)),
-            (Self::Allgather { send, receive }, _) => {
-                (len(send.as_ref().or(receive.get(lane.rank()))), len(receive.get(peer)))
-            }
-            (Self::Alltoall { send, receive, .. }, _) => {
-                (len(send.as_ref().unwrap_or(receive).get(peer)), len(receive.get(peer)))
-            }
-            (Self::ReduceScatter { counts, .. }, Some(how)) if !lane.is_across() => {
-                (bytes(how, counts[peer]), bytes(how, counts[lane.rank()]))
-            }
-            (_, Some(how)) => [bytes(how, how.input.count.max(how.output.count)); 2].into(),
-            (_, None) => (None, None),
         }
     }
 }

@@ -1,28 +1,59 @@
-//! Collective operations. Each algorithm is one `async fn`, which serves the blocking, nonblocking and
-//! persistent forms. Algorithms are chosen only from what all ranks agree on.
+//! Collective operations: one file for each, with its algorithms. [`select`] has the choice among them.
+//!
+//! An algorithm is one `async fn`, which serves the blocking, nonblocking and persistent forms. It works either by
+//! messages, through a [`CollOp`], or on the team's collective segment, through [`shm`].
 
-mod across;
-mod butterfly;
+mod allgather;
+mod allreduce;
+mod alltoall;
+mod barrier;
+mod bcast;
+mod blocks;
 mod check;
-mod elements;
-mod fan;
-mod lane;
-mod levels;
+mod forms;
+mod gather;
+mod hosts;
+mod neighbor;
+mod operation;
 mod order;
-mod prefix;
+mod reduce;
+mod reduce_scatter;
+mod reduction;
 mod region;
-mod shared;
-mod shuffle;
+mod scan;
+mod scatter;
+mod select;
+mod shm;
 mod team;
+mod words;
 
-pub use elements::{Elements, Reduction, Scratch};
-pub use lane::{Lane, Manner};
+pub use allgather::Allgather;
+pub use allreduce::Allreduce;
+pub use alltoall::Alltoall;
+pub use barrier::Barrier;
+pub use bcast::Bcast;
+pub use blocks::Blocks;
+use check::Arguments;
+pub use forms::Forms;
+pub use gather::Gather;
+pub use neighbor::{Neighbor, Neighbours};
+pub use operation::{CollOp, Manner};
+pub use reduce::Reduce;
+pub use reduce_scatter::ReduceScatter;
+pub use reduction::{Elements, Reduction};
 pub use region::Region;
-pub use shared::PlainReduction;
+pub use scan::Scan;
+pub use scatter::Scatter;
+use select::{Algorithm, Call, Data};
+use shm::{Agreed, Shm};
 pub use team::{Channel, Team, Tuning};
 
 use crate::Result;
-use crate::datatype::Buffer;
+pub use crate::datatype::Scratch;
+pub type Lane = CollOp;
+
+/// The rank that acts for its group between groups or hosts.
+const LEADER: usize = 0;
 
 /// The root of a collective, as the calling rank sees it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,58 +66,12 @@ pub enum Root {
     Elsewhere,
 }
 
-/// The ranks that a neighbourhood collective talks to; `None` is `MPI_PROC_NULL`.
-pub struct Neighbours {
-    pub sources: Vec<Option<usize>>,
-    pub destinations: Vec<Option<usize>>,
-    /// On a grid, what leaves downwards arrives from above, even where both are the same rank.
-    pub opposed_pairs: bool,
-}
-
-/// One call's arguments. A buffer that is `None` is `MPI_IN_PLACE` or does not matter at this rank, and a
-/// list has one block per rank where it matters.
-pub enum Collective {
-    Barrier,
-    Bcast {
-        data: Buffer,
-        root: Root,
-    },
-    Gather {
-        send: Option<Buffer>,
-        receive: Vec<Buffer>,
-        root: Root,
-    },
-    Scatter {
-        send: Vec<Buffer>,
-        receive: Option<Buffer>,
-        root: Root,
-    },
-    Allgather {
-        send: Option<Buffer>,
-        receive: Vec<Buffer>,
-    },
-    /// `uniform` says that all ranks know all blocks to be equally long.
-    Alltoall {
-        send: Option<Vec<Buffer>>,
-        receive: Vec<Buffer>,
-        uniform: bool,
-    },
-    Reduce {
-        reduction: Reduction,
-        root: Root,
-    },
-    Allreduce(Reduction),
-    ReduceScatter {
-        reduction: Reduction,
-        counts: Vec<u64>,
-    },
-    Scan(Reduction),
-    Exscan(Reduction),
-    Neighbour {
-        send: Vec<Buffer>,
-        receive: Vec<Buffer>,
-        neighbours: Neighbours,
-    },
+impl Root {
+    #[inline(always)]
+    fn rank(self) -> usize {
+        let Self::Rank(rank) = self else { unreachable!("only on intercommunicators") };
+        rank
+    }
 }
 
 /// Part of every message's tag, so that different collectives never match each other.
@@ -112,82 +97,57 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[rustfmt::skip]
     const ALL: [Self; 15] = {
         use Kind::*;
-        [
-            Barrier,
-            Bcast,
-            Gather,
-            Scatter,
-            Allgather,
-            Alltoall,
-            Reduce,
-            Allreduce,
-            ReduceScatter,
-            Scan,
-            Exscan,
-            Neighbour,
-            Setup,
-            Finalize,
-            Check,
-        ]
+        [Barrier, Bcast, Gather, Scatter, Allgather, Alltoall, Reduce, Allreduce, ReduceScatter, Scan, Exscan,
+         Neighbour, Setup, Finalize, Check]
     };
 }
 
-impl Collective {
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::Barrier => Kind::Barrier,
-            Self::Bcast { .. } => Kind::Bcast,
-            Self::Gather { .. } => Kind::Gather,
-            Self::Scatter { .. } => Kind::Scatter,
-            Self::Allgather { .. } => Kind::Allgather,
-            Self::Alltoall { .. } => Kind::Alltoall,
-            Self::Reduce { .. } => Kind::Reduce,
-            Self::Allreduce(_) => Kind::Allreduce,
-            Self::ReduceScatter { .. } => Kind::ReduceScatter,
-            Self::Scan(_) => Kind::Scan,
-            Self::Exscan(_) => Kind::Exscan,
-            Self::Neighbour { .. } => Kind::Neighbour,
+/// One call's arguments. A buffer that is `None` is `MPI_IN_PLACE`, or does not matter at this rank.
+trait Collective {
+    fn kind(&self) -> Kind;
+
+    /// What the choice of algorithm may depend on.
+    fn data(&self) -> Data;
+
+    /// What `FASTBOX_CHECK` compares with `peer`.
+    fn arguments(&self, coll: &CollOp, peer: usize) -> Arguments;
+
+    async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm);
+
+    async fn in_shm(&self, _: &mut Shm<'_>, _: Algorithm) -> Agreed {
+        unreachable!("the table has no such row")
+    }
+}
+
+impl CollOp {
+    /// Runs a call of the program's. After a truncation it carries on, so that no other rank hangs.
+    #[inline(always)]
+    async fn run(&self, collective: &impl Collective) -> Result {
+        if self.team.tuning.check {
+            Box::pin(self.check(collective.kind(), &|peer| collective.arguments(self, peer))).await?;
         }
+        self.execute(collective).await;
+        self.outcome()
     }
 
-    /// Runs the operation by messages. After a truncation it carries on, so that no other rank hangs.
-    pub async fn run(&self, lane: &Lane) -> Result {
-        if lane.team.tuning.check {
-            Box::pin(self.check(lane)).await?;
+    #[inline(always)]
+    async fn execute(&self, collective: &impl Collective) {
+        let call = Call::new(self, collective.kind(), collective.data());
+        let mut algorithm = select::algorithm(call);
+        if algorithm.needs_segment() {
+            if let Some(mut shm) = self.enter_segment(call.synchronises()).await {
+                return collective.in_shm(&mut shm, algorithm).await.unwrap_or_else(|fault| self.note(fault));
+            }
+            algorithm = select::algorithm(Call { shm: false, ..call });
         }
-        if lane.is_across() {
-            self.run_across(lane).await;
-        } else if let Some(levels) = lane.team.levels()
-            && Box::pin(levels.run(self, lane)).await
-        {
-            // Boxed, so that the state of operations on one host stays small.
-        } else {
-            self.run_within(lane).await;
-        }
-        lane.outcome()
+        collective.by_messages(self, algorithm).await;
     }
 
-    async fn run_within(&self, lane: &Lane) {
-        let rank = |root: &Root| match root {
-            Root::Rank(rank) => *rank,
-            Root::Here | Root::Elsewhere => unreachable!("only on intercommunicators"),
-        };
-        match self {
-            Self::Barrier => lane.barrier().await,
-            Self::Bcast { data, root } => lane.bcast(data, rank(root)).await,
-            Self::Gather { send, receive, root } => lane.gather(send.as_ref(), receive, rank(root)).await,
-            Self::Scatter { send, receive, root } => lane.scatter(send, receive.as_ref(), rank(root)).await,
-            Self::Allgather { send, receive } => lane.allgather(send.as_ref(), receive).await,
-            Self::Alltoall { send: Some(send), receive, .. } => lane.alltoall(|to| &send[to], receive).await,
-            Self::Alltoall { send: None, receive, .. } => lane.alltoall_in_place(receive).await,
-            Self::Reduce { reduction, root } => lane.reduce(reduction, Some(rank(root))).await,
-            Self::Allreduce(reduction) => lane.reduce(reduction, None).await,
-            Self::ReduceScatter { reduction, counts } => lane.reduce_scatter(reduction, counts).await,
-            Self::Scan(reduction) => lane.scan(reduction).await,
-            Self::Exscan(reduction) => lane.exscan(reduction).await,
-            Self::Neighbour { send, receive, neighbours } => lane.neighbour(send, receive, neighbours).await,
-        }
+    /// Runs a collective that is one stage of another. The box ends the recursion of their types.
+    fn stage<'a>(&'a self, stage: impl Collective + 'a) -> std::pin::Pin<Box<dyn Future<Output = ()> + 'a>> {
+        Box::pin(async move { self.execute(&stage).await })
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn doublings(limit: usize) -> impl Iterator<Item = usize> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Order {
+pub struct Order {
     pub players: usize,
     /// How many of the players stand for two ranks.
     pairs: usize,

@@ -3,7 +3,7 @@
 
 use std::ops::Deref;
 
-use super::lane::Lane;
+use super::CollOp;
 use crate::sys::mapping::Mapping;
 use crate::sys::mutex::Mutex;
 use crate::sys::sync::{AtomicU32, Relaxed};
@@ -47,7 +47,7 @@ impl Drop for Region {
     }
 }
 
-impl Lane {
+impl CollOp {
     /// Collective over a team on one host. Succeeds on every rank or on none, and only if all are `willing`.
     pub async fn share_memory(&self, bytes: usize, willing: bool) -> Result<Region> {
         let heap = &self.team.engine.host.segment.heap;

@@ -1,15 +1,17 @@
 //! A group with a message space of its own: all that a collective needs of a communicator.
 #![forbid(unsafe_code)]
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::rc::Rc;
 
-use super::Kind;
-use super::levels::Levels;
-use super::shared::SharedPath;
+use once_cell::unsync::OnceCell;
+
+use super::hosts::Hosts;
+use super::select::Algorithm;
+use super::shm::{LazySegment, MOST_RANKS};
 use crate::Result;
 use crate::group::{Group, Process};
-use crate::p2p::{Context, Envelope, Pending};
+use crate::p2p::Context;
 use crate::progress::Engine;
 use crate::sys::settings;
 
@@ -20,7 +22,6 @@ pub enum Channel {
     Collective,
     /// Collective traffic between the two groups of an intercommunicator.
     CollectiveAcross,
-    /// Persistent collectives keep their tags for ever, so they must not meet the others' wrapping around.
     Persistent,
     PersistentAcross,
     /// The leaders of `MPI_Intercomm_create`.
@@ -53,26 +54,27 @@ impl Channel {
 /// The settings that choose among algorithms.
 #[derive(Clone, Copy)]
 pub struct Tuning {
-    pub(super) allreduce: Allreduce,
+    pub(super) allreduce: Option<Algorithm>,
     pub(crate) shared_memory: bool,
     pub check: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Allreduce {
-    Auto,
-    RecursiveDoubling,
-    HalvingDoubling,
-}
-
 impl Tuning {
     pub fn from_settings() -> Result<Self> {
-        let choices = [Allreduce::Auto, Allreduce::RecursiveDoubling, Allreduce::HalvingDoubling];
+        let choices = [None, Some(Algorithm::RecursiveDoubling), Some(Algorithm::HalvingDoubling)];
         let allreduce = choices[settings::ALLREDUCE.get()? as usize];
         // Only collectives that run as messages are checked.
         let check = settings::CHECK.is_on()?;
         Ok(Self { allreduce, shared_memory: settings::SHARED_COLLECTIVES.is_on()? && !check, check })
     }
+}
+
+/// Where a team's ranks are, as far as collectives can gain from it.
+pub(super) enum Layout {
+    /// On one host, where they may have a collective segment.
+    Shared,
+    TwoLevels(Box<Hosts>),
+    Other,
 }
 
 pub struct Team {
@@ -86,8 +88,9 @@ pub struct Team {
     /// Collectives begun so far, which all ranks count alike.
     pub(super) sequence: Cell<u32>,
     pub(super) nonblocking_sequence: Cell<u32>,
-    pub(super) shared: SharedPath,
-    levels: OnceCell<Option<Box<Levels>>>,
+    pub(super) segment: LazySegment,
+    pub(super) nonblocking_segment: LazySegment,
+    layout: OnceCell<Layout>,
 }
 
 impl Team {
@@ -108,8 +111,9 @@ impl Team {
             context,
             sequence: Cell::new(0),
             nonblocking_sequence: Cell::new(0),
-            shared: SharedPath::default(),
-            levels: OnceCell::new(),
+            segment: LazySegment::default(),
+            nonblocking_segment: LazySegment::default(),
+            layout: OnceCell::new(),
         }
     }
 
@@ -118,29 +122,21 @@ impl Team {
         Context(self.context.get().0 | channel as u64)
     }
 
-    /// Tells a hang report of a wait for this team's ranks that involves no message.
-    #[inline(always)]
-    pub fn note_awaited(&self, kind: Kind) {
-        self.engine.note_awaited(|| {
-            let tag = super::lane::tag(self.sequence.get(), kind);
-            let envelope =
-                Envelope { context: self.channel(Channel::Collective), source: Envelope::ANY, tag };
-            Some(Pending { envelope, destination: None })
-        });
-    }
-
     pub fn own_process(&self) -> Process {
         self.group.process(self.rank)
     }
 
-    /// How the ranks are spread over hosts, if collectives can gain from that.
-    #[inline]
-    pub(super) fn levels(&self) -> Option<&Levels> {
-        let spread = self.engine.host.job.host_count() > 1;
-        spread.then(|| self.levels.get_or_init(|| Levels::of(self)))?.as_deref()
+    #[inline(always)]
+    pub(super) fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| match self.is_on_one_host() {
+            true if self.tuning.shared_memory && (2..=MOST_RANKS).contains(&self.size) => Layout::Shared,
+            true => Layout::Other,
+            false => Hosts::of(self).map_or(Layout::Other, Layout::TwoLevels),
+        })
     }
 
     pub fn is_on_one_host(&self) -> bool {
-        self.group.iter().all(|process| self.engine.host.seat(process).is_some())
+        let host = self.engine.host;
+        host.job.host_count() == 1 || self.group.iter().all(|process| host.seat(process).is_some())
     }
 }

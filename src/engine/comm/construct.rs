@@ -71,9 +71,9 @@ async fn local_context(lane: &Lane) -> u64 {
 
 /// Gives every rank of both groups the same new context.
 async fn agree_on_context(lane: &Lane) -> Context {
-    let (mut ours, mut theirs) = ([local_context(lane).await], [NO_PROPOSAL]);
-    if lane.is_across() {
-        lane.swap_between_groups(&mut ours, &mut theirs).await;
+    let (ours, mut theirs) = ([local_context(lane).await], [NO_PROPOSAL]);
+    if lane.is_inter() {
+        lane.swap_between_groups(&ours, &mut theirs).await;
     }
     Context(ours[0].min(theirs[0]))
 }
@@ -195,7 +195,7 @@ impl Comm {
         let mut theirs = [0; 2];
         let ours = self.engine().block_on(async {
             let ours = local_context(&lane).await;
-            lane.swap_between_groups(&mut [ours, high.into()], &mut theirs).await;
+            lane.swap_between_groups(&[ours, high.into()], &mut theirs).await;
             ours
         });
         let context = Context(ours.min(theirs[0]));

@@ -19,7 +19,7 @@ pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use topology::{DistributedGraph, Edge, Graph, Topology};
 
 use crate::Result;
-use crate::coll::{Channel, Collective, Kind, Lane, Manner, Team};
+use crate::coll::{Barrier, Channel, Forms, Kind, Lane, Manner, Team};
 use crate::group::{Group, Similarity};
 use crate::p2p::{Context, Envelope};
 use crate::progress::Engine;
@@ -78,10 +78,10 @@ impl Comm {
     /// Begins a collective operation. Every rank must begin them in the same order.
     #[inline]
     pub fn lane(&self, kind: Kind) -> Lane {
-        self.lane_in(Manner::Blocking, kind)
+        self.lane_in(Manner::Internal, kind)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lane_in(&self, manner: Manner, kind: Kind) -> Lane {
         Lane::open(&self.team, self.remote(), kind, manner)
     }
@@ -95,21 +95,8 @@ impl Comm {
         }
     }
 
-    /// The blocking form of a collective.
-    pub fn run(&self, collective: &Collective) -> Result {
-        let shared = if self.is_inter { None } else { collective.run_shared(&self.team) };
-        shared.unwrap_or_else(|| self.run_by_messages(collective))
-    }
-
-    #[inline(always)]
     pub fn barrier(&self) -> Result {
-        let shared = if self.is_inter { None } else { self.team.shared_barrier() };
-        shared.unwrap_or_else(|| self.run_by_messages(&Collective::Barrier))
-    }
-
-    #[inline(never)]
-    fn run_by_messages(&self, collective: &Collective) -> Result {
-        self.engine().block_on(collective.run(&self.lane(collective.kind())))
+        Barrier.run(&self.team, self.remote())
     }
 
     /// How alike the groups are.

@@ -1,8 +1,11 @@
-//! A user's buffer, seen as a stream of packed bytes.
+//! The memory of an operation, seen as a stream of packed bytes.
+//!
+//! A user's buffer is vouched for once, at the entry point, by the standard's rule that it lasts until the
+//! operation ends. The library's own memory is [`Scratch`], which its buffers keep alive.
 
-use super::Datatype;
+use super::{Datatype, Scratch};
 use crate::sys::sanitizer::{self, Use};
-use crate::sys::{Address, Staging};
+use crate::sys::{Address, Span, Staging};
 use std::rc::Rc;
 
 /// Bytes staged at a time between two scattered buffers; they stay in the first-level cache.
@@ -14,10 +17,12 @@ pub struct Buffer {
     len: usize,
     /// `None` when the stream is simply the `len` bytes at `base`.
     scattered: Option<Rc<Datatype>>,
+    #[expect(dead_code, reason = "only keeps the memory")]
+    owner: Option<Scratch>,
 }
 
 impl Buffer {
-    pub const EMPTY: Self = Self { base: Address::NULL, len: 0, scattered: None };
+    pub const EMPTY: Self = Self { base: Address::NULL, len: 0, scattered: None, owner: None };
 
     /// `count` elements of `datatype` at `base`.
     ///
@@ -28,9 +33,9 @@ impl Buffer {
     pub unsafe fn new(base: Address, count: u64, datatype: &Rc<Datatype>) -> Self {
         let len = count.wrapping_mul(datatype.size()) as usize;
         if datatype.is_contiguous(count) {
-            Self { base: base.offset(datatype.true_lb()), len, scattered: None }
+            Self { base: base.offset(datatype.true_lb()), len, scattered: None, owner: None }
         } else {
-            Self { base, len, scattered: Some(datatype.clone()) }
+            Self { base, len, scattered: Some(datatype.clone()), owner: None }
         }
     }
 
@@ -44,7 +49,7 @@ impl Buffer {
         // SAFETY: the caller's promise.
         let buffer = unsafe { Self::new(base, count, datatype) };
         if sanitizer::is_present() && !buffer.is_empty() {
-            return Self { base, len: buffer.len, scattered: Some(datatype.clone()) };
+            return Self { base, len: buffer.len, scattered: Some(datatype.clone()), owner: None };
         }
         buffer
     }
@@ -65,7 +70,13 @@ impl Buffer {
     /// As for [`Buffer::new`], with `len` bytes at `base`.
     #[inline]
     pub const unsafe fn bytes(base: Address, len: usize) -> Self {
-        Self { base, len, scattered: None }
+        Self { base, len, scattered: None, owner: None }
+    }
+
+    /// Keeps alive the scratch space that the buffer lies in.
+    #[inline]
+    pub fn keeping(self, owner: Option<Scratch>) -> Self {
+        Self { owner, ..self }
     }
 
     /// Packed bytes.
@@ -82,6 +93,44 @@ impl Buffer {
     /// No more than the first `len` bytes of the stream.
     pub fn cut_to(self, len: usize) -> Self {
         Self { len: self.len.min(len), ..self }
+    }
+
+    /// Part of a contiguous buffer.
+    pub fn part(&self, offset: usize, len: usize) -> Self {
+        let span = self.span().expect("only contiguous buffers are cut").part(offset, len);
+        Self { base: span.start(), len, ..self.clone() }
+    }
+
+    /// A buffer of the same shape, `bytes` further on.
+    ///
+    /// # Safety
+    /// As for [`Buffer::new`], at that place.
+    #[inline(always)]
+    pub unsafe fn moved_by(&self, bytes: i64) -> Self {
+        Self { base: self.base.offset(bytes), ..self.clone() }
+    }
+
+    /// The stream, if it lies in memory as it is.
+    #[inline(always)]
+    pub fn span(&self) -> Option<Span<'_>> {
+        // SAFETY: the constructor's caller vouched for these bytes.
+        self.contiguous().map(|start| unsafe { Span::new(start, self.len) })
+    }
+
+    /// Fills `to` with the stream from `offset`.
+    #[inline(always)]
+    pub fn pack_into(&self, offset: usize, to: Span<'_>) {
+        assert!(offset <= self.len && to.len() <= self.len - offset);
+        // SAFETY: just checked.
+        unsafe { self.pack(offset, to.start(), to.len()) }
+    }
+
+    /// Puts `from` into the stream at `offset`, and drops what does not fit.
+    #[inline(always)]
+    pub fn unpack_from(&self, offset: usize, from: Span<'_>) {
+        let offset = offset.min(self.len);
+        // SAFETY: the range is cut to the buffer and to the span.
+        unsafe { self.unpack(offset, from.start(), from.len().min(self.len - offset)) }
     }
 
     /// Where the stream is, if it lies in memory as it is.

@@ -14,6 +14,7 @@ mod progression;
 mod recipe;
 mod runs;
 mod scalar;
+mod scratch;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ pub use progression::Progression;
 pub use recipe::{Field, Lengths, Recipe, Unit};
 pub use runs::{Run, Runs, Series};
 pub use scalar::Scalar;
+pub use scratch::Scratch;
 pub use signature::{Measure, Tally};
 
 use crate::sys::sanitizer::{self, Use};

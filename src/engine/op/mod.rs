@@ -14,7 +14,7 @@ pub use packed::PackedOp;
 pub use table::treat_bytes_as_numbers;
 
 use crate::datatype::{Buffer, Datatype, Form, Primitive};
-use crate::{Result, ensure, error, sys::Address};
+use crate::{Result, ensure, error, sys::Address, sys::Span};
 use kernel::Kernel;
 use std::rc::Rc;
 
@@ -25,22 +25,30 @@ pub type UserFunction = Rc<dyn Fn(Address, Address, u64)>;
 #[derive(Clone, Copy)]
 pub struct Plain {
     kernel: Kernel,
-    /// Of one element.
-    pub size: usize,
+    /// Of one element's bytes.
+    size_log2: u32,
 }
 
 impl Plain {
     #[inline(always)]
     pub fn of(op: Builtin, primitive: Primitive) -> Option<Self> {
-        Some(Self { kernel: table::kernel(op, primitive)?, size: primitive.gapless_size()? })
+        let size = primitive.gapless_size().filter(|size| size.is_power_of_two())?;
+        Some(Self { kernel: table::kernel(op, primitive)?, size_log2: size.ilog2() })
     }
 
-    /// # Safety
-    /// As for [`Reducer::combine`].
+    /// `result = left op right`. `result` either is an operand or does not overlap it.
     #[inline(always)]
-    pub unsafe fn combine(self, left: Address, right: Address, result: Address, count: usize) {
-        // SAFETY: the caller's contract is that of a kernel.
-        unsafe { (self.kernel)(left.pointer(), right.pointer(), result.pointer(), count) }
+    pub fn combine(self, left: Span<'_>, right: Span<'_>, result: Span<'_>) {
+        assert!(left.len() >= result.len() && right.len() >= result.len());
+        // SAFETY: all three hold that many elements.
+        unsafe {
+            (self.kernel)(
+                left.start().pointer(),
+                right.start().pointer(),
+                result.start().pointer(),
+                result.len() >> self.size_log2,
+            )
+        }
     }
 }
 
@@ -103,6 +111,7 @@ impl Reducer {
         &self.datatype
     }
 
+    #[inline]
     pub fn plain(&self) -> Option<Plain> {
         Plain::of(self.operation()?, self.datatype.recipe().primitive()?)
     }

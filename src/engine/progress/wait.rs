@@ -117,10 +117,16 @@ impl Engine {
     /// Looks at a condition in shared memory from inside a wait. Whoever fulfils it must then call
     /// [`crate::transport::Host::notify`] on `interest`.
     #[inline(always)]
-    pub fn watch(&self, interest: &Interest, mut holds: impl FnMut() -> bool) -> bool {
+    pub fn watch(&self, interest: &Interest, holds: impl FnMut() -> bool) -> bool {
+        self.watch_with(|| interest.register(), holds)
+    }
+
+    /// As [`Self::watch`], with the caller's own way to ask for a ring.
+    #[inline(always)]
+    pub fn watch_with(&self, register: impl FnOnce(), mut holds: impl FnMut() -> bool) -> bool {
         holds()
             || self.drowsy.get() && {
-                interest.register();
+                register();
                 self.host.fences.before_last_look();
                 holds()
             }

@@ -115,3 +115,11 @@ fn fallocate(file: BorrowedFd<'_>, mode: i32, offset: u64, len: u64) -> io::Resu
     }
     Ok(())
 }
+
+/// The bytes that this process may map in all.
+pub fn address_space() -> u64 {
+    rustix::process::getrlimit(rustix::process::Resource::As)
+        .current
+        .unwrap_or(u64::MAX)
+        .min(usize::MAX as u64 / 2)
+}

@@ -17,6 +17,7 @@ pub mod sanitizer;
 pub mod settings;
 pub mod signals;
 pub mod slab;
+mod span;
 mod staging;
 pub mod streams;
 pub mod sync;
@@ -24,4 +25,5 @@ pub mod threads;
 pub mod timing;
 
 pub use address::Address;
+pub use span::{Pod, Span};
 pub use staging::Staging;

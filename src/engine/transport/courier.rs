@@ -8,7 +8,7 @@
 use std::mem::MaybeUninit;
 
 use crate::datatype::Buffer;
-use crate::sys::{Address, Staging, bulk, cache};
+use crate::sys::{Address, Span, Staging, bulk, cache};
 
 /// Below this, the fence after a bypass costs more than it saves.
 const SHORTEST_BYPASS: usize = 4 << 10;
@@ -25,6 +25,14 @@ pub struct Courier {
 }
 
 impl Courier {
+    /// Fills `to` with the stream of `data` from `offset`.
+    #[inline(always)]
+    pub fn pack_into(&mut self, data: &Buffer, offset: usize, to: Span<'_>) {
+        assert!(offset <= data.len() && to.len() <= data.len() - offset);
+        // SAFETY: just checked.
+        unsafe { self.pack(data, offset, to.start(), to.len()) }
+    }
+
     /// Packs `len` bytes of `data`, from `offset`, to `to`.
     ///
     /// # Safety

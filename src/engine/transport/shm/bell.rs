@@ -29,7 +29,7 @@ pub struct Fences {
 
 impl Fences {
     #[inline(always)]
-    fn after_publishing(self) {
+    pub fn after_publishing(self) {
         if self.notify_lightly { fence_lightly() } else { fence(SeqCst) }
     }
 

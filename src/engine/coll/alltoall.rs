@@ -1,0 +1,90 @@
+//! `MPI_Alltoall`, `MPI_Alltoallv` and `MPI_Alltoallw`.
+#![forbid(unsafe_code)]
+
+use smallvec::SmallVec;
+
+use super::select::{Algorithm, Data};
+use super::shm::{Agreed, Shm, pieces};
+use super::{Arguments, Blocks, CollOp, Collective, Kind};
+use crate::datatype::Scratch;
+use crate::progress::Flight;
+
+pub struct Alltoall {
+    pub send: Option<Blocks>,
+    pub receive: Blocks,
+}
+
+impl Collective for Alltoall {
+    fn kind(&self) -> Kind {
+        Kind::Alltoall
+    }
+
+    #[inline(always)]
+    fn data(&self) -> Data {
+        let len = self.receive.uniform_len();
+        Data { bytes: len.unwrap_or(0) as u64, uniform: len.is_some(), ..Data::default() }
+    }
+
+    fn arguments(&self, _: &CollOp, peer: usize) -> Arguments {
+        let (sent, expected) = (self.outgoing().len(peer) as u64, self.receive.len(peer) as u64);
+        Arguments { sent: Some(sent), expected: Some(expected), ..Arguments::default() }
+    }
+
+    async fn by_messages(&self, coll: &CollOp, _: Algorithm) {
+        let Some(send) = &self.send else { return Box::pin(self.pairwise_in_place(coll)).await };
+        let (receives, sends) = (start_receives(coll, &self.receive), start_sends(coll, send));
+        self.keep_own(coll);
+        coll.finish(receives.into_iter().chain(sends)).await;
+    }
+
+    #[inline(always)]
+    async fn in_shm(&self, shm: &mut Shm<'_>, _: Algorithm) -> Agreed {
+        let (coll, send, len) = (shm.coll, self.outgoing(), self.outgoing().len(0));
+        for (offset, room) in pieces(len, shm.pair_bytes()) {
+            let step = shm.step(len);
+            step.exchange_with_each(room, |rank, to| send.get(rank).pack_into(offset, to)).await?;
+            coll.others()
+                .for_each(|rank| self.receive.get(rank).unpack_from(offset, step.part_from(rank, room)));
+        }
+        self.keep_own(coll);
+        Ok(())
+    }
+}
+
+impl Alltoall {
+    #[inline(always)]
+    fn outgoing(&self) -> &Blocks {
+        self.send.as_ref().unwrap_or(&self.receive)
+    }
+
+    #[inline(always)]
+    fn keep_own(&self, coll: &CollOp) {
+        if let Some(send) = self.send.as_ref().filter(|_| !coll.is_inter()) {
+            coll.copy(&send.get(coll.rank()), &self.receive.get(coll.rank()));
+        }
+    }
+
+    /// Pairs swap blocks in turn, so that only one block at a time needs a copy.
+    async fn pairwise_in_place(&self, coll: &CollOp) {
+        let (rank, size) = (coll.rank(), coll.size());
+        let partners = (0..size).map(|sum| (sum + size - rank) % size);
+        for partner in partners.filter(|&partner| partner != rank && self.receive.len(partner) > 0) {
+            let block = self.receive.get(partner);
+            coll.exchange(&Scratch::holding(&block).all(), partner, &block, partner).await;
+        }
+    }
+}
+
+pub(super) type Requests = SmallVec<[Flight; 4]>;
+
+/// From every other rank whose block is not empty, in the order in which they send.
+pub(super) fn start_receives(coll: &CollOp, blocks: &Blocks) -> Requests {
+    let senders = coll.others().rev().filter(|&from| blocks.len(from) > 0);
+    senders.map(|from| coll.start_receive(&blocks.get(from), from)).collect()
+}
+
+/// To every other rank whose block is not empty.
+pub(super) fn start_sends(coll: &CollOp, blocks: &Blocks) -> Requests {
+    let sends = coll.others().filter(|&to| blocks.len(to) > 0).map(|to| coll.send(&blocks.get(to), to));
+    sends.filter(|send| !send.was_immediate()).collect()
+}

@@ -1,0 +1,274 @@
+//! One collective operation at one rank: its message space, and the first fault that it has met.
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::Kind;
+use super::shm::LazySegment;
+use super::team::{Channel, Team};
+use crate::datatype::Buffer;
+use crate::group::{Group, Process};
+use crate::p2p::{Envelope, Mode, Pending, Status};
+use crate::progress::Flight;
+use crate::{Error, Result, error};
+
+const KIND_BITS: u32 = 4;
+const KIND_MASK: u32 = (1 << KIND_BITS) - 1;
+// No kind is all ones, so no tag is the wildcard.
+const _: () = assert!(Kind::ALL.len() <= KIND_MASK as usize);
+
+/// Marks the messages of nonblocking collectives.
+const NONBLOCKING: u32 = 1 << KIND_BITS;
+const SEQUENCE_SHIFT: u32 = KIND_BITS + 1;
+
+/// Marks the messages between the leaders of hosts, whose ranks are numbered apart from their neighbours'.
+const UPPER_LEVEL: u32 = 1 << 31;
+
+/// How an operation is driven.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    Blocking,
+    /// Counted apart from the others. The standard orders all collectives as one sequence, but other MPIs let
+    /// ranks start a nonblocking one on either side of a blocking one, and mpi4py counts on that.
+    Nonblocking,
+    Persistent,
+    /// The library's own. It is counted with the blocking ones, but may be left to the progress loop.
+    Internal,
+}
+
+/// How a peer's call does not fit this rank's.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    Truncated { peer: Process, len: u64, room: u64 },
+    OtherSize { peer: Process, ours: u64, theirs: u64 },
+    OtherKind { peer: Process },
+}
+
+pub struct CollOp {
+    pub team: Rc<Team>,
+    /// The group that ranks refer to, on an intercommunicator.
+    remote: Option<Rc<Group>>,
+    pub(super) manner: Manner,
+    tag: u32,
+    /// A persistent operation has a segment of its own, because ranks may start several in any order.
+    pub(super) own_segment: Option<Box<LazySegment>>,
+    /// Stages of one nonblocking operation begin at no agreed time, so they cannot queue for a segment.
+    is_stage: bool,
+    fault: Cell<Option<Fault>>,
+}
+
+impl CollOp {
+    /// Every rank must open a team's operations in the same order.
+    #[inline(always)]
+    pub fn open(team: &Rc<Team>, remote: Option<&Rc<Group>>, kind: Kind, manner: Manner) -> Self {
+        let (sequence, mark) = match manner {
+            Manner::Nonblocking if !team.tuning.check => (&team.nonblocking_sequence, NONBLOCKING),
+            _ => (&team.sequence, 0),
+        };
+        let sequence = sequence.replace(sequence.get().wrapping_add(1));
+        Self {
+            team: team.clone(),
+            remote: remote.cloned(),
+            manner,
+            tag: (sequence << SEQUENCE_SHIFT | mark | kind as u32) & !UPPER_LEVEL,
+            own_segment: (manner == Manner::Persistent).then(Box::default),
+            is_stage: false,
+            fault: Cell::new(None),
+        }
+    }
+
+    /// A step in making a communicator, window or file.
+    pub fn for_setup(team: &Rc<Team>) -> Self {
+        Self::open(team, None, Kind::Setup, Manner::Internal)
+    }
+
+    /// A stage of this operation, within the local group.
+    pub fn local(&self) -> Self {
+        self.among(&self.team, false)
+    }
+
+    /// This operation, for work that must not use a segment.
+    pub(super) fn by_messages(&self) -> Self {
+        let manner = if self.manner == Manner::Blocking { Manner::Internal } else { self.manner };
+        Self { manner, ..self.local() }
+    }
+
+    /// A stage of this operation at one level, whose team has this one's context.
+    pub(super) fn among(&self, team: &Rc<Team>, upper: bool) -> Self {
+        let (team, tag) = (team.clone(), self.tag | if upper { UPPER_LEVEL } else { 0 });
+        Self { team, remote: None, tag, own_segment: None, is_stage: true, fault: Cell::new(None), ..*self }
+    }
+
+    /// What another kind of operation would have been in this one's place.
+    pub(super) fn of_kind(&self, kind: Kind) -> Self {
+        Self { remote: self.remote.clone(), tag: self.tag & !KIND_MASK | kind as u32, ..self.local() }
+    }
+
+    /// The kind of collective that a message belongs to, if any.
+    pub fn kind_of(envelope: &Envelope) -> Option<Kind> {
+        use Channel::{Collective, CollectiveAcross, Persistent, PersistentAcross};
+        matches!(Channel::of(envelope.context), Collective | CollectiveAcross | Persistent | PersistentAcross)
+            .then(|| Kind::ALL.into_iter().find(|&kind| kind as u32 == envelope.tag & KIND_MASK))?
+    }
+
+    /// Whether two messages come from different collectives at the same point in a communicator's calls.
+    pub fn clash(one: &Envelope, other: &Envelope) -> bool {
+        one.context == other.context && (1..1 << SEQUENCE_SHIFT).contains(&(one.tag ^ other.tag))
+    }
+
+    #[inline(always)]
+    pub(super) fn kind_bits(&self) -> u8 {
+        (self.tag & KIND_MASK) as u8
+    }
+
+    #[inline(always)]
+    pub(super) fn may_use_segment(&self) -> bool {
+        self.manner == Manner::Blocking || self.manner != Manner::Internal && !self.is_stage
+    }
+
+    #[inline(always)]
+    pub fn is_inter(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.team.rank
+    }
+
+    /// The size of the group that ranks refer to.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.remote.as_ref().map_or(self.team.size, |remote| remote.size())
+    }
+
+    #[inline]
+    pub(super) fn process(&self, rank: usize) -> Process {
+        self.remote.as_ref().unwrap_or(&self.team.group).process(rank)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_me(&self, rank: usize) -> bool {
+        rank == self.rank() && !self.is_inter()
+    }
+
+    /// Every other rank, starting with the next, so that ranks do not all turn to the same peer at once.
+    #[inline(always)]
+    pub(super) fn others(&self) -> impl DoubleEndedIterator<Item = usize> + Clone + use<> {
+        let (rank, size) = (self.rank().min(self.size()), self.size());
+        (rank + usize::from(!self.is_inter())..size).chain(0..rank)
+    }
+
+    #[inline]
+    fn envelope(&self, source: usize) -> Envelope {
+        // Persistent operations keep their tags for ever, so they must not meet the others' wrapping around.
+        let channel = match (self.manner == Manner::Persistent, self.is_inter()) {
+            (false, false) => Channel::Collective,
+            (false, true) => Channel::CollectiveAcross,
+            (true, false) => Channel::Persistent,
+            (true, true) => Channel::PersistentAcross,
+        };
+        Envelope { context: self.team.channel(channel), source: source as u32, tag: self.tag }
+    }
+
+    /// Tells a hang report of a wait for `rank` that involves no message.
+    #[inline(always)]
+    pub(super) fn note_awaited(&self, rank: usize) {
+        self.team.engine.note_awaited(|| Some(Pending { envelope: self.envelope(rank), destination: None }));
+    }
+
+    #[inline(never)]
+    pub fn send(&self, data: &Buffer, to: usize) -> Flight {
+        self.team.engine.send(data, self.process(to), self.envelope(self.rank()), Mode::Standard)
+    }
+
+    #[inline(never)]
+    pub fn start_receive(&self, into: &Buffer, from: usize) -> Flight {
+        self.team.engine.receive(into.clone(), self.envelope(from))
+    }
+
+    #[inline(never)]
+    fn receive_now(&self, into: &Buffer, from: usize) -> Status {
+        self.team.engine.receive_now(|| into.clone(), self.envelope(from), Some(self.process(from)))
+    }
+
+    pub async fn receive(&self, into: &Buffer, from: usize) {
+        self.note_status(match self.manner {
+            Manner::Blocking => self.receive_now(into, from),
+            _ => self.start_receive(into, from).await,
+        });
+    }
+
+    pub async fn exchange(&self, data: &Buffer, to: usize, into: &Buffer, from: usize) {
+        let send = self.send(data, to);
+        self.receive(into, from).await;
+        send.await;
+    }
+
+    pub async fn finish(&self, requests: impl IntoIterator<Item = Flight>) {
+        for request in requests {
+            self.note_status(request.await);
+        }
+    }
+
+    /// Delivers this rank's block to itself.
+    #[inline]
+    pub(super) fn copy(&self, data: &Buffer, into: &Buffer) {
+        into.copy_from(data);
+        self.note_lengths(self.rank(), data.len() as u64, into.len() as u64);
+    }
+
+    #[inline]
+    fn note_status(&self, status: Status) {
+        self.note_lengths(status.source as usize, status.bytes + status.excess, status.bytes);
+    }
+
+    #[inline(always)]
+    pub(super) fn note_lengths(&self, sender: usize, len: u64, room: u64) {
+        if len > room {
+            self.note(Fault::Truncated { peer: self.process(sender), len, room });
+        }
+    }
+
+    #[cold]
+    pub(super) fn note(&self, fault: Fault) {
+        self.fault.update(|first| first.or(Some(fault)));
+    }
+
+    /// Takes over the fault of one of its stages.
+    pub(super) fn adopt_outcome(&self, stage: &Self) {
+        stage.fault.take().into_iter().for_each(|fault| self.note(fault));
+    }
+
+    /// Reports the first fault, and forgets it.
+    #[inline(always)]
+    pub fn outcome(&self) -> Result {
+        if self.fault.get().is_none() { Ok(()) } else { Err(self.take_error()) }
+    }
+
+    #[cold]
+    fn take_error(&self) -> Error {
+        let groups = || [Some(&self.team.group), self.remote.as_ref()].into_iter().flatten();
+        let rank = |peer| groups().find_map(|group| group.rank_of(peer)).expect("a member");
+        match self.fault.take().expect("the caller has seen it") {
+            Fault::Truncated { peer, len, room } => {
+                error!(
+                    Truncate,
+                    "rank {} sent {len} bytes, but this rank's arguments allow {room}",
+                    rank(peer)
+                )
+            }
+            Fault::OtherSize { peer, ours, theirs } => {
+                error!(Truncate, "this rank passed {ours} bytes, but rank {} passed {theirs}", rank(peer))
+            }
+            Fault::OtherKind { peer } => {
+                error!(
+                    NotSame,
+                    "rank {} is in a different collective operation on this communicator",
+                    rank(peer)
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! `MPI_Scatter` and `MPI_Scatterv`.
+#![forbid(unsafe_code)]
+
+use super::alltoall::start_sends;
+use super::select::{Algorithm, Data};
+use super::{Arguments, Blocks, CollOp, Collective, Kind, Root};
+use crate::datatype::Buffer;
+
+pub struct Scatter {
+    pub send: Blocks,
+    pub receive: Option<Buffer>,
+    pub root: Root,
+}
+
+impl Collective for Scatter {
+    fn kind(&self) -> Kind {
+        Kind::Scatter
+    }
+
+    fn data(&self) -> Data {
+        Data::default()
+    }
+
+    fn arguments(&self, _: &CollOp, peer: usize) -> Arguments {
+        let sent = self.send.lens().nth(peer).map(|len| len as u64);
+        let expected = self.receive.as_ref().filter(|_| self.root == Root::Rank(peer));
+        Arguments { root: Some(self.root), op: None, sent, expected: expected.map(|own| own.len() as u64) }
+    }
+
+    async fn by_messages(&self, coll: &CollOp, _: Algorithm) {
+        match (self.root, &self.receive) {
+            (Root::Elsewhere, _) => {}
+            (Root::Rank(root), Some(own)) if !coll.is_me(root) => {
+                if !own.is_empty() {
+                    coll.receive(own, root).await;
+                }
+            }
+            (_, own) => {
+                let sends = start_sends(coll, &self.send);
+                own.iter().for_each(|own| coll.copy(&self.send.get(coll.rank()), own));
+                coll.finish(sends).await;
+            }
+        }
+    }
+}
