@@ -31,7 +31,7 @@ install-launcher: build
 	install -D "$(built)/mpiexec" "$(root)/bin/mpiexec"
 	for name in $(commands); do ln -sf mpiexec "$(root)/bin/$$name"; done
 	$(target_cc) -O2 -Wall -Wextra -shared -fPIC -ffreestanding -nostdlib -fno-stack-protector -Wl,-z,defs \
-		src/launcher/swap/redirect.c -o "$(built)/redirect.so"
+		crates/launcher/src/swap/redirect.c -o "$(built)/redirect.so"
 	install -D "$(built)/redirect.so" "$(root)/lib/fastbox/redirect.so"
 
 install-standard: build

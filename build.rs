@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Each line is an alias and its target.
     let own = match abi {
         "standard" => "src/abi/standard_aliases.txt".to_owned(),
-        _ => format!("src/vendor/{abi}/aliases.txt"),
+        _ => format!("src/abi/extensions/{abi}/aliases.txt"),
     };
     let lists = ["src/c/entry/aliases.txt".to_owned(), format!("src/fortran/generated/{abi}.txt"), own];
 

@@ -8,7 +8,7 @@ ARCHITECTURES ?= i686 aarch64 aarch64-debug armv7 ppc64le s390x mipsel
 PARTS ?= launchers faults two-hosts three-hosts
 
 vendors := openmpi mpich
-shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging abi conformance bench robustness fortran-tests)
+shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging tests conformance bench robustness fortran-tests)
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
 	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-flang test-cross test-cluster \
@@ -45,20 +45,20 @@ test-programs: test-install
 
 test-launcher: test-install
 	@scripts/install-packages python3
-	PREFIX="$(TEST_PREFIX)" python3 -B -m unittest discover -s src/launcher/tests -p 'test_own_*.py'
+	PREFIX="$(TEST_PREFIX)" python3 -B -m unittest discover -s tests/launcher -p 'test_own_*.py'
 
 # The launcher and the wrappers with other MPIs' binaries and launchers, and with build systems.
 test-launcher-fit: test-install
 	@scripts/install-packages iproute2 python3 libmpich-dev mpich libopenmpi-dev openmpi-bin cmake meson \
 		automake autoconf-archive
-	PREFIX="$(TEST_PREFIX)" python3 -B -m unittest discover -s src/launcher/tests -p 'test_fit_*.py'
+	PREFIX="$(TEST_PREFIX)" python3 -B -m unittest discover -s tests/launcher -p 'test_fit_*.py'
 
 # Compares the three ABIs with other MPIs' headers and libraries, and runs those MPIs' binaries on ours.
 test-abi: test-install
 	@scripts/install-packages python3 libmpich-dev mpich libopenmpi-dev openmpi-bin
-	abi/tests/compare.py "$(TEST_PREFIX)"
-	abi/tests/swap-in "$(TEST_PREFIX)"
-	abi/tests/fortran-plugins "$(TEST_PREFIX)"
+	tests/abi/compare.py "$(TEST_PREFIX)"
+	tests/abi/swap-in "$(TEST_PREFIX)"
+	tests/abi/fortran-plugins "$(TEST_PREFIX)"
 
 # flang has its own array descriptors and module files.
 test-flang: compilers
@@ -90,7 +90,7 @@ test-cross: compilers
 test-kernels: compilers
 	@scripts/install-packages python3
 	mkdir -p build/test
-	rustc --test --edition 2024 -C opt-level=3 -C codegen-units=1 -A unused src/engine/op/kernel/mod.rs \
+	rustc --test --edition 2024 -C opt-level=3 -C codegen-units=1 -A unused crates/engine/src/op/kernel/mod.rs \
 		-o build/test/kernels
 	build/test/kernels
 	$(MAKE) build PROFILE=release

@@ -3,13 +3,11 @@
 pub mod abi;
 pub mod c;
 mod fortran;
-#[cfg(not(abi = "standard"))]
-mod vendor;
 
-/// Lets the vendor layer, which the C layer does not know, add to the predefined objects.
+/// Lets the vendors' extensions, which the C layer does not know, add to the predefined objects.
 fn adapt_predefined_objects(_mpi: &c::state::Mpi) {
     #[cfg(abi = "openmpi")]
-    vendor::predefine(_mpi);
+    abi::extensions::predefine(_mpi);
 }
 
 /// Placeholders that the linker replaces: see `build.rs`.

@@ -1,6 +1,6 @@
 //! Compiles the C code for what Rust lacks: some number formats, and weak references.
 
-const SOURCES: [&str; 3] = ["datatype/binary128.c", "op/extended.c", "sys/sanitizer.c"];
+const SOURCES: [&str; 3] = ["src/datatype/binary128.c", "src/op/extended.c", "src/sys/sanitizer.c"];
 
 fn main() {
     for source in SOURCES {

@@ -1,8 +1,10 @@
 //! All that differs among the three ABIs: constants, handles, the status and exported data.
 //!
-//! `build.rs` picks one ABI for each library. Only this folder and `vendor` ask which.
+//! `build.rs` picks one ABI for each library. Only this folder asks which.
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
+#[cfg(not(abi = "standard"))]
+pub(crate) mod extensions;
 mod handle;
 mod mismatch;
 mod types;

@@ -59,7 +59,7 @@ def words_in(reference: Reference) -> set[str]:
 
 def constants_and_layouts(reference: Reference) -> Iterator[str]:
     """Evaluates each expression under both headers in one program, so that addresses compare too."""
-    rows = (line.split() for line in (ROOT / "abi/constants.txt").read_text().splitlines())
+    rows = (line.split() for line in (ROOT / "src/abi/constants.txt").read_text().splitlines())
     types = {row[0]: row[1] for row in rows if row and row[0].startswith("MPI_")}
     ours = set(re.findall(r"\w+", reference.our_header.read_text()))
     shared = (words_in(reference) & ours) - reference.differences
@@ -156,7 +156,7 @@ def leaves_their_runtime_alone(reference: Reference) -> Iterator[str]:
 
 
 def standard_functions(prefix: Path) -> Iterator[str]:
-    names = [line for line in (ROOT / "abi/functions.txt").read_text().splitlines() if line.startswith("MPI_")]
+    names = [line for line in (ROOT / "tests/abi/functions.txt").read_text().splitlines() if line.startswith("MPI_")]
     declared = set(re.findall(r"(\w+)\(", (prefix / "include/mpi.h").read_text()))
     ours = declared & symbols(prefix / "lib/libmpi_abi.so.1", "--defined-only").keys()
     yield from (f"{twin} is missing" for name in names for twin in (name, f"P{name}") if twin not in ours)

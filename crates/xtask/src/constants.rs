@@ -1,4 +1,4 @@
-//! Reads `abi/constants.txt`: the value of every constant in each ABI, for C and for Fortran.
+//! Reads `src/abi/constants.txt`: the value of every constant in each ABI, for C and for Fortran.
 
 use std::fmt;
 
@@ -89,7 +89,7 @@ pub struct Constants(pub Vec<Constant>, Vec<Constant>);
 
 impl Constants {
     pub fn read() -> Result<Self> {
-        let table = std::fs::read_to_string("abi/constants.txt")?;
+        let table = std::fs::read_to_string("src/abi/constants.txt")?;
         let rows = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         let rows: Vec<_> =
             rows.map(|row| constant(row).with_context(|| row.to_owned())).collect::<Result<_>>()?;

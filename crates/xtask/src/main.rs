@@ -1,6 +1,6 @@
 //! `cargo xtask generate` writes every generated file; `cargo xtask check` fails if one is stale.
 //!
-//! The sources are the signatures in `src/c` and the table in `abi/constants.txt`.
+//! The sources are the signatures in `src/c` and the table in `src/abi/constants.txt`.
 #![forbid(unsafe_code)]
 
 mod constants;
@@ -25,7 +25,7 @@ fn main() -> Result<()> {
         Some("check") => Output::checking(),
         _ => bail!("usage: cargo xtask generate | check"),
     };
-    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))?;
 
     let functions = parse::functions()?;
     let constants = Constants::read()?;

@@ -142,8 +142,8 @@ fn parameter(name: &str, kind: &str) -> Result<Parameter> {
     };
     let inner = inner.trim_start_matches('&').trim_end_matches('>');
     let (outer, inner) = inner.split_once('<').unwrap_or(("", inner));
-    let (shape, element) =
-        element::lookup(inner).with_context(|| format!("{name}: add {inner} to xtask/src/element.rs"))?;
+    let (shape, element) = element::lookup(inner)
+        .with_context(|| format!("{name}: add {inner} to crates/xtask/src/element.rs"))?;
     let shape = match outer {
         "" | "Handle" | "Rc" => shape,
         "In" => Shape::In,

@@ -5,7 +5,7 @@
 //! arguments that the standard requires to be valid; that is why their methods are safe. An array is
 //! trusted to have the length that the body derives from the other arguments.
 //!
-//! `xtask/src/element.rs` gives each kind its C type.
+//! `crates/xtask/src/element.rs` gives each kind its C type.
 
 mod array;
 mod buffer;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 use super::control::Control;
-use super::seat::State;
+use super::rank_slot::State;
 use super::{Origin, managed, own, streams};
 use crate::sys::signals::Watchdog;
 use crate::sys::threads;

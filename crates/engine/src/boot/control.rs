@@ -7,8 +7,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 
-use super::desk::Desk;
-use super::seat::Seat;
+use super::rank_slot::Seat;
+use super::wait_record::Desk;
 use super::{cannot, cores};
 use crate::sys::mapping::{GRANULE, Mapping};
 use crate::{Result, ensure};

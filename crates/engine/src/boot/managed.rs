@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::control::{self, Control};
 use super::handout::{self, Handout};
-use super::{Hosts, Job, Starter, allow_copies_by, cores, desertion, number_in, pmi, pmix, this_host};
+use super::{Hosts, Job, Starter, allow_copies_by, cores, early_exit, number_in, pmi, pmix, this_host};
 use crate::group::Process;
 use crate::{Result, ensure, error};
 
@@ -119,7 +119,7 @@ pub(super) fn with<T>(action: impl FnOnce(&mut dyn Manager) -> Result<T>) -> Res
 }
 
 pub(super) fn finish(protocol: Protocol, is_final: bool) {
-    desertion::set_active(false);
+    early_exit::set_active(false);
     // PMI-1 cannot connect twice, so between sessions it stays connected, until the process exits.
     if is_final || matches!(protocol, Protocol::Pmix) {
         disconnect();
@@ -127,7 +127,7 @@ pub(super) fn finish(protocol: Protocol, is_final: bool) {
 }
 
 pub(super) fn resume(protocol: Protocol) {
-    desertion::set_active(true);
+    early_exit::set_active(true);
     if matches!(protocol, Protocol::Pmix) {
         // Without a connection, the exit status alone has to tell the launcher.
         drop(connect(protocol));
@@ -156,7 +156,7 @@ pub(super) fn join(protocol: Protocol) -> Result<Job> {
     with(|manager| {
         let Identity { rank, size, appnum } = manager.identity()?;
         ensure!(rank.index() < size, Other, "the launcher calls this process rank {} of {size}", rank.0);
-        desertion::watch(rank);
+        early_exit::watch(rank);
         let of_rank = match manager.placement(size)? {
             Some(labels) => numbered(labels),
             None => numbered(exchange_host_names(manager, size)?),

@@ -6,17 +6,17 @@
 mod abort;
 pub mod control;
 pub mod cores;
-mod desertion;
-pub mod desk;
+mod early_exit;
 mod handout;
+pub mod job_address;
 pub mod lineage;
 mod managed;
 mod own;
 pub mod pmi;
 mod pmix;
-pub mod seat;
+pub mod rank_slot;
 mod streams;
-pub mod ticket;
+pub mod wait_record;
 
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -75,7 +75,7 @@ pub fn join() -> Result<Job> {
 
 /// What the environment says about who started this process.
 enum Origin {
-    Own(ticket::Ticket),
+    Own(job_address::Ticket),
     Manager(managed::Protocol),
     Alone,
 }
@@ -86,7 +86,7 @@ impl Origin {
             return Ok(Self::Alone);
         }
         // Our launcher clears the variables of those above it, so any that are set come from below it.
-        match ticket::Ticket::from_environment()? {
+        match job_address::Ticket::from_environment()? {
             Some(ticket) if !managed::is_offered(ticket.tripwire) => Ok(Self::Own(ticket)),
             _ => Ok(managed::detect()?.map_or(Self::Alone, Self::Manager)),
         }
@@ -194,7 +194,7 @@ impl Job {
     pub fn resume(&self) {
         match &self.starter {
             Starter::Nobody => {}
-            Starter::Own(control) => control.seat(self.rank.index()).enter(seat::State::Running),
+            Starter::Own(control) => control.seat(self.rank.index()).enter(rank_slot::State::Running),
             Starter::Manager(protocol) => managed::resume(*protocol),
         }
     }

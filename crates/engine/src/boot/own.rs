@@ -6,8 +6,8 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
 use super::control::{self, Control};
 use super::handout::{self, Handout};
-use super::seat::{Seat, State};
-use super::ticket::Ticket;
+use super::job_address::Ticket;
+use super::rank_slot::{Seat, State};
 use super::{Job, Starter, abort, allow_copies_by, lineage};
 use crate::group::Process;
 use crate::sys::{descriptor, streams};

@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 use once_cell::sync::OnceCell;
 
-use super::ticket;
+use super::job_address;
 use crate::sys::descriptor::is_of_kind;
 
 unsafe extern "C" {
@@ -20,7 +20,7 @@ unsafe extern "C" {
 static AT_LOAD: extern "C" fn() = buffer_by_line;
 
 extern "C" fn buffer_by_line() {
-    if std::env::var_os(ticket::VARIABLE).is_none() {
+    if std::env::var_os(job_address::VARIABLE).is_none() {
         return;
     }
     if is_of_kind(libc::STDOUT_FILENO, libc::S_IFIFO) {

@@ -3,12 +3,12 @@
 //! Nothing here waits or runs user code. Calls start transfers, and [`Messenger::poll`] moves them on.
 
 mod envelope;
-mod inbound;
 mod intake;
 mod matching;
-mod outbound;
 mod pieces;
+mod receive;
 mod rendezvous;
+mod send;
 mod unexpected;
 mod wire;
 
@@ -16,13 +16,13 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 
 pub use envelope::{Context, Envelope, Status};
-use inbound::Assembly;
-pub use inbound::{Next, Pieces};
 use intake::Intake;
 use matching::Queue;
-use outbound::Backlog;
-pub use outbound::Mode;
+use receive::Assembly;
+pub use receive::{Next, Pieces};
 use rustc_hash::FxHashMap;
+use send::Backlog;
+pub use send::Mode;
 pub use unexpected::Message;
 use unexpected::Unexpected;
 use wire::Offer;

@@ -3,10 +3,10 @@
 //! An operation of several steps is an `async fn`, so the compiler's state machine is its schedule.
 //! [`Engine::block_on`] drives one on the caller's stack; [`Engine::spawn`] leaves it to the loop.
 
+mod backoff;
 mod event;
-mod flight;
 mod hang;
-mod pace;
+mod request;
 mod search;
 mod tasks;
 mod wait;
@@ -14,10 +14,10 @@ mod words;
 
 use std::cell::{Cell, RefCell, RefMut};
 
+use backoff::Pace;
 pub use event::Event;
-pub use flight::Flight;
 pub use hang::{Evidence, Interpreter, Witness};
-use pace::Pace;
+pub use request::Flight;
 pub use tasks::Task;
 use tasks::Tasks;
 pub(crate) use words::words_buffer;

@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::Engine;
-use super::pace::Lull;
+use super::backoff::Lull;
 use crate::sys::lock;
 
 /// A flood pauses while its sender searches too. This outlasts that, for each operation that is searched.

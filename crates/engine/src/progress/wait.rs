@@ -1,7 +1,7 @@
 //! The one loop in which every blocking call waits.
 
 use super::Engine;
-use super::pace::{CALLS_PER_PROGRESS, Lull, QUICK_CALLS_PER_PROGRESS};
+use super::backoff::{CALLS_PER_PROGRESS, Lull, QUICK_CALLS_PER_PROGRESS};
 use crate::report::LOOK_AROUND;
 use crate::sys::lock;
 use crate::transport::Interest;

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Window, order};
+use super::{Window, request};
 use crate::coll::Channel;
 use crate::datatype::Buffer;
 use crate::group::Process;
@@ -151,7 +151,7 @@ impl Dispatcher {
 
     pub fn enrol(&self, window: &Rc<Window>) {
         self.windows.borrow_mut().insert(window.key(), window.clone());
-        self.inbox.borrow_mut().get_or_insert_with(|| self.listen(Letter::with_room(order::MOST_BYTES)));
+        self.inbox.borrow_mut().get_or_insert_with(|| self.listen(Letter::with_room(request::MOST_BYTES)));
     }
 
     /// Every rank of the window has all its answers, so no message for it is on its way.

@@ -12,9 +12,9 @@ use std::time::Duration;
 use once_cell::unsync::OnceCell;
 
 use super::Window;
-use super::desk::{self, Desks};
 use super::dispatcher::Dispatcher;
 use super::mailbox::Mailbox;
+use super::request_slot::{self, Desks};
 use crate::progress::{Engine, Service};
 use crate::sys::{lock, settings, signals};
 use crate::{Result, error};
@@ -108,7 +108,7 @@ impl Hub {
         if helper.is_none() {
             *helper = Some(Worker::start("fastbox-mailbox", move |stop| {
                 mailbox.attend(|| {
-                    desk::serve(mailbox);
+                    request_slot::serve(mailbox);
                     !stop.load(Relaxed)
                 });
             })?);
@@ -167,7 +167,7 @@ impl Hub {
 
     #[inline(always)]
     pub(super) fn serve_mailbox(&self) -> bool {
-        self.mailbox.get().is_some_and(desk::serve)
+        self.mailbox.get().is_some_and(request_slot::serve)
     }
 }
 

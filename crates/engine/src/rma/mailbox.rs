@@ -20,7 +20,7 @@ use crate::sys::sync::{
     Acquire, AtomicU32, OwnLine, Relaxed, Release, Shareable, SharedCell, futex_wait, futex_wake,
 };
 
-const WORDS: usize = if cfg!(loom) { 1 } else { super::order::MOST_BYTES.div_ceil(size_of::<u64>()) };
+const WORDS: usize = if cfg!(loom) { 1 } else { super::request::MOST_BYTES.div_ceil(size_of::<u64>()) };
 
 struct Contents(MaybeUninit<[u64; WORDS]>);
 

@@ -16,7 +16,6 @@ mod attached;
 mod contention;
 mod control;
 mod create;
-mod desk;
 mod dispatcher;
 mod fairness;
 mod hub;
@@ -24,10 +23,11 @@ mod locks;
 #[cfg(all(test, loom))]
 mod loom_models;
 mod mailbox;
-mod order;
 mod passive;
 mod polling;
 mod remote;
+mod request;
+mod request_slot;
 mod window;
 
 pub use access::Access;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::dispatcher::{Expected, Letter, Receipt, Requester, Subject};
 use super::fairness::LockServer;
-use super::order::{self, Order, OwnMemory};
+use super::request::{self, Order, OwnMemory};
 use super::window::Grant;
 use super::{Access, Action, Flavor, LockKind, Window};
 use crate::datatype::Buffer;
@@ -54,7 +54,7 @@ impl Window {
     pub(super) fn send_access(&self, rank: usize, access: &Access<'_>) -> Result<Option<Receipt>> {
         // Only the target knows what it has attached, and it must not carry out half an access.
         if self.flavor == Flavor::Dynamic
-            && (access.len > order::MOST_DATA || access.target.contiguous().is_none())
+            && (access.len > request::MOST_DATA || access.target.contiguous().is_none())
         {
             self.send_orders(rank, &Access { action: Action::Probe, ..*access });
             self.await_answers(rank..rank + 1, false)?;

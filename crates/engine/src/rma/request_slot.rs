@@ -14,7 +14,7 @@ use super::Access;
 use super::action::Action;
 use super::locks::wait_briefly;
 use super::mailbox::{Mailbox, Serial};
-use super::order::{Memory, Order, OwnMemory, Runs};
+use super::request::{Memory, Order, OwnMemory, Runs};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::Address;

@@ -1,10 +1,10 @@
 //! Reliable, ordered streams of records between processes. A full stream says so; nothing here blocks.
 
-mod courier;
+mod copy_policy;
 mod ofi;
 mod shm;
 
-pub use courier::Courier;
+pub use copy_policy::Courier;
 pub use ofi::Network;
 pub use shm::{Bell, Claim, Fences, Heap, Host, Interest, Nap, Standing};
 

@@ -3,7 +3,7 @@
 
 use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::lineage;
-use fastbox_engine::boot::seat::State;
+use fastbox_engine::boot::rank_slot::State;
 use fastbox_engine::report;
 
 /// Ranks that wait in MPI describe themselves. The others are described from outside.

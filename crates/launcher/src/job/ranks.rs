@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 
 use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::lineage;
-use fastbox_engine::boot::seat::{Progress, State};
+use fastbox_engine::boot::rank_slot::{Progress, State};
 
 use super::Plan;
 use crate::{Failure, os};

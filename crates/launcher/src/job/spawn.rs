@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fastbox_engine::boot::cores;
-use fastbox_engine::boot::ticket::{self, Ticket};
+use fastbox_engine::boot::job_address::{self, Ticket};
 
 use crate::command::{self, Program, Request, Variable};
 use crate::install::Install;
@@ -122,7 +122,7 @@ fn rank_variables(ticket: &Ticket) -> impl Iterator<Item = (&'static str, String
     ];
     let sizes =
         ["FASTBOX_SIZE", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS"];
-    let job = [(ticket::VARIABLE, ticket.to_string()), ("PMI_FD", ticket.tripwire.to_string())];
+    let job = [(job_address::VARIABLE, ticket.to_string()), ("PMI_FD", ticket.tripwire.to_string())];
     let ranks = ranks.map(|name| (name, ticket.rank.to_string()));
     ranks.into_iter().chain(sizes.map(|name| (name, ticket.size.to_string()))).chain(job)
 }

@@ -10,7 +10,7 @@ use std::os::unix::process::parent_id;
 use std::time::{Duration, Instant};
 
 use fastbox_engine::boot::control::{self, Control};
-use fastbox_engine::boot::ticket::Ticket;
+use fastbox_engine::boot::job_address::Ticket;
 use fastbox_engine::boot::{cores, lineage};
 use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGQUIT, SIGTERM};
 

@@ -5,14 +5,14 @@
 
 mod abi;
 mod endpoint;
-mod keeper;
 mod library;
 mod operations;
+mod progress_thread;
 mod stream;
 mod traffic;
 
 use endpoint::Endpoint;
-use keeper::Shared;
+use progress_thread::Shared;
 use traffic::Traffic;
 
 use super::{Header, Host, Piece, Record};

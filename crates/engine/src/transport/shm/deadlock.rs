@@ -6,7 +6,7 @@
 //! who acquired the declaration, would have seen the ring. So no nap ever ends. Time plays no part.
 #![forbid(unsafe_code)]
 
-use super::bell::{Bell, Nap};
+use super::doorbell::{Bell, Nap};
 use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release};
 
 /// Neither is the value of a nap.

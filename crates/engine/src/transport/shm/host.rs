@@ -1,6 +1,6 @@
 //! What the ranks of one host can do to each other beside sending records.
 
-use super::bell::{Bell, Fences, Interest};
+use super::doorbell::{Bell, Fences, Interest};
 use super::segment::Segment;
 use crate::boot::Job;
 use crate::group::Process;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use loom::thread;
 
-use super::bell::{Bell, Fences, Interest};
 use super::claim::Claims;
+use super::deadlock::Standing;
+use super::doorbell::{Bell, Fences, Interest};
 use super::fastbox::{Fastbox, Receiver, Sender, Slot};
-use super::shuttle::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
-use super::standing::Standing;
+use super::reply_buffer::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
 use crate::sys::Address;
 use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check};
 use crate::transport::Header;

@@ -3,27 +3,27 @@
 //! A rank polls only the peers on its watch list. Every other peer finds an interest registered in its
 //! fastbox and rings the bell, which puts it on the list.
 
-mod bell;
 mod claim;
+mod deadlock;
+mod doorbell;
 mod fastbox;
 mod heap;
 mod host;
 #[cfg(all(test, loom))]
 mod loom_models;
 mod pool;
+mod reply_buffer;
 mod segment;
-mod shuttle;
-mod standing;
 
-pub use bell::{Bell, Fences, Interest, Nap};
 pub use claim::Claim;
+pub use deadlock::Standing;
+pub use doorbell::{Bell, Fences, Interest, Nap};
 use fastbox::BODY_BYTES;
 pub use heap::Heap;
 pub use host::Host;
 use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, Pool};
+use reply_buffer::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
 use segment::{Post, Signals};
-use shuttle::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
-pub use standing::Standing;
 
 use super::{Header, Record};
 use crate::sys::sync::Relaxed;

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::shuttle::{SHUTTLE_BYTES, STOCK};
+use super::reply_buffer::{SHUTTLE_BYTES, STOCK};
 
 /// Block sizes and counts. The largest is short enough that the receiver copies one block out while the
 /// sender fills the next, and long enough that the record costs little beside the copy.

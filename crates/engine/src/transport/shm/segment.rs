@@ -8,12 +8,12 @@
 
 use std::os::fd::AsFd;
 
-use super::bell::{Bell, Interest, MOST_RINGERS};
 use super::claim::Claims;
+use super::deadlock::Standing;
+use super::doorbell::{Bell, Interest, MOST_RINGERS};
 use super::fastbox::{Fastbox, Slot};
 use super::heap::Heap;
 use super::pool::POOL_BYTES;
-use super::standing::Standing;
 use crate::boot::{self, Job};
 use crate::sys::Address;
 use crate::sys::mapping::{GRANULE, Mapping};
