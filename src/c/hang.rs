@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fastbox_engine::coll::{Channel, Kind, Lane};
+use fastbox_engine::coll::{Channel, CollOp, Kind};
 use fastbox_engine::comm::context_name;
 use fastbox_engine::p2p::{Context, Envelope, Pending};
 use fastbox_engine::progress::{Engine, Evidence, Interpreter};
@@ -48,11 +48,11 @@ pub(super) fn explain_waits(engine: &Engine) {
 }
 
 fn describe(mpi: &Mpi, Evidence { mut awaited, polling, first }: Evidence) -> String {
-    let messenger = mpi.engine().messenger();
-    let mut others = Vec::from_iter(messenger.pending().filter(|pending| !awaited.contains(pending)));
+    let p2p = mpi.engine().p2p();
+    let mut others = Vec::from_iter(p2p.pending().filter(|pending| !awaited.contains(pending)));
     if awaited.is_empty() {
         // The wait is for an operation that the progress loop runs, or for no message at all.
-        awaited = others.extract_if(.., |pending| Lane::kind_of(&pending.envelope).is_some()).collect();
+        awaited = others.extract_if(.., |pending| CollOp::kind_of(&pending.envelope).is_some()).collect();
     }
     let transfers =
         |list: &[Pending]| briefly(list.iter().filter_map(|pending| transfer(mpi, pending)), list.len());
@@ -65,7 +65,7 @@ fn describe(mpi: &Mpi, Evidence { mut awaited, polling, first }: Evidence) -> St
     let receives = awaited.iter().filter(|pending| pending.destination.is_none()).take(MOST_SHOWN);
     let patterns = Vec::from_iter(receives.map(|receive| receive.envelope));
     let nearness = |message: &Envelope| patterns.iter().find_map(|pattern| difference(pattern, message));
-    let (near, far): (Vec<&Envelope>, Vec<_>) = messenger.unmatched().partition(|it| nearness(it).is_some());
+    let (near, far): (Vec<&Envelope>, Vec<_>) = p2p.unmatched().partition(|it| nearness(it).is_some());
     let misses = near.iter().filter_map(|it| Some(format!("{} ({})", message(mpi, it), nearness(it)?)));
     lines.extend(briefly(misses, near.len()).iter().map(|miss| format!("near miss: {miss}")));
     if first {
@@ -96,8 +96,8 @@ fn briefly(lines: impl Iterator<Item = String>, count: usize) -> Vec<String> {
 
 /// The one thing that keeps `message` from matching, if there is only one.
 fn difference(pattern: &Envelope, message: &Envelope) -> Option<&'static str> {
-    if Lane::kind_of(pattern).and(Lane::kind_of(message)).is_some() {
-        return Lane::clash(pattern, message)
+    if CollOp::kind_of(pattern).and(CollOp::kind_of(message)).is_some() {
+        return CollOp::clash(pattern, message)
             .then_some("another collective; mpiexec --check finds these early");
     }
     let near = [
@@ -111,7 +111,7 @@ fn difference(pattern: &Envelope, message: &Envelope) -> Option<&'static str> {
 
 fn transfer(mpi: &Mpi, &Pending { envelope, destination }: &Pending) -> Option<String> {
     let space = Space::of(mpi, envelope.context);
-    if let Some(kind) = Lane::kind_of(&envelope) {
+    if let Some(kind) = CollOp::kind_of(&envelope) {
         let is_named_by_call =
             !["MPI_Wait", "MPI_Test", "MPI_Request"].iter().any(|it| call::current().starts_with(it));
         let what = match kind {
@@ -137,7 +137,7 @@ fn transfer(mpi: &Mpi, &Pending { envelope, destination }: &Pending) -> Option<S
 
 fn message(mpi: &Mpi, envelope: &Envelope) -> String {
     let space = Space::of(mpi, envelope.context);
-    let what = match Lane::kind_of(envelope) {
+    let what = match CollOp::kind_of(envelope) {
         Some(Kind::Finalize) => "is in MPI_Finalize".to_owned(),
         Some(Kind::Setup) => "makes a communicator, window or file".to_owned(),
         Some(Kind::Check) => "began a collective".to_owned(),

@@ -5,7 +5,7 @@ pub mod access;
 
 use std::os::unix::ffi::OsStrExt;
 
-use fastbox_engine::coll::Lane;
+use fastbox_engine::coll::CollOp;
 use fastbox_engine::comm::agree;
 use fastbox_engine::io::{self, File, Hints, Mode, Representation, View, Whence};
 
@@ -64,7 +64,7 @@ pub fn MPI_File_open(
     };
     let checked = for_agreement(&Errhandler::of_files(mpi), check())?;
     let team = comm.intra()?.duplicate().team;
-    let (fh, mode, name, info) = mpi.engine().block_on(agree(&Lane::for_setup(&team), checked))?;
+    let (fh, mode, name, info) = mpi.engine().block_on(agree(&CollOp::for_setup(&team), checked))?;
     let hints = updated(Hints::new(team.size), info.as_deref());
     let object = FileObject {
         identity: Identity::default(),

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use fastbox_engine::comm::{PartitionedReceive, PartitionedSend};
 use fastbox_engine::p2p::{self, Envelope, Status};
-use fastbox_engine::progress::{Flight, Task};
+use fastbox_engine::progress::{self, Task};
 use once_cell::unsync::OnceCell;
 
 use crate::c::failure::Blamed;
@@ -15,7 +15,7 @@ pub enum Request {
     /// Complete from the start, with an empty status.
     Done,
     /// A send or receive, and its communicator.
-    Transfer(Flight, Id),
+    Transfer(progress::Request, Id),
     Task(Rc<Spawned>),
     Persistent(Rc<Persistent>),
     Generalized(Rc<Generalized>),
@@ -111,7 +111,7 @@ impl Request {
     pub fn state(&self) -> State {
         let complete = match self {
             Self::Done => true,
-            Self::Transfer(flight, _) => flight.is_done(),
+            Self::Transfer(transfer, _) => transfer.is_done(),
             Self::Task(spawned) => spawned.task.is_done(),
             Self::Persistent(persistent) => return persistent.state(),
             Self::Generalized(generalized) => generalized.is_complete(),
@@ -124,8 +124,8 @@ impl Request {
     pub fn report(&self, mpi: &Mpi, status: OutStatus) -> Result {
         match self {
             Self::Done => status.report(Status::EMPTY),
-            Self::Transfer(flight, comm) => status
-                .report(flight.status().expect("it is complete"))
+            Self::Transfer(transfer, comm) => status
+                .report(transfer.status().expect("it is complete"))
                 .map_err(|failure| failure.on_comm(mpi, *comm)),
             _ => self.report_rarer(mpi, status),
         }
@@ -156,7 +156,7 @@ impl Request {
     /// Cancels what can be cancelled; the rest completes as usual.
     pub fn cancel(&self) {
         match self {
-            Self::Transfer(flight, _) => flight.cancel(),
+            Self::Transfer(transfer, _) => transfer.cancel(),
             Self::Persistent(persistent) => persistent.round.borrow().iter().for_each(Self::cancel),
             Self::Done | Self::Task(_) | Self::Generalized(_) => {}
         }

@@ -12,7 +12,7 @@ pub use buffered::BufferSlot;
 use fastbox_engine::datatype::Buffer;
 use fastbox_engine::group::Process;
 use fastbox_engine::p2p::{Envelope, Mode, Status};
-use fastbox_engine::progress::{Engine, Flight};
+use fastbox_engine::progress::{self, Engine};
 
 use super::prelude::*;
 
@@ -36,7 +36,7 @@ impl Outgoing {
     }
 
     #[inline(never)]
-    fn start(&self, mode: Mode) -> Flight {
+    fn start(&self, mode: Mode) -> progress::Request {
         match self.peer {
             Some(peer) => self.engine.send(&self.data, peer, self.envelope, mode),
             None => self.engine.no_transfer(),
@@ -45,8 +45,8 @@ impl Outgoing {
 
     #[inline(always)]
     fn request(&self, mode: Mode) -> Request {
-        let flight = self.start(mode);
-        if flight.was_immediate() { Request::Done } else { Request::Transfer(flight, self.comm) }
+        let transfer = self.start(mode);
+        if transfer.was_immediate() { Request::Done } else { Request::Transfer(transfer, self.comm) }
     }
 }
 
@@ -72,7 +72,7 @@ impl Incoming {
     }
 
     #[inline(never)]
-    fn start(self) -> Flight {
+    fn start(self) -> progress::Request {
         match self.pattern {
             Some(pattern) => self.engine.receive(self.room, pattern),
             None => self.engine.no_transfer(),

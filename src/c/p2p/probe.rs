@@ -1,7 +1,7 @@
 //! Probes, matched probes, and the receives of matched messages.
 
 use fastbox_engine::p2p::{self, Envelope, Status};
-use fastbox_engine::progress::{Engine, Flight};
+use fastbox_engine::progress::{self, Engine};
 
 use crate::c::prelude::*;
 
@@ -86,7 +86,7 @@ fn receive(
     count: Count,
     datatype: TypeArg,
     message: InOut<Message>,
-) -> Result<(Flight, Id)> {
+) -> Result<(progress::Request, Id)> {
     let (engine, id) = (mpi.engine(), message.get());
     let comm = if id == abi::MPI_MESSAGE_NO_PROC {
         Id::NULL
@@ -110,8 +110,8 @@ pub fn MPI_Mrecv(
     message: InOut<Message>,
     status: OutStatus,
 ) -> Result {
-    let (flight, comm) = receive(mpi, buf, count, datatype, message)?;
-    status.report(flight.wait()).map_err(|failure| failure.on_comm(mpi, comm))
+    let (transfer, comm) = receive(mpi, buf, count, datatype, message)?;
+    status.report(transfer.wait()).map_err(|failure| failure.on_comm(mpi, comm))
 }
 
 pub fn MPI_Imrecv(
@@ -122,6 +122,6 @@ pub fn MPI_Imrecv(
     message: InOut<Message>,
     request: Out<Request>,
 ) -> Result {
-    let (flight, comm) = receive(mpi, buf, count, datatype, message)?;
-    request.give(mpi, Request::Transfer(flight, comm))
+    let (transfer, comm) = receive(mpi, buf, count, datatype, message)?;
+    request.give(mpi, Request::Transfer(transfer, comm))
 }

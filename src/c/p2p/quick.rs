@@ -8,7 +8,7 @@ use fastbox_engine::comm::Comm;
 use fastbox_engine::datatype::Buffer;
 use fastbox_engine::group::Process;
 use fastbox_engine::p2p::{Envelope, Mode, Status};
-use fastbox_engine::progress::Flight;
+use fastbox_engine::progress;
 
 use crate::c::prelude::*;
 
@@ -63,7 +63,7 @@ impl<'a> Quick<'a> {
     #[inline(always)]
     pub fn send(self) -> bool {
         let comm = &self.comm.comm;
-        comm.engine().messenger().send_short(
+        comm.engine().p2p().send_short(
             &self.buffer(),
             self.peer(),
             comm.envelope(comm.rank() as u32, self.tag),
@@ -72,9 +72,9 @@ impl<'a> Quick<'a> {
 
     /// A standard send of any length.
     #[inline(always)]
-    pub fn start(self) -> Flight {
+    pub fn start(self) -> progress::Request {
         #[inline(never)]
-        fn start(comm: &Comm, start: Address, len: usize, rank: u32, tag: u32) -> Flight {
+        fn start(comm: &Comm, start: Address, len: usize, rank: u32, tag: u32) -> progress::Request {
             // SAFETY: the standard requires these bytes until the operation is over.
             let (data, envelope) =
                 (unsafe { Buffer::bytes(start, len) }, comm.envelope(comm.rank() as u32, tag));

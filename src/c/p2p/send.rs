@@ -87,9 +87,9 @@ pub fn MPI_Isend(
     request: Out<Request>,
 ) -> Result {
     if let Some(quick) = Quick::of(mpi, buf, count, datatype, dest, tag, comm) {
-        return match (!quick.send()).then(|| quick.start()).filter(|flight| !flight.was_immediate()) {
+        return match (!quick.send()).then(|| quick.start()).filter(|transfer| !transfer.was_immediate()) {
             None => request.give_with(mpi, || Request::Done),
-            Some(flight) => request.give(mpi, Request::Transfer(flight, comm.identity.id())),
+            Some(transfer) => request.give(mpi, Request::Transfer(transfer, comm.identity.id())),
         };
     }
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;

@@ -52,7 +52,7 @@ impl Manner {
             #[inline(always)]
             |request| match request {
                 Request::Done => Some((Status::EMPTY, Id::NULL)),
-                Request::Transfer(flight, comm) => Some((flight.try_land()?, *comm)),
+                Request::Transfer(transfer, comm) => Some((transfer.try_complete()?, *comm)),
                 _ => None,
             },
         )?;

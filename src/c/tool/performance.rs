@@ -1,4 +1,4 @@
-//! Performance variables: the messenger's counters. A handle counts what happens while it is started.
+//! Performance variables: the p2p's counters. A handle counts what happens while it is started.
 
 use std::collections::BTreeMap;
 
@@ -43,8 +43,7 @@ pub(super) struct Meter {
 
 impl Meter {
     fn update(&mut self, mpi: &Mpi) -> &mut Self {
-        let total =
-            mpi.joined.get().map_or(0, |world| (self.variable.total)(&world.engine.messenger().counters));
+        let total = mpi.joined.get().map_or(0, |world| (self.variable.total)(&world.engine.p2p().counters));
         if self.is_started {
             self.value = self.value.wrapping_add(total - self.seen);
         }

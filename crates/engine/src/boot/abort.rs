@@ -32,7 +32,7 @@ const STEPS: [(fn(), Option<Duration>); 5] = [
 ];
 
 static JOINED: AtomicBool = AtomicBool::new(false);
-static SEAT: OnceCell<(Control, usize)> = OnceCell::new();
+static LOCAL_RANK: OnceCell<(Control, usize)> = OnceCell::new();
 
 /// The first thread to abort. Only it uses the next two.
 static ABORTER: AtomicI32 = AtomicI32::new(0);
@@ -50,8 +50,8 @@ pub(super) fn note_joined() {
     JOINED.store(true, Release);
 }
 
-pub(super) fn report_to(control: Control, seat: usize) {
-    SEAT.get_or_init(|| (control, seat));
+pub(super) fn report_to(control: Control, rank_slot: usize) {
+    LOCAL_RANK.get_or_init(|| (control, rank_slot));
 }
 
 /// Prints `message`, unless it is empty, and ends every rank of the job with `code` as its exit status.
@@ -112,17 +112,17 @@ fn tell_launcher() {
     if !JOINED.load(Acquire) {
         find_launcher();
     }
-    match SEAT.get() {
-        Some((control, seat)) => control.seat(*seat).enter(State::Aborted(status)),
+    match LOCAL_RANK.get() {
+        Some((control, rank_slot)) => control.rank_slot(*rank_slot).enter(State::Aborted(status)),
         None => managed::abort(status),
     }
 }
 
 fn find_launcher() {
     match Origin::detect() {
-        Ok(Origin::Own(ticket)) if SEAT.get().is_none() => {
-            if let Some(control) = own::control_before_join(&ticket) {
-                report_to(control, ticket.rank as usize);
+        Ok(Origin::Own(job_address)) if LOCAL_RANK.get().is_none() => {
+            if let Some(control) = own::control_before_join(&job_address) {
+                report_to(control, job_address.rank as usize);
             }
         }
         // Without a connection, the exit status alone has to tell the launcher.

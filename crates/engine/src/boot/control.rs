@@ -7,13 +7,13 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 
-use super::rank_slot::Seat;
-use super::wait_record::Desk;
+use super::rank_slot::RankSlot;
+use super::wait_record::WaitRecord;
 use super::{cannot, cores};
 use crate::sys::mapping::{GRANULE, Mapping};
 use crate::{Result, ensure};
 
-/// Changes with any change to [`Header`], [`Seat`] or [`Desk`].
+/// Changes with any change to [`Header`], [`RankSlot`] or [`WaitRecord`].
 const LAYOUT_VERSION: u32 = 0xFB0C_0003;
 
 /// Where the block starts in the file: the first offset that a [`Mapping`] can have.
@@ -35,7 +35,7 @@ struct Header {
 
 /// Where the control block of a host with this many ranks ends in the file.
 pub fn control_bytes(neighbours: usize) -> u64 {
-    let per_rank = size_of::<Seat>() + size_of::<Desk>();
+    let per_rank = size_of::<RankSlot>() + size_of::<WaitRecord>();
     START
         + (size_of::<Header>() as u64 + neighbours as u64 * per_rank as u64).next_multiple_of(GRANULE as u64)
 }
@@ -108,23 +108,23 @@ impl Control {
         unsafe { &*self.map.start().pointer() }
     }
 
-    pub fn seats(&self) -> &[Seat] {
-        // SAFETY: `control_bytes` leaves room for this many seats after the header. They are all atomics.
+    pub fn rank_slots(&self) -> &[RankSlot] {
+        // SAFETY: `control_bytes` leaves room for this many rank slots after the header. They are all atomics.
         unsafe {
             std::slice::from_raw_parts(self.map.start().plus(size_of::<Header>()).pointer(), self.ranks)
         }
     }
 
-    pub fn seat(&self, index: usize) -> &Seat {
-        &self.seats()[index]
+    pub fn rank_slot(&self, index: usize) -> &RankSlot {
+        &self.rank_slots()[index]
     }
 
-    pub fn desks(&self) -> &[Desk] {
-        // SAFETY: `control_bytes` leaves room for this many desks after the seats. They are all atomics.
-        unsafe { std::slice::from_raw_parts(self.seats().as_ptr_range().end.cast(), self.ranks) }
+    pub fn wait_records(&self) -> &[WaitRecord] {
+        // SAFETY: `control_bytes` leaves room for this many wait records after the rank slots. They are all atomics.
+        unsafe { std::slice::from_raw_parts(self.rank_slots().as_ptr_range().end.cast(), self.ranks) }
     }
 
-    /// Asks the ranks to write on their desks what they wait for, and returns the question's number.
+    /// Asks the ranks to write on their wait records what they wait for, and returns the question's number.
     pub fn ask(&self) -> u32 {
         self.header().question.fetch_add(1, Relaxed) + 1
     }

@@ -10,7 +10,7 @@ pub const VARIABLE: &str = "FASTBOX_JOB";
 
 /// Descriptors have the same numbers in the launcher and, if nothing has closed them, in the rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket {
+pub struct JobAddress {
     pub rank: u32,
     pub size: u32,
     pub appnum: u32,
@@ -25,7 +25,7 @@ pub struct Ticket {
     pub tripwire: RawFd,
 }
 
-impl Ticket {
+impl JobAddress {
     pub(super) fn from_environment() -> Result<Option<Self>> {
         let Some(text) = std::env::var_os(VARIABLE) else { return Ok(None) };
         text.to_str().and_then(Self::parse).map(Some).ok_or_else(|| {
@@ -38,7 +38,7 @@ impl Ticket {
         let [rank, size, appnum, launcher, memory, inode, lifeline, tripwire] = fields[..] else {
             return None;
         };
-        let ticket = Self {
+        let job_address = Self {
             rank: rank.parse().ok()?,
             size: size.parse().ok()?,
             appnum: appnum.parse().ok()?,
@@ -48,11 +48,11 @@ impl Ticket {
             lifeline: lifeline.parse().ok()?,
             tripwire: tripwire.parse().ok()?,
         };
-        (ticket.rank < ticket.size).then_some(ticket)
+        (job_address.rank < job_address.size).then_some(job_address)
     }
 }
 
-impl fmt::Display for Ticket {
+impl fmt::Display for JobAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { rank, size, appnum, launcher, memory, inode, lifeline, tripwire } = self;
         write!(f, "{rank},{size},{appnum},{launcher},{memory},{inode},{lifeline},{tripwire}")

@@ -65,7 +65,7 @@ pub struct Job {
 /// Joins the job that this process was started for. Call it once.
 pub fn join() -> Result<Job> {
     let job = match Origin::detect()? {
-        Origin::Own(ticket) => own::join(&ticket)?,
+        Origin::Own(job_address) => own::join(&job_address)?,
         Origin::Manager(protocol) => Some(managed::join(protocol)?),
         Origin::Alone => None,
     };
@@ -75,7 +75,7 @@ pub fn join() -> Result<Job> {
 
 /// What the environment says about who started this process.
 enum Origin {
-    Own(job_address::Ticket),
+    Own(job_address::JobAddress),
     Manager(managed::Protocol),
     Alone,
 }
@@ -86,8 +86,8 @@ impl Origin {
             return Ok(Self::Alone);
         }
         // Our launcher clears the variables of those above it, so any that are set come from below it.
-        match job_address::Ticket::from_environment()? {
-            Some(ticket) if !managed::is_offered(ticket.tripwire) => Ok(Self::Own(ticket)),
+        match job_address::JobAddress::from_environment()? {
+            Some(job_address) if !managed::is_offered(job_address.tripwire) => Ok(Self::Own(job_address)),
             _ => Ok(managed::detect()?.map_or(Self::Alone, Self::Manager)),
         }
     }
@@ -176,7 +176,7 @@ impl Job {
     /// Tells the launcher that the job fails if a rank exits without joining it.
     pub fn expect_everyone(&self) {
         if let Starter::Own(control) = &self.starter {
-            control.seat(self.rank.index()).expect_everyone();
+            control.rank_slot(self.rank.index()).expect_everyone();
         }
     }
 
@@ -185,7 +185,7 @@ impl Job {
     pub fn finish(&self, is_final: bool) {
         match &self.starter {
             Starter::Nobody => {}
-            Starter::Own(control) => control.seat(self.rank.index()).finalise(),
+            Starter::Own(control) => control.rank_slot(self.rank.index()).finalise(),
             Starter::Manager(protocol) => managed::finish(*protocol, is_final),
         }
     }
@@ -194,7 +194,7 @@ impl Job {
     pub fn resume(&self) {
         match &self.starter {
             Starter::Nobody => {}
-            Starter::Own(control) => control.seat(self.rank.index()).enter(rank_slot::State::Running),
+            Starter::Own(control) => control.rank_slot(self.rank.index()).enter(rank_slot::State::Running),
             Starter::Manager(protocol) => managed::resume(*protocol),
         }
     }

@@ -6,8 +6,8 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
 use super::control::{self, Control};
 use super::handout::{self, Handout};
-use super::job_address::Ticket;
-use super::rank_slot::{Seat, State};
+use super::job_address::JobAddress;
+use super::rank_slot::{RankSlot, State};
 use super::{Job, Starter, abort, allow_copies_by, lineage};
 use crate::group::Process;
 use crate::sys::{descriptor, streams};
@@ -16,41 +16,41 @@ use crate::{Result, ensure, error};
 /// Missing from the libc crate for most targets; the same on all that we build for.
 const F_SETSIG: libc::c_int = 10;
 
-/// Takes this rank's seat. `None` means that the process is a rank's child, and so a job of its own.
-pub(super) fn join(ticket: &Ticket) -> Result<Option<Job>> {
-    let (rank, size) = (Process(ticket.rank), ticket.size as usize);
-    let memory = open_memory(ticket)?;
+/// Takes this rank's rank slot. `None` means that the process is a rank's child, and so a job of its own.
+pub(super) fn join(job_address: &JobAddress) -> Result<Option<Job>> {
+    let (rank, size) = (Process(job_address.rank), job_address.size as usize);
+    let memory = open_memory(job_address)?;
     let control = Control::open(&memory, size)?;
-    let seat = control.seat(rank.index());
-    let path = lineage::path_to(ticket.launcher).unwrap_or_default();
-    let seen = seat.progress();
-    if descends_from_holder(seat, &path) {
+    let rank_slot = control.rank_slot(rank.index());
+    let path = lineage::path_to(job_address.launcher).unwrap_or_default();
+    let seen = rank_slot.progress();
+    if descends_from_holder(rank_slot, &path) {
         return Ok(None);
     }
-    let (holder, _) = seat.holder();
+    let (holder, _) = rank_slot.holder();
     ensure!(
         matches!(seen.state, State::NotJoined | State::Finalised)
-            && seat.take(seen, std::process::id(), root_of(&path)),
+            && rank_slot.take(seen, std::process::id(), root_of(&path)),
         Other,
         "rank {} has already started an MPI program (process {holder}) that has not called MPI_Finalize; run a \
          rank's programs one after the other, or set FASTBOX_ALONE=1 to make this one a one-rank job",
-        ticket.rank
+        job_address.rank
     );
     abort::report_to(Control::open(&memory, size)?, rank.index());
-    allow_copies_by(ticket.launcher.into());
+    allow_copies_by(job_address.launcher.into());
     if path.len() > 1 {
-        die_with_launcher(ticket);
+        die_with_launcher(job_address);
     }
     let memory = if seen.programs == 0 {
         memory
     } else {
-        seat.expect_everyone();
-        fresh_memory(ticket, seen.programs)?
+        rank_slot.expect_everyone();
+        fresh_memory(job_address, seen.programs)?
     };
     Ok(Some(Job::on_one_host(
         rank,
         size,
-        Some(ticket.appnum),
+        Some(job_address.appnum),
         control.cores(),
         memory,
         Starter::Own(control),
@@ -58,11 +58,11 @@ pub(super) fn join(ticket: &Ticket) -> Result<Option<Job>> {
 }
 
 /// The control block for a process that aborts before it has joined, unless it is a rank's child.
-pub(super) fn control_before_join(ticket: &Ticket) -> Option<Control> {
+pub(super) fn control_before_join(job_address: &JobAddress) -> Option<Control> {
     let _reserved = streams::reserve();
-    let control = Control::open(&open_memory(ticket).ok()?, ticket.size as usize).ok()?;
-    let path = lineage::path_to(ticket.launcher).unwrap_or_default();
-    (!descends_from_holder(control.seat(ticket.rank as usize), &path)).then_some(control)
+    let control = Control::open(&open_memory(job_address).ok()?, job_address.size as usize).ok()?;
+    let path = lineage::path_to(job_address.launcher).unwrap_or_default();
+    (!descends_from_holder(control.rank_slot(job_address.rank as usize), &path)).then_some(control)
 }
 
 fn root_of(path: &[u32]) -> u32 {
@@ -70,27 +70,28 @@ fn root_of(path: &[u32]) -> u32 {
 }
 
 /// A descendant that was put in the background has been adopted by the launcher, so it has another root.
-fn descends_from_holder(seat: &Seat, path: &[u32]) -> bool {
-    let (holder, root) = seat.holder();
-    seat.progress().programs > 0 && (root_of(path) != root || path.iter().skip(1).any(|&pid| pid == holder))
+fn descends_from_holder(rank_slot: &RankSlot, path: &[u32]) -> bool {
+    let (holder, root) = rank_slot.holder();
+    rank_slot.progress().programs > 0
+        && (root_of(path) != root || path.iter().skip(1).any(|&pid| pid == holder))
 }
 
-fn launcher_descriptor(ticket: &Ticket, descriptor: RawFd) -> String {
-    format!("/proc/{}/fd/{descriptor}", ticket.launcher)
+fn launcher_descriptor(job_address: &JobAddress, descriptor: RawFd) -> String {
+    format!("/proc/{}/fd/{descriptor}", job_address.launcher)
 }
 
 /// The inherited descriptor or, where a parent has closed that, the launcher's own.
-fn open_memory(ticket: &Ticket) -> Result<File> {
-    if descriptor::status(ticket.memory).is_some_and(|status| status.st_ino == ticket.inode) {
-        // SAFETY: a descriptor with the ticket's inode is the one that the launcher left for this library, so
+fn open_memory(job_address: &JobAddress) -> Result<File> {
+    if descriptor::status(job_address.memory).is_some_and(|status| status.st_ino == job_address.inode) {
+        // SAFETY: a descriptor with the job address's inode is the one that the launcher left for this library, so
         // nothing else owns it.
         unsafe {
-            libc::fcntl(ticket.memory, libc::F_SETFD, libc::FD_CLOEXEC);
-            return Ok(File::from_raw_fd(ticket.memory));
+            libc::fcntl(job_address.memory, libc::F_SETFD, libc::FD_CLOEXEC);
+            return Ok(File::from_raw_fd(job_address.memory));
         }
     }
-    let path = launcher_descriptor(ticket, ticket.memory);
-    let reopen = || match std::fs::metadata(&path)?.ino() == ticket.inode {
+    let path = launcher_descriptor(job_address, job_address.memory);
+    let reopen = || match std::fs::metadata(&path)?.ino() == job_address.inode {
         true => File::options().read(true).write(true).open(&path),
         false => Err(std::io::Error::other("it belongs to another job")),
     };
@@ -99,26 +100,26 @@ fn open_memory(ticket: &Ticket) -> Result<File> {
             Other,
             "cannot reach the job that mpiexec started: descriptor {} was closed, and {path} is no help \
              ({cause}); keep that descriptor open, or set FASTBOX_ALONE=1 to run as a one-rank job",
-            ticket.memory
+            job_address.memory
         )
     })
 }
 
 /// The launcher's memory has served an earlier program of each rank's script, so rank 0 makes more.
-fn fresh_memory(ticket: &Ticket, earlier_programs: u32) -> Result<File> {
-    let name = format!("fastbox-{}-{}-{earlier_programs}", ticket.launcher, ticket.inode);
-    if ticket.rank != 0 {
+fn fresh_memory(job_address: &JobAddress, earlier_programs: u32) -> Result<File> {
+    let name = format!("fastbox-{}-{}-{earlier_programs}", job_address.launcher, job_address.inode);
+    if job_address.rank != 0 {
         return handout::fetch_when_offered(&name);
     }
-    let memory = control::create_memory(ticket.size as usize)?;
-    Handout::open(&name)?.serve(&memory, ticket.size as usize - 1)?;
+    let memory = control::create_memory(job_address.size as usize)?;
+    Handout::open(&name)?.serve(&memory, job_address.size as usize - 1)?;
     Ok(memory)
 }
 
 /// Has the kernel kill this process when the lifeline loses its writer. A rank behind a script needs
 /// this when every process of the launcher is killed at once, leaving none to tidy up.
-fn die_with_launcher(ticket: &Ticket) {
-    let path = launcher_descriptor(ticket, ticket.lifeline);
+fn die_with_launcher(job_address: &JobAddress) {
+    let path = launcher_descriptor(job_address, job_address.lifeline);
     let Ok(pipe) = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path) else { return };
     if !pipe.metadata().is_ok_and(|status| status.file_type().is_fifo()) {
         return;

@@ -1,4 +1,4 @@
-//! A rank's seat in the control block: how far it has come, and which process it is.
+//! A rank's rank slot in the control block: how far it has come, and which process it is.
 //!
 //! A word has one writer at a time: the rank, or for `ended` the launcher. Nobody waits on these words: the
 //! launcher looks when a child ends and at each tick, so a late store is only seen a tick later.
@@ -48,9 +48,9 @@ impl Progress {
 /// One rank's part of the block.
 #[derive(Default)]
 #[repr(C)]
-pub struct Seat {
+pub struct RankSlot {
     progress: AtomicU32,
-    /// The process that holds the seat.
+    /// The process that holds the rank slot.
     pid: AtomicU32,
     /// The launcher's child that the holder is or descends from; 0 if it cannot see the launcher.
     root: AtomicU32,
@@ -60,7 +60,7 @@ pub struct Seat {
     ended: AtomicU32,
 }
 
-impl Seat {
+impl RankSlot {
     pub fn progress(&self) -> Progress {
         Progress::decode(self.progress.load(Acquire))
     }
@@ -70,16 +70,16 @@ impl Seat {
         (self.root.load(Acquire) != 0).then(|| self.pid.load(Relaxed))
     }
 
-    /// The process that holds the seat or held it last, and its root.
+    /// The process that holds the rank slot or held it last, and its root.
     pub(super) fn holder(&self) -> (u32, u32) {
         let root = self.root.load(Acquire);
         (self.pid.load(Relaxed), root)
     }
 
-    /// Takes the seat for the next program, unless another process has done so since `seen`.
+    /// Takes the rank slot for the next program, unless another process has done so since `seen`.
     pub(super) fn take(&self, seen: Progress, pid: u32, root: u32) -> bool {
         let next = Progress { state: State::Running, programs: seen.programs + 1 };
-        // First, so that a running seat never shows the last program's process, which has ended.
+        // First, so that a running rank slot never shows the last program's process, which has ended.
         self.pid.store(pid, Relaxed);
         self.root.store(root, Release);
         self.progress.compare_exchange(seen.encode(), next.encode(), AcqRel, Acquire).is_ok()
@@ -115,22 +115,22 @@ impl Seat {
 
 #[cfg(all(test, loom))]
 #[test]
-fn loom_a_seat_shows_its_holder_and_the_work_of_one_that_has_finished() {
+fn loom_a_rank_slot_shows_its_holder_and_the_work_of_one_that_has_finished() {
     crate::sys::sync::check(|| {
-        let shared = std::sync::Arc::new((Seat::default(), AtomicU32::default()));
+        let shared = std::sync::Arc::new((RankSlot::default(), AtomicU32::default()));
         let theirs = shared.clone();
         let rank = loom::thread::spawn(move || {
-            let (seat, work) = &*theirs;
-            assert!(seat.take(Progress::decode(0), 7, 8));
+            let (rank_slot, work) = &*theirs;
+            assert!(rank_slot.take(Progress::decode(0), 7, 8));
             work.store(1, Relaxed);
-            seat.finalise();
+            rank_slot.finalise();
         });
-        let (seat, work) = &*shared;
-        assert!(matches!(seat.holder(), (_, 0) | (7, 8)));
-        assert!(matches!(seat.visible_pid(), None | Some(7)));
-        match seat.progress().state {
+        let (rank_slot, work) = &*shared;
+        assert!(matches!(rank_slot.holder(), (_, 0) | (7, 8)));
+        assert!(matches!(rank_slot.visible_pid(), None | Some(7)));
+        match rank_slot.progress().state {
             State::NotJoined => {}
-            State::Running => assert_eq!(seat.holder(), (7, 8)),
+            State::Running => assert_eq!(rank_slot.holder(), (7, 8)),
             _ => assert_eq!(work.load(Relaxed), 1),
         }
         rank.join().unwrap();

@@ -11,13 +11,13 @@ use std::sync::atomic::{AtomicU8, AtomicU32};
 const TEXT_BYTES: usize = (8 << 10) - 8;
 
 #[repr(C)]
-pub struct Desk {
+pub struct WaitRecord {
     question: AtomicU32,
     len: AtomicU32,
     text: [AtomicU8; TEXT_BYTES],
 }
 
-impl Desk {
+impl WaitRecord {
     /// Whether any thread has answered this question or a later one.
     pub fn has_answered(&self, question: u32) -> bool {
         self.question.load(Acquire) >= question

@@ -7,7 +7,7 @@ use super::select::{Algorithm, Data};
 use super::shm::{Agreed, Shm, pieces};
 use super::{Arguments, Blocks, CollOp, Collective, Kind};
 use crate::datatype::Scratch;
-use crate::progress::Flight;
+use crate::progress::Request;
 
 pub struct Alltoall {
     pub send: Option<Blocks>,
@@ -75,7 +75,7 @@ impl Alltoall {
     }
 }
 
-pub(super) type Requests = SmallVec<[Flight; 4]>;
+pub(super) type Requests = SmallVec<[Request; 4]>;
 
 /// From every other rank whose block is not empty, in the order in which they send.
 pub(super) fn start_receives(coll: &CollOp, blocks: &Blocks) -> Requests {

@@ -7,7 +7,7 @@ use super::select::{Algorithm, Data};
 use super::shm::{Agreed, Readers, Shm, pipeline_bytes};
 use super::{Arguments, CollOp, Collective, Kind, LEADER, Root};
 use crate::datatype::{Buffer, Scratch};
-use crate::progress::Flight;
+use crate::progress::Request;
 
 /// Sending a short message costs a quarter of its latency or less, so a wide tree is a quick one.
 const FAN_OUT: usize = 4;
@@ -71,7 +71,7 @@ impl Collective for Bcast {
 }
 
 /// Receives from this rank's parent, and starts the sends to its children.
-async fn tree(coll: &CollOp, data: &Buffer, root: usize, fan_out: usize) -> SmallVec<[Flight; FAN_OUT]> {
+async fn tree(coll: &CollOp, data: &Buffer, root: usize, fan_out: usize) -> SmallVec<[Request; FAN_OUT]> {
     let size = coll.size();
     let wrapped = |rank: usize| if rank < size { rank } else { rank - size };
     let place = wrapped(coll.rank() + size - root);

@@ -50,7 +50,6 @@ pub use team::{Channel, Team, Tuning};
 
 use crate::Result;
 pub use crate::datatype::Scratch;
-pub type Lane = CollOp;
 
 /// The rank that acts for its group between groups or hosts.
 const LEADER: usize = 0;

@@ -10,7 +10,7 @@ use super::team::{Channel, Team};
 use crate::datatype::Buffer;
 use crate::group::{Group, Process};
 use crate::p2p::{Envelope, Mode, Pending, Status};
-use crate::progress::Flight;
+use crate::progress::Request;
 use crate::{Error, Result, error};
 
 const KIND_BITS: u32 = 4;
@@ -179,12 +179,12 @@ impl CollOp {
     }
 
     #[inline(never)]
-    pub fn send(&self, data: &Buffer, to: usize) -> Flight {
+    pub fn send(&self, data: &Buffer, to: usize) -> Request {
         self.team.engine.send(data, self.process(to), self.envelope(self.rank()), Mode::Standard)
     }
 
     #[inline(never)]
-    pub fn start_receive(&self, into: &Buffer, from: usize) -> Flight {
+    pub fn start_receive(&self, into: &Buffer, from: usize) -> Request {
         self.team.engine.receive(into.clone(), self.envelope(from))
     }
 
@@ -206,7 +206,7 @@ impl CollOp {
         send.await;
     }
 
-    pub async fn finish(&self, requests: impl IntoIterator<Item = Flight>) {
+    pub async fn finish(&self, requests: impl IntoIterator<Item = Request>) {
         for request in requests {
             self.note_status(request.await);
         }

@@ -125,7 +125,7 @@ impl Call {
             hosts: matches!(layout, Layout::TwoLevels(_)),
             may_regroup: data.commutative || matches!(layout, Layout::TwoLevels(it) if it.in_rank_order),
             shm: matches!(layout, Layout::Shared) && coll.may_use_segment(),
-            oversubscribed: team.engine.host.crowded,
+            oversubscribed: team.engine.host.oversubscribed,
             forced: team.tuning.allreduce,
         }
     }

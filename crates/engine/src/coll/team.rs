@@ -137,6 +137,6 @@ impl Team {
 
     pub fn is_on_one_host(&self) -> bool {
         let host = self.engine.host;
-        host.job.host_count() == 1 || self.group.iter().all(|process| host.seat(process).is_some())
+        host.job.host_count() == 1 || self.group.iter().all(|process| host.local_rank_of(process).is_some())
     }
 }

@@ -48,13 +48,13 @@ impl SendBuffer {
             self.capacity
         );
         let copy = Scratch::holding(data);
-        let flight = self.engine.send(&copy.all(), peer, envelope, Mode::Standard);
-        if flight.status().is_none() {
+        let request = self.engine.send(&copy.all(), peer, envelope, Mode::Standard);
+        if request.status().is_none() {
             let (this, number) = (self.clone(), self.sends.replace(self.sends.get() + 1));
             self.used.update(|used| used + len);
             self.pending.borrow_mut().insert(number);
             self.engine.spawn(async move {
-                flight.await;
+                request.await;
                 drop(copy);
                 this.used.update(|used| used - len);
                 this.pending.borrow_mut().remove(&number);

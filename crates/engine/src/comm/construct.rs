@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use super::{Comm, context};
-use crate::coll::{Channel, Kind, Lane, Team};
+use crate::coll::{Channel, CollOp, Kind, Team};
 use crate::datatype::Buffer;
 use crate::group::{Group, Process};
 use crate::p2p::{Context, Envelope, Mode};
@@ -63,17 +63,17 @@ async fn disseminate_context(
 }
 
 /// Gives every rank of the local group the same new context.
-async fn local_context(lane: &Lane) -> u64 {
-    let local = lane.local();
+async fn local_context(coll: &CollOp) -> u64 {
+    let local = coll.local();
     let exchange = async |data: &Buffer, to, into: &Buffer, from| local.exchange(data, to, into, from).await;
-    disseminate_context(&lane.team, (local.rank(), local.size()), exchange).await
+    disseminate_context(&coll.team, (local.rank(), local.size()), exchange).await
 }
 
 /// Gives every rank of both groups the same new context.
-async fn agree_on_context(lane: &Lane) -> Context {
-    let (ours, mut theirs) = ([local_context(lane).await], [NO_PROPOSAL]);
-    if lane.is_inter() {
-        lane.swap_between_groups(&ours, &mut theirs).await;
+async fn agree_on_context(coll: &CollOp) -> Context {
+    let (ours, mut theirs) = ([local_context(coll).await], [NO_PROPOSAL]);
+    if coll.is_inter() {
+        coll.swap_between_groups(&ours, &mut theirs).await;
     }
     Context(ours[0].min(theirs[0]))
 }
@@ -83,8 +83,8 @@ impl Comm {
     pub fn begin_duplicate(&self) -> (Self, impl Future<Output = ()> + use<>) {
         let mut copy = self.derive(self.team.group.clone(), self.remote().cloned(), Context::default());
         copy.topology = self.topology.clone();
-        let (lane, team) = (self.lane(Kind::Setup), copy.team.clone());
-        (copy, async move { team.context.set(agree_on_context(&lane).await) })
+        let (coll, team) = (self.coll_op(Kind::Setup), copy.team.clone());
+        (copy, async move { team.context.set(agree_on_context(&coll).await) })
     }
 
     /// A private message space over the same groups, as for a window or a file.
@@ -95,7 +95,7 @@ impl Comm {
     }
 
     pub fn split(&self, colour: Option<u32>, key: i32) -> Option<Self> {
-        let lane = self.lane(Kind::Setup);
+        let coll = self.coll_op(Kind::Setup);
         let wanted = colour.map_or(u64::MAX, u64::from);
         let mine = [wanted, i64::from(key) as u64, proposal(&self.team, self.rank())];
         let members = |group: &Group, choices: &[[u64; 3]]| {
@@ -104,11 +104,11 @@ impl Comm {
             Rc::new(Group::of(ranks.into_iter().map(|rank| group.process(rank)).collect()))
         };
         self.engine().block_on(async {
-            let mut ours = lane.local().allgather_words(mine).await;
+            let mut ours = coll.local().allgather_words(mine).await;
             let (mut context, mut remote) = (ours[LEADER][2], None);
             if let Some(group) = self.remote() {
                 let mut theirs = vec![[0; 3]; group.size()];
-                lane.swap_between_groups(ours.as_flattened_mut(), theirs.as_flattened_mut()).await;
+                coll.swap_between_groups(ours.as_flattened_mut(), theirs.as_flattened_mut()).await;
                 context = context.min(theirs[LEADER][2]);
                 remote = Some(members(group, &theirs));
             }
@@ -128,7 +128,7 @@ impl Comm {
         if self.is_inter {
             return Ok(self.split(rank.map(|_| 0), rank.unwrap_or(0) as i32));
         }
-        let context = self.engine().block_on(agree_on_context(&self.lane(Kind::Setup)));
+        let context = self.engine().block_on(agree_on_context(&self.coll_op(Kind::Setup)));
         Ok(rank.map(|_| self.derive(group.clone(), None, context)))
     }
 
@@ -152,11 +152,11 @@ impl Comm {
 
     /// Joins this group and another into an intercommunicator. Only `leader` passes the other's leader.
     pub fn bridge(&self, leader: usize, other_leader: Option<(Process, Meeting)>) -> Result<Self> {
-        let (engine, lane) = (self.engine(), self.lane(Kind::Setup));
+        let (engine, coll) = (self.engine(), self.coll_op(Kind::Setup));
         // The other group's processes, then the context.
         let mut theirs = engine.block_on(async {
             // The leaders meet only once their groups are complete.
-            lane.barrier().await;
+            coll.barrier().await;
             let mut theirs = Vec::new();
             if let Some((process, meeting)) = other_leader {
                 let mut ours: Vec<_> = self.team.group.iter().map(|member| u64::from(member.0)).collect();
@@ -169,9 +169,9 @@ impl Comm {
                 engine.until(|| sending.is_done()).await;
             }
             let mut len = [theirs.len() as u64];
-            lane.bcast_words(&mut len, leader).await;
+            coll.bcast_words(&mut len, leader).await;
             theirs.resize(len[0] as usize, 0);
-            lane.bcast_words(&mut theirs, leader).await;
+            coll.bcast_words(&mut theirs, leader).await;
             theirs
         });
         let Some(context) = theirs.pop() else {
@@ -191,11 +191,11 @@ impl Comm {
 
     /// Both groups of an intercommunicator as one. The group that passes `high` comes second.
     pub fn merge(&self, high: bool) -> Self {
-        let (lane, local, remote) = (self.lane(Kind::Setup), &self.team.group, &self.peers);
+        let (coll, local, remote) = (self.coll_op(Kind::Setup), &self.team.group, &self.peers);
         let mut theirs = [0; 2];
         let ours = self.engine().block_on(async {
-            let ours = local_context(&lane).await;
-            lane.swap_between_groups(&[ours, high.into()], &mut theirs).await;
+            let ours = local_context(&coll).await;
+            coll.swap_between_groups(&[ours, high.into()], &mut theirs).await;
             ours
         });
         let context = Context(ours.min(theirs[0]));

@@ -19,7 +19,7 @@ pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use topology::{DistributedGraph, Edge, Graph, Topology};
 
 use crate::Result;
-use crate::coll::{Barrier, Channel, Forms, Kind, Lane, Manner, Team};
+use crate::coll::{Barrier, Channel, CollOp, Forms, Kind, Manner, Team};
 use crate::group::{Group, Similarity};
 use crate::p2p::{Context, Envelope};
 use crate::progress::Engine;
@@ -77,21 +77,23 @@ impl Comm {
 
     /// Begins a collective operation. Every rank must begin them in the same order.
     #[inline]
-    pub fn lane(&self, kind: Kind) -> Lane {
-        self.lane_in(Manner::Internal, kind)
+    pub fn coll_op(&self, kind: Kind) -> CollOp {
+        self.coll_op_in(Manner::Internal, kind)
     }
 
     #[inline(always)]
-    pub fn lane_in(&self, manner: Manner, kind: Kind) -> Lane {
-        Lane::open(&self.team, self.remote(), kind, manner)
+    pub fn coll_op_in(&self, manner: Manner, kind: Kind) -> CollOp {
+        CollOp::open(&self.team, self.remote(), kind, manner)
     }
 
-    /// A lane of `MPI_Finalize`. Unless calls are checked, it matches however many collectives each rank has
+    /// A coll of `MPI_Finalize`. Unless calls are checked, it matches however many collectives each rank has
     /// made: other MPIs end a job in which, say, nobody joined the root's last broadcast.
-    pub fn final_lane(&self) -> Lane {
+    pub fn final_coll_op(&self) -> CollOp {
         match self.team.tuning.check {
-            true => self.lane(Kind::Finalize),
-            false => self.derive(self.team.group.clone(), None, self.team.context.get()).lane(Kind::Finalize),
+            true => self.coll_op(Kind::Finalize),
+            false => {
+                self.derive(self.team.group.clone(), None, self.team.context.get()).coll_op(Kind::Finalize)
+            }
         }
     }
 

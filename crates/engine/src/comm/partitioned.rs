@@ -14,7 +14,7 @@ use crate::coll::{Channel, Scratch};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Context, Envelope, Mode, Status};
-use crate::progress::{Engine, Event, Flight, words_buffer};
+use crate::progress::{Engine, Event, Request, words_buffer};
 use crate::{Result, ensure};
 
 fn label(context: Context, partition: usize) -> Envelope {
@@ -34,7 +34,7 @@ pub struct PartitionedSend {
     context: Context,
     partitions: Vec<Buffer>,
     /// This round's sends, by partition.
-    flights: RefCell<Vec<Option<Flight>>>,
+    requests: RefCell<Vec<Option<Request>>>,
     /// The round's task, while it waits for a partition to be marked as ready.
     waiter: Cell<Option<Waker>>,
 }
@@ -49,19 +49,19 @@ impl PartitionedSend {
         if let Some(peer) = peer {
             engine.spawn(async move { engine.send_words(&cut, peer, envelope).await });
         }
-        Self { engine, peer, context, partitions, flights: RefCell::default(), waiter: Cell::new(None) }
+        Self { engine, peer, context, partitions, requests: RefCell::default(), waiter: Cell::new(None) }
     }
 
     pub fn start(self: &Rc<Self>) -> impl Future<Output = Result<Status>> + use<> {
-        self.flights.replace(self.partitions.iter().map(|_| None).collect());
+        self.requests.replace(self.partitions.iter().map(|_| None).collect());
         let (this, mut sent) = (self.clone(), 0);
         poll_fn(move |context| {
-            for flight in &mut this.flights.borrow_mut()[sent..] {
-                let Some(flight) = flight else {
+            for request in &mut this.requests.borrow_mut()[sent..] {
+                let Some(request) = request else {
                     this.waiter.set(Some(context.waker().clone()));
                     return Poll::Pending;
                 };
-                ready!(Pin::new(flight).poll(context));
+                ready!(Pin::new(request).poll(context));
                 sent += 1;
             }
             Poll::Ready(Ok(Status::EMPTY))
@@ -70,8 +70,8 @@ impl PartitionedSend {
 
     pub fn mark_ready(&self, partition: i32) -> Result {
         let partition = check_partition(partition, self.partitions.len())?;
-        let flight = &mut self.flights.borrow_mut()[partition];
-        ensure!(flight.is_none(), Arg, "partition {partition} is already marked as ready");
+        let request = &mut self.requests.borrow_mut()[partition];
+        ensure!(request.is_none(), Arg, "partition {partition} is already marked as ready");
         let send = |peer| {
             self.engine.send(
                 &self.partitions[partition],
@@ -80,7 +80,7 @@ impl PartitionedSend {
                 Mode::Standard,
             )
         };
-        *flight = Some(self.peer.map_or_else(|| self.engine.no_transfer(), send));
+        *request = Some(self.peer.map_or_else(|| self.engine.no_transfer(), send));
         if let Some(waiter) = self.waiter.take() {
             waiter.wake();
         }
@@ -106,7 +106,7 @@ pub struct PartitionedReceive {
     /// Pieces cut across elements, so scattered data arrives packed.
     staging: Option<Scratch>,
     /// This round's receives, by piece, once they are posted; each until its data is in place.
-    flights: RefCell<Option<Vec<Option<Flight>>>>,
+    requests: RefCell<Option<Vec<Option<Request>>>>,
     /// All pieces before this one are in place.
     first_missing: Cell<usize>,
 }
@@ -115,7 +115,7 @@ impl PartitionedReceive {
     pub fn new(comm: &Comm, whole: Buffer, partitions: usize, source: Option<usize>, tag: u32) -> Rc<Self> {
         let (engine, staging) =
             (comm.engine(), whole.contiguous().is_none().then(|| Scratch::new(whole.len())));
-        let (status, cut, flights) =
+        let (status, cut, requests) =
             (Cell::new(Status::FROM_NO_PROCESS), OnceCell::new(), RefCell::default());
         let this = Rc::new(Self {
             engine,
@@ -125,7 +125,7 @@ impl PartitionedReceive {
             cut,
             matched: Event::default(),
             staging,
-            flights,
+            requests,
             first_missing: Cell::new(0),
         });
         let (receive, context) = (this.clone(), comm.team.channel(Channel::Partitioned));
@@ -161,7 +161,7 @@ impl PartitionedReceive {
     }
 
     pub fn start(self: &Rc<Self>) -> impl Future<Output = Result<Status>> + use<> {
-        self.flights.take();
+        self.requests.take();
         self.first_missing.set(0);
         let this = self.clone();
         async move {
@@ -173,11 +173,11 @@ impl PartitionedReceive {
                 let into = unsafe { Buffer::bytes(this.landing().plus(offset), len) };
                 Some(this.engine.receive(into, label(cut.context, piece)))
             };
-            this.flights.replace(Some((0..cut.pieces).map(post).collect()));
+            this.requests.replace(Some((0..cut.pieces).map(post).collect()));
             for piece in 0..cut.pieces {
                 poll_fn(|context| {
-                    match &mut this.flights.borrow_mut().as_mut().expect("just posted")[piece] {
-                        Some(flight) => Pin::new(flight).poll(context).map(drop),
+                    match &mut this.requests.borrow_mut().as_mut().expect("just posted")[piece] {
+                        Some(request) => Pin::new(request).poll(context).map(drop),
                         None => Poll::Ready(()),
                     }
                 })
@@ -191,14 +191,14 @@ impl PartitionedReceive {
 
     /// Says whether the piece has arrived.
     fn put_in_place(&self, cut: &Cut, piece: usize) -> bool {
-        let mut flights = self.flights.borrow_mut();
-        let Some(flight) = flights.as_mut().map(|flights| &mut flights[piece]) else { return false };
-        if flight.take_if(|flight| flight.status().is_some()).is_some() && self.staging.is_some() {
+        let mut requests = self.requests.borrow_mut();
+        let Some(request) = requests.as_mut().map(|requests| &mut requests[piece]) else { return false };
+        if request.take_if(|request| request.status().is_some()).is_some() && self.staging.is_some() {
             let (offset, len) = self.range(cut, piece);
             // SAFETY: the range lies within the buffer, and has just arrived in the staging area.
             unsafe { self.whole.unpack(offset, self.landing().plus(offset), len) };
         }
-        flight.is_none()
+        request.is_none()
     }
 
     pub fn has_arrived(&self, partition: i32) -> Result<bool> {

@@ -110,7 +110,7 @@ impl Comm {
             lists[source].push(OUTGOING | (destination as u64) << 32 | weight as u64);
             lists[destination].push((source as u64) << 32 | weight as u64);
         }
-        let words = self.engine().block_on(self.lane(Kind::Setup).alltoall_lists(lists)).concat();
+        let words = self.engine().block_on(self.coll_op(Kind::Setup).alltoall_lists(lists)).concat();
         let edges = |direction| {
             let chosen = words.iter().filter(move |&word| word & OUTGOING == direction);
             chosen

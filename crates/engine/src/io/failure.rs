@@ -4,7 +4,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::coll::Lane;
+use crate::coll::CollOp;
 use crate::comm::first_error;
 use crate::{Class, Error, Result};
 
@@ -37,15 +37,15 @@ impl Attempt<'_> {
     }
 
     /// Succeeds on every rank, or fails on every rank with the error of the first that failed.
-    pub async fn agree<T>(self, lane: &Lane, outcome: io::Result<T>) -> Result<T> {
+    pub async fn agree<T>(self, coll: &CollOp, outcome: io::Result<T>) -> Result<T> {
         let outcome = self.check(outcome);
-        first_error(lane, outcome.as_ref().err()).await.and(outcome)
+        first_error(coll, outcome.as_ref().err()).await.and(outcome)
     }
 }
 
 /// Checks that all ranks passed the same value for `argument`. No rank returns before all have called.
-pub(super) async fn require_same<const N: usize>(lane: &Lane, argument: &str, value: [u64; N]) -> Result {
-    let values = lane.allgather_words(value).await;
+pub(super) async fn require_same<const N: usize>(coll: &CollOp, argument: &str, value: [u64; N]) -> Result {
+    let values = coll.allgather_words(value).await;
     match values.iter().position(|theirs| *theirs != values[0]) {
         Some(rank) => Err(crate::error!(NotSame, "{argument} differs between rank 0 and rank {rank}")),
         None => Ok(()),

@@ -31,7 +31,7 @@ use disk::Disk;
 use failure::{Attempt, require_same};
 use pointer::SharedPointer;
 
-use crate::coll::{Lane, Team};
+use crate::coll::{CollOp, Team};
 use crate::comm::agree;
 use crate::sys::lock;
 use crate::{Result, ensure};
@@ -64,8 +64,8 @@ impl File {
         &self.path
     }
 
-    fn lane(&self) -> Lane {
-        Lane::for_setup(&self.team)
+    fn coll_op(&self) -> CollOp {
+        CollOp::for_setup(&self.team)
     }
 
     /// Makes progress even if `operation` ends at once, since a program may be polling the file.
@@ -81,7 +81,7 @@ impl File {
 
     /// Collective. Fails on every rank if the `arguments` of any are bad.
     pub fn agree<T>(&self, arguments: Result<T>) -> Result<T> {
-        self.wait(agree(&self.lane(), arguments))
+        self.wait(agree(&self.coll_op(), arguments))
     }
 
     fn require(&self, direction: Direction) -> Result {
@@ -121,9 +121,9 @@ impl File {
 
     /// Collective. With no `displacement`, the view starts where the shared pointer is.
     pub fn set_view(&self, mut view: View, displacement: Option<u64>) -> Result {
-        let lane = self.lane();
-        self.wait(require_same(&lane, "datarep", [view.representation as u64]))?;
-        let old_position = self.wait(self.replace_shared(&lane, 0));
+        let coll = self.coll_op();
+        self.wait(require_same(&coll, "datarep", [view.representation as u64]))?;
+        let old_position = self.wait(self.replace_shared(&coll, 0));
         view.displacement = displacement.map_or_else(|| self.view().byte_offset(old_position), Ok)?;
         self.view.replace(Rc::new(view));
         self.position.set(0);
@@ -131,9 +131,9 @@ impl File {
     }
 
     /// Sets the shared pointer to rank 0's `position` before any rank returns, and says where it was.
-    async fn replace_shared(&self, lane: &Lane, position: u64) -> u64 {
-        let mut old = [if lane.rank() == 0 { self.shared.replace(position).await } else { 0 }];
-        lane.bcast_words(&mut old, 0).await;
+    async fn replace_shared(&self, coll: &CollOp, position: u64) -> u64 {
+        let mut old = [if coll.rank() == 0 { self.shared.replace(position).await } else { 0 }];
+        coll.bcast_words(&mut old, 0).await;
         old[0]
     }
 
@@ -169,14 +169,14 @@ impl File {
     /// Collective.
     pub fn seek_shared(&self, offset: i64, whence: Whence) -> Result {
         self.require_random_access()?;
-        let lane = self.lane();
-        self.wait(require_same(&lane, "offset or whence", [offset as u64, whence as u64]))?;
-        let origin = if lane.rank() == 0 { self.origin(whence, || self.shared_offset()) } else { Ok(0) };
+        let coll = self.coll_op();
+        self.wait(require_same(&coll, "offset or whence", [offset as u64, whence as u64]))?;
+        let origin = if coll.rank() == 0 { self.origin(whence, || self.shared_offset()) } else { Ok(0) };
         self.wait(async {
-            let mut origin = [Attempt("measure", &self.path).agree(&lane, origin).await?];
-            lane.bcast_words(&mut origin, 0).await;
+            let mut origin = [Attempt("measure", &self.path).agree(&coll, origin).await?];
+            coll.bcast_words(&mut origin, 0).await;
             let position = self.view().position(i128::from(origin[0]) + i128::from(offset));
-            self.replace_shared(&lane, agree(&lane, position).await?).await;
+            self.replace_shared(&coll, agree(&coll, position).await?).await;
             Ok(())
         })
     }
@@ -213,16 +213,16 @@ impl File {
     ) -> Result {
         self.require(Direction::Write)?;
         self.require_random_access()?;
-        let lane = self.lane();
-        self.wait(require_same(&lane, "size", [size]))?;
-        let outcome = if lane.rank() == 0 { lock::unlocked(|| change(&self.disk, size)) } else { Ok(()) };
-        self.wait(Attempt(action, &self.path).agree(&lane, outcome))
+        let coll = self.coll_op();
+        self.wait(require_same(&coll, "size", [size]))?;
+        let outcome = if coll.rank() == 0 { lock::unlocked(|| change(&self.disk, size)) } else { Ok(()) };
+        self.wait(Attempt(action, &self.path).agree(&coll, outcome))
     }
 
     /// Collective. Afterwards the storage device has all that any rank wrote.
     pub fn sync(&self) -> Result {
-        let lane = self.lane();
-        self.wait(Attempt("sync", &self.path).agree(&lane, lock::unlocked(|| self.disk.sync())))
+        let coll = self.coll_op();
+        self.wait(Attempt("sync", &self.path).agree(&coll, lock::unlocked(|| self.disk.sync())))
     }
 
     pub fn is_atomic(&self) -> bool {
@@ -231,7 +231,7 @@ impl File {
 
     /// Collective.
     pub fn set_atomic(&self, atomic: bool) -> Result {
-        self.wait(require_same(&self.lane(), "flag", [atomic.into()]))?;
+        self.wait(require_same(&self.coll_op(), "flag", [atomic.into()]))?;
         self.atomic.set(atomic);
         Ok(())
     }

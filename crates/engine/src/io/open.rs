@@ -15,7 +15,7 @@ use super::failure::{Attempt, require_same};
 use super::pointer::SharedPointer;
 use super::{File, Hints};
 use crate::Result;
-use crate::coll::{Lane, Team};
+use crate::coll::{CollOp, Team};
 use crate::sys::{lock, streams};
 
 /// With these, other MPIs let a name choose a file-system driver. Here one driver serves all.
@@ -70,14 +70,14 @@ fn open_disk(path: &Path, mode: Mode, creates: bool, permissions: u32) -> io::Re
 impl File {
     /// Collective. The file takes `team`'s message space for its own.
     pub fn open(team: Rc<Team>, name: &[u8], mode: Mode, hints: Hints) -> Result<Rc<Self>> {
-        let (path, lane) = (path_of(name), Lane::for_setup(&team));
+        let (path, coll) = (path_of(name), CollOp::for_setup(&team));
         let attempt = Attempt("open", path);
         team.engine.block_on(async {
-            require_same(&lane, "amode", [mode.bits as u64]).await?;
+            require_same(&coll, "amode", [mode.bits as u64]).await?;
             let open = |creates| open_disk(path, mode, creates, hints.permissions);
             let mut created = None;
             if mode.create {
-                created = attempt.agree(&lane, (team.rank == 0).then(|| open(true)).transpose()).await?;
+                created = attempt.agree(&coll, (team.rank == 0).then(|| open(true)).transpose()).await?;
             }
             let opened = created.map_or_else(|| open(false), Ok).and_then(|disk| {
                 // The program may change its working directory before it closes the file.
@@ -86,7 +86,7 @@ impl File {
                     .transpose()?;
                 Ok((if mode.append { disk.size()? } else { 0 }, disk, doomed))
             });
-            let (start, disk, doomed) = attempt.agree(&lane, opened).await?;
+            let (start, disk, doomed) = attempt.agree(&coll, opened).await?;
             let file = Self {
                 team: team.clone(),
                 disk,
@@ -96,11 +96,11 @@ impl File {
                 hints: Cell::new(hints),
                 view: RefCell::default(),
                 position: Cell::new(start),
-                shared: SharedPointer::new(&lane).await,
+                shared: SharedPointer::new(&coll).await,
                 atomic: Cell::new(false),
             };
             if mode.append {
-                file.replace_shared(&lane, start).await;
+                file.replace_shared(&coll, start).await;
             }
             Ok(Rc::new(file))
         })
@@ -108,10 +108,10 @@ impl File {
 
     /// Collective. Afterwards any process that opens the file sees all that was written.
     pub fn close(&self) -> Result {
-        let lane = self.lane();
+        let coll = self.coll_op();
         self.wait(async {
             let closed =
-                Attempt("close", &self.path).agree(&lane, lock::unlocked(|| self.disk.close())).await;
+                Attempt("close", &self.path).agree(&coll, lock::unlocked(|| self.disk.close())).await;
             self.shared.close().await;
             if !self.mode.delete_on_close {
                 return closed;
@@ -121,7 +121,7 @@ impl File {
                 Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error),
                 _ => Ok(()),
             };
-            closed.and(Attempt("delete", &self.path).agree(&lane, removed).await)
+            closed.and(Attempt("delete", &self.path).agree(&coll, removed).await)
         })
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Direction;
 use super::hints::{Hints, Policy};
-use crate::coll::Lane;
+use crate::coll::CollOp;
 use crate::datatype::Series;
 
 /// With fewer runs than one in this many bytes of the file, a system call for each costs less than
@@ -63,7 +63,7 @@ pub(super) struct Window {
 impl Plan {
     /// Returns no plan if every rank is better off alone. Also says whether any rank has `more` to do.
     pub async fn agree(
-        lane: &Lane,
+        coll: &CollOp,
         survey: &Survey,
         hints: &Hints,
         direction: Direction,
@@ -72,7 +72,7 @@ impl Plan {
         let Survey { hull, runs, .. } = if survey.ascends { survey.clone() } else { Survey::default() };
         let policy = hints.aggregation(direction) as u64;
         let words = [hull.start, hull.end, runs, more.into(), policy, hints.aggregators, hints.buffer_size];
-        let all = lane.allgather_words(words).await;
+        let all = coll.allgather_words(words).await;
         let hulls: Vec<_> = all.iter().map(|&[start, end, ..]| start..end).collect();
         let (runs, more) = (
             all.iter().map(|&[_, _, runs, ..]| runs).sum(),

@@ -6,15 +6,15 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use crate::coll::{Channel, Lane, Region, Team};
+use crate::coll::{Channel, CollOp, Region, Team};
 use crate::datatype::Buffer;
 use crate::p2p::{Envelope, Mode};
-use crate::progress::Flight;
+use crate::progress::Request;
 use crate::sys::Address;
 use crate::sys::mutex::Mutex;
 use crate::sys::sync::{load_wide, store_wide};
 
-const KEEPER: usize = 0;
+const PROGRESS_THREAD: usize = 0;
 const REQUEST: u32 = 0;
 const ANSWER: u32 = 1;
 
@@ -35,18 +35,18 @@ pub(super) enum SharedPointer {
 
 impl SharedPointer {
     /// Collective. The pointer starts at zero.
-    pub async fn new(lane: &Lane) -> Self {
-        let team = &lane.team;
+    pub async fn new(coll: &CollOp) -> Self {
+        let team = &coll.team;
         if team.size == 1 {
             return Self::Own(Cell::new(0));
         }
         if team.tuning.shared_memory
             && team.is_on_one_host()
-            && let Ok(region) = lane.share_memory(size_of::<Mutex>() + size_of::<u64>(), true).await
+            && let Ok(region) = coll.share_memory(size_of::<Mutex>() + size_of::<u64>(), true).await
         {
             return Self::Mapped(region);
         }
-        if team.rank == KEEPER {
+        if team.rank == PROGRESS_THREAD {
             team.engine.spawn(keep(team.clone()));
         }
         Self::Kept(team.clone())
@@ -64,7 +64,7 @@ impl SharedPointer {
 
     /// Call on every rank, once no rank will use the pointer again.
     pub async fn close(&self) {
-        if matches!(self, Self::Kept(team) if team.rank == KEEPER) {
+        if matches!(self, Self::Kept(team) if team.rank == PROGRESS_THREAD) {
             self.change([STOP, 0]).await;
         }
     }
@@ -81,11 +81,11 @@ impl SharedPointer {
             Self::Kept(team) => {
                 let mut old = 0;
                 // Answers come in the order of the requests, so each thread's receive gets its own.
-                // SAFETY: both flights are awaited here.
+                // SAFETY: both requests are awaited here.
                 let (answer, question) = unsafe {
                     (
-                        receive(team, &raw mut old, KEEPER as u32, ANSWER),
-                        send(team, &raw const request, KEEPER, REQUEST),
+                        receive(team, &raw mut old, PROGRESS_THREAD as u32, ANSWER),
+                        send(team, &raw const request, PROGRESS_THREAD, REQUEST),
                     )
                 };
                 question.await;
@@ -99,7 +99,7 @@ impl SharedPointer {
 async fn keep(team: Rc<Team>) {
     let (mut position, mut request) = (0, [ADVANCE, 0]);
     while request[0] != STOP {
-        // SAFETY: the flight is awaited at once.
+        // SAFETY: the request is awaited at once.
         let asker = unsafe { receive(&team, &raw mut request, Envelope::ANY, REQUEST) }.await.source;
         // SAFETY: as above.
         unsafe { send(&team, &raw const position, asker as usize, ANSWER) }.await;
@@ -108,8 +108,8 @@ async fn keep(team: Rc<Team>) {
 }
 
 /// # Safety
-/// `words` stays in place until the flight has ended.
-unsafe fn send<T>(team: &Team, words: *const T, to: usize, tag: u32) -> Flight {
+/// `words` stays in place until the request has ended.
+unsafe fn send<T>(team: &Team, words: *const T, to: usize, tag: u32) -> Request {
     let envelope = Envelope { context: team.channel(Channel::PointToPoint), source: team.rank as u32, tag };
     // SAFETY: the caller's promise.
     let buffer = unsafe { Buffer::bytes(Address::of(words), size_of::<T>()) };
@@ -117,8 +117,8 @@ unsafe fn send<T>(team: &Team, words: *const T, to: usize, tag: u32) -> Flight {
 }
 
 /// # Safety
-/// `words` is valid with any bits, and stays in place until the flight has ended.
-unsafe fn receive<T>(team: &Team, words: *mut T, source: u32, tag: u32) -> Flight {
+/// `words` is valid with any bits, and stays in place until the request has ended.
+unsafe fn receive<T>(team: &Team, words: *mut T, source: u32, tag: u32) -> Request {
     // SAFETY: the caller's promise.
     let buffer = unsafe { Buffer::bytes(Address::of(words), size_of::<T>()) };
     team.engine.receive(buffer, Envelope { context: team.channel(Channel::PointToPoint), source, tag })

@@ -12,7 +12,7 @@ use super::plan::{Plan, Survey};
 use super::sieve::{self, Sieve};
 use super::two_phase::Exchange;
 use super::{File, Hints, Representation, View};
-use crate::coll::Lane;
+use crate::coll::CollOp;
 use crate::comm::first_error;
 use crate::datatype::{Buffer, Datatype, Primitive};
 use crate::sys::lock;
@@ -121,12 +121,12 @@ impl File {
     }
 
     async fn claim_in_order(&self, len: u64) -> u64 {
-        let lane = self.lane();
-        let lengths = lane.allgather_words([len]).await;
+        let coll = self.coll_op();
+        let lengths = coll.allgather_words([len]).await;
         let before = |rank: usize| lengths[..rank].iter().fold(0u64, |sum, &[len]| sum.saturating_add(len));
-        let mut start = [if lane.rank() == 0 { self.shared.advance(before(lane.size())).await } else { 0 }];
-        lane.bcast_words(&mut start, 0).await;
-        start[0].saturating_add(before(lane.rank()))
+        let mut start = [if coll.rank() == 0 { self.shared.advance(before(coll.size())).await } else { 0 }];
+        coll.bcast_words(&mut start, 0).await;
+        start[0].saturating_add(before(coll.rank()))
     }
 }
 
@@ -143,14 +143,14 @@ impl Transfer {
     }
 
     fn meet(mut self, arguments: Result) -> impl Future<Output = Result<u64>> {
-        let (lane, replies) = (self.file.lane(), self.file.lane());
+        let (coll, replies) = (self.file.coll_op(), self.file.coll_op());
         async move {
             // An atomic transfer needs one lock over all of it, which aggregators cannot hold for it.
-            let alone = self.route.atomic || lane.size() == 1;
-            let outcome = if alone { self.run_alone() } else { self.run_together(&lane, &replies).await };
+            let alone = self.route.atomic || coll.size() == 1;
+            let outcome = if alone { self.run_alone() } else { self.run_together(&coll, &replies).await };
             let outcome = arguments.clone().and(self.attempt().check(outcome));
             arguments
-                .and(first_error(&lane, outcome.err().as_ref()).await)
+                .and(first_error(&coll, outcome.err().as_ref()).await)
                 .map(|()| self.chunks.native_bytes())
         }
     }
@@ -177,7 +177,7 @@ impl Transfer {
         })
     }
 
-    async fn run_together(&mut self, lane: &Lane, replies: &Lane) -> io::Result<()> {
+    async fn run_together(&mut self, coll: &CollOp, replies: &CollOp) -> io::Result<()> {
         let Self { file, chunks, route } = self;
         let Route { direction, view, hints, .. } = &*route;
         let (disk, mut outcome) = (&file.disk, Ok(()));
@@ -185,11 +185,11 @@ impl Transfer {
             let chunk = chunks.begin();
             let survey = Survey::of(view.series(chunk.clone()));
             let (plan, more) =
-                Plan::agree(lane, &survey, hints, *direction, chunk.end < chunks.left().end).await;
+                Plan::agree(coll, &survey, hints, *direction, chunk.end < chunks.left().end).await;
             let mut moved = Ok(0);
             if let Some(plan) = &plan {
                 let (sieves, range, data) = (hints.sieves(*direction), chunk.clone(), chunks.data());
-                let exchange = Exchange { plan, lane, replies, disk, sieves, view, range, data };
+                let exchange = Exchange { plan, coll, replies, disk, sieves, view, range, data };
                 moved = match direction {
                     Direction::Read => exchange.read().await,
                     Direction::Write => exchange.write().await.map(|()| (chunk.end - chunk.start) as usize),

@@ -18,17 +18,17 @@ use super::pattern::{self, Blocks, Coverage};
 use super::plan::{Plan, Window};
 use super::sieve::{Piece, Sieve};
 use super::view::View;
-use crate::coll::{Lane, Scratch};
+use crate::coll::{CollOp, Scratch};
 use crate::datatype::Buffer;
-use crate::progress::Flight;
+use crate::progress::Request;
 use crate::sys::{Address, lock};
 
 pub(super) struct Exchange<'a> {
     pub plan: &'a Plan,
     /// Carries what clients send.
-    pub lane: &'a Lane,
+    pub coll: &'a CollOp,
     /// Carries what aggregators send.
-    pub replies: &'a Lane,
+    pub replies: &'a CollOp,
     pub disk: &'a Disk,
     pub sieves: bool,
     pub view: &'a View,
@@ -70,26 +70,26 @@ impl Exchange<'_> {
         let mut outcome = Ok(());
         for round in self.plan.rounds() {
             let shares = self.shares(&round);
-            let mut flights = Vec::new();
+            let mut requests = Vec::new();
             for share in &shares {
-                flights.extend(self.announce(share));
+                requests.extend(self.announce(share));
                 if let Some(stage) = &share.stage {
                     // SAFETY: the stage is as long as the part, which lies inside the buffer.
                     unsafe { self.data.pack(share.part.start, stage.start(), share.part.len()) };
                 }
-                flights.push(self.lane.send(&self.payload(share), share.aggregator));
+                requests.push(self.coll.send(&self.payload(share), share.aggregator));
             }
             let gathered = match self.own_window(&round) {
                 Some(window) => Some((window, self.gather(window).await)),
                 None => None,
             };
             // Other aggregators should not have to wait for this rank's data while it writes.
-            self.lane.finish(flights).await;
+            self.coll.finish(requests).await;
             if let Some((window, (image, coverage))) = gathered {
                 outcome = outcome.and_then(|()| self.store(window, &image, &coverage));
             }
             // Without this, ranks that do not write would run ahead and fill the aggregators' memory.
-            self.lane.barrier().await;
+            self.coll.barrier().await;
         }
         outcome
     }
@@ -113,13 +113,13 @@ impl Exchange<'_> {
                 }
                 total += if total == share.part.start { len } else { 0 };
             }
-            self.lane.finish(announcements).await;
+            self.coll.finish(announcements).await;
         }
         outcome.map(|()| total)
     }
 
     fn own_window<'w>(&self, round: &'w [Window]) -> Option<&'w Window> {
-        round.iter().find(|window| window.aggregator == self.lane.rank())
+        round.iter().find(|window| window.aggregator == self.coll.rank())
     }
 
     fn shares(&self, round: &[Window]) -> Vec<Share> {
@@ -131,13 +131,13 @@ impl Exchange<'_> {
             let stage = self.data.contiguous().is_none().then(|| Scratch::new(part.len()));
             Share { aggregator, header: [pattern.len() as u32], pattern, part, stage }
         };
-        round.iter().filter(|window| self.plan.involves(self.lane.rank(), window)).map(share).collect()
+        round.iter().filter(|window| self.plan.involves(self.coll.rank(), window)).map(share).collect()
     }
 
-    fn announce(&self, share: &Share) -> [Flight; 2] {
-        // SAFETY: both are plain words, and callers finish the flights before they drop the share.
+    fn announce(&self, share: &Share) -> [Request; 2] {
+        // SAFETY: both are plain words, and callers finish the requests before they drop the share.
         let parts = unsafe { [buffer_of(&raw const share.header), buffer_of(&raw const *share.pattern)] };
-        parts.map(|part| self.lane.send(&part, share.aggregator))
+        parts.map(|part| self.coll.send(&part, share.aggregator))
     }
 
     fn payload(&self, share: &Share) -> Buffer {
@@ -151,10 +151,10 @@ impl Exchange<'_> {
     async fn receive_pattern(&self, client: usize) -> Vec<Blocks> {
         let mut header = [0u32];
         // SAFETY: it is a plain word, and the receive is awaited here.
-        self.lane.receive(&unsafe { buffer_of(&raw mut header) }, client).await;
+        self.coll.receive(&unsafe { buffer_of(&raw mut header) }, client).await;
         let mut pattern = vec![Blocks::default(); header[0] as usize];
         // SAFETY: as above.
-        self.lane.receive(&unsafe { buffer_of(&raw mut *pattern) }, client).await;
+        self.coll.receive(&unsafe { buffer_of(&raw mut *pattern) }, client).await;
         pattern
     }
 
@@ -163,7 +163,7 @@ impl Exchange<'_> {
         let (image, mut coverage) = (Scratch::new(len), Coverage::new(len));
         for client in self.plan.clients(window) {
             let pattern = self.receive_pattern(client).await;
-            self.lane.receive(&pick(&image, &pattern), client).await;
+            self.coll.receive(&pick(&image, &pattern), client).await;
             pattern::expand(&pattern).for_each(|range| coverage.add(range));
         }
         (image, coverage)

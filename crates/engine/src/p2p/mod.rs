@@ -1,6 +1,6 @@
 //! Point-to-point messages: matching, and the eager and rendezvous protocols of [`wire`].
 //!
-//! Nothing here waits or runs user code. Calls start transfers, and [`Messenger::poll`] moves them on.
+//! Nothing here waits or runs user code. Calls start transfers, and [`P2p::poll`] moves them on.
 
 mod envelope;
 mod intake;
@@ -36,7 +36,7 @@ use crate::transport::{Claim, Host, Network, Transport};
 
 /// Names a send or receive until it is collected or detached.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Ticket(u32);
+pub struct RequestId(u32);
 
 struct Transfer {
     buffer: Buffer,
@@ -68,7 +68,7 @@ enum Stage {
 
 /// Who is told when a transfer is done.
 enum Watcher {
-    /// The ticket's holder will ask.
+    /// The id's holder will ask.
     Holder,
     Task(Waker),
     Nobody,
@@ -94,7 +94,7 @@ pub struct Counters {
 /// Is told the destination, the label and the length of every send.
 pub type Tap = Box<dyn FnMut(Process, &Envelope, usize)>;
 
-pub struct Messenger {
+pub struct P2p {
     transport: Transport,
     host: &'static Host,
     transfers: Slab<Transfer>,
@@ -121,7 +121,7 @@ pub struct Messenger {
     pub counters: Counters,
 }
 
-impl Messenger {
+impl P2p {
     pub fn new(transport: Transport, host: &'static Host, processes: usize) -> Result<Self> {
         let eager_limit = settings::EAGER_LIMIT.get()?.min(wire::LONGEST_EAGER as u64) as usize;
         Ok(Self {
@@ -181,8 +181,8 @@ impl Messenger {
         self.transport.network()
     }
 
-    pub fn is_posted(&self, ticket: &Ticket) -> bool {
-        matches!(self.transfers[ticket.0].stage, Stage::Posted)
+    pub fn is_posted(&self, id: &RequestId) -> bool {
+        matches!(self.transfers[id.0].stage, Stage::Posted)
     }
 
     /// Whether anything still waits for room in a stream.
@@ -192,41 +192,41 @@ impl Messenger {
     }
 
     #[inline(always)]
-    pub fn status(&self, ticket: &Ticket) -> Option<Status> {
-        let transfer = &self.transfers[ticket.0];
+    pub fn status(&self, id: &RequestId) -> Option<Status> {
+        let transfer = &self.transfers[id.0];
         matches!(transfer.stage, Stage::Done).then_some(transfer.status)
     }
 
     #[inline(always)]
-    pub fn is_done(&self, ticket: &Ticket) -> bool {
-        matches!(self.transfers[ticket.0].stage, Stage::Done)
+    pub fn is_done(&self, id: &RequestId) -> bool {
+        matches!(self.transfers[id.0].stage, Stage::Done)
     }
 
     /// Forgets a transfer that is done, and returns its status.
     #[inline(always)]
-    pub fn collect(&mut self, ticket: Ticket) -> Status {
-        debug_assert!(self.is_done(&ticket));
-        let status = self.transfers[ticket.0].status;
-        self.transfers.remove(ticket.0);
+    pub fn collect(&mut self, id: RequestId) -> Status {
+        debug_assert!(self.is_done(&id));
+        let status = self.transfers[id.0].status;
+        self.transfers.remove(id.0);
         status
     }
 
-    /// Gives up the ticket. An unfinished transfer goes on by itself.
+    /// Gives up the id. An unfinished transfer goes on by itself.
     #[inline(always)]
-    pub fn release(&mut self, ticket: Ticket) {
-        match &mut self.transfers[ticket.0] {
-            Transfer { stage: Stage::Done, .. } => self.transfers.remove(ticket.0),
+    pub fn release(&mut self, id: RequestId) {
+        match &mut self.transfers[id.0] {
+            Transfer { stage: Stage::Done, .. } => self.transfers.remove(id.0),
             transfer => transfer.watcher = Watcher::Nobody,
         }
     }
 
-    pub fn wake_when_done(&mut self, ticket: &Ticket, waker: &Waker) {
-        self.transfers[ticket.0].watcher = Watcher::Task(waker.clone());
+    pub fn wake_when_done(&mut self, id: &RequestId, waker: &Waker) {
+        self.transfers[id.0].watcher = Watcher::Task(waker.clone());
     }
 
     /// Cancels a transfer that has not been matched. Any other completes as usual.
-    pub fn cancel(&mut self, ticket: &Ticket) {
-        let (id, Transfer { stage, peer, .. }) = (ticket.0, &self.transfers[ticket.0]);
+    pub fn cancel(&mut self, id: &RequestId) {
+        let (id, Transfer { stage, peer, .. }) = (id.0, &self.transfers[id.0]);
         match stage {
             Stage::Posted => {
                 let position = self.posted.find_named(id.into(), |&posted| Some(posted.into()));
@@ -286,8 +286,8 @@ impl Messenger {
         self.transfers.values().filter_map(Transfer::pending)
     }
 
-    pub fn pending_of(&self, ticket: &Ticket) -> Option<Pending> {
-        self.transfers[ticket.0].pending()
+    pub fn pending_of(&self, id: &RequestId) -> Option<Pending> {
+        self.transfers[id.0].pending()
     }
 
     /// The messages that no receive has matched, oldest first.

@@ -5,13 +5,13 @@
 #![forbid(unsafe_code)]
 
 use super::wire::Packet;
-use super::{Messenger, Stage, Transfer};
+use super::{P2p, Stage, Transfer};
 use crate::transport::Piece;
 
 /// Below this, copying costs less than registering memory.
 const SHORTEST_PIECE: usize = 16 << 10;
 
-impl Messenger {
+impl P2p {
     /// Asks a sender whose bytes lie in one run for the next piece, or returns false.
     pub(super) fn fetch(&mut self, send: u32, receive: u32) -> bool {
         let Transfer { peer, status, moved, ref buffer, .. } = self.transfers[receive];

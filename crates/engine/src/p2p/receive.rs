@@ -3,7 +3,7 @@
 use super::envelope::{Envelope, Status};
 use super::unexpected::{Bytes, Contents, Message, append};
 use super::wire::{Offer, Packet, whole_message};
-use super::{Messenger, Stage, Ticket, Transfer};
+use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::{Address, bulk};
@@ -27,7 +27,7 @@ enum Home {
     Spare(Envelope, Bytes),
 }
 
-/// What [`Messenger::receive_next`] found.
+/// What [`P2p::receive_next`] found.
 pub enum Next {
     Received(Status),
     Nothing,
@@ -35,21 +35,21 @@ pub enum Next {
     Other,
 }
 
-/// How much of a message [`Messenger::receive_pieces`] got.
+/// How much of a message [`P2p::receive_pieces`] got.
 pub enum Pieces {
     All(Status),
-    Some(Ticket),
+    Some(RequestId),
 }
 
-impl Messenger {
+impl P2p {
     #[inline(always)]
-    pub fn receive(&mut self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> Ticket {
+    pub fn receive(&mut self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> RequestId {
         let id = self.transfers.insert_with(|| Transfer::new(buffer(), pattern, UNKNOWN, Stage::Posted));
         match self.unexpected.find(&pattern) {
             None => self.posted.push(pattern, id),
             Some(position) => self.deliver_unexpected(id, position),
         }
-        Ticket(id)
+        RequestId(id)
     }
 
     #[inline(never)]
@@ -116,7 +116,7 @@ impl Messenger {
         let begun = Transfer::new(buffer.clone(), *pattern, UNKNOWN, Stage::Receiving);
         let id = self.transfers.insert(Transfer { status, moved, ..begun });
         self.assemblies.insert(sender, Assembly { missing: len - moved, home: Home::Receive(id) });
-        Some(Pieces::Some(Ticket(id)))
+        Some(Pieces::Some(RequestId(id)))
     }
 
     fn look_for_record(&self, inlet: Inlet, looks: u32) -> Option<Record> {
@@ -138,17 +138,17 @@ impl Messenger {
         self.unexpected.find(pattern).map(|position| self.unexpected.remove(position, &mut self.transport))
     }
 
-    pub fn receive_message(&mut self, buffer: Buffer, message: Message) -> Ticket {
+    pub fn receive_message(&mut self, buffer: Buffer, message: Message) -> RequestId {
         let id = self.transfers.insert(Transfer::new(buffer, message.envelope, UNKNOWN, Stage::Receiving));
         self.deliver(id, message);
-        Ticket(id)
+        RequestId(id)
     }
 
     /// Acts on the records that `peer` has sent.
     #[inline(never)]
     pub(super) fn drain(&mut self, peer: Process) {
         match self.transport.inlet(peer) {
-            Inlet::Seat(seat) => self.drain_inlet(peer, Inlet::Seat(seat)),
+            Inlet::Local(local_rank) => self.drain_inlet(peer, Inlet::Local(local_rank)),
             Inlet::Remote(_) => self.drain_inlet(peer, Inlet::Remote(peer)),
         }
         if std::mem::take(&mut self.has_unfenced_copies) {

@@ -5,7 +5,7 @@
 //! data straight from the sender's memory, so a receive never waits on a sender that is computing.
 
 use super::wire::{Offer, Packet};
-use super::{Messenger, Stage, Transfer};
+use super::{P2p, Stage, Transfer};
 use crate::group::Process;
 use crate::sys::remote::RemoteMemory;
 use crate::sys::{Address, bulk};
@@ -14,9 +14,9 @@ use crate::transport::{Claim, Record};
 /// Scattered buffers are read through a staging area of this size, which stays in cache.
 const STAGING_BYTES: usize = 128 << 10;
 
-impl Messenger {
+impl P2p {
     fn own_process(&self) -> Process {
-        self.host.processes[self.host.own_seat]
+        self.host.processes[self.host.own_local_rank]
     }
 
     pub(super) fn accept(&mut self, receive: u32, offer: Offer) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::envelope::Envelope;
 use super::wire::{Offer, Packet};
-use super::{Messenger, Stage, Ticket, Transfer};
+use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::Address;
@@ -60,7 +60,7 @@ impl Backlog {
     }
 }
 
-impl Messenger {
+impl P2p {
     /// Sends a message that is short enough for any record, if it can leave at once.
     #[inline(always)]
     pub fn send_short(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope) -> bool {
@@ -75,7 +75,13 @@ impl Messenger {
 
     /// Starts a send. `None` means that it is already complete.
     #[inline(always)]
-    pub fn send(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Option<Ticket> {
+    pub fn send(
+        &mut self,
+        buffer: &Buffer,
+        peer: Process,
+        envelope: Envelope,
+        mode: Mode,
+    ) -> Option<RequestId> {
         let len = buffer.len();
         let eager = mode == Mode::Standard && len < self.quick_below && !self.transport.is_overfull(peer);
         let mut sent = None;
@@ -98,7 +104,7 @@ impl Messenger {
     }
 
     #[inline(never)]
-    fn send_slowly(&mut self, mut transfer: Transfer, mode: Mode, sent: Option<usize>) -> Option<Ticket> {
+    fn send_slowly(&mut self, mut transfer: Transfer, mode: Mode, sent: Option<usize>) -> Option<RequestId> {
         if let Some(sent) = sent {
             (transfer.stage, transfer.moved) = (Stage::Sending, sent);
         }
@@ -107,12 +113,12 @@ impl Messenger {
             tap(peer, &transfer.envelope, len);
         }
         let eager = mode == Mode::Standard && len <= self.eager_limit;
-        let ticket = Ticket(self.transfers.insert(transfer));
-        self.submit(peer, if eager { Item::Eager(ticket.0) } else { Item::Offer(ticket.0) });
-        if self.status(&ticket).is_none() {
-            return Some(ticket);
+        let id = RequestId(self.transfers.insert(transfer));
+        self.submit(peer, if eager { Item::Eager(id.0) } else { Item::Offer(id.0) });
+        if self.status(&id).is_none() {
+            return Some(id);
         }
-        self.release(ticket);
+        self.release(id);
         None
     }
 

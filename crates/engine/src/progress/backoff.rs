@@ -35,11 +35,11 @@ const SWITCHED: Duration = Duration::from_micros(3);
 const HOGGED: Duration = Duration::from_millis(1);
 const HOGGED_PER_RANK: Duration = Duration::from_micros(100);
 
-/// A crowded rank comes back to cold caches, where even the clock is slow. While all goes well, it times only
+/// An oversubscribed rank comes back to cold caches, where even the clock is slow. While all goes well, it times only
 /// one in this many of the yields that begin a wait.
 const TIMED_YIELDS: u32 = 8;
 
-/// Crowded ranks do best when neighbours run at once, on different cores: a ring of 8 ranks on 2 cores is a
+/// Oversubscribed ranks do best when neighbours run at once, on different cores: a ring of 8 ranks on 2 cores is a
 /// seventh quicker. While no core is hogged, a rank returns to its place in that order once in this many yields.
 const YIELDS_PER_DEAL: u32 = 256;
 
@@ -49,7 +49,7 @@ const LONGEST_ABSTINENCE: u32 = 4096;
 /// A sender that lets this many yields pass without answering is probably outside MPI.
 const YIELDS_BEFORE_READING: u32 = 8;
 
-pub(super) struct Pace {
+pub(super) struct Backoff {
     host: &'static Host,
     hogged: Duration,
     /// Whether the last yield found another process waiting for this core.
@@ -78,13 +78,13 @@ impl Lull {
     }
 }
 
-impl Pace {
+impl Backoff {
     pub fn new(host: &'static Host) -> Self {
         let zero = || Cell::new(0);
         Self {
             host,
             hogged: HOGGED + HOGGED_PER_RANK * host.ranks_per_core as u32,
-            sharing: Cell::new(host.crowded),
+            sharing: Cell::new(host.oversubscribed),
             abstain: zero(),
             backoff: zero(),
             yields: zero(),
@@ -119,15 +119,18 @@ impl Pace {
     pub fn give_way(&self, lull: &mut Lull) -> bool {
         if self.abstain.get() > 0 {
             self.abstain.update(|waits| waits - 1);
-            self.sharing.set(self.host.crowded);
+            self.sharing.set(self.host.oversubscribed);
             return false;
         }
         lull.yields += 1;
         self.yields.update(|yields| yields.wrapping_add(1));
-        if self.host.crowded && self.backoff.get() == 0 && self.yields.get().is_multiple_of(YIELDS_PER_DEAL) {
-            cores::go_to_dealt_cpu(self.host.own_seat, self.host.processes.len());
+        if self.host.oversubscribed
+            && self.backoff.get() == 0
+            && self.yields.get().is_multiple_of(YIELDS_PER_DEAL)
+        {
+            cores::go_to_dealt_cpu(self.host.own_local_rank, self.host.processes.len());
         }
-        if self.host.crowded
+        if self.host.oversubscribed
             && lull.yields == 1
             && self.backoff.get() == 0
             && !self.yields.get().is_multiple_of(TIMED_YIELDS)
@@ -143,7 +146,7 @@ impl Pace {
             std::thread::yield_now();
             before.elapsed()
         });
-        self.sharing.set(self.host.crowded || took > SWITCHED);
+        self.sharing.set(self.host.oversubscribed || took > SWITCHED);
         if took > self.hogged {
             self.abstain.set(self.backoff.get());
             self.backoff.update(|waits| (4 * waits + 4).min(LONGEST_ABSTINENCE));
@@ -158,11 +161,11 @@ impl Pace {
     pub fn after_poll(&self, fruitful: bool) -> bool {
         let idle = if fruitful { 0 } else { self.idle_polls.get().wrapping_add(1) };
         self.idle_polls.set(idle);
-        let patience = if self.host.crowded { 1 } else { SPINS };
+        let patience = if self.host.oversubscribed { 1 } else { SPINS };
         if idle > 0 && idle.is_multiple_of(patience) {
             lock::unlocked(std::thread::yield_now);
         }
-        idle >= YIELDS_BEFORE_READING * if self.host.crowded { 1 } else { YIELDS_BEFORE_READING }
+        idle >= YIELDS_BEFORE_READING * if self.host.oversubscribed { 1 } else { YIELDS_BEFORE_READING }
     }
 }
 

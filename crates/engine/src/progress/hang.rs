@@ -15,7 +15,7 @@ use crate::boot::{self, Job};
 use crate::p2p::Pending;
 use crate::report::{self, LOOK_AROUND};
 use crate::sys::{lock, settings, threads};
-use crate::transport::{Nap, Standing};
+use crate::transport::{DeadlockState, Sleep};
 
 const DEADLOCK_STATUS: i32 = 1;
 
@@ -48,7 +48,7 @@ pub struct Witness {
     inquiring: Cell<bool>,
     awaited: RefCell<Vec<Pending>>,
     /// The threads that have slept for long, each with its nap.
-    dozers: RefCell<Vec<(libc::pid_t, Nap)>>,
+    dozers: RefCell<Vec<(libc::pid_t, Sleep)>>,
     judging: Cell<bool>,
 }
 
@@ -56,7 +56,7 @@ impl Witness {
     pub fn new(job: &'static Job) -> Result<Self> {
         Ok(Self {
             control: job.control()?,
-            // A message from another host rings no bell, so there a nap proves nothing.
+            // A message from another host rings no doorbell, so there a nap proves nothing.
             seeks_deadlock: settings::DETECT_DEADLOCK.is_on()? && job.host_count() == 1,
             interpreter: OnceCell::new(),
             inquiring: Cell::new(false),
@@ -79,14 +79,14 @@ impl Engine {
 
     /// The process is exiting, and will never communicate again.
     pub fn note_exit(&self) {
-        self.standing(self.host.own_seat).declare_gone();
+        self.standing(self.host.own_local_rank).declare_gone();
     }
 
     /// Any thread may open a session, whatever its rank's thread level, and answer a wait in this one. So while the
     /// job has a session, every rank's threads matter. The rings end the naps of ranks that have left theirs out.
     pub fn note_session_opened(&self) {
         if self.witness.control.open_session() {
-            (0..self.host.processes.len()).for_each(|seat| self.host.ring(seat));
+            (0..self.host.processes.len()).for_each(|local_rank| self.host.ring(local_rank));
         }
     }
 
@@ -122,9 +122,9 @@ impl Engine {
         witness.inquiring.set(false);
         let (awaited, question) = (witness.awaited.take(), witness.control.question());
         if let Some(interpreter) = witness.interpreter.get().filter(|_| !finished) {
-            let desk = &witness.control.desks()[self.host.own_seat];
-            let first = !desk.has_answered(question);
-            desk.answer(question, &(interpreter.describe)(Evidence { awaited, polling, first }));
+            let wait_record = &witness.control.wait_records()[self.host.own_local_rank];
+            let first = !wait_record.has_answered(question);
+            wait_record.answer(question, &(interpreter.describe)(Evidence { awaited, polling, first }));
             ANSWERED.set(question);
         }
         finished
@@ -132,8 +132,8 @@ impl Engine {
 
     /// Goes on with a nap that has lasted, and says whether `done` came true on the way.
     #[cold]
-    pub(super) fn doze(&self, nap: Nap, done: &mut dyn FnMut() -> bool) -> bool {
-        let (me, standing) = ((threads::own_id(), nap), self.standing(self.host.own_seat));
+    pub(super) fn doze(&self, nap: Sleep, done: &mut dyn FnMut() -> bool) -> bool {
+        let (me, standing) = ((threads::own_id(), nap), self.standing(self.host.own_local_rank));
         self.witness.dozers.borrow_mut().push(me);
         let mut stuck = false;
         let finished = loop {
@@ -145,7 +145,7 @@ impl Engine {
                 standing.declare_stuck(nap);
                 self.judge(done);
             }
-            if !lock::unlocked(|| self.host.own_bell().sleep(nap, Some(LOOK_AROUND))) {
+            if !lock::unlocked(|| self.host.own_doorbell().sleep(nap, Some(LOOK_AROUND))) {
                 break false;
             }
         };
@@ -154,18 +154,18 @@ impl Engine {
         finished
     }
 
-    fn standing(&self, seat: usize) -> &Standing {
-        &self.host.segment.post(seat).profile.standing
+    fn standing(&self, local_rank: usize) -> &DeadlockState {
+        &self.host.segment.post(local_rank).profile.standing
     }
 
-    fn only_a_ring_helps(&self, nap: Nap) -> bool {
+    fn only_a_ring_helps(&self, nap: Sleep) -> bool {
         if self.service.get().is_some_and(|service| service.has_put_off_work()) {
             return false;
         }
         let witness = &self.witness;
         let threads_matter = witness.control.has_sessions()
             || witness.interpreter.get().is_none_or(|it| (it.involves_threads)());
-        let in_this_nap = |&(thread, its_nap): &(libc::pid_t, Nap)| (its_nap == nap).then_some(thread);
+        let in_this_nap = |&(thread, its_nap): &(libc::pid_t, Sleep)| (its_nap == nap).then_some(thread);
         let asleep = || Vec::from_iter(witness.dozers.borrow().iter().filter_map(in_this_nap));
         !threads_matter || threads::others_are_parked(&asleep())
     }
@@ -173,12 +173,17 @@ impl Engine {
     /// The lowest rank that has not exited ends the job if all are stuck.
     fn judge(&self, done: &mut dyn FnMut() -> bool) {
         let (witness, segment) = (&self.witness, &self.host.segment);
-        let is_absent =
-            |seat| witness.control.seat(seat).has_missed(witness.control.seat(self.host.own_seat));
-        let present = (0..self.host.processes.len()).filter(|&seat| !is_absent(seat));
-        let presides = (0..self.host.own_seat).all(|seat| is_absent(seat) || self.standing(seat).is_gone());
-        let ranks = present.map(|seat| (self.standing(seat), &segment.post(seat).bell));
-        if !presides || !Standing::are_all_stuck(ranks) || witness.judging.replace(true) {
+        let is_absent = |local_rank| {
+            witness
+                .control
+                .rank_slot(local_rank)
+                .has_missed(witness.control.rank_slot(self.host.own_local_rank))
+        };
+        let present = (0..self.host.processes.len()).filter(|&local_rank| !is_absent(local_rank));
+        let presides = (0..self.host.own_local_rank)
+            .all(|local_rank| is_absent(local_rank) || self.standing(local_rank).is_gone());
+        let ranks = present.map(|local_rank| (self.standing(local_rank), &segment.post(local_rank).doorbell));
+        if !presides || !DeadlockState::are_all_stuck(ranks) || witness.judging.replace(true) {
             return;
         }
         let question = witness.control.ask();
@@ -188,9 +193,9 @@ impl Engine {
             }
             false => "",
         };
-        let gone = |seat| match is_absent(seat) {
+        let gone = |local_rank| match is_absent(local_rank) {
             true => Some("has exited without starting MPI"),
-            false => self.standing(seat).is_gone().then_some("has finalized and exited"),
+            false => self.standing(local_rank).is_gone().then_some("has finalized and exited"),
         };
         let silent = |_| "waits in MPI, but did not say for what; it may be stopped";
         let picture = lock::unlocked(|| report::picture(witness.control, question, gone, silent));

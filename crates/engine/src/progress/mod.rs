@@ -1,4 +1,4 @@
-//! The progress loop: polls the messenger, runs tasks, and waits.
+//! The progress loop: polls the p2p, runs tasks, and waits.
 //!
 //! An operation of several steps is an `async fn`, so the compiler's state machine is its schedule.
 //! [`Engine::block_on`] drives one on the caller's stack; [`Engine::spawn`] leaves it to the loop.
@@ -14,15 +14,15 @@ mod words;
 
 use std::cell::{Cell, RefCell, RefMut};
 
-use backoff::Pace;
+use backoff::Backoff;
 pub use event::Event;
 pub use hang::{Evidence, Interpreter, Witness};
-pub use request::Flight;
+pub use request::Request;
 pub use tasks::Task;
 use tasks::Tasks;
 pub(crate) use words::words_buffer;
 
-use crate::p2p::Messenger;
+use crate::p2p::P2p;
 use crate::transport::Host;
 
 /// Work that other ranks ask of this one unannounced.
@@ -36,26 +36,26 @@ pub trait Service {
 
 pub struct Engine {
     pub host: &'static Host,
-    messenger: RefCell<Messenger>,
+    p2p: RefCell<P2p>,
     tasks: Tasks,
     service: Cell<Option<&'static dyn Service>>,
-    pace: Pace,
+    backoff: Backoff,
     witness: Witness,
     /// Set during the last look before a sleep, when waiters must register their interests.
     drowsy: Cell<bool>,
-    /// How many threads of this process are asleep on its bell.
+    /// How many threads of this process are asleep on its doorbell.
     sleepers: Cell<u32>,
     stirs: Cell<u64>,
 }
 
 impl Engine {
-    pub fn new(host: &'static Host, messenger: Messenger, witness: Witness) -> Self {
+    pub fn new(host: &'static Host, p2p: P2p, witness: Witness) -> Self {
         Self {
             host,
-            messenger: RefCell::new(messenger),
+            p2p: RefCell::new(p2p),
             tasks: Tasks::default(),
             service: Cell::new(None),
-            pace: Pace::new(host),
+            backoff: Backoff::new(host),
             witness,
             drowsy: Cell::new(false),
             sleepers: Cell::new(0),
@@ -65,14 +65,14 @@ impl Engine {
 
     /// Do not hold this across a wait.
     #[inline(always)]
-    pub fn messenger(&self) -> RefMut<'_, Messenger> {
-        self.messenger.borrow_mut()
+    pub fn p2p(&self) -> RefMut<'_, P2p> {
+        self.p2p.borrow_mut()
     }
 
     /// Moves every pending operation on as far as it can go now, and says whether any moved.
     #[inline]
     pub fn progress(&self) -> bool {
-        let polled = self.messenger().poll();
+        let polled = self.p2p().poll();
         let worked = polled | self.service.get().is_some_and(Service::serve);
         if self.tasks.any() { self.run_tasks() | worked } else { worked }
     }
@@ -86,7 +86,7 @@ impl Engine {
     pub fn stir(&self) {
         self.stirs.update(|stirs| stirs + 1);
         if self.sleepers.get() > 0 {
-            self.host.ring(self.host.own_seat);
+            self.host.ring(self.host.own_local_rank);
         }
     }
 }

@@ -6,53 +6,53 @@ use std::task::{Context, Poll};
 use super::Engine;
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::p2p::{Envelope, Message, Mode, Next, Pending, Pieces, Status, Ticket};
+use crate::p2p::{Envelope, Message, Mode, Next, Pending, Pieces, RequestId, Status};
 use crate::transport::Inlet;
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
 #[must_use]
-pub struct Flight {
+pub struct Request {
     engine: &'static Engine,
     /// `None` for a transfer with `MPI_PROC_NULL`, and for a send that completed at once.
-    ticket: Option<Ticket>,
+    id: Option<RequestId>,
 }
 
-impl Flight {
+impl Request {
     #[inline(always)]
     pub fn was_immediate(&self) -> bool {
-        self.ticket.is_none()
+        self.id.is_none()
     }
 
     /// `Some` once the transfer is done.
     #[inline(always)]
     pub fn status(&self) -> Option<Status> {
-        let Some(ticket) = &self.ticket else { return Some(Status::FROM_NO_PROCESS) };
-        let status = self.engine.messenger().status(ticket);
+        let Some(id) = &self.id else { return Some(Status::FROM_NO_PROCESS) };
+        let status = self.engine.p2p().status(id);
         if status.is_none() {
-            self.engine.note_awaited(|| self.engine.messenger().pending_of(ticket));
+            self.engine.note_awaited(|| self.engine.p2p().pending_of(id));
         }
         status
     }
 
     #[inline(always)]
     pub fn is_done(&self) -> bool {
-        let Some(ticket) = &self.ticket else { return true };
-        let done = self.engine.messenger().is_done(ticket);
+        let Some(id) = &self.id else { return true };
+        let done = self.engine.p2p().is_done(id);
         if !done {
-            self.engine.note_awaited(|| self.engine.messenger().pending_of(ticket));
+            self.engine.note_awaited(|| self.engine.p2p().pending_of(id));
         }
         done
     }
 
     /// As `status`, but a transfer that is done is forgotten, as if it had completed at once.
     #[inline(always)]
-    pub fn try_land(&mut self) -> Option<Status> {
-        let Some(ticket) = &self.ticket else { return Some(Status::FROM_NO_PROCESS) };
-        let mut messenger = self.engine.messenger();
-        if !messenger.is_done(ticket) {
+    pub fn try_complete(&mut self) -> Option<Status> {
+        let Some(id) = &self.id else { return Some(Status::FROM_NO_PROCESS) };
+        let mut p2p = self.engine.p2p();
+        if !p2p.is_done(id) {
             return None;
         }
-        Some(messenger.collect(self.ticket.take()?))
+        Some(p2p.collect(self.id.take()?))
     }
 
     #[inline(always)]
@@ -62,34 +62,34 @@ impl Flight {
         } else {
             self.engine.wait_until(&mut || self.is_done());
         }
-        self.try_land().expect("it is done")
+        self.try_complete().expect("it is done")
     }
 
     pub fn cancel(&self) {
-        if let Some(ticket) = &self.ticket {
-            self.engine.messenger().cancel(ticket);
+        if let Some(id) = &self.id {
+            self.engine.p2p().cancel(id);
             self.engine.stir();
         }
     }
 }
 
-impl Drop for Flight {
+impl Drop for Request {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(ticket) = self.ticket.take() {
-            self.engine.messenger().release(ticket);
+        if let Some(id) = self.id.take() {
+            self.engine.p2p().release(id);
         }
     }
 }
 
-impl Future for Flight {
+impl Future for Request {
     type Output = Status;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Status> {
         let status = self.status();
-        if let (None, Some(ticket)) = (status, &self.ticket) {
-            self.engine.messenger().wake_when_done(ticket, context.waker());
+        if let (None, Some(id)) = (status, &self.id) {
+            self.engine.p2p().wake_when_done(id, context.waker());
         }
         status.map_or(Poll::Pending, Poll::Ready)
     }
@@ -97,55 +97,55 @@ impl Future for Flight {
 
 impl Engine {
     #[inline(always)]
-    pub fn send(&'static self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Flight {
-        let ticket = self.messenger().send(buffer, peer, envelope, mode);
-        if ticket.is_some() {
+    pub fn send(&'static self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Request {
+        let id = self.p2p().send(buffer, peer, envelope, mode);
+        if id.is_some() {
             self.stir();
         }
-        Flight { engine: self, ticket }
+        Request { engine: self, id }
     }
 
     #[inline(always)]
-    pub fn receive(&'static self, buffer: Buffer, pattern: Envelope) -> Flight {
+    pub fn receive(&'static self, buffer: Buffer, pattern: Envelope) -> Request {
         self.receive_with(|| buffer, pattern)
     }
 
     /// Builds the buffer where it is kept, which spares a copy.
     #[inline(always)]
-    pub fn receive_with(&'static self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> Flight {
-        let ticket = self.messenger().receive(buffer, pattern);
-        self.receiving(ticket)
+    pub fn receive_with(&'static self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> Request {
+        let id = self.p2p().receive(buffer, pattern);
+        self.receiving(id)
     }
 
-    pub fn receive_message(&'static self, buffer: Buffer, message: Message) -> Flight {
-        let ticket = self.messenger().receive_message(buffer, message);
-        self.receiving(ticket)
+    pub fn receive_message(&'static self, buffer: Buffer, message: Message) -> Request {
+        let id = self.p2p().receive_message(buffer, message);
+        self.receiving(id)
     }
 
     #[inline(always)]
-    fn receiving(&'static self, ticket: Ticket) -> Flight {
+    fn receiving(&'static self, id: RequestId) -> Request {
         // Matching an offer can complete another thread's send, or leave an answer in a backlog.
-        if self.sleepers.get() > 0 && !self.messenger().is_posted(&ticket) {
+        if self.sleepers.get() > 0 && !self.p2p().is_posted(&id) {
             self.stir();
         }
-        Flight { engine: self, ticket: Some(ticket) }
+        Request { engine: self, id: Some(id) }
     }
 
     /// One look at the oldest message that `pattern` accepts.
     pub fn probe(&self, pattern: &Envelope) -> Option<Status> {
         self.note_awaited(|| Some(Pending { envelope: *pattern, destination: None }));
-        self.messenger().probe(pattern)
+        self.p2p().probe(pattern)
     }
 
     /// As [`Self::probe`], but takes the message out of matching.
     pub fn take_message(&self, pattern: &Envelope) -> Option<Message> {
         self.note_awaited(|| Some(Pending { envelope: *pattern, destination: None }));
-        self.messenger().take_message(pattern)
+        self.p2p().take_message(pattern)
     }
 
     /// A transfer with `MPI_PROC_NULL`.
-    pub fn no_transfer(&'static self) -> Flight {
-        Flight { engine: self, ticket: None }
+    pub fn no_transfer(&'static self) -> Request {
+        Request { engine: self, id: None }
     }
 
     /// A blocking receive. While nothing else is due, it watches the sender's stream and posts nothing.
@@ -171,18 +171,18 @@ impl Engine {
         pattern: &Envelope,
         sender: Process,
     ) -> Option<Status> {
-        let inlet = Inlet::Seat(self.host.seat(sender)?);
+        let inlet = Inlet::Local(self.host.local_rank_of(sender)?);
         let looks = self.direct_looks_for(buffer.len());
-        let mut messenger = self.messenger();
-        if self.tasks.any() || !messenger.can_receive_directly(pattern) {
+        let mut p2p = self.p2p();
+        if self.tasks.any() || !p2p.can_receive_directly(pattern) {
             return None;
         }
         for _ in 0..looks {
-            match messenger.receive_next(buffer, pattern, inlet) {
+            match p2p.receive_next(buffer, pattern, inlet) {
                 Next::Received(status) => return Some(status),
                 Next::Nothing => std::hint::spin_loop(),
                 Next::Other => {
-                    drop(messenger);
+                    drop(p2p);
                     return self.receive_pieces(buffer.clone(), *pattern, sender);
                 }
             }
@@ -192,10 +192,10 @@ impl Engine {
 
     #[inline(never)]
     fn receive_pieces(&'static self, buffer: Buffer, pattern: Envelope, sender: Process) -> Option<Status> {
-        let pieces = self.messenger().receive_pieces(&buffer, &pattern, sender, self.pace.direct_looks())?;
+        let pieces = self.p2p().receive_pieces(&buffer, &pattern, sender, self.backoff.direct_looks())?;
         Some(match pieces {
             Pieces::All(status) => status,
-            Pieces::Some(ticket) => Flight { engine: self, ticket: Some(ticket) }.wait(),
+            Pieces::Some(id) => Request { engine: self, id: Some(id) }.wait(),
         })
     }
 

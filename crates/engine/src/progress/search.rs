@@ -30,7 +30,7 @@ impl Engine {
             }
             let is_flood = polls >= FLOOD_POLLS
                 || self.changes() - before >= FLOOD_TRANSFERS
-                || polls > 0 && self.messenger().has_backlog();
+                || polls > 0 && self.p2p().has_backlog();
             if !(is_flood && operations >= FEWEST_TO_LINGER && self.finds_work_soon(operations)) {
                 return;
             }
@@ -38,12 +38,12 @@ impl Engine {
     }
 
     fn finds_work_soon(&self, operations: usize) -> bool {
-        if !self.messenger().has_unfinished() {
+        if !self.p2p().has_unfinished() {
             return false;
         }
         let (mut lull, end) = (Lull::default(), Instant::now() + PAUSE_PER_OPERATION * operations as u32);
         while Instant::now() < end {
-            if !self.pace.spin(&mut lull) {
+            if !self.backoff.spin(&mut lull) {
                 lock::unlocked(std::thread::yield_now);
             }
             if self.progress() {
@@ -76,6 +76,6 @@ impl Engine {
 
     /// Grows whenever an operation ends.
     fn changes(&self) -> u64 {
-        self.messenger().counters.finished_transfers + self.stirs.get()
+        self.p2p().counters.finished_transfers + self.stirs.get()
     }
 }

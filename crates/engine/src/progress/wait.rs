@@ -24,7 +24,7 @@ impl Engine {
         fn progress(engine: &Engine) {
             engine.progress();
         }
-        if self.pace.is_progress_due(calls) {
+        if self.backoff.is_progress_due(calls) {
             progress(self);
         }
     }
@@ -47,7 +47,7 @@ impl Engine {
     #[inline(always)]
     pub fn direct_looks(&self) -> u32 {
         self.keep_up();
-        self.pace.direct_looks()
+        self.backoff.direct_looks()
     }
 
     /// As [`Self::direct_looks`], for a message of up to `len` bytes. A longer one takes its sender longer.
@@ -70,7 +70,7 @@ impl Engine {
             }
             if worked {
                 lull = Lull::default();
-            } else if !self.pace.spin(&mut lull) && self.rest(&mut lull, done) {
+            } else if !self.backoff.spin(&mut lull) && self.rest(&mut lull, done) {
                 return;
             }
         }
@@ -82,34 +82,34 @@ impl Engine {
         if self.is_asked() && self.testify(false, done) {
             return true;
         }
-        if lull.has_lasted() && self.messenger().read_from_absent_sender() {
+        if lull.has_lasted() && self.p2p().read_from_absent_sender() {
             return done();
         }
-        if self.pace.give_way(lull) {
+        if self.backoff.give_way(lull) {
             return done();
         }
         *lull = Lull::default();
-        if self.messenger().read_from_absent_sender() {
+        if self.p2p().read_from_absent_sender() {
             return done();
         }
         self.sleep(done)
     }
 
     fn sleep(&self, done: &mut dyn FnMut() -> bool) -> bool {
-        let bell = self.host.own_bell();
-        let epoch = bell.epoch();
-        self.messenger().prepare_to_sleep();
+        let doorbell = self.host.own_doorbell();
+        let epoch = doorbell.epoch();
+        self.p2p().prepare_to_sleep();
         self.drowsy.set(true);
         let worked = self.progress();
         let finished = done();
         // The last look counts only if no ring was answered during it, and no other thread took one too.
-        let undisturbed = self.drowsy.replace(false) && bell.epoch() == epoch;
-        if finished || worked || !undisturbed || !self.messenger().is_ready_to_sleep() {
+        let undisturbed = self.drowsy.replace(false) && doorbell.epoch() == epoch;
+        if finished || worked || !undisturbed || !self.p2p().is_ready_to_sleep() {
             return finished;
         }
-        let Some(nap) = bell.begin_nap() else { return false };
+        let Some(nap) = doorbell.begin_sleep() else { return false };
         self.sleepers.update(|sleepers| sleepers + 1);
-        let finished = lock::unlocked(|| bell.sleep(nap, Some(LOOK_AROUND))) && self.doze(nap, done);
+        let finished = lock::unlocked(|| doorbell.sleep(nap, Some(LOOK_AROUND))) && self.doze(nap, done);
         self.sleepers.update(|sleepers| sleepers - 1);
         finished
     }
@@ -145,7 +145,7 @@ impl Engine {
                     found.is_some()
                 });
             }
-            if self.pace.after_poll(worked || found.is_some()) && self.messenger().read_from_absent_sender() {
+            if self.backoff.after_poll(worked || found.is_some()) && self.p2p().read_from_absent_sender() {
                 self.stir();
             }
             found

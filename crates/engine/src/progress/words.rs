@@ -17,7 +17,7 @@ impl Engine {
     pub async fn receive_words(&'static self, pattern: Envelope) -> Vec<u64> {
         let mut message = None;
         self.until(|| {
-            message = self.messenger().take_message(&pattern);
+            message = self.p2p().take_message(&pattern);
             message.is_some()
         })
         .await;

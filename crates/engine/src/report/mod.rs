@@ -28,18 +28,19 @@ pub fn picture(
     absent: impl Fn(usize) -> Option<&'static str>,
     silent: impl Fn(usize) -> &'static str,
 ) -> String {
-    let desks = control.desks();
-    let deadline = Instant::now() + PATIENCE + PATIENCE_PER_RANK * desks.len() as u32;
-    let answered = |rank: usize| desks[rank].has_answered(question);
+    let wait_records = control.wait_records();
+    let deadline = Instant::now() + PATIENCE + PATIENCE_PER_RANK * wait_records.len() as u32;
+    let answered = |rank: usize| wait_records[rank].has_answered(question);
     // One answer from a rank does not mean that all of its threads have looked around.
     std::thread::sleep(LOOK_AROUND * 9 / 8);
-    while Instant::now() < deadline && !(0..desks.len()).all(|rank| answered(rank) || absent(rank).is_some())
+    while Instant::now() < deadline
+        && !(0..wait_records.len()).all(|rank| answered(rank) || absent(rank).is_some())
     {
         std::thread::sleep(LOOK_AROUND / 8);
     }
     let describe = |rank| match answered(rank) {
-        true => desks[rank].read(),
+        true => wait_records[rank].read(),
         false => absent(rank).unwrap_or_else(|| silent(rank)).to_owned(),
     };
-    grouping::draw(&source::resolve((0..desks.len()).map(describe).collect()))
+    grouping::draw(&source::resolve((0..wait_records.len()).map(describe).collect()))
 }

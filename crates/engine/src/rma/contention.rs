@@ -9,7 +9,7 @@ use super::window::Grant;
 use super::{LockKind, Window};
 use crate::sys::lock;
 
-/// On a crowded host, handing a lock over takes a round of the scheduler. So a rank that is running may go on
+/// On an oversubscribed host, handing a lock over takes a round of the scheduler. So a rank that is running may go on
 /// taking it for about that long.
 const CROWDED_GRACE: Duration = Duration::from_micros(50);
 
@@ -53,7 +53,7 @@ impl Window {
     #[inline]
     fn try_as_newcomer(&self, rank: usize, kind: LockKind) -> bool {
         let lock = &self.controls.of(rank).epochs.lock;
-        let grace = || if self.engine().host.crowded { CROWDED_GRACE } else { Duration::ZERO };
+        let grace = || if self.engine().host.oversubscribed { CROWDED_GRACE } else { Duration::ZERO };
         (!lock.has_waiters() || lock.admits(kind) && self.may_go(rank, kind, grace())) && lock.try_lock(kind)
     }
 

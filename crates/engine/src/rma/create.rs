@@ -56,7 +56,7 @@ impl Plan {
 
 impl Comm {
     fn gather<const N: usize>(&self, words: [u64; N]) -> Vec<[u64; N]> {
-        self.engine().block_on(self.lane(Kind::Setup).allgather_words(words))
+        self.engine().block_on(self.coll_op(Kind::Setup).allgather_words(words))
     }
 
     /// Whether any rank raises `flag`.
@@ -66,7 +66,7 @@ impl Comm {
 
     /// Fails on every rank if `outcome` is a failure on any.
     fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
-        self.engine().block_on(agree(&self.lane(Kind::Setup), outcome))
+        self.engine().block_on(agree(&self.coll_op(Kind::Setup), outcome))
     }
 }
 
@@ -124,7 +124,7 @@ impl Window {
             NoMem,
             "the ranks' sizes add up to more than a process can map"
         );
-        let region = comm.engine().block_on(comm.lane(Kind::Setup).share_memory(total, true))?;
+        let region = comm.engine().block_on(comm.coll_op(Kind::Setup).share_memory(total, true))?;
         let start = region.start().value();
         let offset =
             (start + end_of(comm.rank())).next_multiple_of(if is_tight { 1 } else { alignment }) - start;
@@ -135,23 +135,23 @@ impl Window {
 
     fn on_users_memory(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
         let controls = Controls::bytes_each(comm.size()) * comm.size();
-        let region = comm.engine().block_on(comm.lane(Kind::Setup).share_memory(controls, true))?;
+        let region = comm.engine().block_on(comm.coll_op(Kind::Setup).share_memory(controls, true))?;
         let parts = gather_parts(&comm, plan.part);
         let mut window = Self::new(hub, comm, plan, Backing::Shared(region), parts);
         if window.size() > 1 {
-            let opened = window.open_desks();
+            let opened = window.open_slots();
             opened.inspect_err(|_| window.close())?;
         }
         Ok(Rc::new(window))
     }
 
-    fn open_desks(&mut self) -> Result {
-        let (hub, comm, desks) = (self.hub, &self.comm, self.hub.desks());
+    fn open_slots(&mut self) -> Result {
+        let (hub, comm, slots) = (self.hub, &self.comm, self.hub.slots());
         hub.engine.host.expose_memory();
-        let opened = hub.open_mailbox().inspect(|mailbox| self.route = Route::Desks(mailbox));
-        let offsets = comm.gather([desks.own_offset()]);
-        comm.peers.iter().zip(offsets).for_each(|(process, [offset])| desks.learn(process, offset));
-        let can_copy = comm.peers.iter().all(|process| desks.can_copy_with(process))
+        let opened = hub.open_mailbox().inspect(|mailbox| self.route = Route::RequestSlots(mailbox));
+        let offsets = comm.gather([slots.own_offset()]);
+        comm.peers.iter().zip(offsets).for_each(|(process, [offset])| slots.learn(process, offset));
+        let can_copy = comm.peers.iter().all(|process| slots.can_copy_with(process))
             && remote::try_out(Direction::Write).is_ok();
         let mailbox = comm.agree(opened)?;
         if comm.any(!can_copy) {
@@ -192,7 +192,7 @@ impl Window {
     pub fn close(&self) {
         match self.route {
             Route::Mapped => {}
-            Route::Desks(_) => self.hub.close_mailbox(),
+            Route::RequestSlots(_) => self.hub.close_mailbox(),
             Route::Messages => self.hub.withdraw(self),
         }
     }

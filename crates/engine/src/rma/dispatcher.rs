@@ -15,7 +15,7 @@ use crate::coll::Channel;
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Context, Envelope, Mode};
-use crate::progress::{Engine, Flight};
+use crate::progress::{Engine, Request};
 use crate::sys::Address;
 use crate::sys::slab::Slab;
 
@@ -125,8 +125,8 @@ pub(super) struct Dispatcher {
     /// The windows at which a request for the lock defers to another.
     deferring: RefCell<FxHashSet<u64>>,
     /// The posted receive, while there are windows.
-    inbox: RefCell<Option<(Flight, Letter)>>,
-    outbox: RefCell<VecDeque<(Flight, Letter)>>,
+    inbox: RefCell<Option<(Request, Letter)>>,
+    outbox: RefCell<VecDeque<(Request, Letter)>>,
     /// Each request's target rank.
     unanswered: RefCell<Slab<(usize, Expected)>>,
     unanswered_count: Cell<usize>,
@@ -159,9 +159,9 @@ impl Dispatcher {
         self.engine.wait_until(&mut || self.windows.borrow().len() > 1 || self.outbox.borrow().is_empty());
         self.windows.borrow_mut().remove(&window.key());
         if self.is_idle()
-            && let Some((flight, _letter)) = self.inbox.take()
+            && let Some((request, _letter)) = self.inbox.take()
         {
-            flight.cancel();
+            request.cancel();
         }
     }
 
@@ -174,8 +174,8 @@ impl Dispatcher {
         !self.deferring.borrow().is_empty()
     }
 
-    fn listen(&self, mut letter: Letter) -> (Flight, Letter) {
-        // SAFETY: the letter stays with the flight until that is done or cancelled.
+    fn listen(&self, mut letter: Letter) -> (Request, Letter) {
+        // SAFETY: the letter stays with the request until that is done or cancelled.
         let buffer = unsafe { Buffer::bytes(letter.start(), size_of_val(&*letter.0)) };
         let anything = Envelope { context: CONTEXT, source: Envelope::ANY, tag: Envelope::ANY };
         (self.engine.receive(buffer, anything), letter)
@@ -184,16 +184,16 @@ impl Dispatcher {
     fn send(&self, to: Process, subject: Subject, label: Label, mut letter: Letter, body: usize) {
         let host = self.engine.host;
         let envelope =
-            Envelope { context: CONTEXT, source: host.processes[host.own_seat].0, tag: subject as u32 };
+            Envelope { context: CONTEXT, source: host.processes[host.own_local_rank].0, tag: subject as u32 };
         assert!(size_of::<Label>() + body <= size_of_val(&*letter.0));
-        // SAFETY: the letter has room for both parts, and stays in the outbox until the flight is done.
+        // SAFETY: the letter has room for both parts, and stays in the outbox until the request is done.
         let buffer = unsafe {
             letter.start().pointer::<Label>().write(label);
             Buffer::bytes(letter.start(), size_of::<Label>() + body)
         };
-        let flight = self.engine.send(&buffer, to, envelope, Mode::Standard);
-        if !flight.was_immediate() {
-            self.outbox.borrow_mut().push_back((flight, letter));
+        let request = self.engine.send(&buffer, to, envelope, Mode::Standard);
+        if !request.was_immediate() {
+            self.outbox.borrow_mut().push_back((request, letter));
         }
     }
 
@@ -227,7 +227,7 @@ impl Dispatcher {
     pub fn serve(&self) -> bool {
         let mut worked = false;
         for _ in 0..BURST {
-            let arrived = self.inbox.borrow().as_ref().and_then(|(flight, _)| flight.status());
+            let arrived = self.inbox.borrow().as_ref().and_then(|(request, _)| request.status());
             let Some(status) = arrived else { break };
             let (_, mut letter) = self.inbox.take().expect("just seen");
             self.handle(Process(status.source), Subject::ALL[status.tag as usize], &mut letter);
@@ -242,7 +242,7 @@ impl Dispatcher {
             });
         }
         let mut outbox = self.outbox.borrow_mut();
-        while outbox.front().is_some_and(|(flight, _)| flight.status().is_some()) {
+        while outbox.front().is_some_and(|(request, _)| request.status().is_some()) {
             outbox.pop_front();
             worked = true;
         }

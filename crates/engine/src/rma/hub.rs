@@ -14,7 +14,7 @@ use once_cell::unsync::OnceCell;
 use super::Window;
 use super::dispatcher::Dispatcher;
 use super::mailbox::Mailbox;
-use super::request_slot::{self, Desks};
+use super::request_slot::{self, RequestSlots};
 use crate::progress::{Engine, Service};
 use crate::sys::{lock, settings, signals};
 use crate::{Result, error};
@@ -48,7 +48,7 @@ pub struct Hub {
     pub(super) engine: &'static Engine,
     /// Whether windows on one host use messages too.
     pub(super) only_messages: bool,
-    desks: OnceCell<Desks>,
+    slots: OnceCell<RequestSlots>,
     /// The own mailbox, while any window uses it.
     mailbox: Cell<Option<&'static Mailbox>>,
     mailbox_users: Cell<usize>,
@@ -70,7 +70,7 @@ impl Hub {
         Ok(Self {
             engine,
             only_messages: !settings::SHARED_WINDOWS.is_on()?,
-            desks: OnceCell::new(),
+            slots: OnceCell::new(),
             mailbox: Cell::new(None),
             mailbox_users: Cell::new(0),
             helper: RefCell::new(None),
@@ -80,13 +80,13 @@ impl Hub {
         })
     }
 
-    pub(super) fn desks(&self) -> &Desks {
-        self.desks.get_or_init(|| Desks::new(self.engine.host))
+    pub(super) fn slots(&self) -> &RequestSlots {
+        self.slots.get_or_init(|| RequestSlots::new(self.engine.host))
     }
 
     /// Counts one more window that uses the mailbox.
     pub(super) fn open_mailbox(&'static self) -> Result<&'static Mailbox> {
-        let mailbox = self.desks().own_mailbox()?;
+        let mailbox = self.slots().own_mailbox()?;
         self.mailbox.set(Some(mailbox));
         self.mailbox_users.update(|users| users + 1);
         self.engine.set_service(Some(self));
@@ -190,7 +190,7 @@ impl Lent {
         while !stop.load(Relaxed) {
             let worked = lock::try_enter().is_some_and(|_guard| {
                 let worked = !hub.attended.take() && {
-                    let polled = hub.engine.messenger().poll();
+                    let polled = hub.engine.p2p().poll();
                     polled | hub.dispatcher.serve()
                 };
                 if worked {

@@ -55,7 +55,7 @@ fn loom_updates_under_a_latch_add_up() {
 #[derive(Default)]
 struct Locked {
     lock: EpochLock,
-    /// Stands for the bells: waiters sleep on it, and only an unlock that sees them changes it.
+    /// Stands for the doorbells: waiters sleep on it, and only an unlock that sees them changes it.
     rings: AtomicU32,
     word: Word,
     turn: AtomicU32,

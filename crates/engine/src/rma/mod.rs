@@ -3,7 +3,7 @@
 //! | Window | Route | An access is complete |
 //! |---|---|---|
 //! | Allocated or shared, on one host | [`access`]: loads and stores in a shared mapping | On return |
-//! | The user's memory, on one host | [`desk`]: the target's mailbox, or system calls | On return |
+//! | The user's memory, on one host | [`slot`]: the target's mailbox, or system calls | On return |
 //! | Across hosts | [`dispatcher`]: messages | When answered |
 //!
 //! Every atomic update of a target's memory happens under that target's one latch, or across hosts under

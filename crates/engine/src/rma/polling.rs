@@ -9,7 +9,7 @@ use std::cell::Cell;
 use super::Window;
 use crate::sys::clock;
 
-/// The most calls that share a round of progress. A crowded rank also gives way once in this many.
+/// The most calls that share a round of progress. An oversubscribed rank also gives way once in this many.
 const MOST_CALLS: u32 = 128;
 
 #[derive(Default)]

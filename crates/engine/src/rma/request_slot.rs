@@ -43,7 +43,7 @@ const LONG_RUN: usize = 16 << 10;
 
 /// What this process knows of one process's mailbox.
 #[derive(Default)]
-struct Desk {
+struct RequestSlot {
     /// Where it is in the host's shared memory.
     offset: Cell<u64>,
     mapping: OnceCell<Mapping>,
@@ -54,45 +54,45 @@ struct Desk {
     backoff: Cell<u32>,
 }
 
-/// The mailboxes of this host, by seat. A process keeps its own for good, and all its windows share it.
-pub(super) struct Desks {
+/// The mailboxes of this host, by local rank. A process keeps its own for good, and all its windows share it.
+pub(super) struct RequestSlots {
     host: &'static Host,
-    desks: Box<[Desk]>,
+    slots: Box<[RequestSlot]>,
 }
 
-impl Desks {
+impl RequestSlots {
     pub fn new(host: &'static Host) -> Self {
-        Self { host, desks: host.processes.iter().map(|_| Desk::default()).collect() }
+        Self { host, slots: host.processes.iter().map(|_| RequestSlot::default()).collect() }
     }
 
     pub fn own_offset(&self) -> u64 {
-        self.desks[self.host.own_seat].offset.get()
+        self.slots[self.host.own_local_rank].offset.get()
     }
 
     pub fn learn(&self, process: Process, offset: u64) {
-        self.desks[self.seat(process)].offset.set(offset);
+        self.slots[self.local_rank_of(process)].offset.set(offset);
     }
 
-    fn seat(&self, process: Process) -> usize {
-        self.host.seat(process).expect("the window is on one host")
+    fn local_rank_of(&self, process: Process) -> usize {
+        self.host.local_rank_of(process).expect("the window is on one host")
     }
 
-    fn mailbox(&self, seat: usize) -> Result<&Mailbox> {
-        let desk = &self.desks[seat];
-        if desk.mapping.get().is_none() {
-            _ = desk.mapping.set(self.host.segment.heap.map(desk.offset.get(), size_of::<Mailbox>())?);
+    fn mailbox(&self, local_rank: usize) -> Result<&Mailbox> {
+        let slot = &self.slots[local_rank];
+        if slot.mapping.get().is_none() {
+            _ = slot.mapping.set(self.host.segment.heap.map(slot.offset.get(), size_of::<Mailbox>())?);
         }
-        Ok(desk.mapping.get().expect("just mapped").at(0))
+        Ok(slot.mapping.get().expect("just mapped").at(0))
     }
 
     pub fn own_mailbox(&self) -> Result<&Mailbox> {
-        let desk = &self.desks[self.host.own_seat];
-        if desk.mapping.get().is_none() {
+        let slot = &self.slots[self.host.own_local_rank];
+        if slot.mapping.get().is_none() {
             let (offset, mapping) = self.host.segment.heap.allocate(size_of::<Mailbox>())?;
-            desk.offset.set(offset);
-            _ = desk.mapping.set(mapping);
+            slot.offset.set(offset);
+            _ = slot.mapping.set(mapping);
         }
-        self.mailbox(self.host.own_seat)
+        self.mailbox(self.host.own_local_rank)
     }
 
     /// Whether this process can do without `process`'s help.
@@ -101,16 +101,16 @@ impl Desks {
     }
 
     fn kernel_route(&self, process: Process) -> Option<RemoteMemory<'static>> {
-        self.host.memory_of(process).filter(|_| !self.desks[self.seat(process)].refused.get())
+        self.host.memory_of(process).filter(|_| !self.slots[self.local_rank_of(process)].refused.get())
     }
 
     /// Carries out an access whose range has been checked, on the memory of another process.
     pub fn run(&self, access: &Access<'_>, process: Process) -> Result {
-        let (seat, own) = (self.seat(process), self.own_mailbox()?);
+        let (local_rank, own) = (self.local_rank_of(process), self.own_mailbox()?);
         if self.copy_long_runs(access, process)? {
             return Ok(());
         }
-        let mailbox = self.mailbox(seat)?;
+        let mailbox = self.mailbox(local_rank)?;
         let mut offset = 0;
         while offset < access.len {
             let latch = mailbox.latch.lock(|| _ = serve(own));
@@ -158,7 +158,7 @@ impl Desks {
                 process.0
             )),
             Err(_) => {
-                self.desks[self.seat(process)].refused.set(true);
+                self.slots[self.local_rank_of(process)].refused.set(true);
                 Ok(false)
             }
         }
@@ -166,18 +166,18 @@ impl Desks {
 
     /// Gets the order in `mailbox` carried out, by the quickest means. The caller holds the latch.
     fn have_performed(&self, order: &Order, mailbox: &Mailbox, own: &Mailbox, process: Process) -> Result {
-        let (seat, kernel) = (self.seat(process), self.kernel_route(process));
-        let desk = &self.desks[seat];
+        let (local_rank, kernel) = (self.local_rank_of(process), self.kernel_route(process));
+        let slot = &self.slots[local_rank];
         let is_scattered = kernel.is_some() && order.run_count() >= MANY_RUNS;
-        let hopeful = is_scattered || desk.abstain.replace(desk.abstain.get().saturating_sub(1)) == 0;
+        let hopeful = is_scattered || slot.abstain.replace(slot.abstain.get().saturating_sub(1)) == 0;
         let mut posted = hopeful.then(|| mailbox.post());
         if let Some(serial) = posted {
             if is_answered_soon(mailbox, serial, own) {
-                desk.backoff.set(0);
+                slot.backoff.set(0);
                 return Ok(());
             }
             if is_scattered {
-                self.wake(seat);
+                self.wake(local_rank);
                 let deadline = Instant::now() + TIME_PER_RUN * order.run_count();
                 wait_briefly(|| {
                     serve(own);
@@ -186,13 +186,13 @@ impl Desks {
             }
             if kernel.is_some() {
                 if !mailbox.take_back(serial) {
-                    desk.backoff.set(0);
+                    slot.backoff.set(0);
                     await_answer(mailbox, serial, own);
                     return Ok(());
                 }
                 posted = None;
             }
-            self.note_miss(seat);
+            self.note_miss(local_rank);
         }
         if let Some(memory) = kernel {
             // SAFETY: the range was checked, and the latch keeps other updates out.
@@ -202,9 +202,9 @@ impl Desks {
         }
         let serial = posted.unwrap_or_else(|| mailbox.post());
         mailbox.summon();
-        if desk.refused.get() {
+        if slot.refused.get() {
             // The refusal came too late for the target to have started a helper.
-            self.host.ring(seat);
+            self.host.ring(local_rank);
         }
         await_answer(mailbox, serial, own);
         Ok(())
@@ -213,18 +213,18 @@ impl Desks {
     /// Leaves the mailbox alone for a while. A target that sleeps through a series of orders, although it
     /// has a core, is woken to serve the rest.
     #[cold]
-    fn note_miss(&self, seat: usize) {
-        let desk = &self.desks[seat];
-        desk.abstain.set(desk.backoff.get());
-        desk.backoff.update(|orders| (2 * orders + 1).min(LONGEST_ABSTINENCE));
-        if desk.abstain.get() > 1 && !self.host.crowded {
-            self.wake(seat);
+    fn note_miss(&self, local_rank: usize) {
+        let slot = &self.slots[local_rank];
+        slot.abstain.set(slot.backoff.get());
+        slot.backoff.update(|orders| (2 * orders + 1).min(LONGEST_ABSTINENCE));
+        if slot.abstain.get() > 1 && !self.host.oversubscribed {
+            self.wake(local_rank);
         }
     }
 
-    fn wake(&self, seat: usize) {
-        if self.host.segment.post(seat).bell.nap().is_some() {
-            self.host.ring(seat);
+    fn wake(&self, local_rank: usize) {
+        if self.host.segment.post(local_rank).doorbell.nap().is_some() {
+            self.host.ring(local_rank);
         }
     }
 }

@@ -44,7 +44,7 @@ impl Part {
 pub(super) enum Route {
     Mapped,
     /// With this process's own mailbox.
-    Desks(&'static Mailbox),
+    RequestSlots(&'static Mailbox),
     Messages,
 }
 
@@ -314,10 +314,10 @@ impl Window {
         }
         self.order_stores(&access.action);
         match self.route {
-            Route::Desks(mailbox) if is_own => {
+            Route::RequestSlots(mailbox) if is_own => {
                 access.run(&self.state.backwards, || mailbox.latch.lock(|| _ = self.hub.serve_mailbox()))
             }
-            Route::Desks(_) => self.hub.desks().run(access, self.process(rank))?,
+            Route::RequestSlots(_) => self.hub.slots().run(access, self.process(rank))?,
             Route::Messages if !is_own => return self.send_access(rank, access),
             Route::Messages | Route::Mapped => {
                 access.run(&self.state.backwards, || self.controls.of(rank).latch.lock(|| {}))

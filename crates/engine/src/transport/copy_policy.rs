@@ -3,7 +3,7 @@
 //! Between cores that share a cache, plain stores are best. Between sockets or chiplets each line must
 //! first be fetched back from its last reader, and stores that bypass the cache are over twice as fast
 //! (1 MiB across two EPYC chiplets: 65 µs against 170). Ranks are not pinned and virtual machines hide
-//! their layout, so a courier times both ways and follows the quicker.
+//! their layout, so a copy policy times both ways and follows the quicker.
 
 use std::mem::MaybeUninit;
 
@@ -18,13 +18,13 @@ const TRIAL_PERIOD: u32 = 64;
 const TRIAL_BYTES: usize = SHORTEST_BYPASS / 2;
 
 #[derive(Clone, Copy, Default)]
-pub struct Courier {
+pub struct CopyPolicy {
     /// The ticks of a trial with plain stores and with a bypass; zero until measured.
     costs: [u32; 2],
     copies: u32,
 }
 
-impl Courier {
+impl CopyPolicy {
     /// Fills `to` with the stream of `data` from `offset`.
     #[inline(always)]
     pub fn pack_into(&mut self, data: &Buffer, offset: usize, to: Span<'_>) {
@@ -125,12 +125,12 @@ fn both_ways_copy_the_same_bytes_at_any_alignment() {
     let source: Vec<u8> = (0..3 * SHORTEST_BYPASS).map(|index| (index % 251) as u8).collect();
     for shift in 0..2 * TRIAL_PERIOD as usize {
         let costs = if shift < TRIAL_PERIOD as usize { [1, 1 << 20] } else { [1 << 20, 1] };
-        let mut courier = Courier { costs, copies: shift as u32 };
+        let mut copy_policy = CopyPolicy { costs, copies: shift as u32 };
         let (mut target, len) = (vec![255; source.len()], SHORTEST_BYPASS + 7 * shift);
         // SAFETY: both vectors are longer than the ranges used.
         unsafe {
             let data = Buffer::bytes(Address::of(source.as_ptr()), source.len());
-            courier.pack(&data, 3, Address::of(target.as_mut_ptr()).plus(shift), len);
+            copy_policy.pack(&data, 3, Address::of(target.as_mut_ptr()).plus(shift), len);
         }
         let expected =
             [&vec![255; shift], &source[3..3 + len], &vec![255; source.len() - shift - len]].concat();

@@ -4,9 +4,9 @@ mod copy_policy;
 mod ofi;
 mod shm;
 
-pub use copy_policy::Courier;
+pub use copy_policy::CopyPolicy;
 pub use ofi::Network;
-pub use shm::{Bell, Claim, Fences, Heap, Host, Interest, Nap, Standing};
+pub use shm::{Claim, DeadlockState, Doorbell, Fences, Heap, Host, Interest, Sleep};
 
 use std::ops::Range;
 
@@ -38,7 +38,7 @@ pub struct Record {
 /// The stream from one peer. Code that is inlined for a known variant keeps its records in registers.
 #[derive(Clone, Copy)]
 pub enum Inlet {
-    Seat(usize),
+    Local(usize),
     Remote(Process),
 }
 
@@ -56,8 +56,8 @@ pub struct Piece {
 pub struct Transport {
     host: &'static Host,
     shm: shm::Endpoint,
-    /// By seat.
-    couriers: Vec<Courier>,
+    /// By local rank.
+    copy_policies: Vec<CopyPolicy>,
     /// `None` in a job on one host.
     network: Option<Box<Network>>,
 }
@@ -67,9 +67,9 @@ impl Transport {
     /// A process opens only one transport.
     pub unsafe fn open(job: &'static Job, host: &'static Host) -> Result<Self> {
         let network = (job.host_count() > 1).then(|| Network::open(job, host).map(Box::new)).transpose()?;
-        let couriers = vec![Courier::default(); host.processes.len()];
+        let copy_policies = vec![CopyPolicy::default(); host.processes.len()];
         // SAFETY: the caller's promise.
-        Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) }, couriers, network })
+        Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) }, copy_policies, network })
     }
 
     pub fn network(&self) -> Option<&Network> {
@@ -79,7 +79,7 @@ impl Transport {
     /// `None` for a peer on this host.
     #[inline]
     pub fn network_to(&self, peer: Process) -> Option<&Network> {
-        self.network().filter(|_| self.host.seat(peer).is_none())
+        self.network().filter(|_| self.host.local_rank_of(peer).is_none())
     }
 
     #[inline(always)]
@@ -97,8 +97,8 @@ impl Transport {
         len: usize,
         fill: impl FnOnce(Address, usize),
     ) -> Option<usize> {
-        match self.host.seat(peer) {
-            Some(seat) => self.shm.send(seat, header, len, fill),
+        match self.host.local_rank_of(peer) {
+            Some(local_rank) => self.shm.send(local_rank, header, len, fill),
             None => self.remote().send(peer, header, len, fill),
         }
     }
@@ -113,7 +113,7 @@ impl Transport {
         range: Range<usize>,
     ) -> Option<usize> {
         assert!(range.start <= range.end && range.end <= data.len());
-        let Some(seat) = self.host.seat(peer) else {
+        let Some(local_rank) = self.host.local_rank_of(peer) else {
             // SAFETY: the network gives room for `len` bytes, at most those of the range.
             return self
                 .remote()
@@ -123,10 +123,11 @@ impl Transport {
         // other does the first or the last. Packing takes several times as long as copying.
         let cuts = if data.contiguous().is_some() { 4 } else { 8 };
         let len = range.len().min((data.len() / cuts).max(SHORTEST_CUT));
-        let (is_cached, courier) = (self.shm.has_cached_room(seat, len), &mut self.couriers[seat]);
+        let (is_cached, copy_policy) =
+            (self.shm.has_cached_room(local_rank, len), &mut self.copy_policies[local_rank]);
         // SAFETY: as above.
         self.shm.send(
-            seat,
+            local_rank,
             header,
             len,
             #[inline(always)]
@@ -134,7 +135,7 @@ impl Transport {
                 if is_cached {
                     data.pack(range.start, to, len)
                 } else {
-                    courier.pack(data, range.start, to, len)
+                    copy_policy.pack(data, range.start, to, len)
                 }
             },
         )
@@ -142,14 +143,14 @@ impl Transport {
 
     #[inline(always)]
     pub fn inlet(&self, peer: Process) -> Inlet {
-        self.host.seat(peer).map_or(Inlet::Remote(peer), Inlet::Seat)
+        self.host.local_rank_of(peer).map_or(Inlet::Remote(peer), Inlet::Local)
     }
 
     /// The next record, which stays next until it is consumed.
     #[inline(always)]
     pub fn peek(&self, inlet: Inlet) -> Option<Record> {
         match inlet {
-            Inlet::Seat(seat) => self.shm.peek(seat),
+            Inlet::Local(local_rank) => self.shm.peek(local_rank),
             Inlet::Remote(peer) => self.remote().peek(peer),
         }
     }
@@ -157,7 +158,7 @@ impl Transport {
     #[inline(always)]
     pub fn has_record(&self, peer: Process) -> bool {
         match self.inlet(peer) {
-            Inlet::Seat(seat) => self.shm.has_record(seat),
+            Inlet::Local(local_rank) => self.shm.has_record(local_rank),
             Inlet::Remote(peer) => self.remote().peek(peer).is_some(),
         }
     }
@@ -165,15 +166,15 @@ impl Transport {
     /// Starts fetching a later record, for a reader that expects many.
     #[inline(always)]
     pub fn read_ahead(&self, inlet: Inlet) {
-        if let Inlet::Seat(seat) = inlet {
-            self.shm.read_ahead(seat);
+        if let Inlet::Local(local_rank) = inlet {
+            self.shm.read_ahead(local_rank);
         }
     }
 
     #[inline(always)]
     pub fn consume(&mut self, inlet: Inlet) {
         match inlet {
-            Inlet::Seat(seat) => self.shm.consume(seat),
+            Inlet::Local(local_rank) => self.shm.consume(local_rank),
             Inlet::Remote(peer) => self.remote().consume(peer),
         }
     }
@@ -189,15 +190,18 @@ impl Transport {
     pub fn polled_peer(&self, position: usize) -> Process {
         let nearby = self.shm.watch_list();
         match nearby.get(position) {
-            Some(&seat) => self.host.processes[seat as usize],
+            Some(&local_rank) => self.host.processes[local_rank as usize],
             None => self.remote().ready[position - nearby.len()],
         }
     }
 
-    /// Arranges for this rank's bell to ring at any new record, and at room in the `blocked` streams.
+    /// Arranges for this rank's doorbell to ring at any new record, and at room in the `blocked` streams.
     /// Look once more for work after this, then sleep.
     pub fn prepare_to_sleep(&mut self, blocked: &[Process]) {
-        blocked.iter().filter_map(|&peer| self.host.seat(peer)).for_each(|seat| self.shm.ask_for_room(seat));
+        blocked
+            .iter()
+            .filter_map(|&peer| self.host.local_rank_of(peer))
+            .for_each(|local_rank| self.shm.ask_for_room(local_rank));
         self.network().inspect(|network| network.prepare_to_sleep());
         self.shm.prepare_to_sleep();
     }
@@ -205,8 +209,8 @@ impl Transport {
     /// Whether `peer` has asked not to be sent messages that it has not matched.
     #[inline(always)]
     pub fn is_overfull(&self, peer: Process) -> bool {
-        match self.host.seat(peer) {
-            Some(seat) => self.shm.is_overfull(seat),
+        match self.host.local_rank_of(peer) {
+            Some(local_rank) => self.shm.is_overfull(local_rank),
             None => self.remote().is_overfull(peer),
         }
     }
@@ -218,11 +222,11 @@ impl Transport {
 
     /// Lets `peer` compete to move a message that this rank sends, if it is near enough to read our memory.
     pub fn open_claim(&mut self, peer: Process) -> Option<Claim> {
-        self.host.seat(peer).and_then(|_| self.shm.open_claim())
+        self.host.local_rank_of(peer).and_then(|_| self.shm.open_claim())
     }
 
     /// True for exactly one of the two sides.
     pub fn take_claim(&self, sender: Process, claim: Claim) -> bool {
-        self.shm.take_claim(self.host.seat(sender).expect("claims stay on their host"), claim)
+        self.shm.take_claim(self.host.local_rank_of(sender).expect("claims stay on their host"), claim)
     }
 }

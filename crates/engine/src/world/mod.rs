@@ -10,7 +10,7 @@ use crate::boot::{self, Job};
 use crate::coll::{Team, Tuning};
 use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::group::Group;
-use crate::p2p::Messenger;
+use crate::p2p::P2p;
 use crate::progress::{Engine, Witness};
 use crate::rma::Hub;
 use crate::sys::{settings, streams};
@@ -41,7 +41,7 @@ impl World {
         let transport = unsafe { Transport::open(job, host) }?;
         let engine = Box::leak(Box::new(Engine::new(
             host,
-            Messenger::new(transport, host, job.size())?,
+            P2p::new(transport, host, job.size())?,
             Witness::new(job)?,
         )));
 
@@ -56,23 +56,23 @@ impl World {
     /// Collective. Ranks serve each other's transfers until all have come this far.
     pub fn meet_to_finish(&self) {
         self.stats.iter().for_each(|stats| stats.report(&self.everyone));
-        self.engine.wait_until(&mut || !self.engine.messenger().is_moving_data());
-        self.engine.block_on(self.everyone.final_lane().barrier());
+        self.engine.wait_until(&mut || !self.engine.p2p().is_moving_data());
+        self.engine.block_on(self.everyone.final_coll_op().barrier());
         while self.engine.progress() {}
     }
 
     /// Without a last meeting, a rank must stay until its freed sends have been received.
     pub fn finish_sends(&self) {
-        self.engine.wait_until(&mut || !self.engine.messenger().is_moving_or_offering_data());
+        self.engine.wait_until(&mut || !self.engine.p2p().is_moving_or_offering_data());
         // Another session may follow. If an address is missing, the first send to it says so.
-        self.engine.messenger().network().map(Network::look_up_everyone);
+        self.engine.p2p().network().map(Network::look_up_everyone);
     }
 
     /// Sees everything off to the other hosts, and tells the launcher that this process may now exit.
     pub fn leave(&self, is_final: bool) {
         self.windows.stop();
-        self.engine.wait_until(&mut || self.engine.messenger().network().is_none_or(Network::part));
-        self.engine.messenger().shrink();
+        self.engine.wait_until(&mut || self.engine.p2p().network().is_none_or(Network::part));
+        self.engine.p2p().shrink();
         self.job.finish(is_final);
     }
 }

@@ -33,7 +33,7 @@ impl Stats {
     pub fn begin(engine: &Engine) -> Self {
         let traffic = Rc::<RefCell<Traffic>>::default();
         let tally = traffic.clone();
-        engine.messenger().tap_sends(Box::new(move |peer, envelope, len| {
+        engine.p2p().tap_sends(Box::new(move |peer, envelope, len| {
             if Channel::of(envelope.context) == Channel::PointToPoint {
                 let mut tally = tally.borrow_mut();
                 let [messages, bytes] = tally.entry(peer.0).or_default();
@@ -57,7 +57,7 @@ impl Stats {
         );
         let mut lists = vec![Vec::new(); everyone.size()];
         lists[0] = words;
-        let ranks = everyone.engine().block_on(everyone.final_lane().alltoall_lists(lists));
+        let ranks = everyone.engine().block_on(everyone.final_coll_op().alltoall_lists(lists));
         if everyone.rank() == 0 {
             // A closed stderr is no reason to fail the job.
             let _ = std::io::stderr().write_all(summary(&ranks).as_bytes());

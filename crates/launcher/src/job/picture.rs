@@ -8,9 +8,10 @@ use fastbox_engine::report;
 
 /// Ranks that wait in MPI describe themselves. The others are described from outside.
 pub fn take(control: &Control) -> String {
-    let is_stopped =
-        |rank| control.seat(rank).visible_pid().and_then(lineage::status).is_some_and(|it| it.is_stopped);
-    let absent = |rank| match control.seat(rank).progress().state {
+    let is_stopped = |rank| {
+        control.rank_slot(rank).visible_pid().and_then(lineage::status).is_some_and(|it| it.is_stopped)
+    };
+    let absent = |rank| match control.rank_slot(rank).progress().state {
         State::NotJoined => Some("has not called MPI_Init"),
         State::Running => is_stopped(rank).then_some("is stopped, by a signal or a debugger"),
         State::Finalised => Some("has called MPI_Finalize"),

@@ -53,9 +53,9 @@ impl<'a> Ranks<'a> {
 
     /// The MPI program behind a rank's script, while it is between `MPI_Init` and `MPI_Finalize`.
     fn inner_pid(&self, rank: usize) -> Option<u32> {
-        let seat = self.control.seat(rank);
-        let is_running = seat.progress().state == State::Running;
-        seat.visible_pid().filter(|&pid| is_running && pid != self.ranks[rank].pid)
+        let rank_slot = self.control.rank_slot(rank);
+        let is_running = rank_slot.progress().state == State::Running;
+        rank_slot.visible_pid().filter(|&pid| is_running && pid != self.ranks[rank].pid)
     }
 
     /// Whether a script has ended, but its MPI program, which this process has then adopted, has not.
@@ -79,7 +79,7 @@ impl<'a> Ranks<'a> {
     pub fn ended(&mut self, pid: u32, status: ExitStatus) -> Option<Failure> {
         let rank = self.running.remove(&pid)?;
         self.ranks[rank].ended = Some(status);
-        let progress = self.control.seat(rank).progress();
+        let progress = self.control.rank_slot(rank).progress();
         let code = status.code().unwrap_or(0) as u8;
         let (status, cause) = match (progress.state, status.signal()) {
             (State::Aborted(status), _) => return Some(self.aborted(rank, status)),
@@ -94,7 +94,7 @@ impl<'a> Ranks<'a> {
                 (code.max(1), format!("exited with status {code} without calling MPI_Finalize"))
             }
             _ if code == 0 => {
-                self.control.seat(rank).note_ended();
+                self.control.rank_slot(rank).note_ended();
                 return None;
             }
             _ => (code, format!("exited with status {code}")),
@@ -109,10 +109,10 @@ impl<'a> Ranks<'a> {
 
     /// Looks for what no exit reports: trouble behind a script, and a rank that left before others joined.
     pub fn inspect(&mut self) -> Option<Failure> {
-        let seats = &self.control.seats()[..self.ranks.len()];
-        let most_programs = seats.iter().map(|seat| seat.programs_expected()).max()?;
-        for (rank, seat) in seats.iter().enumerate() {
-            let Progress { state, programs } = seat.progress();
+        let rank_slots = &self.control.rank_slots()[..self.ranks.len()];
+        let most_programs = rank_slots.iter().map(|rank_slot| rank_slot.programs_expected()).max()?;
+        for (rank, rank_slot) in rank_slots.iter().enumerate() {
+            let Progress { state, programs } = rank_slot.progress();
             if let State::Aborted(status) = state {
                 return Some(self.aborted(rank, status));
             }
@@ -128,7 +128,7 @@ impl<'a> Ranks<'a> {
                 .filter(|&pid| lineage::status(pid).is_none_or(|status| status.is_zombie));
             if let (Some(pid), true) =
                 (lost, std::mem::replace(&mut self.ranks[rank].seemed_lost, lost.is_some()))
-                && seat.progress() == (Progress { state, programs })
+                && rank_slot.progress() == (Progress { state, programs })
             {
                 let cause =
                     format!("lost its MPI program, process {pid}, which ended without calling MPI_Finalize");

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fastbox_engine::boot::cores;
-use fastbox_engine::boot::job_address::{self, Ticket};
+use fastbox_engine::boot::job_address::{self, JobAddress};
 
 use crate::command::{self, Program, Request, Variable};
 use crate::install::Install;
@@ -59,20 +59,20 @@ impl<'a> Plan<'a> {
         &self.request.programs[self.appnums[rank] as usize]
     }
 
-    /// Starts a rank and returns its process id. `ticket` is the job's, and `files` the limit to restore.
+    /// Starts a rank and returns its process id. `job_address` is the job's, and `files` the limit to restore.
     pub(super) fn start(
         &self,
         rank: usize,
-        ticket: Ticket,
+        job_address: JobAddress,
         (stdout, stderr): (PipeWriter, PipeWriter),
         files: libc::rlimit,
     ) -> Result<u32> {
-        let ticket = Ticket { rank: rank as u32, appnum: self.appnums[rank], ..ticket };
+        let job_address = JobAddress { rank: rank as u32, appnum: self.appnums[rank], ..job_address };
         let (program, (file, swap_variables)) =
-            (self.program_of(rank), &self.programs[ticket.appnum as usize]);
+            (self.program_of(rank), &self.programs[job_address.appnum as usize]);
         let mut command = Command::new(file);
         command.arg0(&program.words[0]).args(&program.words[1..]).stdout(stdout).stderr(stderr);
-        if self.request.stdin != Some(ticket.rank) {
+        if self.request.stdin != Some(job_address.rank) {
             command.stdin(Stdio::null());
         }
         for name in &self.outer_variables {
@@ -84,10 +84,10 @@ impl<'a> Plan<'a> {
             command.current_dir(folder).env("PWD", folder.canonicalize().unwrap_or_default());
         }
         let chosen = self.request.variables.iter().chain(&program.variables).chain(swap_variables);
-        command.envs(chosen.map(|(name, value)| (name, value))).envs(rank_variables(&ticket));
+        command.envs(chosen.map(|(name, value)| (name, value))).envs(rank_variables(&job_address));
         let mask = self.cpus.as_ref().map(|cpus| cores::mask_of(&cpus[rank]));
         // SAFETY: `prepare` makes only system calls, and allocates nothing.
-        unsafe { command.pre_exec(move || prepare(ticket.launcher, mask.as_ref(), &files)) };
+        unsafe { command.pre_exec(move || prepare(job_address.launcher, mask.as_ref(), &files)) };
         command.spawn().map(|child| child.id()).map_err(|cause| not_started(rank, file, &cause))
     }
 }
@@ -111,7 +111,7 @@ fn prepare(launcher: u32, mask: Option<&cores::Mask>, files: &libc::rlimit) -> i
 }
 
 /// Ours, and those that scripts and libraries written for Open MPI or Hydra read.
-fn rank_variables(ticket: &Ticket) -> impl Iterator<Item = (&'static str, String)> {
+fn rank_variables(job_address: &JobAddress) -> impl Iterator<Item = (&'static str, String)> {
     let ranks = [
         "FASTBOX_RANK",
         "OMPI_COMM_WORLD_RANK",
@@ -122,9 +122,10 @@ fn rank_variables(ticket: &Ticket) -> impl Iterator<Item = (&'static str, String
     ];
     let sizes =
         ["FASTBOX_SIZE", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS"];
-    let job = [(job_address::VARIABLE, ticket.to_string()), ("PMI_FD", ticket.tripwire.to_string())];
-    let ranks = ranks.map(|name| (name, ticket.rank.to_string()));
-    ranks.into_iter().chain(sizes.map(|name| (name, ticket.size.to_string()))).chain(job)
+    let job =
+        [(job_address::VARIABLE, job_address.to_string()), ("PMI_FD", job_address.tripwire.to_string())];
+    let ranks = ranks.map(|name| (name, job_address.rank.to_string()));
+    ranks.into_iter().chain(sizes.map(|name| (name, job_address.size.to_string()))).chain(job)
 }
 
 fn not_started(rank: usize, file: &Path, cause: &io::Error) -> Failure {

@@ -10,7 +10,7 @@ use std::os::unix::process::parent_id;
 use std::time::{Duration, Instant};
 
 use fastbox_engine::boot::control::{self, Control};
-use fastbox_engine::boot::job_address::Ticket;
+use fastbox_engine::boot::job_address::JobAddress;
 use fastbox_engine::boot::{cores, lineage};
 use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGQUIT, SIGTERM};
 
@@ -46,8 +46,8 @@ impl Inheritance {
         Ok(inheritance)
     }
 
-    fn ticket(&self, size: usize) -> io::Result<Ticket> {
-        Ok(Ticket {
+    fn job_address(&self, size: usize) -> io::Result<JobAddress> {
+        Ok(JobAddress {
             rank: 0,
             size: size as u32,
             appnum: 0,
@@ -100,8 +100,8 @@ pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
         next_look: Instant::now() + TICK,
         ended_by: None,
     };
-    let ticket = supervisor.inheritance.ticket(size).map_err(&failed)?;
-    let outcome = supervisor.start_all(ticket, files).and_then(|()| supervisor.watch_all());
+    let job_address = supervisor.inheritance.job_address(size).map_err(&failed)?;
+    let outcome = supervisor.start_all(job_address, files).and_then(|()| supervisor.watch_all());
     match outcome {
         Ok(()) => supervisor.end_stragglers(),
         Err(_) => supervisor.end_ranks(),
@@ -110,14 +110,14 @@ pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
 }
 
 impl Supervisor<'_> {
-    fn start_all(&mut self, ticket: Ticket, files: libc::rlimit) -> Result {
-        let size = ticket.size as usize;
+    fn start_all(&mut self, job_address: JobAddress, files: libc::rlimit) -> Result {
+        let size = job_address.size as usize;
         while self.ranks.started() < size {
             let started = (self.ranks.started()..size).take(self.output.batch_size()).try_for_each(|rank| {
                 let pipes = self.output.connect(rank).map_err(|cause| {
                     failure!(GENERAL, "cannot make pipes for rank {rank}: {cause}; see ulimit -n")
                 })?;
-                self.ranks.add(self.plan.start(rank, ticket, pipes, files)?);
+                self.ranks.add(self.plan.start(rank, job_address, pipes, files)?);
                 Ok(())
             });
             self.output.relay_batch().and(started)?;

@@ -3,7 +3,7 @@
 
 use std::ffi::c_int;
 
-use fastbox_engine::coll::{Kind, Lane, Manner};
+use fastbox_engine::coll::{CollOp, Kind, Manner};
 use fastbox_engine::p2p::Status;
 
 use crate::abi::RawHandle;
@@ -61,13 +61,13 @@ export!(MPIX_Comm_shrink(mpi, comm, newcomm: *mut RawHandle as Out<CommObject>) 
 });
 
 export!(MPIX_Comm_agree(_, comm, flag: *mut c_int as InOut<Int>) {
-    comm.comm.engine().block_on(agree(comm.comm.lane(Kind::Setup), flag))?;
+    comm.comm.engine().block_on(agree(comm.comm.coll_op(Kind::Setup), flag))?;
     Ok(())
 });
 
 export!(MPIX_Comm_iagree(mpi, comm, flag: *mut c_int as InOut<Int>, request: *mut RawHandle as Out<Request>) {
-    let lane = comm.comm.lane_in(Manner::Nonblocking, Kind::Setup);
-    request.give(mpi, Request::spawn(mpi, Blamed::of(comm), agree(lane, flag)))
+    let coll = comm.comm.coll_op_in(Manner::Nonblocking, Kind::Setup);
+    request.give(mpi, Request::spawn(mpi, Blamed::of(comm), agree(coll, flag)))
 });
 
 fn nobody(group: Out<GroupObject>) -> Result {
@@ -76,8 +76,8 @@ fn nobody(group: Out<GroupObject>) -> Result {
 }
 
 /// Leaves in `flag` the bits that all ranks have set or, between two groups, all remote ones.
-async fn agree(lane: Lane, flag: InOut<Int>) -> fastbox_engine::Result<Status> {
-    let flags = lane.allgather_words([flag.get() as u64]).await;
+async fn agree(coll: CollOp, flag: InOut<Int>) -> fastbox_engine::Result<Status> {
+    let flags = coll.allgather_words([flag.get() as u64]).await;
     flag.set(flags.iter().fold(u64::MAX, |all, &[one]| all & one) as _);
     Ok(Status::EMPTY)
 }

@@ -124,25 +124,25 @@ impl Progress {
 #[test]
 fn loom_a_cell_is_reused_only_after_its_reader_and_both_sides_are_woken() {
     use crate::sys::sync::check;
-    use crate::transport::Bell;
-    type Shared = (StepCell, [Progress; 2], [Bell; 2]);
+    use crate::transport::Doorbell;
+    type Shared = (StepCell, [Progress; 2], [Doorbell; 2]);
     const FENCES: Fences = Fences { notify_lightly: false, peers_notify_lightly: false };
 
-    fn sleep_until((_, progress, bells): &Shared, rank: usize, holds: impl Fn() -> bool) {
+    fn sleep_until((_, progress, doorbells): &Shared, rank: usize, holds: impl Fn() -> bool) {
         while !holds() {
-            if bells[rank].is_rung() {
-                bells[rank].answer(2, |_| {});
+            if doorbells[rank].is_rung() {
+                doorbells[rank].answer(2, |_| {});
             }
             progress[1 - rank].register(rank);
             FENCES.before_last_look();
-            if let Some(nap) = (!holds()).then(|| bells[rank].begin_nap()).flatten() {
-                bells[rank].sleep(nap, None);
+            if let Some(nap) = (!holds()).then(|| doorbells[rank].begin_sleep()).flatten() {
+                doorbells[rank].sleep(nap, None);
             }
         }
     }
-    fn wake((_, progress, bells): &Shared, rank: usize) {
+    fn wake((_, progress, doorbells): &Shared, rank: usize) {
         if progress[rank].take_sleepers(FENCES) != 0 {
-            bells[1 - rank].ring(rank);
+            doorbells[1 - rank].ring(rank);
         }
     }
     check(|| {

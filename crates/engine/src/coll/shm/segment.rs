@@ -18,7 +18,7 @@ use crate::datatype::Scratch;
 use crate::sys::Span;
 use crate::sys::mapping::{self, GRANULE};
 use crate::sys::sync::Relaxed;
-use crate::transport::Courier;
+use crate::transport::CopyPolicy;
 
 /// Partial results of this size stay in the first-level cache.
 pub const PARTIAL_BYTES: usize = 2 << 10;
@@ -44,7 +44,7 @@ pub struct CollSegment {
     pub all_done: Cell<u32>,
     pub staging: RefCell<StagingRing>,
     pub pairs: PairBuffers,
-    pub courier: RefCell<Courier>,
+    pub copy_policy: RefCell<CopyPolicy>,
     pub temporaries: Scratch,
 }
 
@@ -82,7 +82,7 @@ impl CollSegment {
             all_done: Cell::new(0),
             staging: RefCell::default(),
             pairs: PairBuffers::new(coll.rank(), ranks),
-            courier: RefCell::default(),
+            copy_policy: RefCell::default(),
             temporaries: Scratch::new(Order::of(ranks).temporaries() * PARTIAL_BYTES),
         }))
     }

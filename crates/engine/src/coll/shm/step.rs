@@ -126,7 +126,9 @@ impl<'a> Step<'a> {
         fn wake(coll: &CollOp, sleepers: u32, ranks_per_bit: usize) {
             let (host, ranks) = (coll.team.engine.host, 0..coll.size());
             let asleep = ranks.filter(|rank| sleepers >> (rank / ranks_per_bit) & 1 != 0);
-            asleep.filter_map(|rank| host.seat(coll.process(rank))).for_each(|seat| host.ring(seat));
+            asleep
+                .filter_map(|rank| host.local_rank_of(coll.process(rank)))
+                .for_each(|local_rank| host.ring(local_rank));
         }
         let sleepers =
             self.segment.progress(self.coll.rank()).take_sleepers(self.coll.team.engine.host.fences);
@@ -241,7 +243,7 @@ impl<'a> Step<'a> {
     /// Fills `to`, which other cores will read, from `data`.
     #[inline(always)]
     pub fn pack(&self, data: &Buffer, offset: usize, to: Span<'_>) {
-        self.segment.courier.borrow_mut().pack_into(data, offset, to);
+        self.segment.copy_policy.borrow_mut().pack_into(data, offset, to);
     }
 
     /// As [`Self::pack`], with all of `from`.

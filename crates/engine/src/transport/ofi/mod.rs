@@ -49,7 +49,7 @@ impl Network {
             })?;
         job.fence()?;
         let longest = if settings::SINGLE_COPY.is_on()? { traffic.endpoint().longest_message } else { 0 };
-        let shared = Shared::start(traffic, host.own_bell(), host.own_seat)?;
+        let shared = Shared::start(traffic, host.own_doorbell(), host.own_local_rank)?;
         Ok(Self { shared, ready: Vec::new(), longest_piece: longest.min(LONGEST_PIECE) })
     }
 

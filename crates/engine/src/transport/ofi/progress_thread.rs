@@ -1,8 +1,8 @@
 //! The thread that tends the network while the program does not.
 //!
-//! Providers make progress only when called. So while the program computes or sleeps, the keeper accepts
-//! connections, moves data and keeps the pulse going, and it rings the bell of a rank that waits for news.
-//! While the program polls, the keeper only wakes to advance the clock.
+//! Providers make progress only when called. So while the program computes or sleeps, the progress thread accepts
+//! connections, moves data and keeps the pulse going, and it rings the doorbell of a rank that waits for news.
+//! While the program polls, the progress thread only wakes to advance the clock.
 
 use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
@@ -15,32 +15,32 @@ use once_cell::sync::OnceCell;
 
 use super::traffic::{TICK, Traffic};
 use crate::sys::signals;
-use crate::transport::Bell;
+use crate::transport::Doorbell;
 use crate::{Result, boot, error};
 
-/// How soon the keeper looks again at work that no descriptor announces.
+/// How soon the progress thread looks again at work that no descriptor announces.
 const RETRY: Duration = Duration::from_millis(1);
 
-/// Lets the exit handler find the keeper.
+/// Lets the exit handler find the progress thread.
 static SHARED: OnceCell<Shared> = OnceCell::new();
 
-/// What the program's threads and the keeper share.
+/// What the program's threads and the progress thread share.
 pub struct Shared {
     state: Mutex<State>,
-    /// A byte written to the first ends the keeper's wait on the second.
+    /// A byte written to the first ends the progress thread's wait on the second.
     alarm: (UnixStream, UnixStream),
     pid: u32,
 }
 
 pub struct State {
     pub traffic: Traffic,
-    bell: &'static Bell,
-    seat: usize,
+    doorbell: &'static Doorbell,
+    local_rank: usize,
     /// Whether a thread may be asleep until the next news.
     awaited: bool,
-    /// Whether the program has polled since the keeper last looked.
+    /// Whether the program has polled since the progress thread last looked.
     attended: bool,
-    keeper: Option<JoinHandle<()>>,
+    progress_thread: Option<JoinHandle<()>>,
 }
 
 impl State {
@@ -52,18 +52,25 @@ impl State {
 
     fn announce(&mut self, news: bool) {
         if news && std::mem::take(&mut self.awaited) {
-            self.bell.ring(self.seat);
+            self.doorbell.ring(self.local_rank);
         }
     }
 }
 
 impl Shared {
-    /// For a process's only transport, whose rank has this bell and seat.
-    pub fn start(traffic: Traffic, bell: &'static Bell, seat: usize) -> Result<&'static Self> {
+    /// For a process's only transport, whose rank has this doorbell and local rank.
+    pub fn start(traffic: Traffic, doorbell: &'static Doorbell, local_rank: usize) -> Result<&'static Self> {
         let alarm = UnixStream::pair()
             .and_then(|pair| pair.0.set_nonblocking(true).map(|()| pair))
             .map_err(|cause| error!(Other, "cannot make a socket pair: {cause}"))?;
-        let state = Mutex::new(State { traffic, bell, seat, awaited: false, attended: true, keeper: None });
+        let state = Mutex::new(State {
+            traffic,
+            doorbell,
+            local_rank,
+            awaited: false,
+            attended: true,
+            progress_thread: None,
+        });
         let shared = SHARED.get_or_init(|| Self { state, alarm, pid: std::process::id() });
         // SAFETY: the handler is a plain function. It runs before libfabric's destructors, as it must.
         unsafe { libc::atexit(dismiss_at_exit) };
@@ -75,9 +82,9 @@ impl Shared {
         self.state.lock().expect("a panic ends the job")
     }
 
-    /// Starts the keeper, unless it is running.
+    /// Starts the progress thread, unless it is running.
     pub fn employ(&'static self, state: &mut State) {
-        state.keeper.get_or_insert_with(|| {
+        state.progress_thread.get_or_insert_with(|| {
             signals::blocked(|| thread::Builder::new().name("fastbox-network".into()).spawn(|| self.keep()))
                 .unwrap_or_else(|cause| {
                     boot::abort(1, &format!("Fastbox MPI: cannot start the network's thread: {cause}"))
@@ -90,15 +97,15 @@ impl Shared {
     }
 
     fn dismiss_with(&self, mut state: MutexGuard<'_, State>) {
-        let keeper = state.keeper.take();
+        let progress_thread = state.progress_thread.take();
         drop(state);
-        if let Some(keeper) = keeper {
+        if let Some(progress_thread) = progress_thread {
             self.alert();
-            keeper.join().expect("a panic ends the job");
+            progress_thread.join().expect("a panic ends the job");
         }
     }
 
-    /// Has the bell rung at the next news, whichever thread finds it.
+    /// Has the doorbell rung at the next news, whichever thread finds it.
     pub fn await_news(&'static self) {
         let mut state = self.lock();
         state.awaited = true;
@@ -108,7 +115,7 @@ impl Shared {
     }
 
     fn alert(&self) {
-        // A full socket means that the keeper will wake anyway.
+        // A full socket means that the progress thread will wake anyway.
         let _ = (&self.alarm.0).write(&[0]);
     }
 
@@ -118,7 +125,11 @@ impl Shared {
         let mut retry_due = false;
         loop {
             let mut state = self.lock();
-            if state.keeper.as_ref().is_none_or(|keeper| keeper.thread().id() != thread::current().id()) {
+            if state
+                .progress_thread
+                .as_ref()
+                .is_none_or(|progress_thread| progress_thread.thread().id() != thread::current().id())
+            {
                 return;
             }
             let mut news = state.traffic.advance() | (retry_due && state.traffic.take_stall());
@@ -161,9 +172,9 @@ impl Shared {
 }
 
 extern "C" fn dismiss_at_exit() {
-    // A forked child has no keeper.
+    // A forked child has no progress thread.
     let Some(shared) = SHARED.get().filter(|shared| shared.pid == std::process::id()) else { return };
-    // A signal handler may exit while its own thread has the lock, which then holds the keeper off anyway.
+    // A signal handler may exit while its own thread has the lock, which then holds the progress thread off anyway.
     let deadline = Instant::now() + TICK;
     while Instant::now() < deadline {
         match shared.state.try_lock() {

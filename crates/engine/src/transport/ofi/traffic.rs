@@ -307,10 +307,10 @@ impl Traffic {
 /// and the previous one. So every rank is missed, even one that sends nothing to another host.
 fn sentinels(job: &Job) -> impl Iterator<Item = Process> {
     let (here, hosts) = (job.host_of(job.rank()), job.host_count() as u32);
-    let seat = job.neighbours().partition_point(|neighbour| neighbour.0 < job.rank().0);
+    let local_rank = job.neighbours().partition_point(|neighbour| neighbour.0 < job.rank().0);
     [(here + 1) % hosts, (here + hosts - 1) % hosts].into_iter().flat_map(move |host| {
         let there = Vec::from_iter((0..job.size() as u32).map(Process).filter(|&it| job.host_of(it) == host));
         let places = there.len().min(job.neighbours().len());
-        there.into_iter().skip(seat % places).step_by(places)
+        there.into_iter().skip(local_rank % places).step_by(places)
     })
 }

@@ -1,12 +1,12 @@
 //! The proof that no rank of a host can ever proceed.
 //!
-//! A rank that can do nothing unless its bell rings declares the nap that it is in. The judge reads every
-//! declaration, and only then every bell. Suppose that all declared naps still last, and yet one ends later.
+//! A rank that can do nothing unless its doorbell rings declares the nap that it is in. The judge reads every
+//! declaration, and only then every doorbell. Suppose that all declared naps still last, and yet one ends later.
 //! The first to end was rung by a rank that was awake, so before that rank's declaration; but then the judge,
 //! who acquired the declaration, would have seen the ring. So no nap ever ends. Time plays no part.
 #![forbid(unsafe_code)]
 
-use super::doorbell::{Bell, Nap};
+use super::doorbell::{Doorbell, Sleep};
 use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release};
 
 /// Neither is the value of a nap.
@@ -16,11 +16,11 @@ const GONE: u32 = 1;
 /// What a rank declares about itself.
 #[derive(Default)]
 #[repr(transparent)]
-pub struct Standing(AtomicU32);
+pub struct DeadlockState(AtomicU32);
 
-impl Standing {
+impl DeadlockState {
     /// The rank will ring nobody while this nap lasts.
-    pub fn declare_stuck(&self, nap: Nap) {
+    pub fn declare_stuck(&self, nap: Sleep) {
         self.declare(nap.0);
     }
 
@@ -42,12 +42,12 @@ impl Standing {
         self.0.load(Relaxed) == GONE
     }
 
-    pub fn are_all_stuck<'a>(ranks: impl Iterator<Item = (&'a Standing, &'a Bell)>) -> bool {
+    pub fn are_all_stuck<'a>(ranks: impl Iterator<Item = (&'a DeadlockState, &'a Doorbell)>) -> bool {
         // Acquire: pairs with `declare`.
-        let declared = ranks.map(|(standing, bell)| (standing.0.load(Acquire), bell));
+        let declared = ranks.map(|(standing, doorbell)| (standing.0.load(Acquire), doorbell));
         let declared: Option<Vec<_>> = declared.map(|rank| (rank.0 != FREE).then_some(rank)).collect();
         declared.is_some_and(|all| {
-            all.iter().all(|&(value, bell)| value == GONE || bell.nap() == Some(Nap(value)))
+            all.iter().all(|&(value, doorbell)| value == GONE || doorbell.nap() == Some(Sleep(value)))
         })
     }
 }

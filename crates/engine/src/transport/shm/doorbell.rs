@@ -5,7 +5,7 @@
 //!   interest.register()             publish the news
 //!   fences.before_last_look()       fence
 //!   look for the news once more     interest registered?
-//!   bell.sleep()        <--wake--     then bell.ring()
+//!   doorbell.sleep()        <--wake--     then doorbell.ring()
 //! ```
 //!
 //! The two fences guarantee that the waiter sees the news or the notifier sees the interest. One ring
@@ -54,7 +54,7 @@ impl Interest {
         self.0.store(Self::REGISTERED, Relaxed);
     }
 
-    /// Call after publishing news. If it returns true, ring the waiters' bells.
+    /// Call after publishing news. If it returns true, ring the waiters' doorbells.
     #[inline(always)]
     #[must_use]
     pub fn answer(&self, fences: Fences) -> bool {
@@ -67,7 +67,7 @@ impl Interest {
     }
 }
 
-/// The most ranks on one host: a bell has a bit for each.
+/// The most ranks on one host: a doorbell has a bit for each.
 pub const MOST_RINGERS: usize = if cfg!(loom) { 32 } else { 4096 };
 
 const RUNG: u32 = 1;
@@ -76,25 +76,25 @@ const SLEEPING: u32 = 2;
 const NEXT_EPOCH: u32 = 4;
 
 #[repr(C, align(128))]
-pub struct Bell {
+pub struct Doorbell {
     state: AtomicU32,
     ringers: [AtomicU32; MOST_RINGERS / 32],
 }
 
 // SAFETY: atomic words; zero is awake and not rung.
-unsafe impl Shareable for Bell {}
+unsafe impl Shareable for Doorbell {}
 
-impl Default for Bell {
+impl Default for Doorbell {
     fn default() -> Self {
         Self { state: AtomicU32::default(), ringers: std::array::from_fn(|_| AtomicU32::default()) }
     }
 }
 
-/// Names one sleep of one rank. It lasts until the bell is rung.
+/// Names one sleep of one rank. It lasts until the doorbell is rung.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Nap(pub u32);
+pub struct Sleep(pub u32);
 
-impl Bell {
+impl Doorbell {
     #[cold]
     pub fn ring(&self, ringer: usize) {
         // Release: pairs with the swap of `ringers`, which may find this bit ahead of the flag below.
@@ -115,7 +115,7 @@ impl Bell {
         self.state.load(Relaxed) & !(RUNG | SLEEPING)
     }
 
-    /// Silences a bell that `is_rung`, and names who rang. For the owner only.
+    /// Silences a doorbell that `is_rung`, and names who rang. For the owner only.
     pub fn answer(&self, ranks: usize, mut rang: impl FnMut(usize)) {
         // Acquire: pairs with `ring`, whose bit must be seen below.
         self.state.swap(self.epoch().wrapping_add(NEXT_EPOCH), Acquire);
@@ -129,38 +129,39 @@ impl Bell {
         }
     }
 
-    /// Announces that the owner will sleep, unless the bell has rung.
-    pub fn begin_nap(&self) -> Option<Nap> {
+    /// Announces that the owner will sleep, unless the doorbell has rung.
+    pub fn begin_sleep(&self) -> Option<Sleep> {
         let before = self.state.fetch_or(SLEEPING, Relaxed);
-        (before & RUNG == 0).then_some(Nap(before | SLEEPING))
+        (before & RUNG == 0).then_some(Sleep(before | SLEEPING))
     }
 
     /// Sleeps until the nap ends or `limit` passes, and says whether the nap still lasts.
-    pub fn sleep(&self, nap: Nap, limit: Option<Duration>) -> bool {
+    pub fn sleep(&self, nap: Sleep, limit: Option<Duration>) -> bool {
         futex_wait(&self.state, nap.0, limit);
         self.nap() == Some(nap)
     }
 
     /// The owner's nap, if it has begun one and nobody has rung since.
-    pub fn nap(&self) -> Option<Nap> {
+    pub fn nap(&self) -> Option<Sleep> {
         let state = self.state.load(Relaxed);
-        (state & (RUNG | SLEEPING) == SLEEPING).then_some(Nap(state))
+        (state & (RUNG | SLEEPING) == SLEEPING).then_some(Sleep(state))
     }
 }
 
 #[cfg(not(loom))]
 #[test]
 fn naps_stay_apart_as_the_epoch_wraps() {
-    let bell = Bell { state: AtomicU32::new(0u32.wrapping_sub(2 * NEXT_EPOCH)), ..Bell::default() };
+    let doorbell =
+        Doorbell { state: AtomicU32::new(0u32.wrapping_sub(2 * NEXT_EPOCH)), ..Doorbell::default() };
     let mut naps = Vec::new();
     for ringer in 0..4 {
-        let nap = bell.begin_nap().unwrap();
-        assert!(bell.nap() == Some(nap) && !naps.contains(&nap));
+        let nap = doorbell.begin_sleep().unwrap();
+        assert!(doorbell.nap() == Some(nap) && !naps.contains(&nap));
         naps.push(nap);
-        bell.ring(ringer);
-        assert!(bell.is_rung() && bell.nap().is_none());
+        doorbell.ring(ringer);
+        assert!(doorbell.is_rung() && doorbell.nap().is_none());
         let mut rang = Vec::new();
-        bell.answer(4, |ringer| rang.push(ringer));
-        assert!(rang == [ringer] && !bell.is_rung());
+        doorbell.answer(4, |ringer| rang.push(ringer));
+        assert!(rang == [ringer] && !doorbell.is_rung());
     }
 }

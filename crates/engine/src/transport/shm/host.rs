@@ -1,6 +1,6 @@
 //! What the ranks of one host can do to each other beside sending records.
 
-use super::doorbell::{Bell, Fences, Interest};
+use super::doorbell::{Doorbell, Fences, Interest};
 use super::segment::Segment;
 use crate::boot::Job;
 use crate::group::Process;
@@ -16,15 +16,15 @@ pub struct Host {
     pub segment: Segment,
     pub fences: Fences,
     /// More ranks than cores: spinning would only keep the awaited rank from running.
-    pub crowded: bool,
+    pub oversubscribed: bool,
     /// Rounded up.
     pub ranks_per_core: usize,
-    /// The processes here, by seat.
+    /// The processes here, by local rank.
     pub processes: Vec<Process>,
-    pub own_seat: usize,
-    /// Each process's seat.
-    seats: Vec<u32>,
-    /// By seat; empty if the user wants no copies between processes.
+    pub own_local_rank: usize,
+    /// Each process's local rank.
+    local_ranks: Vec<u32>,
+    /// By local rank; empty if the user wants no copies between processes.
     peers: Vec<Peer>,
     token: Token,
 }
@@ -32,25 +32,25 @@ pub struct Host {
 impl Host {
     pub fn attach(job: &'static Job) -> Result<Self> {
         let processes = job.neighbours().to_vec();
-        let mut seats = vec![ELSEWHERE; job.size()];
-        for (seat, process) in processes.iter().enumerate() {
-            seats[process.index()] = seat as u32;
+        let mut local_ranks = vec![ELSEWHERE; job.size()];
+        for (local_rank, process) in processes.iter().enumerate() {
+            local_ranks[process.index()] = local_rank as u32;
         }
-        let crowded = processes.len() > job.cores();
-        // Crowded ranks sleep often, so there the cheap side of the fence belongs to the sleeper.
-        let light = !crowded && processes.len() > 1;
+        let oversubscribed = processes.len() > job.cores();
+        // Oversubscribed ranks sleep often, so there the cheap side of the fence belongs to the sleeper.
+        let light = !oversubscribed && processes.len() > 1;
         let reachable = if settings::SINGLE_COPY.is_on()? { processes.len() } else { 0 };
         let host = Self {
             job,
             segment: Segment::attach(job)?,
             fences: Fences { notify_lightly: light && accept_remote_fences(), peers_notify_lightly: light },
-            crowded,
+            oversubscribed,
             ranks_per_core: processes.len().div_ceil(job.cores().max(1)),
-            own_seat: seats[job.rank().index()] as usize,
+            own_local_rank: local_ranks[job.rank().index()] as usize,
             peers: vec![Peer::default(); reachable],
             token: Token::new().map_err(|cause| error!(NoMem, "cannot map a page: {cause}"))?,
             processes,
-            seats,
+            local_ranks,
         };
         host.show_identity();
         Ok(host)
@@ -67,7 +67,7 @@ impl Host {
 
     #[cold]
     fn show_identity(&self) {
-        let (profile, identity) = (&self.segment.post(self.own_seat).profile, self.token.draw());
+        let (profile, identity) = (&self.segment.post(self.own_local_rank).profile, self.token.draw());
         profile.pid.store(identity.pid, Relaxed);
         store_wide(&profile.token, identity.token);
         store_wide(&profile.token_address, identity.token_address.value() as u64);
@@ -75,35 +75,37 @@ impl Host {
 
     /// The position of `process` among this host's ranks.
     #[inline(always)]
-    pub fn seat(&self, process: Process) -> Option<usize> {
-        let seat = self.seats[process.index()];
-        (seat != ELSEWHERE).then_some(seat as usize)
+    pub fn local_rank_of(&self, process: Process) -> Option<usize> {
+        let local_rank = self.local_ranks[process.index()];
+        (local_rank != ELSEWHERE).then_some(local_rank as usize)
     }
 
     #[inline]
-    pub fn own_bell(&self) -> &Bell {
-        &self.segment.post(self.own_seat).bell
+    pub fn own_doorbell(&self) -> &Doorbell {
+        &self.segment.post(self.own_local_rank).doorbell
     }
 
     #[cold]
-    pub fn ring(&self, seat: usize) {
-        self.segment.post(seat).bell.ring(self.own_seat);
+    pub fn ring(&self, local_rank: usize) {
+        self.segment.post(local_rank).doorbell.ring(self.own_local_rank);
     }
 
     /// Call after publishing news in shared memory: rings `waiters` if any has registered its interest.
     #[inline(always)]
     pub fn notify<I: Iterator<Item = Process>>(&self, interest: &Interest, waiters: impl FnOnce() -> I) {
         if interest.answer(self.fences) {
-            waiters().filter_map(|process| self.seat(process)).for_each(|seat| self.ring(seat));
+            waiters()
+                .filter_map(|process| self.local_rank_of(process))
+                .for_each(|local_rank| self.ring(local_rank));
         }
     }
 
     /// Direct access to the memory of a process that has sent us something, if the kernel allows it.
     /// The message orders the loads here after the peer's stores.
     pub fn memory_of(&self, process: Process) -> Option<RemoteMemory<'_>> {
-        let seat = self.seat(process)?;
-        let profile = &self.segment.post(seat).profile;
-        self.peers.get(seat)?.memory(Identity {
+        let local_rank = self.local_rank_of(process)?;
+        let profile = &self.segment.post(local_rank).profile;
+        self.peers.get(local_rank)?.memory(Identity {
             pid: profile.pid.load(Relaxed),
             token: load_wide(&profile.token),
             token_address: Address::new(load_wide(&profile.token_address) as usize),

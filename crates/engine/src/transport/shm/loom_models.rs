@@ -1,14 +1,14 @@
-//! Loom explores the shipped fastbox, shuttles, bell, claim and deadlock proof under the C11 memory model.
+//! Loom explores the shipped fastbox, reply buffers, doorbell, claim and deadlock proof under the C11 memory model.
 
 use std::sync::Arc;
 
 use loom::thread;
 
 use super::claim::Claims;
-use super::deadlock::Standing;
-use super::doorbell::{Bell, Fences, Interest};
+use super::deadlock::DeadlockState;
+use super::doorbell::{Doorbell, Fences, Interest};
 use super::fastbox::{Fastbox, Receiver, Sender, Slot};
-use super::reply_buffer::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
+use super::reply_buffer::{Dock, REPLY_BUFFER_BYTES, ReplyBuffer, Stock};
 use crate::sys::Address;
 use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check};
 use crate::transport::Header;
@@ -48,18 +48,18 @@ fn pop(receiver: &mut Receiver<'_>, number: u32) -> bool {
 }
 
 /// Waits as the progress loop does, but with no spinning and no time limit.
-fn sleep_until(bell: &Bell, interest: &Interest, fences: Fences, mut done: impl FnMut() -> bool) {
+fn sleep_until(doorbell: &Doorbell, interest: &Interest, fences: Fences, mut done: impl FnMut() -> bool) {
     while !done() {
-        if bell.is_rung() {
-            bell.answer(2, |_| {});
+        if doorbell.is_rung() {
+            doorbell.answer(2, |_| {});
         }
         interest.register();
         fences.before_last_look();
         if done() {
             return;
         }
-        if let Some(nap) = bell.begin_nap() {
-            bell.sleep(nap, None);
+        if let Some(nap) = doorbell.begin_sleep() {
+            doorbell.sleep(nap, None);
         }
     }
 }
@@ -89,30 +89,31 @@ fn loom_records_arrive_whole_and_in_order_across_laps() {
 }
 
 #[test]
-fn loom_only_its_holder_touches_a_shuttle() {
+fn loom_only_its_holder_touches_a_reply_buffer() {
     /// Each rank's stock of two, numbered by their addresses.
     type Cargo = [SharedCell<u32>; 4];
     fn converse(rings: &[Ring; 2], cargo: &Cargo, rank: usize) {
         let (mut sender, mut receiver) = (rings[rank].ends(2).0, rings[1 - rank].ends(2).1);
-        let (mut dock, mut stock) = (Dock::default(), Stock::new(Address::new(2 * rank * SHUTTLE_BYTES)));
+        let (mut dock, mut stock) =
+            (Dock::default(), Stock::new(Address::new(2 * rank * REPLY_BUFFER_BYTES)));
         for round in 0..2 {
-            let shuttle = loop {
+            let reply_buffer = loop {
                 match dock.take(&mut stock) {
-                    Some(shuttle) => break shuttle.start.value() / SHUTTLE_BYTES,
+                    Some(reply_buffer) => break reply_buffer.start.value() / REPLY_BUFFER_BYTES,
                     None => dock.sight(None),
                 }
             };
             // SAFETY: loom checks the access.
-            cargo[shuttle].with_mut(|word| unsafe { *word = round });
-            assert!(sender.push(Header([shuttle as u32; 5]), 0, |_| {}));
+            cargo[reply_buffer].with_mut(|word| unsafe { *word = round });
+            assert!(sender.push(Header([reply_buffer as u32; 5]), 0, |_| {}));
             let arrived = loop {
                 match receiver.peek() {
                     Some((header, ..)) => break header.0[0] as usize,
                     None => thread::yield_now(),
                 }
             };
-            assert_eq!(arrived / 2 == rank, round == 1, "the first shuttle comes back");
-            dock.sight(Some(Shuttle { start: Address::new(arrived * SHUTTLE_BYTES), cached: 0 }));
+            assert_eq!(arrived / 2 == rank, round == 1, "the first reply_buffer comes back");
+            dock.sight(Some(ReplyBuffer { start: Address::new(arrived * REPLY_BUFFER_BYTES), cached: 0 }));
             // SAFETY: as above.
             assert_eq!(cargo[arrived].with(|word| unsafe { *word }), round);
             dock.unload();
@@ -132,22 +133,22 @@ fn loom_only_its_holder_touches_a_shuttle() {
 fn loom_a_record_wakes_its_receiver() {
     for fences in FENCE_KINDS {
         check(move || {
-            let shared = Arc::new((Ring::default(), Bell::default()));
+            let shared = Arc::new((Ring::default(), Doorbell::default()));
             let theirs = shared.clone();
             let sending = thread::spawn(move || {
-                let (ring, bell) = &*theirs;
+                let (ring, doorbell) = &*theirs;
                 let (mut sender, _) = ring.ends(2);
                 for number in 0..2 {
                     assert!(push(&mut sender, number));
                     if ring.records.answer(fences) {
-                        bell.ring(0);
+                        doorbell.ring(0);
                     }
                 }
             });
-            let (ring, bell) = &*shared;
+            let (ring, doorbell) = &*shared;
             let (_, mut receiver) = ring.ends(2);
             for number in 0..2 {
-                sleep_until(bell, &ring.records, fences, || pop(&mut receiver, number));
+                sleep_until(doorbell, &ring.records, fences, || pop(&mut receiver, number));
             }
             sending.join().unwrap();
         });
@@ -158,19 +159,19 @@ fn loom_a_record_wakes_its_receiver() {
 fn loom_room_wakes_a_blocked_sender() {
     for fences in FENCE_KINDS {
         check(move || {
-            let shared = Arc::new((Ring::default(), Bell::default()));
-            let ((ring, bell), theirs) = (&*shared, shared.clone());
+            let shared = Arc::new((Ring::default(), Doorbell::default()));
+            let ((ring, doorbell), theirs) = (&*shared, shared.clone());
             let (mut sender, _) = ring.ends(1);
             // The ring is full, and an earlier wish for room has been answered.
             assert!(push(&mut sender, 0) && ring.room.answer(fences));
             let receiving = thread::spawn(move || {
-                let (ring, bell) = &*theirs;
+                let (ring, doorbell) = &*theirs;
                 assert!(pop(&mut ring.ends(1).1, 0));
                 if ring.room.answer(fences) {
-                    bell.ring(1);
+                    doorbell.ring(1);
                 }
             });
-            sleep_until(bell, &ring.room, fences, || push(&mut sender, 1));
+            sleep_until(doorbell, &ring.room, fences, || push(&mut sender, 1));
             receiving.join().unwrap();
         });
     }
@@ -179,11 +180,13 @@ fn loom_room_wakes_a_blocked_sender() {
 #[test]
 fn loom_a_rank_that_was_rung_is_never_judged_stuck() {
     check(|| {
-        let ranks: Arc<[(Standing, Bell); 2]> = Arc::default();
-        let fall_asleep =
-            |(standing, bell): &(Standing, Bell)| standing.declare_stuck(bell.begin_nap().unwrap());
-        let judge =
-            |ranks: &[(Standing, Bell); 2]| Standing::are_all_stuck(ranks.iter().map(|it| (&it.0, &it.1)));
+        let ranks: Arc<[(DeadlockState, Doorbell); 2]> = Arc::default();
+        let fall_asleep = |(standing, doorbell): &(DeadlockState, Doorbell)| {
+            standing.declare_stuck(doorbell.begin_sleep().unwrap())
+        };
+        let judge = |ranks: &[(DeadlockState, Doorbell); 2]| {
+            DeadlockState::are_all_stuck(ranks.iter().map(|it| (&it.0, &it.1)))
+        };
         fall_asleep(&ranks[0]);
         let theirs = ranks.clone();
         let sending = thread::spawn(move || {
@@ -201,7 +204,7 @@ fn loom_a_rank_that_was_rung_is_never_judged_stuck() {
 #[test]
 fn loom_a_sleeper_hears_every_ringer_and_sees_its_news() {
     check(|| {
-        let shared = Arc::new((Bell::default(), [AtomicU32::default(), AtomicU32::default()]));
+        let shared = Arc::new((Doorbell::default(), [AtomicU32::default(), AtomicU32::default()]));
         let ringers = [0, 1].map(|ringer| {
             let shared = shared.clone();
             thread::spawn(move || {
@@ -209,12 +212,12 @@ fn loom_a_sleeper_hears_every_ringer_and_sees_its_news() {
                 shared.0.ring(ringer);
             })
         });
-        let (bell, news) = &*shared;
+        let (doorbell, news) = &*shared;
         let mut heard = 0;
         while heard < 2 {
-            match bell.begin_nap() {
-                Some(nap) => _ = bell.sleep(nap, None),
-                None => bell.answer(2, |ringer| {
+            match doorbell.begin_sleep() {
+                Some(nap) => _ = doorbell.sleep(nap, None),
+                None => doorbell.answer(2, |ringer| {
                     assert_eq!(news[ringer].load(Relaxed), 1);
                     heard += 1;
                 }),

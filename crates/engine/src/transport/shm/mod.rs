@@ -1,7 +1,7 @@
-//! Records between the ranks of one host, through fastboxes, pool blocks and shuttles.
+//! Records between the ranks of one host, through fastboxes, pool blocks and reply buffers.
 //!
 //! A rank polls only the peers on its watch list. Every other peer finds an interest registered in its
-//! fastbox and rings the bell, which puts it on the list.
+//! fastbox and rings the doorbell, which puts it on the list.
 
 mod claim;
 mod deadlock;
@@ -16,13 +16,13 @@ mod reply_buffer;
 mod segment;
 
 pub use claim::Claim;
-pub use deadlock::Standing;
-pub use doorbell::{Bell, Fences, Interest, Nap};
+pub use deadlock::DeadlockState;
+pub use doorbell::{Doorbell, Fences, Interest, Sleep};
 use fastbox::BODY_BYTES;
 pub use heap::Heap;
 pub use host::Host;
 use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, Pool};
-use reply_buffer::{Dock, SHUTTLE_BYTES, Shuttle, Stock};
+use reply_buffer::{Dock, REPLY_BUFFER_BYTES, ReplyBuffer, Stock};
 use segment::{Post, Signals};
 
 use super::{Header, Record};
@@ -40,19 +40,19 @@ const PREFETCHED_BYTES: usize = 2 << 10;
 /// How many slots ahead a receiver fetches, once records have begun to come in a burst.
 const READ_AHEAD: u32 = 3;
 
-/// A watch list of more peers than this is pruned of the silent ones, once in so many polls. A crowded rank
+/// A watch list of more peers than this is pruned of the silent ones, once in so many polls. An oversubscribed rank
 /// polls with cold caches, and prunes early. For the others pruning interrupts every core, so it is rare.
-const fn pruning(crowded: bool) -> (usize, u32) {
-    if crowded { (4, 512) } else { (16, 1 << 16) }
+const fn pruning(oversubscribed: bool) -> (usize, u32) {
+    if oversubscribed { (4, 512) } else { (16, 1 << 16) }
 }
 
 /// The body of a record whose payload lies elsewhere.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Parcel {
-    /// From the start of the sender's pool. It wraps for a shuttle from the receiver's.
+    /// From the start of the sender's pool. It wraps for a reply buffer from the receiver's.
     offset: usize,
-    is_shuttle: bool,
+    is_reply_buffer: bool,
 }
 
 struct Link {
@@ -71,8 +71,8 @@ struct Link {
 pub struct Endpoint {
     host: &'static Host,
     fences: Fences,
-    bell: &'static Bell,
-    /// By seat.
+    doorbell: &'static Doorbell,
+    /// By local rank.
     links: Vec<Link>,
     watch_list: Vec<u32>,
     short_watch_list: usize,
@@ -88,12 +88,13 @@ impl Endpoint {
     /// # Safety
     /// A process makes only one endpoint.
     pub unsafe fn new(host: &'static Host) -> Self {
-        let (segment, me) = (&host.segment, host.own_seat);
-        let link = |seat| {
-            let ((outbox, outward), (inbox, inward)) = (segment.fastbox(me, seat), segment.fastbox(seat, me));
-            // SAFETY: each fastbox has one seat at each end, and this is our seat's only endpoint.
+        let (segment, me) = (&host.segment, host.own_local_rank);
+        let link = |local_rank| {
+            let ((outbox, outward), (inbox, inward)) =
+                (segment.fastbox(me, local_rank), segment.fastbox(local_rank, me));
+            // SAFETY: each fastbox has one local rank at each end, and this is our local rank's only endpoint.
             let (sender, receiver) = unsafe { (fastbox::Sender::new(outbox), fastbox::Receiver::new(inbox)) };
-            let (post, pool, loans) = (segment.post(seat), segment.pool(seat), Loans::default());
+            let (post, pool, loans) = (segment.post(local_rank), segment.pool(local_rank), Loans::default());
             Link {
                 sender,
                 outward,
@@ -110,10 +111,10 @@ impl Endpoint {
         Self {
             host,
             fences: host.fences,
-            bell: host.own_bell(),
+            doorbell: host.own_doorbell(),
             links: (0..host.processes.len()).map(link).collect(),
             watch_list: Vec::new(),
-            short_watch_list: pruning(host.crowded).0,
+            short_watch_list: pruning(host.oversubscribed).0,
             polls: 0,
             pool: Pool::new(),
             pool_start: segment.pool(me),
@@ -127,21 +128,21 @@ impl Endpoint {
     #[inline(always)]
     pub fn send(
         &mut self,
-        seat: usize,
+        local_rank: usize,
         header: Header,
         len: usize,
         fill: impl FnOnce(Address, usize),
     ) -> Option<usize> {
         if len > BODY_BYTES
-            && let Some((parcel, len)) = self.find_room(seat, len)?
+            && let Some((parcel, len)) = self.find_room(local_rank, len)?
         {
             fill(self.pool_start.plus(parcel.offset), len);
-            self.send_parcel(seat, header, parcel, len);
+            self.send_parcel(local_rank, header, parcel, len);
             return Some(len);
         }
         let len = len.min(BODY_BYTES);
         self.push(
-            seat,
+            local_rank,
             header,
             len,
             #[inline(always)]
@@ -151,22 +152,23 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    fn push(&mut self, seat: usize, header: Header, len: usize, fill: impl FnOnce(Address)) -> bool {
-        let link = &mut self.links[seat];
+    fn push(&mut self, local_rank: usize, header: Header, len: usize, fill: impl FnOnce(Address)) -> bool {
+        let link = &mut self.links[local_rank];
         let pushed = link.sender.push(header, len as u16, fill);
         if pushed && link.outward.records.answer(self.fences) {
-            self.host.ring(seat);
+            self.host.ring(local_rank);
         }
         pushed
     }
 
     #[inline(always)]
-    fn send_parcel(&mut self, seat: usize, header: Header, parcel: Parcel, len: usize) {
+    fn send_parcel(&mut self, local_rank: usize, header: Header, parcel: Parcel, len: usize) {
         // SAFETY: the body is aligned and has room for a parcel.
-        let pushed = self.push(seat, header, len, |body| unsafe { body.pointer::<Parcel>().write(parcel) });
+        let pushed =
+            self.push(local_rank, header, len, |body| unsafe { body.pointer::<Parcel>().write(parcel) });
         debug_assert!(pushed, "a slot was free");
         if len <= PREFETCHED_BYTES
-            && !parcel.is_shuttle
+            && !parcel.is_reply_buffer
             && let Some(next) = self.pool.next_fitting(len)
         {
             cache::lines(self.pool_start.plus(next as usize), len).for_each(cache::prefetch_for_writing);
@@ -175,20 +177,23 @@ impl Endpoint {
 
     /// Whether the next payload of up to `len` bytes goes to lines that this core has just read.
     #[inline(always)]
-    pub fn has_cached_room(&self, seat: usize, len: usize) -> bool {
-        self.links[seat].dock.next().is_some_and(|shuttle| 2 * shuttle.cached >= len.min(SHUTTLE_BYTES))
+    pub fn has_cached_room(&self, local_rank: usize, len: usize) -> bool {
+        self.links[local_rank]
+            .dock
+            .next()
+            .is_some_and(|reply_buffer| 2 * reply_buffer.cached >= len.min(REPLY_BUFFER_BYTES))
     }
 
     /// Finds a slot and a home for up to `len` bytes of the next record, or says to wait for this same peer.
     /// If other peers hold the whole pool there is no home, and data crawls on through the slots.
-    fn find_room(&mut self, seat: usize, len: usize) -> Option<Option<(Parcel, usize)>> {
-        let (link, wanted, len) = (&mut self.links[seat], len, len.min(LONGEST_BLOCK));
+    fn find_room(&mut self, local_rank: usize, len: usize) -> Option<Option<(Parcel, usize)>> {
+        let (link, wanted, len) = (&mut self.links[local_rank], len, len.min(LONGEST_BLOCK));
         if !link.sender.has_room() {
             return None;
         }
-        if let Some(Shuttle { start, .. }) = link.dock.take(&mut self.stock) {
+        if let Some(ReplyBuffer { start, .. }) = link.dock.take(&mut self.stock) {
             let offset = start.value().wrapping_sub(self.pool_start.value());
-            return Some(Some((Parcel { offset, is_shuttle: true }, len.min(SHUTTLE_BYTES))));
+            return Some(Some((Parcel { offset, is_reply_buffer: true }, len.min(REPLY_BUFFER_BYTES))));
         }
         if link.loans.bytes() >= WINDOW_BYTES {
             self.pool.reclaim(&mut link.loans, link.sender.consumed(), link.sender.sent());
@@ -196,27 +201,27 @@ impl Endpoint {
                 return None;
             }
         }
-        let Some(block) = self.pool.take_fitting(len).or_else(|| self.scavenge(seat, len)) else {
-            return (self.links[seat].loans.bytes() == 0).then_some(None);
+        let Some(block) = self.pool.take_fitting(len).or_else(|| self.scavenge(local_rank, len)) else {
+            return (self.links[local_rank].loans.bytes() == 0).then_some(None);
         };
         let sequel = (wanted > LONGEST_BLOCK).then(|| self.pool.take_sequel(block)).flatten();
-        let (link, mut room) = (&mut self.links[seat], 0);
+        let (link, mut room) = (&mut self.links[local_rank], 0);
         for block in std::iter::once(block).chain(sequel) {
             link.loans.add(link.sender.sent().wrapping_add(1), block);
             room += block.capacity();
         }
-        Some(Some((Parcel { offset: block.offset as usize, is_shuttle: false }, wanted.min(room))))
+        Some(Some((Parcel { offset: block.offset as usize, is_reply_buffer: false }, wanted.min(room))))
     }
 
     #[cold]
-    fn scavenge(&mut self, seat: usize, len: usize) -> Option<Block> {
+    fn scavenge(&mut self, local_rank: usize, len: usize) -> Option<Block> {
         // Asking every peer is dear, so after a search that finds nothing, as many attempts ask only this one.
         let ask_all = self.attempts_before_search == 0;
-        let asked = if ask_all { 0..self.links.len() } else { seat..seat + 1 };
+        let asked = if ask_all { 0..self.links.len() } else { local_rank..local_rank + 1 };
         for link in self.links[asked].iter_mut().filter(|link| link.loans.bytes() > 0) {
             self.pool.reclaim(&mut link.loans, link.sender.consumed(), link.sender.sent());
         }
-        let holds_nothing = self.links[seat].loans.bytes() == 0;
+        let holds_nothing = self.links[local_rank].loans.bytes() == 0;
         let roomy = self.pool.take_roomy(len);
         self.attempts_before_search = match ask_all {
             true if roomy.is_none() => self.links.len(),
@@ -226,18 +231,18 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn has_record(&self, seat: usize) -> bool {
-        self.links[seat].receiver.peek().is_some()
+    pub fn has_record(&self, local_rank: usize) -> bool {
+        self.links[local_rank].receiver.peek().is_some()
     }
 
     #[inline(always)]
-    pub fn read_ahead(&self, seat: usize) {
-        self.links[seat].receiver.prefetch_beyond(READ_AHEAD);
+    pub fn read_ahead(&self, local_rank: usize) {
+        self.links[local_rank].receiver.prefetch_beyond(READ_AHEAD);
     }
 
     #[inline(always)]
-    pub fn peek(&self, seat: usize) -> Option<Record> {
-        let link = &self.links[seat];
+    pub fn peek(&self, local_rank: usize) -> Option<Record> {
+        let link = &self.links[local_rank];
         let (header, len, body) = link.receiver.peek()?;
         let len = usize::from(len);
         if len <= BODY_BYTES {
@@ -246,7 +251,8 @@ impl Endpoint {
         // SAFETY: the body of a long record is a parcel.
         let parcel = |body: Address| unsafe { body.pointer::<Parcel>().read() };
         let block = |body| link.pool.plus(parcel(body).offset);
-        link.dock.sight(parcel(body).is_shuttle.then(|| Shuttle { start: block(body), cached: len }));
+        link.dock
+            .sight(parcel(body).is_reply_buffer.then(|| ReplyBuffer { start: block(body), cached: len }));
         if len > PREFETCHED_BYTES {
             link.receiver.prefetch_beyond(1);
         } else if let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
@@ -258,21 +264,21 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn consume(&mut self, seat: usize) {
-        let link = &mut self.links[seat];
+    pub fn consume(&mut self, local_rank: usize) {
+        let link = &mut self.links[local_rank];
         link.dock.unload();
         link.receiver.consume();
         link.heard_lately = true;
         if link.inward.drain.room.answer(self.fences) {
-            self.host.ring(seat);
+            self.host.ring(local_rank);
         }
     }
 
     /// Brings the watch list up to date, and returns its length.
     #[inline(always)]
     pub fn begin_poll(&mut self) -> usize {
-        if self.bell.is_rung() {
-            self.answer_bell();
+        if self.doorbell.is_rung() {
+            self.answer_doorbell();
         }
         if self.watch_list.len() > self.short_watch_list {
             self.prune();
@@ -286,39 +292,41 @@ impl Endpoint {
     }
 
     #[cold]
-    fn answer_bell(&mut self) {
-        self.bell.answer(self.links.len(), |seat| {
-            if !std::mem::replace(&mut self.links[seat].watched, true) {
-                self.watch_list.push(seat as u32);
+    fn answer_doorbell(&mut self) {
+        self.doorbell.answer(self.links.len(), |local_rank| {
+            if !std::mem::replace(&mut self.links[local_rank].watched, true) {
+                self.watch_list.push(local_rank as u32);
             }
         });
     }
 
     fn prune(&mut self) {
         self.polls += 1;
-        if self.polls >= pruning(self.host.crowded).1 {
+        if self.polls >= pruning(self.host.oversubscribed).1 {
             self.polls = 0;
-            if self.watch_list.iter().any(|&seat| !self.links[seat as usize].heard_lately) {
+            if self.watch_list.iter().any(|&local_rank| !self.links[local_rank as usize].heard_lately) {
                 self.unwatch(|link| !link.heard_lately);
             }
-            self.watch_list.iter().for_each(|&seat| self.links[seat as usize].heard_lately = false);
+            self.watch_list
+                .iter()
+                .for_each(|&local_rank| self.links[local_rank as usize].heard_lately = false);
         }
     }
 
     /// Asks the chosen peers to ring from now on, and stops polling those with nothing waiting.
     fn unwatch(&mut self, chosen: impl Fn(&Link) -> bool) {
-        let watched = self.watch_list.iter().map(|&seat| &self.links[seat as usize]);
+        let watched = self.watch_list.iter().map(|&local_rank| &self.links[local_rank as usize]);
         watched.filter(|link| chosen(link)).for_each(|link| link.inward.records.register());
         self.fences.before_last_look();
-        self.watch_list.retain(|&seat| {
-            let link = &mut self.links[seat as usize];
+        self.watch_list.retain(|&local_rank| {
+            let link = &mut self.links[local_rank as usize];
             link.watched = !chosen(link) || link.receiver.peek().is_some();
             link.watched
         });
     }
 
-    pub fn ask_for_room(&self, seat: usize) {
-        self.links[seat].outward.drain.room.register();
+    pub fn ask_for_room(&self, local_rank: usize) {
+        self.links[local_rank].outward.drain.room.register();
     }
 
     /// Makes every peer ring for its next record, and fences for this and all other registered interests.
@@ -327,17 +335,17 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn is_overfull(&self, seat: usize) -> bool {
-        self.links[seat].post.profile.overfull.load(Relaxed) != 0
+    pub fn is_overfull(&self, local_rank: usize) -> bool {
+        self.links[local_rank].post.profile.overfull.load(Relaxed) != 0
     }
 
     pub fn set_overfull(&self, overfull: bool) {
-        self.links[self.host.own_seat].post.profile.overfull.store(overfull.into(), Relaxed);
+        self.links[self.host.own_local_rank].post.profile.overfull.store(overfull.into(), Relaxed);
     }
 
     pub fn open_claim(&mut self) -> Option<Claim> {
         self.claims_opened = self.claims_opened.wrapping_add(1);
-        self.links[self.host.own_seat].post.claims.open(self.claims_opened)
+        self.links[self.host.own_local_rank].post.claims.open(self.claims_opened)
     }
 
     pub fn take_claim(&self, owner: usize, claim: Claim) -> bool {

@@ -1,19 +1,19 @@
 //! Blocks that travel to and fro with the records of two ranks that answer each other.
 //!
 //! A pool block must be fetched back from its last reader before it is filled again, so each line crosses between
-//! the cores twice. Whoever has read a shuttle keeps it, and fills it while it is still in that core's cache. That
+//! the cores twice. Whoever has read a reply buffer keeps it, and fills it while it is still in that core's cache. That
 //! makes an exchange of 32 KiB a quarter quicker within a chiplet. Between two, it is about as quick as a bypass.
 //!
-//! Only the holder touches a shuttle, and it changes hands with a record, so the fastbox orders all accesses.
+//! Only the holder touches a reply buffer, and it changes hands with a record, so the fastbox orders all accesses.
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
 
 use crate::sys::Address;
 
-pub const SHUTTLE_BYTES: usize = 8 << 10;
+pub const REPLY_BUFFER_BYTES: usize = 8 << 10;
 
-/// The shuttles that a rank can put into service. It never takes one back.
+/// The reply buffers that a rank can put into service. It never takes one back.
 pub const STOCK: usize = 32;
 
 /// What each rank of a pair contributes, at most.
@@ -23,13 +23,13 @@ const MOST_PER_PEER: u8 = 8;
 const ANSWERS_BEFORE_STOCKING: u8 = 16;
 
 #[derive(Clone, Copy)]
-pub struct Shuttle {
+pub struct ReplyBuffer {
     pub start: Address,
     /// How much of it this rank has just read.
     pub cached: usize,
 }
 
-/// The shuttles that have never been used.
+/// The reply buffers that have never been used.
 pub struct Stock {
     next: Address,
     left: usize,
@@ -40,57 +40,57 @@ impl Stock {
         Self { next: start, left: STOCK }
     }
 
-    fn take(&mut self) -> Option<Shuttle> {
+    fn take(&mut self) -> Option<ReplyBuffer> {
         self.left = self.left.checked_sub(1)?;
         let start = self.next;
-        self.next = start.plus(SHUTTLE_BYTES);
-        Some(Shuttle { start, cached: 0 })
+        self.next = start.plus(REPLY_BUFFER_BYTES);
+        Some(ReplyBuffer { start, cached: 0 })
     }
 }
 
-/// The shuttles that are at this end of one link.
+/// The reply buffers that are at this end of one link.
 #[derive(Default)]
 pub struct Dock {
-    held: Vec<Shuttle>,
+    held: Vec<ReplyBuffer>,
     contributed: u8,
     answers: u8,
     /// Whether a long payload has come in since the last answer was counted.
     has_turn: Cell<bool>,
-    /// The shuttle of the record that has been seen but not yet consumed.
-    arriving: Cell<Option<Shuttle>>,
+    /// The reply buffer of the record that has been seen but not yet consumed.
+    arriving: Cell<Option<ReplyBuffer>>,
 }
 
 impl Dock {
-    /// Notes that the next record has a long payload, and the shuttle that it may have come in.
+    /// Notes that the next record has a long payload, and the reply buffer that it may have come in.
     #[inline(always)]
-    pub fn sight(&self, shuttle: Option<Shuttle>) {
+    pub fn sight(&self, reply_buffer: Option<ReplyBuffer>) {
         self.has_turn.set(true);
-        self.arriving.set(shuttle);
+        self.arriving.set(reply_buffer);
     }
 
-    /// Keeps the shuttle of a record that has been read, if it came in one.
+    /// Keeps the reply buffer of a record that has been read, if it came in one.
     #[inline(always)]
     pub fn unload(&mut self) {
-        if let Some(shuttle) = self.arriving.get() {
-            self.keep(shuttle);
+        if let Some(reply_buffer) = self.arriving.get() {
+            self.keep(reply_buffer);
         }
     }
 
     #[inline(never)]
-    fn keep(&mut self, shuttle: Shuttle) {
+    fn keep(&mut self, reply_buffer: ReplyBuffer) {
         self.arriving.set(None);
-        self.held.push(shuttle);
+        self.held.push(reply_buffer);
     }
 
-    /// The shuttle that [`Self::take`] would give, unless that is a new one.
+    /// The reply buffer that [`Self::take`] would give, unless that is a new one.
     #[inline]
-    pub fn next(&self) -> Option<&Shuttle> {
+    pub fn next(&self) -> Option<&ReplyBuffer> {
         self.held.last()
     }
 
-    /// A shuttle for a long payload that is about to leave.
+    /// A reply buffer for a long payload that is about to leave.
     #[inline]
-    pub fn take(&mut self, stock: &mut Stock) -> Option<Shuttle> {
+    pub fn take(&mut self, stock: &mut Stock) -> Option<ReplyBuffer> {
         self.held.pop().or_else(|| {
             if self.contributed == MOST_PER_PEER {
                 return None;

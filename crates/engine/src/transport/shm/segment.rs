@@ -9,8 +9,8 @@
 use std::os::fd::AsFd;
 
 use super::claim::Claims;
-use super::deadlock::Standing;
-use super::doorbell::{Bell, Interest, MOST_RINGERS};
+use super::deadlock::DeadlockState;
+use super::doorbell::{Doorbell, Interest, MOST_RINGERS};
 use super::fastbox::{Fastbox, Slot};
 use super::heap::Heap;
 use super::pool::POOL_BYTES;
@@ -31,7 +31,7 @@ struct Commons {
 /// What a rank shows to its neighbours.
 #[repr(C)]
 pub struct Post {
-    pub bell: Bell,
+    pub doorbell: Doorbell,
     pub profile: OwnLine<Profile>,
     pub claims: Claims,
 }
@@ -41,7 +41,7 @@ pub struct Post {
 pub struct Profile {
     /// Nonzero while the rank holds too many unexpected messages.
     pub overfull: AtomicU32,
-    pub standing: Standing,
+    pub standing: DeadlockState,
     /// The rank's [`crate::sys::remote::Identity`]. Wide values have their low word first.
     pub pid: AtomicU32,
     pub token: [AtomicU32; 2],
