@@ -16,18 +16,18 @@ pub struct Failure(Box<Details>);
 struct Details {
     error: Error,
     code: Option<i32>,
-    blamed: Option<Blamed>,
+    blamed: Option<BoundErrhandler>,
 }
 
 /// An error handler, and the object to pass to it.
 #[derive(Clone)]
-pub struct Blamed {
+pub struct BoundErrhandler {
     pub handler: Rc<Errhandler>,
     pub kind: Kind,
     pub id: Id,
 }
 
-impl Blamed {
+impl BoundErrhandler {
     pub fn of<T: HasErrhandler>(object: &T) -> Self {
         Self { handler: object.errhandler().get(), kind: T::KIND, id: object.identity().id() }
     }
@@ -60,11 +60,11 @@ impl Failure {
     /// Raises it on `object`, in place of the call's first argument that has an error handler.
     #[must_use]
     pub fn on(self, object: &impl HasErrhandler) -> Self {
-        self.through(Blamed::of(object))
+        self.through(BoundErrhandler::of(object))
     }
 
     #[must_use]
-    pub fn through(mut self, blamed: Blamed) -> Self {
+    pub fn through(mut self, blamed: BoundErrhandler) -> Self {
         self.0.blamed = Some(blamed);
         self
     }
@@ -83,7 +83,7 @@ impl Failure {
         self.0.code
     }
 
-    pub fn blamed(&self) -> Option<&Blamed> {
+    pub fn blamed(&self) -> Option<&BoundErrhandler> {
         self.0.blamed.as_ref()
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn explain_waits(engine: &Engine) {
         describe: Box::new(move |evidence| describe(mpi(), evidence)),
         involves_threads: Box::new(move || {
             let is_open =
-                |request: &Request| matches!(request, Request::Generalized(it) if !it.is_complete());
+                |request: &RequestObject| matches!(request, RequestObject::Generalized(it) if !it.is_complete());
             super::init::is_multithreaded()
                 || mpi().requests.ids().into_iter().any(|id| mpi().requests.with(id, is_open) == Some(true))
         }),

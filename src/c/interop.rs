@@ -90,19 +90,19 @@ pub fn MPI_Info_fromint(info: Int) -> Handle<Info> {
     handle(info.get())
 }
 
-pub fn MPI_Message_c2f(message: Handle<Message>) -> Fint {
+pub fn MPI_Message_c2f(message: Handle<MessageObject>) -> Fint {
     Fint::new(integer(message))
 }
 
-pub fn MPI_Message_f2c(message: Fint) -> Handle<Message> {
+pub fn MPI_Message_f2c(message: Fint) -> Handle<MessageObject> {
     handle(message.get())
 }
 
-pub fn MPI_Message_toint(message: Handle<Message>) -> Int {
+pub fn MPI_Message_toint(message: Handle<MessageObject>) -> Int {
     Int::new(integer(message))
 }
 
-pub fn MPI_Message_fromint(message: Int) -> Handle<Message> {
+pub fn MPI_Message_fromint(message: Int) -> Handle<MessageObject> {
     handle(message.get())
 }
 
@@ -122,19 +122,19 @@ pub fn MPI_Op_fromint(op: Int) -> Handle<OpObject> {
     handle(op.get())
 }
 
-pub fn MPI_Request_c2f(request: Handle<Request>) -> Fint {
+pub fn MPI_Request_c2f(request: Handle<RequestObject>) -> Fint {
     Fint::new(integer(request))
 }
 
-pub fn MPI_Request_f2c(request: Fint) -> Handle<Request> {
+pub fn MPI_Request_f2c(request: Fint) -> Handle<RequestObject> {
     handle(request.get())
 }
 
-pub fn MPI_Request_toint(request: Handle<Request>) -> Int {
+pub fn MPI_Request_toint(request: Handle<RequestObject>) -> Int {
     Int::new(integer(request))
 }
 
-pub fn MPI_Request_fromint(request: Int) -> Handle<Request> {
+pub fn MPI_Request_fromint(request: Int) -> Handle<RequestObject> {
     handle(request.get())
 }
 

@@ -2,7 +2,7 @@
 
 use fastbox_engine::group::Group;
 
-use super::failure::Blamed;
+use super::failure::BoundErrhandler;
 use super::init::THREAD_LEVELS;
 use super::prelude::*;
 
@@ -28,7 +28,7 @@ pub fn MPI_Session_init(
 ) -> Result {
     let handler = errhandler.optional(mpi)?.unwrap_or_else(|| Errhandler::initial(mpi));
     handler.check_kind(abi::Kind::Session)?;
-    let blamed = Blamed { handler: handler.clone(), kind: abi::Kind::Session, id: Id::NULL };
+    let blamed = BoundErrhandler { handler: handler.clone(), kind: abi::Kind::Session, id: Id::NULL };
     let start = || {
         let level =
             info.and_then(|info| info.get("thread_level")).unwrap_or_else(|| "MPI_THREAD_MULTIPLE".into());

@@ -5,7 +5,7 @@
 
 use std::ffi::c_void;
 
-use fastbox_engine::datatype::{Datatype, Field, Lengths, Primitive, Recipe, Unit};
+use fastbox_engine::datatype::{Constructor, Datatype, Field, Lengths, Primitive, Unit};
 
 use super::descriptor::{Descriptor, Dimension, Header, Strided};
 use super::handle::Handle;
@@ -116,18 +116,18 @@ fn first_elements(
     dimensions: &[Dimension],
 ) -> Result<Rc<Datatype>> {
     let Some((&Dimension { stride, .. }, inner)) = dimensions.split_last() else {
-        return Ok(Datatype::new(Recipe::Contiguous { count, of: Rc::clone(of) })?);
+        return Ok(Datatype::new(Constructor::Contiguous { count, of: Rc::clone(of) })?);
     };
     let per_step = inner.iter().fold(per_run, |elements, dimension| elements * dimension.count);
     let (steps, rest) = (count / per_step, count % per_step);
     let step = first_elements(per_step, of, per_run, inner)?;
     let whole =
-        Datatype::new(Recipe::Vector { count: steps, length: 1, stride, unit: Unit::Bytes, of: step })?;
+        Datatype::new(Constructor::Vector { count: steps, length: 1, stride, unit: Unit::Bytes, of: step })?;
     if rest == 0 {
         return Ok(whole);
     }
     let parts = [(0, whole), (steps * stride, first_elements(rest, of, per_run, inner)?)];
-    Ok(Datatype::new(Recipe::Struct(
+    Ok(Datatype::new(Constructor::Struct(
         parts.map(|(displacement, of)| Field { length: 1, displacement, of }).into(),
     ))?)
 }
@@ -135,7 +135,7 @@ fn first_elements(
 /// The general case: every run of the data is looked up in the section.
 fn run_by_run(section: &Strided, count: i64, datatype: &Rc<Datatype>) -> Result<Rc<Datatype>> {
     let layout = section.layout()?;
-    let data = Datatype::new(Recipe::Contiguous { count, of: Rc::clone(datatype) })?;
+    let data = Datatype::new(Constructor::Contiguous { count, of: Rc::clone(datatype) })?;
     let real = data.runs(0..data.size()).flat_map(|run| layout.runs(run.offset as u64..run.end() as u64));
     let (displacements, mut lengths): (Vec<_>, Vec<_>) =
         real.map(|run| (run.offset, run.end() - run.offset)).unzip();
@@ -147,7 +147,7 @@ fn run_by_run(section: &Strided, count: i64, datatype: &Rc<Datatype>) -> Result<
     let primitive = datatype.uniform_primitive().filter(whole).unwrap_or(Primitive::Byte);
     lengths.iter_mut().for_each(|length| *length /= primitive.size() as i64);
     let (lengths, of) = (Lengths::Each(lengths), Datatype::primitive(primitive));
-    Ok(Datatype::new(Recipe::Indexed { lengths, displacements, unit: Unit::Bytes, of })?)
+    Ok(Datatype::new(Constructor::Indexed { lengths, displacements, unit: Unit::Bytes, of })?)
 }
 
 impl Strided {

@@ -9,7 +9,7 @@ use fastbox_engine::datatype::Datatype;
 use super::handle::Handle;
 use super::section::Section;
 use crate::c::entry;
-use crate::c::prelude::{Address, Companion, Rc, Request, Result, failure};
+use crate::c::prelude::{Address, Rc, RequestHooks, RequestObject, Result, failure};
 
 struct Staged {
     section: Address,
@@ -58,15 +58,15 @@ impl Staging {
     }
 
     /// Leaves the copies with the request that the call made, if it made one.
-    pub fn follow(self, request: Handle<Request>) {
+    pub fn follow(self, request: Handle<RequestObject>) {
         if !self.0.is_empty() {
             self.outputs().for_each(Staged::remember);
-            entry::inspect(|mpi| mpi.requests.with(request.id(), |request| request.accompany(Rc::new(self))));
+            entry::inspect(|mpi| mpi.requests.with(request.id(), |request| request.set_hooks(Rc::new(self))));
         }
     }
 }
 
-impl Companion for Staging {
+impl RequestHooks for Staging {
     fn before_start(&self) {
         self.0.iter().for_each(Staged::copy_in);
         self.outputs().for_each(Staged::remember);

@@ -96,7 +96,7 @@ fn expand(item: &ItemFn, module: &str) -> Result<Vec<Function>> {
 
 /// The functions that a body with a trailing form parameter serves.
 fn forms(base: &Function, form: &str) -> Result<Vec<Function>> {
-    const REQUEST: (&str, &str) = ("request", "Out<Request>");
+    const REQUEST: (&str, &str) = ("request", "Out<RequestObject>");
     let name = base.name.as_str();
     let prefixed = |stem: &str, letter: char| format!("{stem}{letter}{}", name[stem.len()..].to_lowercase());
     let variants = match form {

@@ -8,7 +8,7 @@ pub mod reduction;
 use fastbox_engine::coll::{Blocks, Forms, Root};
 use fastbox_engine::datatype::Buffer;
 
-use super::failure::Blamed;
+use super::failure::BoundErrhandler;
 use super::prelude::*;
 
 impl Form {
@@ -20,13 +20,19 @@ impl Form {
         match self {
             Self::Blocking if is_empty && !comm.is_inter && !comm.team.tuning.check => Ok(()),
             Self::Blocking => Ok(collective.run(&comm.team, comm.remote())?),
-            Self::Nonblocking(request) => request
-                .give(mpi, Request::of_task(collective.start(&comm.team, comm.remote()), Blamed::of(object))),
+            Self::Nonblocking(request) => request.give(
+                mpi,
+                RequestObject::of_task(
+                    collective.start(&comm.team, comm.remote()),
+                    BoundErrhandler::of(object),
+                ),
+            ),
             Self::Persistent(info, request) => {
                 info.optional(mpi)?;
-                let (start, blamed) = (collective.init(&comm.team, comm.remote()), Blamed::of(object));
-                let round = move |_: &Mpi| Ok(Request::of_task(start(), blamed.clone()));
-                request.give(mpi, Request::persistent(object, None, round))
+                let (start, blamed) =
+                    (collective.init(&comm.team, comm.remote()), BoundErrhandler::of(object));
+                let round = move |_: &Mpi| Ok(RequestObject::of_task(start(), blamed.clone()));
+                request.give(mpi, RequestObject::persistent(object, None, round))
             }
         }
     }

@@ -4,10 +4,10 @@ use fastbox_engine::coll::Channel;
 use fastbox_engine::comm::{Comm, Meeting};
 use fastbox_engine::p2p::Status;
 
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
-impl Place<CommObject> {
+impl Ptr<CommObject> {
     pub(super) fn give_child(self, mpi: &Mpi, parent: &CommObject, child: Option<Comm>) -> Result {
         self.give(mpi, child.map(|child| parent.child(child)))
     }
@@ -41,7 +41,7 @@ pub fn MPI_Comm_idup(
     mpi: &Mpi,
     comm: &CommObject,
     newcomm: Out<CommObject>,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     MPI_Comm_idup_with_info(mpi, comm, None, newcomm, request)
 }
@@ -51,10 +51,10 @@ pub fn MPI_Comm_idup_with_info(
     comm: &CommObject,
     info: Option<&Info>,
     newcomm: Out<CommObject>,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let (copy, agreement) = comm.comm.begin_duplicate();
-    let agreeing = Request::spawn(mpi, Blamed::of(comm), async move {
+    let agreeing = RequestObject::spawn(mpi, BoundErrhandler::of(comm), async move {
         agreement.await;
         Ok(Status::EMPTY)
     });
@@ -187,7 +187,7 @@ fn from_group(
         newcomm.give(mpi, object)
     };
     make().map_err(|failure| {
-        failure.through(Blamed { handler: handler.clone(), kind: abi::Kind::Comm, id: Id::NULL })
+        failure.through(BoundErrhandler { handler: handler.clone(), kind: abi::Kind::Comm, id: Id::NULL })
     })
 }
 

@@ -1,14 +1,14 @@
 //! The datatype constructors. The engine checks the values; this reads the arguments.
 
 use fastbox_engine::datatype::{
-    Darray, Datatype, Distribution, Field, Lengths, Order, Recipe, Section, Spread, Subarray, Unit,
+    Constructor, Darray, Datatype, Distribution, Field, Lengths, Order, Section, Spread, Subarray, Unit,
 };
 
 use super::lookup;
 use crate::c::prelude::*;
 
-fn create(mpi: &Mpi, recipe: Recipe, large: bool, newtype: Out<TypeObject>) -> Result {
-    newtype.publish(mpi, &Rc::new(TypeObject::new(Datatype::declared(recipe, large)?, false)))
+fn create(mpi: &Mpi, constructor: Constructor, large: bool, newtype: Out<TypeObject>) -> Result {
+    newtype.publish(mpi, &Rc::new(TypeObject::new(Datatype::declared(constructor, large)?, false)))
 }
 
 /// The first `count` numbers of an array of any integer kind.
@@ -22,14 +22,14 @@ fn numbers(array: Array<impl Element<Value: Into<i64>>>, count: impl Into<i64>) 
 pub fn MPI_Type_contiguous(mpi: &Mpi, count: Count, oldtype: TypeArg, newtype: Out<TypeObject>) -> Result {
     create(
         mpi,
-        Recipe::Contiguous { count: count.get(), of: lookup(mpi, oldtype)? },
+        Constructor::Contiguous { count: count.get(), of: lookup(mpi, oldtype)? },
         count.is_large(),
         newtype,
     )
 }
 
-fn vector(mpi: &Mpi, [count, length, stride]: [i64; 3], unit: Unit, old: TypeArg) -> Result<Recipe> {
-    Ok(Recipe::Vector { count, length, stride, unit, of: lookup(mpi, old)? })
+fn vector(mpi: &Mpi, [count, length, stride]: [i64; 3], unit: Unit, old: TypeArg) -> Result<Constructor> {
+    Ok(Constructor::Vector { count, length, stride, unit, of: lookup(mpi, old)? })
 }
 
 pub fn MPI_Type_vector(
@@ -40,8 +40,8 @@ pub fn MPI_Type_vector(
     oldtype: TypeArg,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let recipe = vector(mpi, [count.get(), blocklength.get(), stride.get()], Unit::Elements, oldtype)?;
-    create(mpi, recipe, count.is_large(), newtype)
+    let constructor = vector(mpi, [count.get(), blocklength.get(), stride.get()], Unit::Elements, oldtype)?;
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
 pub fn MPI_Type_create_hvector(
@@ -52,8 +52,8 @@ pub fn MPI_Type_create_hvector(
     oldtype: TypeArg,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let recipe = vector(mpi, [count.get(), blocklength.get(), stride.get()], Unit::Bytes, oldtype)?;
-    create(mpi, recipe, count.is_large(), newtype)
+    let constructor = vector(mpi, [count.get(), blocklength.get(), stride.get()], Unit::Bytes, oldtype)?;
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
 pub fn MPI_Type_hvector(
@@ -64,13 +64,19 @@ pub fn MPI_Type_hvector(
     oldtype: TypeArg,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let recipe =
+    let constructor =
         vector(mpi, [count.get().into(), blocklength.get().into(), stride.get()], Unit::Bytes, oldtype)?;
-    create(mpi, recipe, false, newtype)
+    create(mpi, constructor, false, newtype)
 }
 
-fn indexed(mpi: &Mpi, lengths: Lengths, displacements: Vec<i64>, unit: Unit, old: TypeArg) -> Result<Recipe> {
-    Ok(Recipe::Indexed { lengths, displacements, unit, of: lookup(mpi, old)? })
+fn indexed(
+    mpi: &Mpi,
+    lengths: Lengths,
+    displacements: Vec<i64>,
+    unit: Unit,
+    old: TypeArg,
+) -> Result<Constructor> {
+    Ok(Constructor::Indexed { lengths, displacements, unit, of: lookup(mpi, old)? })
 }
 
 pub fn MPI_Type_indexed(
@@ -82,9 +88,9 @@ pub fn MPI_Type_indexed(
     newtype: Out<TypeObject>,
 ) -> Result {
     let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
-    let recipe =
+    let constructor =
         indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Elements, oldtype)?;
-    create(mpi, recipe, count.is_large(), newtype)
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
 pub fn MPI_Type_create_hindexed(
@@ -96,8 +102,9 @@ pub fn MPI_Type_create_hindexed(
     newtype: Out<TypeObject>,
 ) -> Result {
     let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
-    let recipe = indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
-    create(mpi, recipe, count.is_large(), newtype)
+    let constructor =
+        indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
 pub fn MPI_Type_hindexed(
@@ -109,8 +116,9 @@ pub fn MPI_Type_hindexed(
     newtype: Out<TypeObject>,
 ) -> Result {
     let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
-    let recipe = indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
-    create(mpi, recipe, false, newtype)
+    let constructor =
+        indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
+    create(mpi, constructor, false, newtype)
 }
 
 pub fn MPI_Type_create_indexed_block(
@@ -122,8 +130,8 @@ pub fn MPI_Type_create_indexed_block(
     newtype: Out<TypeObject>,
 ) -> Result {
     let displacements = numbers(array_of_displacements, count.get())?;
-    let recipe = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Elements, oldtype)?;
-    create(mpi, recipe, count.is_large(), newtype)
+    let constructor = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Elements, oldtype)?;
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
 pub fn MPI_Type_create_hindexed_block(
@@ -135,14 +143,19 @@ pub fn MPI_Type_create_hindexed_block(
     newtype: Out<TypeObject>,
 ) -> Result {
     let displacements = numbers(array_of_displacements, count.get())?;
-    let recipe = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Bytes, oldtype)?;
-    create(mpi, recipe, count.is_large(), newtype)
+    let constructor = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Bytes, oldtype)?;
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
-fn structure(mpi: &Mpi, lengths: &[i64], displacements: &[i64], types: Array<TypeObject>) -> Result<Recipe> {
+fn structure(
+    mpi: &Mpi,
+    lengths: &[i64],
+    displacements: &[i64],
+    types: Array<TypeObject>,
+) -> Result<Constructor> {
     let field =
         |(i, of)| Ok(Field { length: lengths[i], displacement: displacements[i], of: lookup(mpi, of)? });
-    Ok(Recipe::Struct(types.items(lengths.len())?.enumerate().map(field).collect::<Result<_>>()?))
+    Ok(Constructor::Struct(types.items(lengths.len())?.enumerate().map(field).collect::<Result<_>>()?))
 }
 
 pub fn MPI_Type_create_struct(
@@ -154,8 +167,9 @@ pub fn MPI_Type_create_struct(
     newtype: Out<TypeObject>,
 ) -> Result {
     let lengths = numbers(array_of_blocklengths, count.get())?;
-    let recipe = structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
-    create(mpi, recipe, count.is_large(), newtype)
+    let constructor =
+        structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
 pub fn MPI_Type_struct(
@@ -167,8 +181,9 @@ pub fn MPI_Type_struct(
     newtype: Out<TypeObject>,
 ) -> Result {
     let lengths = numbers(array_of_blocklengths, count.get())?;
-    let recipe = structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
-    create(mpi, recipe, false, newtype)
+    let constructor =
+        structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
+    create(mpi, constructor, false, newtype)
 }
 
 pub fn MPI_Type_create_resized(
@@ -180,7 +195,7 @@ pub fn MPI_Type_create_resized(
 ) -> Result {
     create(
         mpi,
-        Recipe::Resized { lb: lb.get(), extent: extent.get(), of: lookup(mpi, oldtype)? },
+        Constructor::Resized { lb: lb.get(), extent: extent.get(), of: lookup(mpi, oldtype)? },
         extent.is_large(),
         newtype,
     )
@@ -201,7 +216,12 @@ pub fn MPI_Type_create_subarray(
     let starts = array_of_starts.to_vec(ndims)?;
     let dimensions = (0..ndims).map(|i| Section { size: sizes[i], subsize: subsizes[i], start: starts[i] });
     let shape = Subarray { dimensions: dimensions.collect(), order: array_order(order)? };
-    create(mpi, Recipe::Subarray { shape, of: lookup(mpi, oldtype)? }, array_of_sizes.is_large(), newtype)
+    create(
+        mpi,
+        Constructor::Subarray { shape, of: lookup(mpi, oldtype)? },
+        array_of_sizes.is_large(),
+        newtype,
+    )
 }
 
 pub fn MPI_Type_create_darray(
@@ -234,7 +254,7 @@ pub fn MPI_Type_create_darray(
     };
     let dimensions = (0..ndims).map(spread).collect::<Result<_>>()?;
     let shape = Darray { size: size.get(), rank: rank.get(), dimensions, order: array_order(order)? };
-    create(mpi, Recipe::Darray { shape, of: lookup(mpi, oldtype)? }, array_of_gsizes.is_large(), newtype)
+    create(mpi, Constructor::Darray { shape, of: lookup(mpi, oldtype)? }, array_of_gsizes.is_large(), newtype)
 }
 
 fn array_order(order: Int) -> Result<Order> {

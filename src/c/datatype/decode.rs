@@ -1,6 +1,6 @@
 //! Gives back the arguments that a datatype was constructed with.
 
-use fastbox_engine::datatype::{Datatype, Distribution, Form, Lengths, Order, Recipe, Unit};
+use fastbox_engine::datatype::{Composition, Constructor, Datatype, Distribution, Lengths, Order, Unit};
 
 use super::lookup;
 use crate::c::prelude::*;
@@ -18,9 +18,9 @@ struct Contents {
 
 impl Contents {
     fn of(datatype: &Datatype) -> Self {
-        let datatypes = datatype.recipe().old_types().cloned().collect();
+        let datatypes = datatype.constructor().old_types().cloned().collect();
         let mut contents = Self { large: datatype.has_large_counts(), datatypes, ..Self::default() };
-        contents.combiner = contents.collect(datatype.recipe());
+        contents.combiner = contents.collect(datatype.constructor());
         contents
     }
 
@@ -46,31 +46,31 @@ impl Contents {
         self.integers.push(if order == Order::C { abi::MPI_ORDER_C } else { abi::MPI_ORDER_FORTRAN });
     }
 
-    /// Adds the recipe's numbers, and returns its combiner.
-    fn collect(&mut self, recipe: &Recipe) -> i32 {
-        match recipe {
-            Recipe::Named(_) => abi::MPI_COMBINER_NAMED,
-            Recipe::Dup(_) => abi::MPI_COMBINER_DUP,
-            Recipe::Parameterized { primitive, precision, range } => {
+    /// Adds the constructor's numbers, and returns its combiner.
+    fn collect(&mut self, constructor: &Constructor) -> i32 {
+        match constructor {
+            Constructor::Named(_) => abi::MPI_COMBINER_NAMED,
+            Constructor::Dup(_) => abi::MPI_COMBINER_DUP,
+            Constructor::Parameterized { primitive, precision, range } => {
                 let given = [precision, range].map(|value| value.unwrap_or(abi::MPI_UNDEFINED));
-                let (combiner, given) = match primitive.form() {
-                    Form::Real(_) => (abi::MPI_COMBINER_F90_REAL, &given[..]),
-                    Form::Complex(_) => (abi::MPI_COMBINER_F90_COMPLEX, &given[..]),
+                let (combiner, given) = match primitive.composition() {
+                    Composition::Real(_) => (abi::MPI_COMBINER_F90_REAL, &given[..]),
+                    Composition::Complex(_) => (abi::MPI_COMBINER_F90_COMPLEX, &given[..]),
                     _ => (abi::MPI_COMBINER_F90_INTEGER, &given[1..]),
                 };
                 self.integers.extend(given);
                 combiner
             }
-            Recipe::Contiguous { count, .. } => {
+            Constructor::Contiguous { count, .. } => {
                 self.counts([*count]);
                 abi::MPI_COMBINER_CONTIGUOUS
             }
-            Recipe::Vector { count, length, stride, unit, .. } => {
+            Constructor::Vector { count, length, stride, unit, .. } => {
                 self.counts([*count, *length]);
                 self.distances(*unit, [*stride]);
                 if *unit == Unit::Bytes { abi::MPI_COMBINER_HVECTOR } else { abi::MPI_COMBINER_VECTOR }
             }
-            Recipe::Indexed { lengths, displacements, unit, .. } => {
+            Constructor::Indexed { lengths, displacements, unit, .. } => {
                 self.counts([displacements.len() as i64]);
                 match lengths {
                     Lengths::Same(length) => self.counts([*length]),
@@ -84,13 +84,13 @@ impl Contents {
                     (Lengths::Each(_), Unit::Bytes) => abi::MPI_COMBINER_HINDEXED,
                 }
             }
-            Recipe::Struct(fields) => {
+            Constructor::Struct(fields) => {
                 self.counts([fields.len() as i64]);
                 self.counts(fields.iter().map(|field| field.length));
                 self.distances(Unit::Bytes, fields.iter().map(|field| field.displacement));
                 abi::MPI_COMBINER_STRUCT
             }
-            Recipe::Subarray { shape, .. } => {
+            Constructor::Subarray { shape, .. } => {
                 self.integers.push(shape.dimensions.len() as i32);
                 self.counts(shape.dimensions.iter().map(|section| section.size));
                 self.counts(shape.dimensions.iter().map(|section| section.subsize));
@@ -98,7 +98,7 @@ impl Contents {
                 self.order(shape.order);
                 abi::MPI_COMBINER_SUBARRAY
             }
-            Recipe::Darray { shape, .. } => {
+            Constructor::Darray { shape, .. } => {
                 let spreads = || shape.dimensions.iter();
                 self.integers.extend([shape.size, shape.rank, spreads().len() as i32]);
                 self.counts(spreads().map(|spread| spread.size));
@@ -113,7 +113,7 @@ impl Contents {
                 self.order(shape.order);
                 abi::MPI_COMBINER_DARRAY
             }
-            Recipe::Resized { lb, extent, .. } => {
+            Constructor::Resized { lb, extent, .. } => {
                 self.distances(Unit::Bytes, [*lb, *extent]);
                 abi::MPI_COMBINER_RESIZED
             }

@@ -5,7 +5,7 @@ pub mod construct;
 pub mod decode;
 pub mod select;
 
-use fastbox_engine::datatype::{Datatype, Measure, Recipe};
+use fastbox_engine::datatype::{Constructor, Datatype, Measure};
 
 use super::prelude::*;
 
@@ -20,7 +20,8 @@ pub fn MPI_Type_commit(mpi: &Mpi, datatype: InOut<TypeObject>) -> Result {
 
 pub fn MPI_Type_dup(mpi: &Mpi, oldtype: TypeArg, newtype: Out<TypeObject>) -> Result {
     let old = oldtype.get(mpi)?;
-    let new = Rc::new(TypeObject::new(Datatype::new(Recipe::Dup(old.datatype.clone()))?, old.is_committed()));
+    let new =
+        Rc::new(TypeObject::new(Datatype::new(Constructor::Dup(old.datatype.clone()))?, old.is_committed()));
     let id = TypeObject::publish(mpi, &new)?;
     let copied = old.copy_attributes(mpi, &new.attributes);
     if copied.is_err() {
@@ -34,7 +35,7 @@ pub fn MPI_Type_dup(mpi: &Mpi, oldtype: TypeArg, newtype: Out<TypeObject>) -> Re
 
 pub fn MPI_Type_free(mpi: &Mpi, datatype: InOut<TypeObject>) -> Result {
     let object = datatype.freeable(mpi)?;
-    let derived = object.datatype.recipe().primitive().is_none();
+    let derived = object.datatype.constructor().primitive().is_none();
     ensure!(
         derived,
         Type,

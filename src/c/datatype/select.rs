@@ -1,6 +1,6 @@
 //! Finds the predefined datatype that fits a description.
 
-use fastbox_engine::datatype::{Datatype, Form, Primitive, Recipe, Scalar};
+use fastbox_engine::datatype::{Composition, Constructor, Datatype, Primitive, Scalar};
 
 use super::lookup;
 use crate::c::prelude::*;
@@ -55,7 +55,7 @@ fn parameterized(
     r: Int,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let datatype = Datatype::new(Recipe::Parameterized { primitive, precision, range: given(r) })?;
+    let datatype = Datatype::new(Constructor::Parameterized { primitive, precision, range: given(r) })?;
     newtype.set(TypeObject::handle_for(mpi, &datatype)?);
     Ok(())
 }
@@ -102,10 +102,12 @@ pub fn MPI_Type_get_value_index(
     index_type: TypeArg,
     pair_type: Out<TypeObject>,
 ) -> Result {
-    let parts =
-        lookup(mpi, value_type)?.recipe().primitive().zip(lookup(mpi, index_type)?.recipe().primitive());
+    let parts = lookup(mpi, value_type)?
+        .constructor()
+        .primitive()
+        .zip(lookup(mpi, index_type)?.constructor().primitive());
     let pair = parts.and_then(|(value, index)| {
-        Primitive::ALL.into_iter().find(|pair| pair.form() == Form::Pair(value, index))
+        Primitive::ALL.into_iter().find(|pair| pair.composition() == Composition::Pair(value, index))
     });
     pair_type.set(pair.map_or(Id::NULL, TypeObject::id_of));
     Ok(())

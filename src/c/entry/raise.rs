@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::Name;
 use crate::abi::Kind;
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
 /// Whose error handler a call uses, unless its body says otherwise.
@@ -33,11 +33,11 @@ impl Target {
         unsafe { handle.as_ref() }.map_or(Self::Process, |&handle| Self::of::<T>(handle))
     }
 
-    fn blamed(self, mpi: &Mpi) -> Blamed {
-        fn find<T: HasErrhandler>(mpi: &Mpi, handle: usize) -> Option<Blamed> {
-            T::table(mpi).with(T::KIND.decode(handle), |object| Blamed::of(&**object))
+    fn blamed(self, mpi: &Mpi) -> BoundErrhandler {
+        fn find<T: HasErrhandler>(mpi: &Mpi, handle: usize) -> Option<BoundErrhandler> {
+            T::table(mpi).with(T::KIND.decode(handle), |object| BoundErrhandler::of(&**object))
         }
-        let files = || Blamed::files(mpi);
+        let files = || BoundErrhandler::files(mpi);
         let found = match self {
             Self::Handle(Kind::Comm, handle) => find::<CommObject>(mpi, handle),
             Self::Handle(Kind::Win, handle) => find::<WinObject>(mpi, handle),
@@ -46,7 +46,7 @@ impl Target {
             Self::Files => Some(files()),
             Self::Handle(..) | Self::Process | Self::Tool => None,
         };
-        found.unwrap_or_else(|| Blamed::process(mpi))
+        found.unwrap_or_else(|| BoundErrhandler::process(mpi))
     }
 }
 

@@ -6,7 +6,7 @@ mod meaning;
 
 pub use codes::Codes;
 
-use super::failure::Blamed;
+use super::failure::BoundErrhandler;
 use super::prelude::*;
 use crate::abi::Kind;
 
@@ -21,7 +21,7 @@ fn set(mpi: &Mpi, kind: Kind, slot: &ErrhandlerSlot, errhandler: Handle<Errhandl
     Ok(())
 }
 
-fn call(mpi: &Mpi, blamed: &Blamed, errorcode: Int) -> Result {
+fn call(mpi: &Mpi, blamed: &BoundErrhandler, errorcode: Int) -> Result {
     let message =
         format!("{}: the program raised error code {errorcode}", fastbox_engine::sys::call::current());
     blamed.invoke(mpi, errorcode.get(), &message);
@@ -45,7 +45,7 @@ pub fn MPI_Comm_get_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Out<Err
 }
 
 pub fn MPI_Comm_call_errhandler(mpi: &Mpi, comm: &CommObject, errorcode: Int) -> Result {
-    call(mpi, &Blamed::of(comm), errorcode)
+    call(mpi, &BoundErrhandler::of(comm), errorcode)
 }
 
 pub fn MPI_Win_create_errhandler(
@@ -65,7 +65,7 @@ pub fn MPI_Win_get_errhandler(mpi: &Mpi, win: &WinObject, errhandler: Out<Errhan
 }
 
 pub fn MPI_Win_call_errhandler(mpi: &Mpi, win: &WinObject, errorcode: Int) -> Result {
-    call(mpi, &Blamed::of(win), errorcode)
+    call(mpi, &BoundErrhandler::of(win), errorcode)
 }
 
 pub fn MPI_Session_create_errhandler(
@@ -89,7 +89,7 @@ pub fn MPI_Session_get_errhandler(mpi: &Mpi, session: &SessionObject, errhandler
 }
 
 pub fn MPI_Session_call_errhandler(mpi: &Mpi, session: &SessionObject, errorcode: Int) -> Result {
-    call(mpi, &Blamed::of(session), errorcode)
+    call(mpi, &BoundErrhandler::of(session), errorcode)
 }
 
 pub fn MPI_File_create_errhandler(
@@ -113,7 +113,7 @@ pub fn MPI_File_get_errhandler(mpi: &Mpi, file: Option<&FileObject>, errhandler:
 }
 
 pub fn MPI_File_call_errhandler(mpi: &Mpi, fh: Option<&FileObject>, errorcode: Int) -> Result {
-    call(mpi, &fh.map_or_else(|| Blamed::files(mpi), Blamed::of), errorcode)
+    call(mpi, &fh.map_or_else(|| BoundErrhandler::files(mpi), BoundErrhandler::of), errorcode)
 }
 
 pub fn MPI_Errhandler_create(mpi: &Mpi, function: CommErrorFunction, errhandler: Out<Errhandler>) -> Result {

@@ -5,7 +5,7 @@ use fastbox_engine::io::Direction::{self, Read, Write};
 use fastbox_engine::io::Start;
 use fastbox_engine::p2p::Status;
 
-use crate::c::failure::{Blamed, for_agreement};
+use crate::c::failure::{BoundErrhandler, for_agreement};
 use crate::c::prelude::*;
 
 /// The arguments that every form of access has.
@@ -78,9 +78,8 @@ impl Access<'_> {
     fn run(&self, operation: impl Future<Output = fastbox_engine::Result<u64>> + 'static) -> Result {
         let operation = async { operation.await.map(status_of) };
         match self.form {
-            IoForm::Nonblocking(request) => {
-                request.give(self.mpi, Request::spawn(self.mpi, Blamed::of(self.fh), operation))
-            }
+            IoForm::Nonblocking(request) => request
+                .give(self.mpi, RequestObject::spawn(self.mpi, BoundErrhandler::of(self.fh), operation)),
             IoForm::Blocking(status) => {
                 let outcome = self.mpi.engine().block_on(operation);
                 status.report(*outcome.as_ref().unwrap_or(&Status::EMPTY))?;

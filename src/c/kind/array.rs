@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use fastbox_engine::sys::Address;
 
-use super::{Element, FromC, Int, Param, Place, Weight};
+use super::{Element, FromC, Int, Param, Ptr, Weight};
 use crate::abi;
 use crate::c::failure::Result;
 
@@ -19,7 +19,7 @@ pub type OutArray<E> = Array<E>;
 pub type InOutArray<E> = Array<E>;
 
 /// An array with its length.
-pub struct Places<E> {
+pub struct Slice<E> {
     array: Array<E>,
     len: usize,
 }
@@ -59,8 +59,8 @@ impl<E> Array<E> {
 
     /// The first `len` elements. Only an empty array may be null.
     #[inline(always)]
-    pub fn first(self, len: usize) -> Result<Places<E>> {
-        if self.is_null() && len > 0 { Err(self.param.is_null()) } else { Ok(Places { array: self, len }) }
+    pub fn first(self, len: usize) -> Result<Slice<E>> {
+        if self.is_null() && len > 0 { Err(self.param.is_null()) } else { Ok(Slice { array: self, len }) }
     }
 }
 
@@ -68,11 +68,11 @@ impl<E: Element> Array<E> {
     /// The first `len` elements as arguments, which can check themselves.
     #[inline(always)]
     pub fn items(self, len: usize) -> Result<impl ExactSizeIterator<Item = E::Item> + Clone> {
-        Ok(self.first(len)?.iter().map(Place::item))
+        Ok(self.first(len)?.iter().map(Ptr::item))
     }
 
     pub fn to_vec(self, len: usize) -> Result<Vec<E::Value>> {
-        Ok(self.first(len)?.iter().map(Place::get).collect())
+        Ok(self.first(len)?.iter().map(Ptr::get).collect())
     }
 
     /// Stores `values` at the start. The caller limits them to the array's size.
@@ -83,7 +83,7 @@ impl<E: Element> Array<E> {
     }
 }
 
-impl<E: Element> Places<E> {
+impl<E: Element> Slice<E> {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
@@ -98,15 +98,15 @@ impl<E: Element> Places<E> {
     }
 
     #[inline(always)]
-    pub fn at(&self, index: usize) -> Place<E> {
+    pub fn at(&self, index: usize) -> Ptr<E> {
         assert!(index < self.len);
         let Array { address, param, .. } = self.array;
         // SAFETY: the array is not null, and has `len` elements.
-        unsafe { Place::new(address.plus(index * E::width(param)), param) }
+        unsafe { Ptr::new(address.plus(index * E::width(param)), param) }
     }
 
     #[inline(always)]
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Place<E>> + Clone + use<E> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Ptr<E>> + Clone + use<E> {
         let (array, len) = (self.array, self.len);
         (0..len).map(move |index| Self { array, len }.at(index))
     }

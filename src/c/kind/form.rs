@@ -1,14 +1,14 @@
 //! Forms. A body whose last parameter is a form serves one C function for each variant.
 
 use super::{Handle, Out, OutStatus};
-use crate::c::object::{Info, Request};
+use crate::c::object::{Info, RequestObject};
 
 /// `MPI_Bcast`, `MPI_Ibcast` and `MPI_Bcast_init`.
 #[derive(Clone, Copy)]
 pub enum Form {
     Blocking,
-    Nonblocking(Out<Request>),
-    Persistent(Handle<Info>, Out<Request>),
+    Nonblocking(Out<RequestObject>),
+    Persistent(Handle<Info>, Out<RequestObject>),
 }
 
 /// `MPI_File_read_all`, `MPI_File_iread_all` and `MPI_File_read_all_begin`. Only collective calls
@@ -16,7 +16,7 @@ pub enum Form {
 #[derive(Clone, Copy)]
 pub enum IoForm {
     Blocking(OutStatus),
-    Nonblocking(Out<Request>),
+    Nonblocking(Out<RequestObject>),
     Begin,
 }
 
@@ -24,5 +24,5 @@ pub enum IoForm {
 #[derive(Clone, Copy)]
 pub enum RmaForm {
     Plain,
-    WithRequest(Out<Request>),
+    WithRequest(Out<RequestObject>),
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use fastbox_engine::Error;
 
-use super::{Element, Param, Place, Scalar};
+use super::{Element, Param, Ptr, Scalar};
 use crate::abi::{Id, Kind};
 use crate::c::failure::{Failure, Result};
 use crate::c::object::{Object, OpObject, Shared, TypeObject};
@@ -137,7 +137,7 @@ fn invalid(kind: Kind, raw: usize, &Param(name, _): &Param) -> Failure {
     Error::new(class, format_args!("{cause}")).into()
 }
 
-impl<T: Shared> Place<T> {
+impl<T: Shared> Ptr<T> {
     /// Gives the caller a handle to `object`, to be freed once.
     pub fn publish(self, mpi: &Mpi, object: &Rc<T>) -> Result {
         self.set(T::publish(mpi, object)?);

@@ -13,7 +13,7 @@ mod callback;
 mod form;
 mod handle;
 mod number;
-mod place;
+mod ptr;
 mod status;
 mod text;
 
@@ -23,7 +23,7 @@ pub use callback::*;
 pub use form::*;
 pub use handle::*;
 pub use number::*;
-pub use place::*;
+pub use ptr::*;
 pub use status::*;
 pub use text::*;
 

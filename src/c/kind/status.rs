@@ -2,7 +2,7 @@
 
 use fastbox_engine::sys::Address;
 
-use super::{Array, Fint, FromC, Param, Place};
+use super::{Array, Fint, FromC, Param, Ptr};
 use crate::abi::{self, MPI_Status};
 use crate::c::failure::Result;
 
@@ -84,7 +84,7 @@ impl OutStatuses {
     }
 }
 
-impl Place<MPI_Status> {
+impl Ptr<MPI_Status> {
     fn status(self) -> Result<*mut MPI_Status> {
         let name = self.name();
         fastbox_engine::ensure!(!OutStatus(self.address).is_ignored(), Arg, "{name} is MPI_STATUS_IGNORE");
@@ -105,9 +105,9 @@ impl Place<MPI_Status> {
 
 impl Array<Fint> {
     /// A Fortran status, which has the layout of a C one in every ABI.
-    pub fn status(self) -> Result<Place<MPI_Status>> {
+    pub fn status(self) -> Result<Ptr<MPI_Status>> {
         let first = self.first(size_of::<MPI_Status>() / size_of::<i32>())?.at(0);
         // SAFETY: the array is as large as a status, and as aligned.
-        Ok(unsafe { Place::new(first.address, first.param) })
+        Ok(unsafe { Ptr::new(first.address, first.param) })
     }
 }

@@ -132,7 +132,7 @@ impl CommObject {
     }
 }
 
-impl Place<CommObject> {
+impl Ptr<CommObject> {
     /// Gives the caller a handle to `object`, or `MPI_COMM_NULL`.
     pub fn give(self, mpi: &Mpi, object: Option<CommObject>) -> Result {
         self.set(Id::NULL);

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use fastbox_engine::datatype::{Buffer, Datatype, Primitive, Recipe};
+use fastbox_engine::datatype::{Buffer, Constructor, Datatype, Primitive};
 use fastbox_engine::sys::sanitizer;
 
 use crate::c::prelude::*;
@@ -59,14 +59,15 @@ impl TypeObject {
 
     /// A handle to give the program: a predefined type's own, or else a new one, which it must free.
     pub fn handle_for(mpi: &Mpi, datatype: &Rc<Datatype>) -> Result<Id> {
-        let key = |recipe: &Recipe| match *recipe {
-            Recipe::Parameterized { primitive, precision, range } => Some((primitive, precision, range)),
+        let key = |constructor: &Constructor| match *constructor {
+            Constructor::Parameterized { primitive, precision, range } => Some((primitive, precision, range)),
             _ => None,
         };
-        let existing = match datatype.recipe() {
-            Recipe::Named(primitive) => Some(Self::id_of(*primitive)),
-            wanted @ Recipe::Parameterized { .. } => mpi.datatypes.ids().into_iter().find(|&id| {
-                mpi.datatypes.with(id, |object| key(object.datatype.recipe()) == key(wanted)) == Some(true)
+        let existing = match datatype.constructor() {
+            Constructor::Named(primitive) => Some(Self::id_of(*primitive)),
+            wanted @ Constructor::Parameterized { .. } => mpi.datatypes.ids().into_iter().find(|&id| {
+                mpi.datatypes.with(id, |object| key(object.datatype.constructor()) == key(wanted))
+                    == Some(true)
             }),
             _ => None,
         };

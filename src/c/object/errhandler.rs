@@ -6,7 +6,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use once_cell::unsync::OnceCell;
 
 use crate::abi::Kind;
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 use crate::c::state;
 
@@ -76,7 +76,7 @@ impl Errhandler {
     }
 }
 
-impl Blamed {
+impl BoundErrhandler {
     /// Runs the handler, which may end the job, and returns the code as the handler leaves it.
     pub fn invoke(&self, mpi: &Mpi, mut code: i32, message: &str) -> i32 {
         // C handlers are variadic. As in Open MPI, the extra arguments are a text and a null pointer.

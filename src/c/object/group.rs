@@ -21,7 +21,7 @@ impl GroupObject {
     }
 }
 
-impl Place<GroupObject> {
+impl Ptr<GroupObject> {
     /// Gives the caller a handle to `group`; `MPI_GROUP_EMPTY` if it has no members.
     pub fn give(self, mpi: &Mpi, group: impl Into<Rc<Group>>, session: Option<Rc<SessionObject>>) -> Result {
         let group = group.into();

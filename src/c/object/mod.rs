@@ -29,7 +29,7 @@ pub use keyval::*;
 pub use op::*;
 pub use request::*;
 pub use session::*;
-pub use table::Table;
+pub use table::HandleTable;
 pub use window::*;
 
 use super::failure::Result;
@@ -42,7 +42,7 @@ pub trait Object: Sized + 'static {
     /// What the table holds: the object itself, or an `Rc` of it.
     type Entry;
 
-    fn table(mpi: &Mpi) -> &Table<Self::Entry>;
+    fn table(mpi: &Mpi) -> &HandleTable<Self::Entry>;
 }
 
 /// An object that can outlive its handle, and be given out again.
@@ -125,7 +125,7 @@ macro_rules! objects {
             type Entry = $entry;
 
             #[inline(always)]
-            fn table(mpi: &Mpi) -> &Table<$entry> {
+            fn table(mpi: &Mpi) -> &HandleTable<$entry> {
                 &mpi.$table
             }
         }
@@ -146,8 +146,8 @@ macro_rules! shared_objects {
 }
 
 objects! {
-    Message: Message, messages, Self;
-    Request: Request, requests, Self;
+    MessageObject: Message, messages, Self;
+    RequestObject: Request, requests, Self;
 }
 
 shared_objects! {

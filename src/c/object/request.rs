@@ -7,11 +7,11 @@ use fastbox_engine::p2p::{self, Envelope, Status};
 use fastbox_engine::progress::{self, Task};
 use once_cell::unsync::OnceCell;
 
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 use crate::c::request::Generalized;
 
-pub enum Request {
+pub enum RequestObject {
     /// Complete from the start, with an empty status.
     Done,
     /// A send or receive, and its communicator.
@@ -23,12 +23,12 @@ pub enum Request {
 
 pub struct Spawned {
     task: Task<fastbox_engine::Result<Status>>,
-    blamed: Blamed,
-    companion: Cell<Option<Rc<dyn Companion>>>,
+    blamed: BoundErrhandler,
+    hooks: Cell<Option<Rc<dyn RequestHooks>>>,
 }
 
 /// Owns memory that an operation uses, and acts around each of its rounds.
-pub trait Companion {
+pub trait RequestHooks {
     fn before_start(&self);
     /// Called once, when a call first reports the completion.
     fn after_completion(&self);
@@ -36,22 +36,22 @@ pub trait Companion {
 
 impl Drop for Spawned {
     fn drop(&mut self) {
-        // The program freed the request early, and the operation goes on with the companion's memory.
+        // The program freed the request early, and the operation goes on with the hooks' memory.
         if !self.task.is_done() {
-            std::mem::forget(self.companion.take());
+            std::mem::forget(self.hooks.take());
         }
     }
 }
 
-type Begin = dyn Fn(&Mpi) -> Result<Request>;
+type Begin = dyn Fn(&Mpi) -> Result<RequestObject>;
 
 pub struct Persistent {
     begin: Box<Begin>,
     /// The current round, from its start until a call reports its completion.
-    pub round: RefCell<Option<Request>>,
-    pub blamed: Blamed,
+    pub round: RefCell<Option<RequestObject>>,
+    pub blamed: BoundErrhandler,
     pub partitions: Option<Partitions>,
-    companion: OnceCell<Rc<dyn Companion>>,
+    hooks: OnceCell<Rc<dyn RequestHooks>>,
 }
 
 pub enum Partitions {
@@ -67,18 +67,18 @@ pub enum State {
     Complete,
 }
 
-impl Request {
+impl RequestObject {
     /// Leaves `operation` to the progress loop. Its error, if any, goes to `blamed`.
     pub fn spawn(
         mpi: &Mpi,
-        blamed: Blamed,
+        blamed: BoundErrhandler,
         operation: impl Future<Output = fastbox_engine::Result<Status>> + 'static,
     ) -> Self {
         Self::of_task(mpi.engine().spawn(operation), blamed)
     }
 
-    pub fn of_task(task: Task<fastbox_engine::Result<Status>>, blamed: Blamed) -> Self {
-        Self::Task(Rc::new(Spawned { task, blamed, companion: Cell::new(None) }))
+    pub fn of_task(task: Task<fastbox_engine::Result<Status>>, blamed: BoundErrhandler) -> Self {
+        Self::Task(Rc::new(Spawned { task, blamed, hooks: Cell::new(None) }))
     }
 
     /// A request for which each `MPI_Start` calls `begin`.
@@ -91,18 +91,18 @@ impl Request {
         Self::Persistent(Rc::new(Persistent {
             begin,
             round,
-            blamed: Blamed::of(comm),
+            blamed: BoundErrhandler::of(comm),
             partitions,
-            companion: OnceCell::new(),
+            hooks: OnceCell::new(),
         }))
     }
 
-    /// Gives a companion to the request that a collective has just made.
-    pub fn accompany(&self, companion: Rc<dyn Companion>) {
+    /// Gives hooks to the request that a collective has just made.
+    pub fn set_hooks(&self, hooks: Rc<dyn RequestHooks>) {
         match self {
-            Self::Task(spawned) => spawned.companion.set(Some(companion)),
-            Self::Persistent(persistent) => _ = persistent.companion.set(companion),
-            Self::Done => companion.after_completion(),
+            Self::Task(spawned) => spawned.hooks.set(Some(hooks)),
+            Self::Persistent(persistent) => _ = persistent.hooks.set(hooks),
+            Self::Done => hooks.after_completion(),
             Self::Transfer(..) | Self::Generalized(_) => unreachable!("no collective makes such a request"),
         }
     }
@@ -135,7 +135,7 @@ impl Request {
     fn report_rarer(&self, mpi: &Mpi, status: OutStatus) -> Result {
         match self {
             Self::Task(spawned) => {
-                spawned.companion.take().inspect(|companion| companion.after_completion());
+                spawned.hooks.take().inspect(|hooks| hooks.after_completion());
                 let outcome = spawned.task.outcome().expect("it is complete").map_err(Failure::from);
                 outcome
                     .and_then(|done| status.report(done))
@@ -166,15 +166,14 @@ impl Request {
 impl Persistent {
     #[inline(never)]
     pub fn state(&self) -> State {
-        self.round.borrow().as_ref().map_or(State::Inactive, Request::state)
+        self.round.borrow().as_ref().map_or(State::Inactive, RequestObject::state)
     }
 
     pub fn start(&self, mpi: &Mpi) -> Result {
         let round = match self.state() {
             State::Inactive => {
-                let companion = self.companion.get().inspect(|companion| companion.before_start());
-                (self.begin)(mpi)
-                    .inspect(|round| companion.into_iter().for_each(|c| round.accompany(c.clone())))
+                let hooks = self.hooks.get().inspect(|hooks| hooks.before_start());
+                (self.begin)(mpi).inspect(|round| hooks.into_iter().for_each(|c| round.set_hooks(c.clone())))
             }
             _ => Err(failure!(Request, "the request is still active; complete it before starting it again")),
         };
@@ -183,14 +182,14 @@ impl Persistent {
     }
 }
 
-impl Place<Request> {
+impl Ptr<RequestObject> {
     #[inline(always)]
-    pub fn give(self, mpi: &Mpi, request: Request) -> Result {
+    pub fn give(self, mpi: &Mpi, request: RequestObject) -> Result {
         self.give_with(mpi, || request)
     }
 
     #[inline(always)]
-    pub fn give_with(self, mpi: &Mpi, make: impl FnOnce() -> Request) -> Result {
+    pub fn give_with(self, mpi: &Mpi, make: impl FnOnce() -> RequestObject) -> Result {
         self.set(mpi.requests.insert_with(make)?);
         Ok(())
     }
@@ -226,4 +225,4 @@ impl OutStatus {
 }
 
 /// A matched message, and its communicator.
-pub struct Message(pub p2p::Message, pub Id);
+pub struct MessageObject(pub p2p::Message, pub Id);

@@ -11,7 +11,7 @@ use crate::abi::{Id, Kind};
 use crate::c::failure::Result;
 use crate::c::heap::fallibly;
 
-pub struct Table<T> {
+pub struct HandleTable<T> {
     kind: Kind,
     inner: RefCell<Slots<T>>,
 }
@@ -32,7 +32,7 @@ struct Slot<T> {
 /// Ends the list of vacant slots.
 const NONE: u32 = u32::MAX;
 
-impl<T> Table<T> {
+impl<T> HandleTable<T> {
     pub const fn of(kind: Kind) -> Self {
         Self { kind, inner: RefCell::new(Slots { slots: Vec::new(), first_vacant: NONE }) }
     }
@@ -116,7 +116,7 @@ impl<T> Table<T> {
     }
 }
 
-impl<T: Clone> Table<T> {
+impl<T: Clone> HandleTable<T> {
     #[inline(always)]
     pub fn get(&self, id: Id) -> Option<T> {
         self.with(id, T::clone)

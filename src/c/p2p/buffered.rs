@@ -6,7 +6,7 @@ use fastbox_engine::comm::SendBuffer;
 use fastbox_engine::p2p::Status;
 
 use super::Outgoing;
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
 #[derive(Clone)]
@@ -88,8 +88,8 @@ pub fn MPI_Buffer_flush(mpi: &Mpi) -> Result {
     mpi.send_buffer.wait(mpi)
 }
 
-pub fn MPI_Buffer_iflush(mpi: &Mpi, request: Out<Request>) -> Result {
-    request.give(mpi, Request::spawn(mpi, Blamed::process(mpi), mpi.send_buffer.flush()))
+pub fn MPI_Buffer_iflush(mpi: &Mpi, request: Out<RequestObject>) -> Result {
+    request.give(mpi, RequestObject::spawn(mpi, BoundErrhandler::process(mpi), mpi.send_buffer.flush()))
 }
 
 pub fn MPI_Comm_attach_buffer(mpi: &Mpi, comm: &CommObject, buffer: OutBuffer, size: Count) -> Result {
@@ -109,8 +109,8 @@ pub fn MPI_Comm_flush_buffer(mpi: &Mpi, comm: &CommObject) -> Result {
     comm.send_buffer.wait(mpi)
 }
 
-pub fn MPI_Comm_iflush_buffer(mpi: &Mpi, comm: &CommObject, request: Out<Request>) -> Result {
-    request.give(mpi, Request::spawn(mpi, Blamed::of(comm), comm.send_buffer.flush()))
+pub fn MPI_Comm_iflush_buffer(mpi: &Mpi, comm: &CommObject, request: Out<RequestObject>) -> Result {
+    request.give(mpi, RequestObject::spawn(mpi, BoundErrhandler::of(comm), comm.send_buffer.flush()))
 }
 
 pub fn MPI_Session_attach_buffer(
@@ -135,6 +135,6 @@ pub fn MPI_Session_flush_buffer(mpi: &Mpi, session: &SessionObject) -> Result {
     session.send_buffer.wait(mpi)
 }
 
-pub fn MPI_Session_iflush_buffer(mpi: &Mpi, session: &SessionObject, request: Out<Request>) -> Result {
-    request.give(mpi, Request::spawn(mpi, Blamed::of(session), session.send_buffer.flush()))
+pub fn MPI_Session_iflush_buffer(mpi: &Mpi, session: &SessionObject, request: Out<RequestObject>) -> Result {
+    request.give(mpi, RequestObject::spawn(mpi, BoundErrhandler::of(session), session.send_buffer.flush()))
 }

@@ -5,7 +5,7 @@ use fastbox_engine::p2p::Mode;
 
 use super::quick::Quick;
 use super::{Incoming, Outgoing};
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
 struct Exchange {
@@ -30,9 +30,9 @@ impl Exchange {
         status.report(received)
     }
 
-    fn request(self, mpi: &Mpi, comm: &CommObject) -> Request {
+    fn request(self, mpi: &Mpi, comm: &CommObject) -> RequestObject {
         let (receiving, sending) = (self.receive.start(), self.send.start(Mode::Standard));
-        Request::spawn(mpi, Blamed::of(comm), async move {
+        RequestObject::spawn(mpi, BoundErrhandler::of(comm), async move {
             sending.await;
             drop(self.copy);
             Ok(receiving.await)
@@ -81,7 +81,7 @@ pub fn MPI_Isendrecv(
     source: Rank,
     recvtag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
     let receive = Incoming::new(mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
@@ -114,7 +114,7 @@ pub fn MPI_Isendrecv_replace(
     source: Rank,
     recvtag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, sendtag, comm)?;
     request.give(mpi, Exchange::replacing(send, source, recvtag, comm)?.request(mpi, comm))

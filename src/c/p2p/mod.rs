@@ -44,9 +44,13 @@ impl Outgoing {
     }
 
     #[inline(always)]
-    fn request(&self, mode: Mode) -> Request {
+    fn request(&self, mode: Mode) -> RequestObject {
         let transfer = self.start(mode);
-        if transfer.was_immediate() { Request::Done } else { Request::Transfer(transfer, self.comm) }
+        if transfer.was_immediate() {
+            RequestObject::Done
+        } else {
+            RequestObject::Transfer(transfer, self.comm)
+        }
     }
 }
 
@@ -80,9 +84,9 @@ impl Incoming {
     }
 
     #[inline(always)]
-    fn request(self) -> Request {
+    fn request(self) -> RequestObject {
         let comm = self.comm;
-        Request::Transfer(self.start(), comm)
+        RequestObject::Transfer(self.start(), comm)
     }
 
     #[inline(never)]

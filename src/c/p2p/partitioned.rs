@@ -2,7 +2,7 @@
 
 use fastbox_engine::comm::{PartitionedReceive, PartitionedSend};
 
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
 /// The number of partitions, and of elements in all of them.
@@ -21,7 +21,7 @@ pub fn MPI_Psend_init(
     tag: Tag,
     comm: &CommObject,
     _info: Option<&Info>,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let ((partitions, total), datatype) = (shape(partitions, count)?, mpi.datatype(datatype)?);
     buf.elements(0, total, &datatype)?;
@@ -30,11 +30,11 @@ pub fn MPI_Psend_init(
     let parts = (0..partitions).map(part).collect::<Result<_>>()?;
     let send =
         Rc::new(PartitionedSend::new(&comm.comm, parts, comm.peer(dest)?, tag.non_negative(Class::Tag)?));
-    let (partitions, blamed) = (Some(Partitions::Send(send.clone())), Blamed::of(comm));
+    let (partitions, blamed) = (Some(Partitions::Send(send.clone())), BoundErrhandler::of(comm));
     request.give(
         mpi,
-        Request::persistent(comm, partitions, move |mpi| {
-            Ok(Request::spawn(mpi, blamed.clone(), send.start()))
+        RequestObject::persistent(comm, partitions, move |mpi| {
+            Ok(RequestObject::spawn(mpi, blamed.clone(), send.start()))
         }),
     )
 }
@@ -49,7 +49,7 @@ pub fn MPI_Precv_init(
     tag: Tag,
     comm: &CommObject,
     _info: Option<&Info>,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let (partitions, total) = shape(partitions, count)?;
     let whole = buf.elements(0, total, &mpi.datatype(datatype)?)?;
@@ -60,16 +60,20 @@ pub fn MPI_Precv_init(
         comm.peer(source)?,
         tag.non_negative(Class::Tag)?,
     );
-    let (partitions, blamed) = (Some(Partitions::Receive(receive.clone())), Blamed::of(comm));
+    let (partitions, blamed) = (Some(Partitions::Receive(receive.clone())), BoundErrhandler::of(comm));
     request.give(
         mpi,
-        Request::persistent(comm, partitions, move |mpi| {
-            Ok(Request::spawn(mpi, blamed.clone(), receive.start()))
+        RequestObject::persistent(comm, partitions, move |mpi| {
+            Ok(RequestObject::spawn(mpi, blamed.clone(), receive.start()))
         }),
     )
 }
 
-fn mark_ready(mpi: &Mpi, request: Handle<Request>, partitions: impl IntoIterator<Item = i32>) -> Result {
+fn mark_ready(
+    mpi: &Mpi,
+    request: Handle<RequestObject>,
+    partitions: impl IntoIterator<Item = i32>,
+) -> Result {
     let persistent = request.persistent(mpi)?;
     mpi.engine().keep_up();
     let marked = match &persistent.partitions {
@@ -84,7 +88,7 @@ fn mark_ready(mpi: &Mpi, request: Handle<Request>, partitions: impl IntoIterator
     marked.map_err(|failure| failure.through(persistent.blamed.clone()))
 }
 
-pub fn MPI_Pready(mpi: &Mpi, partition: Int, request: Handle<Request>) -> Result {
+pub fn MPI_Pready(mpi: &Mpi, partition: Int, request: Handle<RequestObject>) -> Result {
     mark_ready(mpi, request, [partition.get()])
 }
 
@@ -92,7 +96,7 @@ pub fn MPI_Pready_range(
     mpi: &Mpi,
     partition_low: Int,
     partition_high: Int,
-    request: Handle<Request>,
+    request: Handle<RequestObject>,
 ) -> Result {
     mark_ready(mpi, request, partition_low.get()..=partition_high.get())
 }
@@ -101,12 +105,12 @@ pub fn MPI_Pready_list(
     mpi: &Mpi,
     length: Int,
     array_of_partitions: Array<Int>,
-    request: Handle<Request>,
+    request: Handle<RequestObject>,
 ) -> Result {
     mark_ready(mpi, request, array_of_partitions.to_vec(length.non_negative(Class::Arg)?)?)
 }
 
-pub fn MPI_Parrived(mpi: &Mpi, request: Handle<Request>, partition: Int, flag: Out<bool>) -> Result {
+pub fn MPI_Parrived(mpi: &Mpi, request: Handle<RequestObject>, partition: Int, flag: Out<bool>) -> Result {
     flag.set(true);
     mpi.engine().keep_up();
     if request.is_null() {

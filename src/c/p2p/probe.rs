@@ -38,7 +38,7 @@ fn hand_over(
     mpi: &Mpi,
     found: Option<p2p::Message>,
     comm: &CommObject,
-    message: Out<Message>,
+    message: Out<MessageObject>,
     status: OutStatus,
 ) -> Result {
     let Some(found) = found else {
@@ -46,7 +46,7 @@ fn hand_over(
         return status.report(Status::FROM_NO_PROCESS);
     };
     status.report(found.status())?;
-    message.set(mpi.messages.insert(Message(found, comm.identity.id()))?);
+    message.set(mpi.messages.insert(MessageObject(found, comm.identity.id()))?);
     Ok(())
 }
 
@@ -55,7 +55,7 @@ pub fn MPI_Mprobe(
     source: Rank,
     tag: Tag,
     comm: &CommObject,
-    message: Out<Message>,
+    message: Out<MessageObject>,
     status: OutStatus,
 ) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
@@ -69,7 +69,7 @@ pub fn MPI_Improbe(
     tag: Tag,
     comm: &CommObject,
     flag: Out<bool>,
-    message: Out<Message>,
+    message: Out<MessageObject>,
     status: OutStatus,
 ) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
@@ -85,7 +85,7 @@ fn receive(
     buf: OutBuffer,
     count: Count,
     datatype: TypeArg,
-    message: InOut<Message>,
+    message: InOut<MessageObject>,
 ) -> Result<(progress::Request, Id)> {
     let (engine, id) = (mpi.engine(), message.get());
     let comm = if id == abi::MPI_MESSAGE_NO_PROC {
@@ -97,7 +97,10 @@ fn receive(
     message.set(Id::NULL);
     let found = mpi.messages.remove(id);
     Ok((
-        found.map_or_else(|| engine.no_transfer(), |Message(found, _)| engine.receive_message(room, found)),
+        found.map_or_else(
+            || engine.no_transfer(),
+            |MessageObject(found, _)| engine.receive_message(room, found),
+        ),
         comm,
     ))
 }
@@ -107,7 +110,7 @@ pub fn MPI_Mrecv(
     buf: OutBuffer,
     count: Count,
     datatype: TypeArg,
-    message: InOut<Message>,
+    message: InOut<MessageObject>,
     status: OutStatus,
 ) -> Result {
     let (transfer, comm) = receive(mpi, buf, count, datatype, message)?;
@@ -119,9 +122,9 @@ pub fn MPI_Imrecv(
     buf: OutBuffer,
     count: Count,
     datatype: TypeArg,
-    message: InOut<Message>,
-    request: Out<Request>,
+    message: InOut<MessageObject>,
+    request: Out<RequestObject>,
 ) -> Result {
     let (transfer, comm) = receive(mpi, buf, count, datatype, message)?;
-    request.give(mpi, Request::Transfer(transfer, comm))
+    request.give(mpi, RequestObject::Transfer(transfer, comm))
 }

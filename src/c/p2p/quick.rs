@@ -89,12 +89,12 @@ impl<'a> Quick<'a> {
     }
 
     #[inline(always)]
-    pub fn post(self, mpi: &Mpi, request: Out<Request>) -> Result {
+    pub fn post(self, mpi: &Mpi, request: Out<RequestObject>) -> Result {
         request.give_with(
             mpi,
             #[inline(always)]
             || {
-                Request::Transfer(
+                RequestObject::Transfer(
                     self.comm.comm.engine().receive_with(|| self.buffer(), self.pattern()),
                     self.comm.identity.id(),
                 )

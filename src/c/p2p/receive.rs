@@ -30,7 +30,7 @@ pub fn MPI_Irecv(
     source: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     if let Some(quick) = Quick::of(mpi, buf, count, datatype, source, tag, comm) {
         return quick.post(mpi, request);
@@ -46,8 +46,8 @@ pub fn MPI_Recv_init(
     source: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let receive = Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?;
-    request.give(mpi, Request::persistent(comm, None, move |_| Ok(receive.clone().request())))
+    request.give(mpi, RequestObject::persistent(comm, None, move |_| Ok(receive.clone().request())))
 }

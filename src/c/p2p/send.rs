@@ -13,8 +13,8 @@ impl Outgoing {
         Ok(())
     }
 
-    fn persistent(self, mode: Mode, comm: &CommObject) -> Request {
-        Request::persistent(comm, None, move |_| Ok(self.request(mode)))
+    fn persistent(self, mode: Mode, comm: &CommObject) -> RequestObject {
+        RequestObject::persistent(comm, None, move |_| Ok(self.request(mode)))
     }
 }
 
@@ -84,12 +84,12 @@ pub fn MPI_Isend(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     if let Some(quick) = Quick::of(mpi, buf, count, datatype, dest, tag, comm) {
         return match (!quick.send()).then(|| quick.start()).filter(|transfer| !transfer.was_immediate()) {
-            None => request.give_with(mpi, || Request::Done),
-            Some(transfer) => request.give(mpi, Request::Transfer(transfer, comm.identity.id())),
+            None => request.give_with(mpi, || RequestObject::Done),
+            Some(transfer) => request.give(mpi, RequestObject::Transfer(transfer, comm.identity.id())),
         };
     }
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
@@ -104,7 +104,7 @@ pub fn MPI_Issend(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.request(Mode::Synchronous))
@@ -118,7 +118,7 @@ pub fn MPI_Irsend(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     MPI_Isend(mpi, buf, count, datatype, dest, tag, comm, request)
 }
@@ -131,10 +131,10 @@ pub fn MPI_Ibsend(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     MPI_Bsend(mpi, buf, count, datatype, dest, tag, comm)?;
-    request.give(mpi, Request::Done)
+    request.give(mpi, RequestObject::Done)
 }
 
 pub fn MPI_Send_init(
@@ -145,7 +145,7 @@ pub fn MPI_Send_init(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.persistent(Mode::Standard, comm))
@@ -159,7 +159,7 @@ pub fn MPI_Ssend_init(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.persistent(Mode::Synchronous, comm))
@@ -173,7 +173,7 @@ pub fn MPI_Rsend_init(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     MPI_Send_init(mpi, buf, count, datatype, dest, tag, comm, request)
 }
@@ -186,12 +186,14 @@ pub fn MPI_Bsend_init(
     dest: Rank,
     tag: Tag,
     comm: &CommObject,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     let kept = Handle::<CommObject>::of(comm.identity.id()).get(mpi)?;
     request.give(
         mpi,
-        Request::persistent(comm, None, move |mpi| send.buffer(mpi, &kept).map(|()| Request::Done)),
+        RequestObject::persistent(comm, None, move |mpi| {
+            send.buffer(mpi, &kept).map(|()| RequestObject::Done)
+        }),
     )
 }

@@ -25,7 +25,7 @@ impl Manner {
     fn search<T>(
         self,
         mpi: &Mpi,
-        requests: &Places<Request>,
+        requests: &Slice<RequestObject>,
         search: impl FnMut() -> Option<T>,
     ) -> Option<T> {
         match requests.len() {
@@ -36,14 +36,14 @@ impl Manner {
 
     /// Reports a request that is not pending, and unless peeking, retires it.
     #[inline(always)]
-    fn conclude(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
+    fn conclude(self, mpi: &Mpi, request: InOut<RequestObject>, status: OutStatus) -> Result {
         self.conclude_quickly(mpi, request, status)
             .unwrap_or_else(|| self.conclude_rarer(mpi, request.get(), Some(request), status))
     }
 
     /// Does nothing unless the request is a plain transfer that is complete.
     #[inline(always)]
-    fn conclude_quickly(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Option<Result> {
+    fn conclude_quickly(self, mpi: &Mpi, request: InOut<RequestObject>, status: OutStatus) -> Option<Result> {
         if self == Self::Peek {
             return None;
         }
@@ -51,8 +51,8 @@ impl Manner {
             request.get(),
             #[inline(always)]
             |request| match request {
-                Request::Done => Some((Status::EMPTY, Id::NULL)),
-                Request::Transfer(transfer, comm) => Some((transfer.try_complete()?, *comm)),
+                RequestObject::Done => Some((Status::EMPTY, Id::NULL)),
+                RequestObject::Transfer(transfer, comm) => Some((transfer.try_complete()?, *comm)),
                 _ => None,
             },
         )?;
@@ -61,7 +61,13 @@ impl Manner {
     }
 
     #[inline(never)]
-    fn conclude_rarer(self, mpi: &Mpi, id: Id, place: Option<InOut<Request>>, status: OutStatus) -> Result {
+    fn conclude_rarer(
+        self,
+        mpi: &Mpi,
+        id: Id,
+        place: Option<InOut<RequestObject>>,
+        status: OutStatus,
+    ) -> Result {
         if state(mpi, id) == State::Inactive {
             status.set_empty();
             return Ok(());
@@ -69,10 +75,10 @@ impl Manner {
         let generalized = Handle::of(id).generalized(mpi)?;
         let outcome = match &generalized {
             Some(generalized) => generalized.query(mpi, status),
-            None => Handle::<Request>::of(id).with(mpi, |request| request.report(mpi, status))?,
+            None => Handle::<RequestObject>::of(id).with(mpi, |request| request.report(mpi, status))?,
         };
         let Some(place) = place.filter(|_| self != Self::Peek) else { return outcome };
-        if let Some(Some(persistent)) = mpi.requests.with(id, Request::as_persistent) {
+        if let Some(Some(persistent)) = mpi.requests.with(id, RequestObject::as_persistent) {
             persistent.round.take();
             return outcome;
         }
@@ -82,7 +88,7 @@ impl Manner {
     }
 
     #[inline(never)]
-    fn settle_and_conclude(self, mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
+    fn settle_and_conclude(self, mpi: &Mpi, request: InOut<RequestObject>, status: OutStatus) -> Result {
         let id = request.get();
         mpi.engine().wait_for(|| (state(mpi, id) != State::Pending).then_some(()));
         self.conclude(mpi, request, status)
@@ -93,7 +99,7 @@ impl Manner {
     fn conclude_each(
         self,
         mpi: &Mpi,
-        requests: &Places<Request>,
+        requests: &Slice<RequestObject>,
         chosen: impl Iterator<Item = usize>,
         statuses: OutStatuses,
     ) -> Result {
@@ -118,7 +124,13 @@ impl Manner {
         first_failure.map_or(Ok(()), Err)
     }
 
-    fn all(self, mpi: &Mpi, requests: Places<Request>, flag: Out<bool>, statuses: OutStatuses) -> Result {
+    fn all(
+        self,
+        mpi: &Mpi,
+        requests: Slice<RequestObject>,
+        flag: Out<bool>,
+        statuses: OutStatuses,
+    ) -> Result {
         let bookmark = resume(mpi, &requests)?;
         let mut position = bookmark.unwrap_or(0);
         let none_pending = || {
@@ -141,7 +153,7 @@ impl Manner {
     fn any(
         self,
         mpi: &Mpi,
-        requests: Places<Request>,
+        requests: Slice<RequestObject>,
         index: Out<Index>,
         flag: Option<Out<bool>>,
         status: OutStatus,
@@ -180,7 +192,7 @@ impl Manner {
     fn some(
         self,
         mpi: &Mpi,
-        requests: Places<Request>,
+        requests: Slice<RequestObject>,
         outcount: Out<Int>,
         indices: OutArray<Index>,
         statuses: OutStatuses,
@@ -205,13 +217,13 @@ impl Manner {
 
 #[inline(always)]
 fn state(mpi: &Mpi, request: Id) -> State {
-    mpi.requests.with(request, Request::state).unwrap_or(State::Inactive)
+    mpi.requests.with(request, RequestObject::state).unwrap_or(State::Inactive)
 }
 
 /// `None` while all active requests are pending; `Some(None)` if none is active.
 fn first_complete(
     mpi: &Mpi,
-    requests: &Places<Request>,
+    requests: &Slice<RequestObject>,
     order: impl Iterator<Item = usize>,
 ) -> Option<Option<usize>> {
     let mut any_pending = false;
@@ -244,7 +256,7 @@ fn note_in_status(
 }
 
 #[inline(always)]
-fn check(mpi: &Mpi, request: Handle<Request>) -> Result<Id> {
+fn check(mpi: &Mpi, request: Handle<RequestObject>) -> Result<Id> {
     if !request.is_null() {
         request.with(mpi, |_| ())?;
     }
@@ -252,31 +264,31 @@ fn check(mpi: &Mpi, request: Handle<Request>) -> Result<Id> {
 }
 
 #[inline(always)]
-fn listed(count: Int, requests: Array<Request>) -> Result<Places<Request>> {
+fn listed(count: Int, requests: Array<RequestObject>) -> Result<Slice<RequestObject>> {
     requests.first(count.non_negative(Class::Count)?)
 }
 
 /// The array's bookmark. Without one, this checks the handles; with one, an earlier call has, and the caller
 /// checks them again only when it has had to look at them all.
 #[inline(always)]
-fn resume(mpi: &Mpi, requests: &Places<Request>) -> Result<Option<usize>> {
+fn resume(mpi: &Mpi, requests: &Slice<RequestObject>) -> Result<Option<usize>> {
     take_bookmark(requests).map_or_else(|| check_all(mpi, requests).map(|()| None), |at| Ok(Some(at)))
 }
 
 #[inline(never)]
-fn check_all(mpi: &Mpi, requests: &Places<Request>) -> Result {
+fn check_all(mpi: &Mpi, requests: &Slice<RequestObject>) -> Result {
     requests.iter().try_for_each(|request| check(mpi, request.item()).map(drop))
 }
 
 /// Whether the request is no longer pending.
 #[inline(always)]
-fn settles(mpi: &Mpi, manner: Manner, request: Handle<Request>) -> Result<bool> {
+fn settles(mpi: &Mpi, manner: Manner, request: Handle<RequestObject>) -> Result<bool> {
     let id = check(mpi, request)?;
     Ok(manner.look(mpi, || (state(mpi, id) != State::Pending).then_some(())).is_some())
 }
 
 #[inline(always)]
-pub fn MPI_Wait(mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result {
+pub fn MPI_Wait(mpi: &Mpi, request: InOut<RequestObject>, status: OutStatus) -> Result {
     mpi.engine().keep_up();
     Manner::Wait.conclude_quickly(mpi, request, status).unwrap_or_else(|| {
         check(mpi, request.item())?;
@@ -284,14 +296,14 @@ pub fn MPI_Wait(mpi: &Mpi, request: InOut<Request>, status: OutStatus) -> Result
     })
 }
 
-pub fn MPI_Test(mpi: &Mpi, request: InOut<Request>, flag: Out<bool>, status: OutStatus) -> Result {
+pub fn MPI_Test(mpi: &Mpi, request: InOut<RequestObject>, flag: Out<bool>, status: OutStatus) -> Result {
     flag.set(settles(mpi, Manner::Test, request.item())?);
     if flag.get() { Manner::Test.conclude(mpi, request, status) } else { Ok(()) }
 }
 
 pub fn MPI_Request_get_status(
     mpi: &Mpi,
-    request: Handle<Request>,
+    request: Handle<RequestObject>,
     flag: Out<bool>,
     status: OutStatus,
 ) -> Result {
@@ -303,7 +315,7 @@ pub fn MPI_Request_get_status(
 pub fn MPI_Waitall(
     mpi: &Mpi,
     count: Int,
-    array_of_requests: InOutArray<Request>,
+    array_of_requests: InOutArray<RequestObject>,
     array_of_statuses: OutStatuses,
 ) -> Result {
     let requests = listed(count, array_of_requests)?;
@@ -314,7 +326,7 @@ pub fn MPI_Waitall(
 pub fn MPI_Testall(
     mpi: &Mpi,
     count: Int,
-    array_of_requests: InOutArray<Request>,
+    array_of_requests: InOutArray<RequestObject>,
     flag: Out<bool>,
     array_of_statuses: OutStatuses,
 ) -> Result {
@@ -324,7 +336,7 @@ pub fn MPI_Testall(
 pub fn MPI_Request_get_status_all(
     mpi: &Mpi,
     count: Int,
-    array_of_requests: Array<Request>,
+    array_of_requests: Array<RequestObject>,
     flag: Out<bool>,
     array_of_statuses: OutStatuses,
 ) -> Result {
@@ -334,7 +346,7 @@ pub fn MPI_Request_get_status_all(
 pub fn MPI_Waitany(
     mpi: &Mpi,
     count: Int,
-    array_of_requests: InOutArray<Request>,
+    array_of_requests: InOutArray<RequestObject>,
     index: Out<Index>,
     status: OutStatus,
 ) -> Result {
@@ -344,7 +356,7 @@ pub fn MPI_Waitany(
 pub fn MPI_Testany(
     mpi: &Mpi,
     count: Int,
-    array_of_requests: InOutArray<Request>,
+    array_of_requests: InOutArray<RequestObject>,
     index: Out<Index>,
     flag: Out<bool>,
     status: OutStatus,
@@ -355,7 +367,7 @@ pub fn MPI_Testany(
 pub fn MPI_Request_get_status_any(
     mpi: &Mpi,
     count: Int,
-    array_of_requests: Array<Request>,
+    array_of_requests: Array<RequestObject>,
     index: Out<Index>,
     flag: Out<bool>,
     status: OutStatus,
@@ -366,7 +378,7 @@ pub fn MPI_Request_get_status_any(
 pub fn MPI_Waitsome(
     mpi: &Mpi,
     incount: Int,
-    array_of_requests: InOutArray<Request>,
+    array_of_requests: InOutArray<RequestObject>,
     outcount: Out<Int>,
     array_of_indices: OutArray<Index>,
     array_of_statuses: OutStatuses,
@@ -377,7 +389,7 @@ pub fn MPI_Waitsome(
 pub fn MPI_Testsome(
     mpi: &Mpi,
     incount: Int,
-    array_of_requests: InOutArray<Request>,
+    array_of_requests: InOutArray<RequestObject>,
     outcount: Out<Int>,
     array_of_indices: OutArray<Index>,
     array_of_statuses: OutStatuses,
@@ -388,7 +400,7 @@ pub fn MPI_Testsome(
 pub fn MPI_Request_get_status_some(
     mpi: &Mpi,
     incount: Int,
-    array_of_requests: Array<Request>,
+    array_of_requests: Array<RequestObject>,
     outcount: Out<Int>,
     array_of_indices: OutArray<Index>,
     array_of_statuses: OutStatuses,

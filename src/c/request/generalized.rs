@@ -96,16 +96,16 @@ pub fn MPI_Grequest_start(
     free_fn: FreeFunction,
     cancel_fn: CancelFunction,
     extra_state: ExtraState,
-    request: Out<Request>,
+    request: Out<RequestObject>,
 ) -> Result {
     let (query, free, cancel, extra_state) = (query_fn, free_fn, cancel_fn, extra_state.0);
     let [complete, abandoned, marked_as_fortran] = Default::default();
     let generalized =
         Generalized { query, free, cancel, extra_state, complete, abandoned, marked_as_fortran };
-    request.give(mpi, Request::Generalized(Rc::new(generalized)))
+    request.give(mpi, RequestObject::Generalized(Rc::new(generalized)))
 }
 
-pub fn MPI_Grequest_complete(mpi: &Mpi, request: Handle<Request>) -> Result {
+pub fn MPI_Grequest_complete(mpi: &Mpi, request: Handle<RequestObject>) -> Result {
     let generalized =
         request.generalized(mpi)?.ok_or_else(|| failure!(Request, "request is not a generalized request"))?;
     generalized.complete.set(true);

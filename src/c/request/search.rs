@@ -22,7 +22,7 @@ thread_local! {
 
 /// Removes the array's bookmark, and returns it.
 #[inline]
-pub fn take_bookmark(requests: &Places<Request>) -> Option<usize> {
+pub fn take_bookmark(requests: &Slice<RequestObject>) -> Option<usize> {
     if requests.len() < LONG {
         return None;
     }
@@ -34,7 +34,7 @@ pub fn take_bookmark(requests: &Places<Request>) -> Option<usize> {
 }
 
 #[inline]
-pub fn leave_bookmark(requests: &Places<Request>, position: usize) {
+pub fn leave_bookmark(requests: &Slice<RequestObject>, position: usize) {
     if requests.len() >= LONG {
         let mut marks = BOOKMARKS.get();
         let vacant = marks.iter().position(Option::is_none).unwrap_or(ARRAYS - 1);

@@ -1,13 +1,13 @@
 //! Put, get and the atomic updates. Data moves as between a send and a receive: the side that gives it may be
 //! the shorter one.
 
-use fastbox_engine::datatype::{Buffer, Datatype, Form, Primitive};
+use fastbox_engine::datatype::{Buffer, Composition, Datatype, Primitive};
 use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::p2p::Status;
 use fastbox_engine::rma::{Access, Action, Receipt};
 
 use super::quick::Alike;
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
 const NOTHING: &Buffer = &Buffer::EMPTY;
@@ -72,11 +72,11 @@ fn ensure_fits((giver, len): (&str, usize), (taker, room): (&str, usize)) -> Res
 #[inline(always)]
 fn finish(mpi: &Mpi, win: &WinObject, form: RmaForm, receipt: Option<Receipt>) -> Result {
     #[inline(never)]
-    fn give(mpi: &Mpi, win: &WinObject, request: Out<Request>, receipt: Option<Receipt>) -> Result {
-        let Some(receipt) = receipt else { return request.give(mpi, Request::Done) };
+    fn give(mpi: &Mpi, win: &WinObject, request: Out<RequestObject>, receipt: Option<Receipt>) -> Result {
+        let Some(receipt) = receipt else { return request.give(mpi, RequestObject::Done) };
         let window = win.window.clone();
         let arrival = async move { window.receive(receipt).await.map(|()| Status::EMPTY) };
-        request.give(mpi, Request::spawn(mpi, Blamed::of(win), arrival))
+        request.give(mpi, RequestObject::spawn(mpi, BoundErrhandler::of(win), arrival))
     }
     match form {
         RmaForm::Plain => Ok(()),
@@ -272,7 +272,7 @@ pub fn MPI_Get_accumulate(
 #[inline(always)]
 fn predefined(mpi: &Mpi, datatype: TypeArg) -> Result<(Rc<Datatype>, Primitive)> {
     let datatype = mpi.datatype(datatype)?;
-    let element = datatype.recipe().primitive().filter(|_| datatype.size() > 0);
+    let element = datatype.constructor().primitive().filter(|_| datatype.size() > 0);
     let element = element.ok_or_else(|| failure!(Type, "datatype is derived, but must be predefined"))?;
     Ok((datatype, element))
 }
@@ -320,7 +320,7 @@ pub fn MPI_Compare_and_swap(
 ) -> Result {
     let (one, (elements, element)) = (Count::new(1), predefined(mpi, datatype)?);
     ensure!(
-        matches!(element.form(), Form::Integer(_) | Form::Logical(_)),
+        matches!(element.composition(), Composition::Integer(_) | Composition::Logical(_)),
         Type,
         "datatype is {}, but must be an integer, logical or byte type",
         element.name()

@@ -1,6 +1,6 @@
 //! `external32`: big-endian numbers of the standard's sizes, with no padding and no header.
 
-use super::{Buffer, Datatype, Form, Measure, Primitive, Recipe, Scalar};
+use super::{Buffer, Composition, Constructor, Datatype, Measure, Primitive, Scalar};
 use crate::{Result, sys::Address};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -15,9 +15,9 @@ unsafe extern "C" {
 
 impl Primitive {
     pub const fn external_size(self) -> usize {
-        match self.form() {
-            Form::Complex(_) => 2 * self.external_scalar_size(),
-            Form::Pair(value, index) => value.external_size() + index.external_size(),
+        match self.composition() {
+            Composition::Complex(_) => 2 * self.external_scalar_size(),
+            Composition::Pair(value, index) => value.external_size() + index.external_size(),
             _ => self.external_scalar_size(),
         }
     }
@@ -36,7 +36,7 @@ impl Datatype {
         // Old types come first, with no recursion, as the caller's stack may be small.
         while let Some(&next) = waiting.last() {
             let before = waiting.len();
-            waiting.extend(next.recipe.old_types().filter(|old| !done.contains_key(&Rc::as_ptr(old))));
+            waiting.extend(next.constructor.old_types().filter(|old| !done.contains_key(&Rc::as_ptr(old))));
             if waiting.len() == before {
                 waiting.pop();
                 if !done.contains_key(&Rc::as_ptr(next)) {
@@ -49,17 +49,19 @@ impl Datatype {
     }
 
     fn rebuild(&self, done: &FxHashMap<*const Self, Rc<Self>>) -> Result<Rc<Self>> {
-        let mut recipe = self.recipe.clone();
-        for old in recipe.old_types_mut() {
+        let mut constructor = self.constructor.clone();
+        for old in constructor.old_types_mut() {
             *old = done[&Rc::as_ptr(old)].clone();
         }
-        if let Some(primitive) = recipe.primitive().filter(|primitive| primitive.form() != Form::Marker) {
-            recipe = Recipe::Contiguous {
+        if let Some(primitive) =
+            constructor.primitive().filter(|primitive| primitive.composition() != Composition::Marker)
+        {
+            constructor = Constructor::Contiguous {
                 count: primitive.external_size() as i64,
                 of: Self::primitive(Primitive::Byte),
             };
         }
-        Self::compile(recipe).map(Rc::new)
+        Self::compile(constructor).map(Rc::new)
     }
 }
 

@@ -1,17 +1,17 @@
 //! Datatypes: which bytes of memory a message covers, and what they hold.
 //!
-//! A [`Recipe`] is compiled once into nested loops, never into a flat list, so a type takes memory
+//! A [`Constructor`] is compiled once into nested loops, never into a flat list, so a type takes memory
 //! in proportion to its constructors' arguments. Any number of elements, one extent apart, form a
 //! *stream* of packed bytes, and any range of that stream can be copied or walked.
 
 mod array;
 mod buffer;
+mod constructor;
 mod copy;
 mod external;
 mod layout;
 mod primitive;
 mod progression;
-mod recipe;
 mod runs;
 mod scalar;
 mod scratch;
@@ -22,10 +22,10 @@ mod typemap;
 
 pub use array::{Darray, Distribution, Order, Section, Spread, Subarray};
 pub use buffer::Buffer;
+pub use constructor::{Constructor, Field, Lengths, Unit};
 pub use external::Converter;
-pub use primitive::{Form, Primitive};
+pub use primitive::{Composition, Primitive};
 pub use progression::Progression;
-pub use recipe::{Field, Lengths, Recipe, Unit};
 pub use runs::{Run, Runs, Series};
 pub use scalar::Scalar;
 pub use scratch::Scratch;
@@ -59,35 +59,35 @@ pub struct Datatype {
     depth: u32,
     /// Copies go run by run, not through the recursive loops: the type is deep, or AddressSanitizer must see each run.
     goes_by_runs: bool,
-    recipe: Recipe,
+    constructor: Constructor,
     large_counts: bool,
 }
 
 impl Datatype {
     /// Allocates, so keep the result where speed matters.
     pub fn primitive(primitive: Primitive) -> Rc<Self> {
-        Self::new(Recipe::Named(primitive)).expect("predefined types are valid")
+        Self::new(Constructor::Named(primitive)).expect("predefined types are valid")
     }
 
-    pub fn new(recipe: Recipe) -> Result<Rc<Self>> {
-        Self::declared(recipe, false)
+    pub fn new(constructor: Constructor) -> Result<Rc<Self>> {
+        Self::declared(constructor, false)
     }
 
     /// Also records whether a large-count constructor made it, which decoding must report.
-    pub fn declared(recipe: Recipe, large_counts: bool) -> Result<Rc<Self>> {
-        let mut datatype = Self::compile(recipe)?;
+    pub fn declared(constructor: Constructor, large_counts: bool) -> Result<Rc<Self>> {
+        let mut datatype = Self::compile(constructor)?;
         datatype.large_counts = large_counts;
         ensure!(datatype.depth <= MAX_DEPTH, Type, "datatypes may be nested at most {MAX_DEPTH} deep");
         Ok(Rc::new(datatype))
     }
 
-    fn compile(recipe: Recipe) -> Result<Self> {
-        let map = recipe.compile()?.keeping_padding()?;
+    fn compile(constructor: Constructor) -> Result<Self> {
+        let map = constructor.compile()?.keeping_padding()?;
         let (lb, extent) = map.lb_and_extent()?;
         let (true_lb, true_extent) = map.true_lb_and_extent()?;
         let stream = map.layout.repeated(i64::MAX as u64 / map.layout.size.max(1), extent);
-        let (uniform, signature) = match (&recipe, recipe.old_types().next()) {
-            (Recipe::Struct(fields), _) => {
+        let (uniform, signature) = match (&constructor, constructor.old_types().next()) {
+            (Constructor::Struct(fields), _) => {
                 let sizes = fields.iter().map(|field| (&field.of, field.length as u64 * field.of.size()));
                 let mut kinds = sizes.clone().filter(|&(_, size)| size > 0).map(|(of, _)| of.uniform);
                 let first = kinds.next().unwrap_or_else(|| fields.first()?.of.uniform);
@@ -95,16 +95,18 @@ impl Datatype {
                 (first.filter(|_| kinds.all(|kind| kind == first)), signature)
             }
             (_, Some(of)) => (of.uniform, of.signature.clone()),
-            (_, None) => {
-                (recipe.primitive(), recipe.primitive().map_or(Signature::Empty, Signature::primitive))
-            }
+            (_, None) => (
+                constructor.primitive(),
+                constructor.primitive().map_or(Signature::Empty, Signature::primitive),
+            ),
         };
-        let levels = match &recipe {
-            Recipe::Subarray { shape, .. } => shape.dimensions.len(),
-            Recipe::Darray { shape, .. } => shape.dimensions.len(),
+        let levels = match &constructor {
+            Constructor::Subarray { shape, .. } => shape.dimensions.len(),
+            Constructor::Darray { shape, .. } => shape.dimensions.len(),
             _ => 1,
         };
-        let depth = recipe.old_types().map(|old| old.depth.saturating_add(levels as u32)).max().unwrap_or(0);
+        let depth =
+            constructor.old_types().map(|old| old.depth.saturating_add(levels as u32)).max().unwrap_or(0);
         Ok(Self {
             map,
             stream,
@@ -116,14 +118,14 @@ impl Datatype {
             signature,
             depth,
             goes_by_runs: depth > DEEPEST_RECURSION || sanitizer::is_present(),
-            recipe,
+            constructor,
             large_counts: false,
         })
     }
 
     #[inline]
-    pub fn recipe(&self) -> &Recipe {
-        &self.recipe
+    pub fn constructor(&self) -> &Constructor {
+        &self.constructor
     }
 
     pub fn has_large_counts(&self) -> bool {
@@ -256,9 +258,9 @@ impl Datatype {
 
     /// Lets go of all that it shares with its old types, and hands those to the caller.
     fn take_apart(&mut self, old_types: &mut Vec<Rc<Self>>) {
-        old_types.extend(self.recipe.old_types().cloned());
+        old_types.extend(self.constructor.old_types().cloned());
         (self.map.layout, self.stream, self.depth) = Default::default();
-        (self.signature, self.recipe) = (Signature::Empty, Recipe::Named(Primitive::Byte));
+        (self.signature, self.constructor) = (Signature::Empty, Constructor::Named(Primitive::Byte));
     }
 }
 

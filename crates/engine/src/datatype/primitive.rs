@@ -4,7 +4,7 @@ use super::Scalar;
 
 /// What a predefined datatype holds, which decides its layout and the operations that it allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum Composition {
     Integer(Scalar),
     Logical(Scalar),
     Real(Scalar),
@@ -37,8 +37,8 @@ macro_rules! primitives {
                 [$($name,)*][self as usize]
             }
 
-            pub const fn form(self) -> Form {
-                use {Form::*, Scalar::*};
+            pub const fn composition(self) -> Composition {
+                use {Composition::*, Scalar::*};
                 match self {
                     $(Self::$variant => $form,)*
                 }
@@ -131,11 +131,14 @@ primitives! {
 impl Primitive {
     /// Bytes of data, without padding.
     pub const fn size(self) -> usize {
-        match self.form() {
-            Form::Integer(s) | Form::Logical(s) | Form::Real(s) | Form::Opaque(s) => s.size(),
-            Form::Complex(part) => 2 * part.size(),
-            Form::Pair(value, index) => value.size() + index.size(),
-            Form::Marker => 0,
+        match self.composition() {
+            Composition::Integer(s)
+            | Composition::Logical(s)
+            | Composition::Real(s)
+            | Composition::Opaque(s) => s.size(),
+            Composition::Complex(part) => 2 * part.size(),
+            Composition::Pair(value, index) => value.size() + index.size(),
+            Composition::Marker => 0,
         }
     }
 
@@ -157,18 +160,22 @@ impl Primitive {
 
     /// The format of its first number; `None` for markers.
     pub const fn scalar(self) -> Option<Scalar> {
-        match self.form() {
-            Form::Integer(s) | Form::Logical(s) | Form::Real(s) | Form::Complex(s) | Form::Opaque(s) => {
-                Some(s)
-            }
-            Form::Pair(value, _) => value.scalar(),
-            Form::Marker => None,
+        match self.composition() {
+            Composition::Integer(s)
+            | Composition::Logical(s)
+            | Composition::Real(s)
+            | Composition::Complex(s)
+            | Composition::Opaque(s) => Some(s),
+            Composition::Pair(value, _) => value.scalar(),
+            Composition::Marker => None,
         }
     }
 
     pub const fn alignment(self) -> usize {
-        match (self.form(), self.scalar()) {
-            (Form::Pair(value, index), _) if index.alignment() > value.alignment() => index.alignment(),
+        match (self.composition(), self.scalar()) {
+            (Composition::Pair(value, index), _) if index.alignment() > value.alignment() => {
+                index.alignment()
+            }
             (_, Some(scalar)) => scalar.alignment(),
             (_, None) => 1,
         }
@@ -176,16 +183,18 @@ impl Primitive {
 
     /// The distance between elements of an array: the size, and a pair's padding.
     pub const fn extent(self) -> usize {
-        match self.form() {
-            Form::Pair(_, index) => (self.index_offset() + index.size()).next_multiple_of(self.alignment()),
+        match self.composition() {
+            Composition::Pair(_, index) => {
+                (self.index_offset() + index.size()).next_multiple_of(self.alignment())
+            }
             _ => self.size(),
         }
     }
 
     /// Where a pair's index starts; zero for other types.
     pub const fn index_offset(self) -> usize {
-        match self.form() {
-            Form::Pair(value, index) => value.size().next_multiple_of(index.alignment()),
+        match self.composition() {
+            Composition::Pair(value, index) => value.size().next_multiple_of(index.alignment()),
             _ => 0,
         }
     }

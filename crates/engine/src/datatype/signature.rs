@@ -2,7 +2,7 @@
 //!
 //! A stream repeats its datatype, so only structs and pairs add anything to their old type's signature.
 
-use super::{Form, Primitive};
+use super::{Composition, Primitive};
 use std::rc::Rc;
 
 /// The ways to measure a piece of a stream.
@@ -44,9 +44,9 @@ pub(super) enum Signature {
 
 impl Signature {
     pub fn primitive(primitive: Primitive) -> Self {
-        match primitive.form() {
-            Form::Marker => Self::Empty,
-            Form::Pair(value, index) => {
+        match primitive.composition() {
+            Composition::Marker => Self::Empty,
+            Composition::Pair(value, index) => {
                 Self::sequence([value, index].map(|part| (Self::Basic(part), part.size() as u64)))
             }
             _ => Self::Basic(primitive),

@@ -23,7 +23,7 @@ fn bounds(entries: &Entries) -> (i64, i64) {
 }
 
 fn resized(mut entries: Entries, lb: i64, extent: i64) -> Entries {
-    entries.retain(|entry| entry.0.form() != Form::Marker);
+    entries.retain(|entry| entry.0.composition() != Composition::Marker);
     entries.extend([(Primitive::Lb, lb), (Primitive::Ub, lb + extent)]);
     entries
 }
@@ -63,32 +63,34 @@ fn flatten(datatype: &Datatype, count: u64) -> Entries {
 }
 
 fn by_recipe(datatype: &Datatype) -> Entries {
-    match datatype.recipe() {
-        &Recipe::Named(primitive) | &Recipe::Parameterized { primitive, .. } => match primitive.form() {
-            Form::Pair(value, index) => vec![(value, 0), (index, primitive.index_offset() as i64)],
-            _ => vec![(primitive, 0)],
-        },
-        Recipe::Dup(of) => padded(of),
-        Recipe::Contiguous { count, of } => block(of, *count, 0, Unit::Bytes),
-        Recipe::Vector { count, length, stride, unit, of } => {
+    match datatype.constructor() {
+        &Constructor::Named(primitive) | &Constructor::Parameterized { primitive, .. } => {
+            match primitive.composition() {
+                Composition::Pair(value, index) => vec![(value, 0), (index, primitive.index_offset() as i64)],
+                _ => vec![(primitive, 0)],
+            }
+        }
+        Constructor::Dup(of) => padded(of),
+        Constructor::Contiguous { count, of } => block(of, *count, 0, Unit::Bytes),
+        Constructor::Vector { count, length, stride, unit, of } => {
             (0..*count).flat_map(|i| block(of, *length, i * stride, *unit)).collect()
         }
-        Recipe::Indexed { lengths, displacements, unit, of } => {
+        Constructor::Indexed { lengths, displacements, unit, of } => {
             let length = |i: usize| match lengths {
                 Lengths::Same(length) => *length,
                 Lengths::Each(lengths) => lengths[i],
             };
             displacements.iter().enumerate().flat_map(|(i, &at)| block(of, length(i), at, *unit)).collect()
         }
-        Recipe::Struct(fields) => {
+        Constructor::Struct(fields) => {
             fields.iter().flat_map(|f| block(&f.of, f.length, f.displacement, Unit::Bytes)).collect()
         }
-        Recipe::Subarray { shape, of } => {
+        Constructor::Subarray { shape, of } => {
             let mask =
                 |d: &Section| (0..d.size).map(|i| (d.start..d.start + d.subsize).contains(&i)).collect();
             masked(shape.dimensions.iter().map(mask).collect(), shape.order, of)
         }
-        Recipe::Darray { shape, of } => {
+        Constructor::Darray { shape, of } => {
             let mask = |(k, d): (usize, &Spread)| {
                 let later: i32 = shape.dimensions[k + 1..].iter().map(|d| d.processes).product();
                 let (processes, mine) = (i64::from(d.processes), i64::from(shape.rank / later % d.processes));
@@ -101,11 +103,11 @@ fn by_recipe(datatype: &Datatype) -> Entries {
             };
             masked(shape.dimensions.iter().enumerate().map(mask).collect(), shape.order, of)
         }
-        Recipe::Resized { lb, extent, of } => resized(padded(of), *lb, *extent),
+        Constructor::Resized { lb, extent, of } => resized(padded(of), *lb, *extent),
     }
 }
 
-fn recipes(old: BoxedStrategy<Rc<Datatype>>) -> impl Strategy<Value = Recipe> {
+fn recipes(old: BoxedStrategy<Rc<Datatype>>) -> impl Strategy<Value = Constructor> {
     let unit = || prop_oneof![Just(Unit::Elements), Just(Unit::Bytes)];
     let order = || prop_oneof![Just(Order::C), Just(Order::Fortran)];
     let field = (0..3i64, -8..40i64, old.clone()).prop_map(|(length, displacement, of)| Field {
@@ -129,33 +131,33 @@ fn recipes(old: BoxedStrategy<Rc<Datatype>>) -> impl Strategy<Value = Recipe> {
         },
     });
     prop_oneof![
-        (0..5i64, old.clone()).prop_map(|(count, of)| Recipe::Contiguous { count, of }),
-        (0..10i64, 0..4i64, -4..9i64, unit(), old.clone())
-            .prop_map(|(count, length, stride, unit, of)| Recipe::Vector { count, length, stride, unit, of }),
+        (0..5i64, old.clone()).prop_map(|(count, of)| Constructor::Contiguous { count, of }),
+        (0..10i64, 0..4i64, -4..9i64, unit(), old.clone()).prop_map(|(count, length, stride, unit, of)| {
+            Constructor::Vector { count, length, stride, unit, of }
+        }),
         (vec((0..4i64, -4..12i64), 0..6), any::<bool>(), unit(), old.clone()).prop_map(
             |(blocks, same, unit, of)| {
                 let (lengths, displacements) = blocks.into_iter().unzip();
                 let lengths = if same { Lengths::Same(1) } else { Lengths::Each(lengths) };
-                Recipe::Indexed { lengths, displacements, unit, of }
+                Constructor::Indexed { lengths, displacements, unit, of }
             }
         ),
-        vec(field, 0..5).prop_map(Recipe::Struct),
-        (vec(section, 1..3), order(), old.clone()).prop_map(|(dimensions, order, of)| Recipe::Subarray {
-            shape: Subarray { dimensions, order },
-            of
+        vec(field, 0..5).prop_map(Constructor::Struct),
+        (vec(section, 1..3), order(), old.clone()).prop_map(|(dimensions, order, of)| {
+            Constructor::Subarray { shape: Subarray { dimensions, order }, of }
         }),
         (vec(spread, 1..3), 0..9, order(), old.clone()).prop_map(|(dimensions, rank, order, of)| {
             let size = dimensions.iter().map(|d| d.processes).product();
-            Recipe::Darray { shape: Darray { size, rank: rank % size, dimensions, order }, of }
+            Constructor::Darray { shape: Darray { size, rank: rank % size, dimensions, order }, of }
         }),
-        (-8..8i64, -8..48i64, old).prop_map(|(lb, extent, of)| Recipe::Resized { lb, extent, of }),
+        (-8..8i64, -8..48i64, old).prop_map(|(lb, extent, of)| Constructor::Resized { lb, extent, of }),
     ]
 }
 
 fn datatypes() -> impl Strategy<Value = Rc<Datatype>> {
     use Primitive::*;
     let leaves = proptest::sample::select(&[Char, Short, Int, Long, Double, DoubleInt, ShortInt, Lb, Ub][..]);
-    let nested = |old| recipes(old).prop_map(|recipe| Datatype::new(recipe).unwrap());
+    let nested = |old| recipes(old).prop_map(|constructor| Datatype::new(constructor).unwrap());
     let upto = |levels| {
         (0..levels).fold(leaves.clone().prop_map(Datatype::primitive).boxed(), |old, _| nested(old).boxed())
     };
@@ -238,7 +240,7 @@ proptest! {
     #[test]
     fn copies_go_between_any_two_layouts(from in datatypes(), count in counts(), length in 1..40i64) {
         let of = Datatype::primitive(Primitive::Byte);
-        let to = Datatype::new(Recipe::Vector { count: 300, length, stride: length + 3, unit: Unit::Bytes, of }).unwrap();
+        let to = Datatype::new(Constructor::Vector { count: 300, length, stride: length + 3, unit: Unit::Bytes, of }).unwrap();
         let (mut source, mut target, mut expected) = (Memory::new(&from, count, 7), Memory::new(&to, 1, 0), Memory::new(&to, 1, 0));
         target.buffer(&to, 1).copy_from(&source.buffer(&from, count));
         offsets(&to, 1).into_iter().zip(offsets(&from, count)).for_each(|(to, from)| *expected.at(to) = *source.at(from));
@@ -262,7 +264,7 @@ proptest! {
 }
 
 fn vector(count: i64, stride: i64, of: Rc<Datatype>) -> Result<Rc<Datatype>> {
-    Datatype::new(Recipe::Vector { count, length: 1, stride, unit: Unit::Elements, of })
+    Datatype::new(Constructor::Vector { count, length: 1, stride, unit: Unit::Elements, of })
 }
 
 #[test]
@@ -284,7 +286,7 @@ fn nest_to_the_limit() {
     let byte = Datatype::primitive(Primitive::Byte);
     let wrap = |of: Rc<Datatype>| {
         let last = Field { length: 1, displacement: of.extent() + 1, of: byte.clone() };
-        Datatype::new(Recipe::Struct(vec![Field { length: 1, displacement: 0, of }, last]))
+        Datatype::new(Constructor::Struct(vec![Field { length: 1, displacement: 0, of }, last]))
     };
     let deepest = (0..MAX_DEPTH).fold(Datatype::primitive(Primitive::Char), |of, _| wrap(of).unwrap());
     let mut memory = Memory::new(&deepest, 1, 0);

@@ -3,7 +3,7 @@
 //! Every size and bound of a `TypeMap` fits an `i64`; an operation that would break that fails.
 
 use super::layout::Layout;
-use super::{Form, Primitive};
+use super::{Composition, Primitive};
 use crate::{Result, error};
 
 pub(super) fn fits<T>(value: Option<T>) -> Result<T> {
@@ -74,14 +74,14 @@ pub(super) struct TypeMap {
 impl TypeMap {
     pub fn primitive(primitive: Primitive) -> Self {
         let size = primitive.size() as u64;
-        let (layout, end) = match primitive.form() {
-            Form::Marker => {
+        let (layout, end) = match primitive.composition() {
+            Composition::Marker => {
                 let mut map = Self::default();
                 let Bounds { lower_markers, upper_markers, .. } = &mut map.bounds;
                 *(if primitive == Primitive::Lb { lower_markers } else { upper_markers }) = Hull::at(0);
                 return map;
             }
-            Form::Pair(value, index) => {
+            Composition::Pair(value, index) => {
                 let index = Layout::run(primitive.index_offset() as i64, index.size() as u64);
                 let end = index.offset + index.size as i64;
                 (Layout::sequence(vec![Layout::run(0, value.size() as u64), index]), end)

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::datatype::{Datatype, Field, Primitive, Recipe, Series, Unit};
+use crate::datatype::{Constructor, Datatype, Field, Primitive, Series, Unit};
 
 /// Fewer blocks than this do not repay a datatype of their own.
 const SHORTEST_VECTOR: u32 = 16;
@@ -36,7 +36,7 @@ pub(super) fn describe(series: impl Iterator<Item = Series>, origin: u64) -> Vec
 /// The datatype that picks a pattern's bytes out of a window.
 pub(super) fn datatype(pattern: &[Blocks]) -> Rc<Datatype> {
     let byte = Datatype::primitive(Primitive::Byte);
-    let build = |recipe| Datatype::new(recipe).expect("a window is far below a datatype's limits");
+    let build = |constructor| Datatype::new(constructor).expect("a window is far below a datatype's limits");
     let mut fields = Vec::new();
     for blocks @ &Blocks { start, len, stride, count } in pattern {
         if count < SHORTEST_VECTOR {
@@ -48,11 +48,12 @@ pub(super) fn datatype(pattern: &[Blocks]) -> Rc<Datatype> {
             fields.extend(expand(std::slice::from_ref(blocks)).map(field));
         } else {
             let [count, length, stride] = [count, len, stride].map(i64::from);
-            let of = build(Recipe::Vector { count, length, stride, unit: Unit::Bytes, of: byte.clone() });
+            let of =
+                build(Constructor::Vector { count, length, stride, unit: Unit::Bytes, of: byte.clone() });
             fields.push(Field { length: 1, displacement: start.into(), of });
         }
     }
-    build(Recipe::Struct(fields))
+    build(Constructor::Struct(fields))
 }
 
 /// The ranges that a pattern describes.

@@ -13,7 +13,7 @@ pub use builtin::Builtin;
 pub use packed::PackedOp;
 pub use table::treat_bytes_as_numbers;
 
-use crate::datatype::{Buffer, Datatype, Form, Primitive};
+use crate::datatype::{Buffer, Composition, Datatype, Primitive};
 use crate::{Result, ensure, error, sys::Address, sys::Span};
 use kernel::Kernel;
 use std::rc::Rc;
@@ -77,10 +77,11 @@ impl Reducer {
     /// Accepts `MPI_REPLACE` and `MPI_NO_OP` too, on any type; see [`Builtin::is_reduction`].
     #[inline]
     pub fn builtin(op: Builtin, datatype: &Rc<Datatype>) -> Result<Self> {
-        let action = match datatype.recipe().primitive().and_then(|primitive| table::kernel(op, primitive)) {
-            Some(kernel) => Action::Direct(op, kernel),
-            None => Self::indirect_action(op, datatype)?,
-        };
+        let action =
+            match datatype.constructor().primitive().and_then(|primitive| table::kernel(op, primitive)) {
+                Some(kernel) => Action::Direct(op, kernel),
+                None => Self::indirect_action(op, datatype)?,
+            };
         Ok(Self { datatype: datatype.clone(), action })
     }
 
@@ -113,7 +114,7 @@ impl Reducer {
 
     #[inline]
     pub fn plain(&self) -> Option<Plain> {
-        Plain::of(self.operation()?, self.datatype.recipe().primitive()?)
+        Plain::of(self.operation()?, self.datatype.constructor().primitive()?)
     }
 
     /// Which predefined operation it is, if any.
@@ -183,7 +184,9 @@ impl Reducer {
                         count as usize,
                     )
                 };
-                if matches!(primitive.form(), Form::Pair(..)) && primitive.extent() != primitive.size() {
+                if matches!(primitive.composition(), Composition::Pair(..))
+                    && primitive.extent() != primitive.size()
+                {
                     // Runs end at a pair's padding, so they do not show where pairs start.
                     let pairs = (0..stream.end / size).filter_map(|pair| datatype.offset_of(pair * size));
                     pairs.for_each(|at| reduce(at, 1));

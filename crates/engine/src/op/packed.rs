@@ -2,7 +2,7 @@
 
 use super::kernel::Kernel;
 use super::{Builtin, table};
-use crate::datatype::{Form, Primitive};
+use crate::datatype::{Composition, Primitive};
 use crate::{Result, error, sys::Address};
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl PackedOp {
 /// Kernels take pairs as C lays them out, so each is unpacked first.
 #[inline(never)]
 unsafe fn apply_to_pairs(kernel: Kernel, pair: Primitive, operand: Address, inout: Address, len: usize) {
-    let Form::Pair(value, index) = pair.form() else { unreachable!("only pairs have padding") };
+    let Composition::Pair(value, index) = pair.composition() else { unreachable!("only pairs have padding") };
     let parts = [(0, 0, value.size()), (value.size(), pair.index_offset(), index.size())];
     let mut structs = [[0u8; Primitive::LongDoubleInt.extent()]; 2];
     let [left, right] = structs.each_mut().map(|bytes| Address::of(bytes.as_mut_ptr()));

@@ -5,7 +5,7 @@
 
 use super::Builtin;
 use super::kernel::{self, Complex, Half, Kernel, Kernels, Maxloc, Minloc, Pair, best, padded};
-use crate::datatype::{Form, Primitive, Scalar};
+use crate::datatype::{Composition, Primitive, Scalar};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use once_cell::sync::OnceCell;
@@ -46,15 +46,15 @@ pub(super) fn kernel(op: Builtin, primitive: Primitive) -> Option<Kernel> {
 }
 
 fn choose(op: Builtin, primitive: Primitive) -> Option<Kernel> {
-    let form = primitive.form();
+    let form = primitive.composition();
     let only_bits = primitive == Primitive::Byte && !BYTES_ARE_NUMBERS.load(Relaxed);
     match (form, primitive.scalar()?) {
-        (Form::Opaque(_), _) => None,
+        (Composition::Opaque(_), _) => None,
         _ if only_bits && !matches!(op, Builtin::Band | Builtin::Bor | Builtin::Bxor) => None,
-        (Form::Logical(_), _) if !matches!(op, Builtin::Land | Builtin::Lor | Builtin::Lxor) => None,
+        (Composition::Logical(_), _) if !matches!(op, Builtin::Land | Builtin::Lor | Builtin::Lxor) => None,
         (_, Scalar::LongDouble) => extended(op, form, &fastbox_long_double_kernels),
         (_, Scalar::Quad) => extended(op, form, &fastbox_quad_kernels),
-        (Form::Pair(_, index), value) => match (value, index.scalar()?) {
+        (Composition::Pair(_, index), value) => match (value, index.scalar()?) {
             (Scalar::F32, Scalar::F32) => pair::<f32, f32>(op),
             (Scalar::F64, Scalar::F64) => pair::<f64, f64>(op),
             (Scalar::F32, _) => pair::<f32, i32>(op),
@@ -120,7 +120,7 @@ where
     }
 }
 
-fn floating<T>(op: Builtin, form: Form) -> Option<Kernel>
+fn floating<T>(op: Builtin, form: Composition) -> Option<Kernel>
 where
     kernel::Sum: Kernels<T> + Kernels<Complex<T>>,
     kernel::Prod: Kernels<T> + Kernels<Complex<T>>,
@@ -128,9 +128,9 @@ where
     kernel::Max: Kernels<T>,
 {
     match (form, op) {
-        (Form::Complex(_), Builtin::Sum) => best::<Complex<T>, kernel::Sum>(),
-        (Form::Complex(_), Builtin::Prod) => best::<Complex<T>, kernel::Prod>(),
-        (Form::Complex(_), _) => None,
+        (Composition::Complex(_), Builtin::Sum) => best::<Complex<T>, kernel::Sum>(),
+        (Composition::Complex(_), Builtin::Prod) => best::<Complex<T>, kernel::Prod>(),
+        (Composition::Complex(_), _) => None,
         _ => number::<T, T>(op),
     }
 }
@@ -155,16 +155,16 @@ fn padded_pair<V: Copy + PartialOrd, I: Copy + PartialOrd>(op: Builtin) -> Optio
     }
 }
 
-fn extended(op: Builtin, form: Form, kernels: &Extended) -> Option<Kernel> {
+fn extended(op: Builtin, form: Composition, kernels: &Extended) -> Option<Kernel> {
     match (form, op) {
-        (Form::Real(_), Builtin::Sum) => kernels.sum,
-        (Form::Real(_), Builtin::Prod) => kernels.prod,
-        (Form::Real(_), Builtin::Min) => kernels.min,
-        (Form::Real(_), Builtin::Max) => kernels.max,
-        (Form::Complex(_), Builtin::Sum) => kernels.complex_sum,
-        (Form::Complex(_), Builtin::Prod) => kernels.complex_prod,
-        (Form::Pair(..), Builtin::Minloc) => kernels.minloc,
-        (Form::Pair(..), Builtin::Maxloc) => kernels.maxloc,
+        (Composition::Real(_), Builtin::Sum) => kernels.sum,
+        (Composition::Real(_), Builtin::Prod) => kernels.prod,
+        (Composition::Real(_), Builtin::Min) => kernels.min,
+        (Composition::Real(_), Builtin::Max) => kernels.max,
+        (Composition::Complex(_), Builtin::Sum) => kernels.complex_sum,
+        (Composition::Complex(_), Builtin::Prod) => kernels.complex_prod,
+        (Composition::Pair(..), Builtin::Minloc) => kernels.minloc,
+        (Composition::Pair(..), Builtin::Maxloc) => kernels.maxloc,
         _ => None,
     }
 }

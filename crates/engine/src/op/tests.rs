@@ -3,7 +3,7 @@
 use super::kernel::Half;
 use super::*;
 use crate::Class;
-use crate::datatype::{Converter, Recipe, Unit};
+use crate::datatype::{Constructor, Converter, Unit};
 
 fn reducer(op: Builtin, primitive: Primitive) -> Reducer {
     Reducer::builtin(op, &Datatype::primitive(primitive)).unwrap()
@@ -120,7 +120,8 @@ fn pairs_prefer_the_lower_index_and_keep_their_padding() {
     let expected = [pair(5, 2, 7), pair(3, 2, 1), pair(9, 2, 9)].concat();
     assert_eq!(apply(&reducer(Builtin::Maxloc, Primitive::ShortInt), &left, &right, 3), expected);
     let three =
-        Datatype::new(Recipe::Contiguous { count: 3, of: Datatype::primitive(Primitive::ShortInt) }).unwrap();
+        Datatype::new(Constructor::Contiguous { count: 3, of: Datatype::primitive(Primitive::ShortInt) })
+            .unwrap();
     assert_eq!(apply(&Reducer::builtin(Builtin::Maxloc, &three).unwrap(), &left, &right, 1), expected);
 }
 
@@ -128,7 +129,8 @@ fn pairs_prefer_the_lower_index_and_keep_their_padding() {
 fn derived_types_leave_their_holes_alone() {
     let of = Datatype::primitive(Primitive::Int);
     let holes =
-        Datatype::new(Recipe::Vector { count: 2, length: 1, stride: 2, unit: Unit::Elements, of }).unwrap();
+        Datatype::new(Constructor::Vector { count: 2, length: 1, stride: 2, unit: Unit::Elements, of })
+            .unwrap();
     let result = |op| apply(&Reducer::builtin(op, &holes).unwrap(), &[1, 2, 3, 4, 5, 6], &[10; 6], 2);
     assert_eq!(result(Builtin::Sum), [11, 10, 13, 14, 10, 16]);
     assert_eq!(result(Builtin::Replace), [1, 10, 3, 4, 10, 6]);

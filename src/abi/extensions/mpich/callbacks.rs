@@ -52,8 +52,8 @@ unsafe extern "C-unwind" fn MPII_Errhandler_set_cxx(errhandler: MPI_Errhandler, 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn MPII_Grequest_set_lang_f77(request: MPI_Request) {
     running(&"MPI_Grequest_start", Target::Process, |mpi| {
-        value::<Handle<Request>>(request, HANDLE).with(mpi, |request| {
-            if let Request::Generalized(generalized) = request {
+        value::<Handle<RequestObject>>(request, HANDLE).with(mpi, |request| {
+            if let RequestObject::Generalized(generalized) = request {
                 generalized.marked_as_fortran.set(true);
             }
         })

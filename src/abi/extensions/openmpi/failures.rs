@@ -8,7 +8,7 @@ use fastbox_engine::p2p::Status;
 
 use crate::abi::RawHandle;
 use crate::c::entry::{Target, arg, object, running};
-use crate::c::failure::Blamed;
+use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
 /// Exports a function on a communicator, also under its profiling name. Its other parameters are decoded as the
@@ -65,9 +65,9 @@ export!(MPIX_Comm_agree(_, comm, flag: *mut c_int as InOut<Int>) {
     Ok(())
 });
 
-export!(MPIX_Comm_iagree(mpi, comm, flag: *mut c_int as InOut<Int>, request: *mut RawHandle as Out<Request>) {
+export!(MPIX_Comm_iagree(mpi, comm, flag: *mut c_int as InOut<Int>, request: *mut RawHandle as Out<RequestObject>) {
     let coll = comm.comm.coll_op_in(Manner::Nonblocking, Kind::Setup);
-    request.give(mpi, Request::spawn(mpi, Blamed::of(comm), agree(coll, flag)))
+    request.give(mpi, RequestObject::spawn(mpi, BoundErrhandler::of(comm), agree(coll, flag)))
 });
 
 fn nobody(group: Out<GroupObject>) -> Result {

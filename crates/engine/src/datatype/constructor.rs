@@ -1,4 +1,4 @@
-//! The datatype constructors. A recipe holds a constructor's arguments as the user gave them.
+//! The datatype constructors. A constructor holds a constructor's arguments as the user gave them.
 
 use super::array::{Darray, Subarray};
 use super::typemap::{TypeMap, fits};
@@ -31,7 +31,7 @@ pub struct Field {
 }
 
 #[derive(Clone, Debug)]
-pub enum Recipe {
+pub enum Constructor {
     Named(Primitive),
     /// A Fortran kind chosen by decimal precision and exponent range.
     Parameterized {
@@ -73,25 +73,25 @@ pub enum Recipe {
     },
 }
 
-/// The old types of a recipe, borrowed in the same way as the recipe.
+/// The old types of a constructor, borrowed in the same way as the constructor.
 macro_rules! old_types {
-    ($recipe:expr, $iter:ident) => {{
-        let (single, fields) = match $recipe {
-            Recipe::Named(_) | Recipe::Parameterized { .. } => (None, None),
-            Recipe::Struct(fields) => (None, Some(fields.$iter().map(|Field { of, .. }| of))),
-            Recipe::Dup(of)
-            | Recipe::Contiguous { of, .. }
-            | Recipe::Vector { of, .. }
-            | Recipe::Indexed { of, .. }
-            | Recipe::Subarray { of, .. }
-            | Recipe::Darray { of, .. }
-            | Recipe::Resized { of, .. } => (Some(of), None),
+    ($constructor:expr, $iter:ident) => {{
+        let (single, fields) = match $constructor {
+            Constructor::Named(_) | Constructor::Parameterized { .. } => (None, None),
+            Constructor::Struct(fields) => (None, Some(fields.$iter().map(|Field { of, .. }| of))),
+            Constructor::Dup(of)
+            | Constructor::Contiguous { of, .. }
+            | Constructor::Vector { of, .. }
+            | Constructor::Indexed { of, .. }
+            | Constructor::Subarray { of, .. }
+            | Constructor::Darray { of, .. }
+            | Constructor::Resized { of, .. } => (Some(of), None),
         };
         single.into_iter().chain(fields.into_iter().flatten())
     }};
 }
 
-impl Recipe {
+impl Constructor {
     /// The types that it is built from, in the order of the constructor's arguments.
     pub fn old_types(&self) -> impl Iterator<Item = &Rc<Datatype>> {
         old_types!(self, iter)

@@ -10,26 +10,26 @@ use super::{Element, FromC, Param, Scalar};
 use crate::c::failure::Result;
 
 /// One element in the caller's memory.
-pub struct Place<E> {
+pub struct Ptr<E> {
     pub(super) address: Address,
     pub(super) param: &'static Param,
     element: PhantomData<E>,
 }
 
-pub type In<E> = Place<E>;
-pub type Out<E> = Place<E>;
-pub type InOut<E> = Place<E>;
+pub type In<E> = Ptr<E>;
+pub type Out<E> = Ptr<E>;
+pub type InOut<E> = Ptr<E>;
 
-impl<E> Clone for Place<E> {
+impl<E> Clone for Ptr<E> {
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<E> Copy for Place<E> {}
+impl<E> Copy for Ptr<E> {}
 
-impl<E> Place<E> {
+impl<E> Ptr<E> {
     /// # Safety
     /// `address` holds an `E` for as long as the result is used.
     #[inline(always)]
@@ -47,7 +47,7 @@ impl<E> Place<E> {
     }
 }
 
-impl<E> FromC for Place<E> {
+impl<E> FromC for Ptr<E> {
     #[inline(always)]
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self> {
         // SAFETY: the same promise.
@@ -55,15 +55,15 @@ impl<E> FromC for Place<E> {
     }
 }
 
-impl<E> FromC for Option<Place<E>> {
+impl<E> FromC for Option<Ptr<E>> {
     #[inline(always)]
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self> {
         // SAFETY: the standard requires a valid pointer, if any.
-        Ok((bits != 0).then(|| unsafe { Place::new(Address::new(bits as usize), param) }))
+        Ok((bits != 0).then(|| unsafe { Ptr::new(Address::new(bits as usize), param) }))
     }
 }
 
-impl<E: Element> Place<E> {
+impl<E: Element> Ptr<E> {
     /// The element as an argument, which can check itself.
     #[inline(always)]
     pub fn item(self) -> E::Item {
@@ -100,7 +100,7 @@ impl<E: Element> Place<E> {
     }
 }
 
-impl<E: Element<Value = i64>> Place<E> {
+impl<E: Element<Value = i64>> Ptr<E> {
     /// Stores `value`, or fails with `MPI_ERR_VALUE_TOO_LARGE`.
     pub fn try_set(self, value: i64) -> Result {
         let name = self.name();
