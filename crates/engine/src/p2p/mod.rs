@@ -3,9 +3,9 @@
 //! Nothing here waits or runs user code. Calls start transfers, and [`P2p::poll`] moves them on.
 
 mod envelope;
-mod intake;
+mod inbound;
 mod matching;
-mod pieces;
+mod chunks;
 mod receive;
 mod rendezvous;
 mod send;
@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 
 pub use envelope::{Context, Envelope, Status};
-use intake::Intake;
+use inbound::Intake;
 use matching::Queue;
 use receive::Assembly;
 pub use receive::{Next, Pieces};
