@@ -1,6 +1,6 @@
 //! A send and a receive in one call.
 
-use fastbox_engine::coll::Scratch;
+use fastbox_engine::datatype::Scratch;
 use fastbox_engine::p2p::Mode;
 
 use super::quick::Quick;

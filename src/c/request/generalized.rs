@@ -109,6 +109,6 @@ pub fn MPI_Grequest_complete(mpi: &Mpi, request: Handle<RequestObject>) -> Resul
     let generalized =
         request.generalized(mpi)?.ok_or_else(|| failure!(Request, "request is not a generalized request"))?;
     generalized.complete.set(true);
-    mpi.engine().stir();
+    mpi.engine().wake_sleepers();
     generalized.settle(mpi, request.id())
 }

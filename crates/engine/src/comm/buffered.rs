@@ -6,8 +6,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
-use crate::coll::Scratch;
 use crate::datatype::Buffer;
+use crate::datatype::Scratch;
 use crate::group::Process;
 use crate::p2p::{Envelope, Mode};
 use crate::progress::{Engine, Event};

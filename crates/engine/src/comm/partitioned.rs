@@ -84,7 +84,7 @@ impl PartitionedSend {
         if let Some(waiter) = self.waiter.take() {
             waiter.wake();
         }
-        self.engine.stir();
+        self.engine.wake_sleepers();
         Ok(())
     }
 }

@@ -10,14 +10,14 @@ use crate::sys::cache;
 const SHORTEST_FLOOD: u64 = 1 << 20;
 
 #[derive(Default)]
-pub struct Intake {
-    /// What is still to come of all accepted offers.
+pub struct InboundVolume {
+    /// What is still to come of all matched rendezvous messages.
     awaited: u64,
-    /// What has been accepted since nothing was awaited.
+    /// What has been matched since nothing was awaited.
     burst: u64,
 }
 
-impl Intake {
+impl InboundVolume {
     pub fn expect(&mut self, bytes: u64) {
         self.burst = bytes + if self.awaited == 0 { 0 } else { self.burst };
         self.awaited += bytes;
@@ -35,12 +35,12 @@ impl Intake {
 
 #[test]
 fn a_burst_lasts_until_all_of_it_has_arrived() {
-    let mut intake = Intake::default();
-    intake.expect(100);
-    intake.arrive(60);
-    intake.expect(50);
-    assert_eq!(intake.burst, 150);
-    intake.arrive(90);
-    intake.expect(7);
-    assert_eq!(intake.burst, 7);
+    let mut inbound = InboundVolume::default();
+    inbound.expect(100);
+    inbound.arrive(60);
+    inbound.expect(50);
+    assert_eq!(inbound.burst, 150);
+    inbound.arrive(90);
+    inbound.expect(7);
+    assert_eq!(inbound.burst, 7);
 }

@@ -2,10 +2,10 @@
 //!
 //! Nothing here waits or runs user code. Calls start transfers, and [`P2p::poll`] moves them on.
 
+mod chunks;
 mod envelope;
 mod inbound;
 mod matching;
-mod chunks;
 mod receive;
 mod rendezvous;
 mod send;
@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 
 pub use envelope::{Context, Envelope, Status};
-use inbound::Intake;
+use inbound::InboundVolume;
 use matching::Queue;
 use receive::Assembly;
 pub use receive::{Next, Pieces};
@@ -25,7 +25,7 @@ use send::Backlog;
 pub use send::Mode;
 pub use unexpected::Message;
 use unexpected::Unexpected;
-use wire::Offer;
+use wire::Rts;
 
 use crate::Result;
 use crate::datatype::Buffer;
@@ -48,7 +48,7 @@ struct Transfer {
     status: Status,
     /// How many of `status.bytes` have been copied.
     moved: usize,
-    watcher: Watcher,
+    on_completion: OnCompletion,
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ enum Stage {
     Queued {
         place: u32,
     },
-    Offered {
+    RtsSent {
         claim: Option<Claim>,
     },
     Sending,
@@ -66,12 +66,12 @@ enum Stage {
     Done,
 }
 
-/// Who is told when a transfer is done.
-enum Watcher {
+/// What happens when a transfer is done.
+enum OnCompletion {
     /// The id's holder will ask.
-    Holder,
-    Task(Waker),
-    Nobody,
+    Keep,
+    Wake(Waker),
+    Free,
 }
 
 /// An unfinished transfer, as a hang report shows it.
@@ -107,11 +107,11 @@ pub struct P2p {
     /// The peers whose backlogs are not empty.
     blocked: Vec<Process>,
     blocked_since_preparing: bool,
-    /// Accepted offers that we may still read ourselves, by receive.
-    readable: BTreeMap<u32, Offer>,
+    /// Matched rendezvous messages that we may still read ourselves, by receive.
+    readable: BTreeMap<u32, Rts>,
     /// The transfer that [`Self::has_transfer`] found last.
     last_found: u32,
-    intake: Intake,
+    inbound: InboundVolume,
     /// Set only during a drain. A fence after each of its records would cost a fifth.
     has_unfenced_copies: bool,
     eager_limit: usize,
@@ -136,7 +136,7 @@ impl P2p {
             blocked_since_preparing: false,
             readable: BTreeMap::new(),
             last_found: 0,
-            intake: Intake::default(),
+            inbound: InboundVolume::default(),
             has_unfenced_copies: false,
             eager_limit,
             quick_below: eager_limit + 1,
@@ -216,12 +216,12 @@ impl P2p {
     pub fn release(&mut self, id: RequestId) {
         match &mut self.transfers[id.0] {
             Transfer { stage: Stage::Done, .. } => self.transfers.remove(id.0),
-            transfer => transfer.watcher = Watcher::Nobody,
+            transfer => transfer.on_completion = OnCompletion::Free,
         }
     }
 
     pub fn wake_when_done(&mut self, id: &RequestId, waker: &Waker) {
-        self.transfers[id.0].watcher = Watcher::Task(waker.clone());
+        self.transfers[id.0].on_completion = OnCompletion::Wake(waker.clone());
     }
 
     /// Cancels a transfer that has not been matched. Any other completes as usual.
@@ -234,7 +234,7 @@ impl P2p {
                 self.finish_cancelled(id);
             }
             Stage::Queued { place } => self.unqueue(*peer, id, *place),
-            Stage::Offered { .. } => self.send_control(*peer, wire::Packet::Withdraw { send: id }),
+            Stage::RtsSent { .. } => self.send_control(*peer, wire::Packet::Cancel { send: id }),
             Stage::Sending | Stage::Receiving | Stage::Done => {}
         }
     }
@@ -249,10 +249,10 @@ impl P2p {
         self.counters.finished_transfers += 1;
         let transfer = &mut self.transfers[id];
         transfer.stage = Stage::Done;
-        match &transfer.watcher {
-            Watcher::Holder => {}
-            Watcher::Task(waker) => waker.wake_by_ref(),
-            Watcher::Nobody => self.forget(id),
+        match &transfer.on_completion {
+            OnCompletion::Keep => {}
+            OnCompletion::Wake(waker) => waker.wake_by_ref(),
+            OnCompletion::Free => self.forget(id),
         }
     }
 
@@ -267,7 +267,7 @@ impl P2p {
     }
 
     /// As [`Self::is_moving_data`], but a send that no receive has matched counts too.
-    pub fn is_moving_or_offering_data(&mut self) -> bool {
+    pub fn has_active_transfers(&mut self) -> bool {
         self.has_backlog() || self.has_transfer(|stage| !matches!(stage, Stage::Posted | Stage::Done))
     }
 
@@ -310,13 +310,21 @@ impl Transfer {
         let destination = match self.stage {
             Stage::Done => return None,
             Stage::Posted | Stage::Receiving => None,
-            Stage::Queued { .. } | Stage::Offered { .. } | Stage::Sending => Some(self.peer),
+            Stage::Queued { .. } | Stage::RtsSent { .. } | Stage::Sending => Some(self.peer),
         };
         Some(Pending { envelope: self.envelope, destination })
     }
 
     #[inline(always)]
     fn new(buffer: Buffer, envelope: Envelope, peer: Process, stage: Stage) -> Self {
-        Self { buffer, envelope, peer, stage, status: Status::EMPTY, moved: 0, watcher: Watcher::Holder }
+        Self {
+            buffer,
+            envelope,
+            peer,
+            stage,
+            status: Status::EMPTY,
+            moved: 0,
+            on_completion: OnCompletion::Keep,
+        }
     }
 }

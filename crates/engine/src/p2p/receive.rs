@@ -2,12 +2,12 @@
 
 use super::envelope::{Envelope, Status};
 use super::unexpected::{Bytes, Contents, Message, append};
-use super::wire::{Offer, Packet, whole_message};
+use super::wire::{Packet, Rts, whole_message};
 use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::{Address, bulk};
-use crate::transport::{Inlet, Record};
+use crate::transport::{Record, RxQueue};
 
 /// The most records taken from one peer in one poll, so that a flood cannot starve the others.
 const BURST: usize = 64;
@@ -69,13 +69,13 @@ impl P2p {
 
     /// Receives the next record, if that is a whole message that `pattern` accepts.
     #[inline(always)]
-    pub fn receive_next(&mut self, buffer: &Buffer, pattern: &Envelope, inlet: Inlet) -> Next {
-        let Some(record) = self.transport.peek(inlet) else { return Next::Nothing };
+    pub fn receive_next(&mut self, buffer: &Buffer, pattern: &Envelope, queue: RxQueue) -> Next {
+        let Some(record) = self.transport.peek(queue) else { return Next::Nothing };
         match whole_message(&record) {
             Some(envelope) if pattern.accepts(&envelope) && record.len <= buffer.len() => {
                 // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
                 unsafe { buffer.unpack(0, record.payload, record.len) };
-                self.transport.consume(inlet);
+                self.transport.consume(queue);
                 Next::Received(Status::of(&envelope, record.len as u64, u64::MAX))
             }
             _ => Next::Other,
@@ -91,8 +91,8 @@ impl P2p {
         sender: Process,
         looks: u32,
     ) -> Option<Pieces> {
-        let inlet = self.transport.inlet(sender);
-        let mut record = self.transport.peek(inlet)?;
+        let queue = self.transport.rx_queue(sender);
+        let mut record = self.transport.peek(queue)?;
         let Packet::Eager { envelope, len } = Packet::decode(record.header) else { return None };
         let (len, mut moved) = (len as usize, 0);
         if !pattern.accepts(&envelope) || len > buffer.len() {
@@ -103,12 +103,12 @@ impl P2p {
             assert!(record.len <= len - moved, "a message is longer than its sender said");
             // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
             unsafe { buffer.unpack(moved, record.payload, record.len) };
-            self.transport.consume(inlet);
+            self.transport.consume(queue);
             moved += record.len;
             if moved == len {
                 return Some(Pieces::All(status));
             }
-            match self.look_for_record(inlet, looks) {
+            match self.look_for_record(queue, looks) {
                 Some(next) if matches!(Packet::decode(next.header), Packet::More) => record = next,
                 _ => break,
             }
@@ -119,9 +119,9 @@ impl P2p {
         Some(Pieces::Some(RequestId(id)))
     }
 
-    fn look_for_record(&self, inlet: Inlet, looks: u32) -> Option<Record> {
+    fn look_for_record(&self, queue: RxQueue, looks: u32) -> Option<Record> {
         for _ in 0..looks {
-            match self.transport.peek(inlet) {
+            match self.transport.peek(queue) {
                 None => std::hint::spin_loop(),
                 found => return found,
             }
@@ -147,9 +147,9 @@ impl P2p {
     /// Acts on the records that `peer` has sent.
     #[inline(never)]
     pub(super) fn drain(&mut self, peer: Process) {
-        match self.transport.inlet(peer) {
-            Inlet::Local(local_rank) => self.drain_inlet(peer, Inlet::Local(local_rank)),
-            Inlet::Remote(_) => self.drain_inlet(peer, Inlet::Remote(peer)),
+        match self.transport.rx_queue(peer) {
+            RxQueue::Local(local_rank) => self.drain_queue(peer, RxQueue::Local(local_rank)),
+            RxQueue::Remote(_) => self.drain_queue(peer, RxQueue::Remote(peer)),
         }
         if std::mem::take(&mut self.has_unfenced_copies) {
             bulk::finish_copies();
@@ -157,17 +157,17 @@ impl P2p {
     }
 
     #[inline(always)]
-    fn drain_inlet(&mut self, peer: Process, inlet: Inlet) {
+    fn drain_queue(&mut self, peer: Process, queue: RxQueue) {
         let awaited = !self.posted.is_empty();
         for taken in 0..BURST {
-            let Some(record) = self.transport.peek(inlet) else { return };
+            let Some(record) = self.transport.peek(queue) else { return };
             if taken > 0 {
-                self.transport.read_ahead(inlet);
+                self.transport.read_ahead(queue);
             }
             if !self.deliver_whole(record) {
                 self.act_on_next(peer);
             }
-            self.transport.consume(inlet);
+            self.transport.consume(queue);
             // What follows the last posted receive is best left in place for the next one.
             if awaited && self.posted.is_empty() {
                 return;
@@ -190,22 +190,24 @@ impl P2p {
 
     #[inline(never)]
     fn act_on_next(&mut self, peer: Process) {
-        let record = self.transport.peek(self.transport.inlet(peer)).expect("the caller has seen it");
+        let record = self.transport.peek(self.transport.rx_queue(peer)).expect("the caller has seen it");
         match Packet::decode(record.header) {
             Packet::Eager { envelope, len } => self.on_eager(peer, envelope, len as usize, record),
             Packet::More => self.on_more(peer, record),
-            Packet::Offer { envelope } => {
-                // SAFETY: the payload of an offer record is an `Offer`.
-                let offer = unsafe { record.payload.pointer::<Offer>().read_unaligned() };
-                self.on_message(Message { envelope, contents: Contents::Offered(peer, offer) });
+            Packet::Rts { envelope } => {
+                // SAFETY: the payload of an RTS record is an `Rts`.
+                let rts = unsafe { record.payload.pointer::<Rts>().read_unaligned() };
+                self.on_message(Message { envelope, contents: Contents::Rts(peer, rts) });
             }
-            Packet::Accept { send, receive, len, settled } => self.on_accept(send, receive, len, settled),
+            Packet::Cts { send, receive, len, settled } => self.on_cts(send, receive, len, settled),
             Packet::Data { receive } => self.on_data(receive, record),
-            Packet::Fetch { send, receive, len, last } => self.on_fetch(send, receive, len as usize, last),
-            Packet::Landed { send, receive, len } => self.on_landed(send, receive, len as usize),
-            Packet::Taken { send } => self.finish(send),
-            Packet::Withdraw { send } => self.on_withdraw(peer, send),
-            Packet::Withdrawn { send } => self.on_withdrawn(send),
+            Packet::ChunkCts { send, receive, len, last } => {
+                self.on_chunk_cts(send, receive, len as usize, last)
+            }
+            Packet::ChunkDone { send, receive, len } => self.on_chunk_done(send, receive, len as usize),
+            Packet::Fin { send } => self.finish(send),
+            Packet::Cancel { send } => self.on_cancel(peer, send),
+            Packet::CancelAck { send } => self.on_cancel_ack(send),
         }
     }
 
@@ -275,10 +277,10 @@ impl P2p {
                 unsafe { transfer.fill(Address::of(bytes.as_ptr()), bytes.len()) };
                 self.finish(id);
             }
-            Contents::Offered(sender, offer) => {
-                transfer.matched(&envelope, offer.len);
+            Contents::Rts(sender, rts) => {
+                transfer.matched(&envelope, rts.len);
                 transfer.peer = sender;
-                self.accept(id, offer);
+                self.answer_rts(id, rts);
             }
         }
     }

@@ -4,7 +4,7 @@
 //! the two copies, and neither enters the kernel. If the sender does not answer, the receiver reads the
 //! data straight from the sender's memory, so a receive never waits on a sender that is computing.
 
-use super::wire::{Offer, Packet};
+use super::wire::{Packet, Rts};
 use super::{P2p, Stage, Transfer};
 use crate::group::Process;
 use crate::sys::remote::RemoteMemory;
@@ -19,22 +19,22 @@ impl P2p {
         self.host.processes[self.host.own_local_rank]
     }
 
-    pub(super) fn accept(&mut self, receive: u32, offer: Offer) {
+    pub(super) fn answer_rts(&mut self, receive: u32, rts: Rts) {
         let Transfer { peer, status, .. } = self.transfers[receive];
         if peer == self.own_process() {
-            self.take_own_claim(offer.claim);
-            self.transfers[receive].buffer.copy_from(&self.transfers[offer.send].buffer);
-            self.finish(offer.send);
+            self.take_own_claim(rts.claim);
+            self.transfers[receive].buffer.copy_from(&self.transfers[rts.send].buffer);
+            self.finish(rts.send);
             return self.finish(receive);
         }
-        self.intake.expect(status.bytes);
-        if offer.address == 0 || !self.fetch(offer.send, receive) {
-            let settled = offer.claim.is_none() || status.bytes == 0;
-            self.send_control(peer, Packet::Accept { send: offer.send, receive, len: status.bytes, settled });
+        self.inbound.expect(status.bytes);
+        if rts.address == 0 || !self.request_chunk(rts.send, receive) {
+            let settled = rts.claim.is_none() || status.bytes == 0;
+            self.send_control(peer, Packet::Cts { send: rts.send, receive, len: status.bytes, settled });
             if status.bytes == 0 {
                 self.finish(receive);
             } else if !settled {
-                self.readable.insert(receive, offer);
+                self.readable.insert(receive, rts);
             }
         }
     }
@@ -44,9 +44,9 @@ impl P2p {
         claim.is_none_or(|claim| self.transport.take_claim(self.own_process(), claim))
     }
 
-    pub(super) fn on_accept(&mut self, send: u32, receive: u32, len: u64, settled: bool) {
-        let Stage::Offered { claim } = self.transfers[send].stage else {
-            unreachable!("only offers are accepted")
+    pub(super) fn on_cts(&mut self, send: u32, receive: u32, len: u64, settled: bool) {
+        let Stage::RtsSent { claim } = self.transfers[send].stage else {
+            unreachable!("a CTS answers an RTS")
         };
         if !self.take_own_claim(claim) && !settled {
             return;
@@ -61,10 +61,10 @@ impl P2p {
         if transfer.moved == 0 {
             self.readable.remove(&receive);
         }
-        self.intake.arrive(record.len);
+        self.inbound.arrive(record.len);
         // SAFETY: the record holds `record.len` bytes.
         unsafe {
-            if self.intake.floods_the_cache() {
+            if self.inbound.floods_the_cache() {
                 transfer.fill_past_cache(record.payload, record.len);
                 self.has_unfenced_copies = true;
             } else {
@@ -76,29 +76,29 @@ impl P2p {
         }
     }
 
-    pub(super) fn on_withdraw(&mut self, sender: Process, send: u32) {
-        if let Some(position) = self.unexpected.find_offer(sender, send) {
+    pub(super) fn on_cancel(&mut self, sender: Process, send: u32) {
+        if let Some(position) = self.unexpected.find_rts(sender, send) {
             self.unexpected.remove(position, &mut self.transport);
-            self.send_control(sender, Packet::Withdrawn { send });
+            self.send_control(sender, Packet::CancelAck { send });
         }
     }
 
-    pub(super) fn on_withdrawn(&mut self, send: u32) {
-        if let Stage::Offered { claim } = self.transfers[send].stage {
+    pub(super) fn on_cancel_ack(&mut self, send: u32) {
+        if let Stage::RtsSent { claim } = self.transfers[send].stage {
             self.take_own_claim(claim);
         }
         self.finish_cancelled(send);
     }
 
-    /// Reads one accepted message whose sender has not begun to stream it, and says whether there was one.
+    /// Reads one matched message whose sender has not begun to stream it, and says whether there was one.
     #[inline]
     pub fn read_from_absent_sender(&mut self) -> bool {
-        while let Some((receive, offer)) = self.readable.pop_last() {
+        while let Some((receive, rts)) = self.readable.pop_last() {
             let sender = self.transfers[receive].peer;
             if let Some(memory) = self.host.memory_of(sender)
-                && offer.claim.is_some_and(|claim| self.transport.take_claim(sender, claim))
+                && rts.claim.is_some_and(|claim| self.transport.take_claim(sender, claim))
             {
-                self.read_directly(memory, receive, offer);
+                self.read_directly(memory, receive, rts);
                 return true;
             }
         }
@@ -106,18 +106,18 @@ impl P2p {
     }
 
     #[inline(never)]
-    fn read_directly(&mut self, memory: RemoteMemory<'_>, receive: u32, offer: Offer) {
+    fn read_directly(&mut self, memory: RemoteMemory<'_>, receive: u32, rts: Rts) {
         let transfer = &mut self.transfers[receive];
         let (sender, len) = (transfer.peer, transfer.status.bytes);
-        if transfer.read(memory, Address::new(offer.address as usize)).is_ok() {
+        if transfer.read(memory, Address::new(rts.address as usize)).is_ok() {
             self.counters.direct_reads += 1;
-            self.intake.arrive(len as usize);
-            self.send_control(sender, Packet::Taken { send: offer.send });
+            self.inbound.arrive(len as usize);
+            self.send_control(sender, Packet::Fin { send: rts.send });
             self.finish(receive);
         } else {
             // Some memory, such as a device's, cannot be read from outside.
             transfer.moved = 0;
-            self.send_control(sender, Packet::Accept { send: offer.send, receive, len, settled: true });
+            self.send_control(sender, Packet::Cts { send: rts.send, receive, len, settled: true });
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::envelope::Envelope;
-use super::wire::{Offer, Packet};
+use super::wire::{Packet, Rts};
 use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
@@ -26,7 +26,7 @@ pub(super) struct Backlog {
     ordered: VecDeque<Item>,
     /// The place of the first of them. Places count up, and wrap around.
     front: u32,
-    /// Accepted offers, as (send, receive). They go last, so that a long one holds nothing else up.
+    /// Matched rendezvous messages, as (send, receive). They go last, so that a long one holds nothing else up.
     streams: VecDeque<(u32, u32)>,
     listed: bool,
 }
@@ -34,7 +34,7 @@ pub(super) struct Backlog {
 #[derive(Clone, Copy)]
 enum Item {
     Eager(u32),
-    Offer(u32),
+    Rts(u32),
     Control(Packet),
     /// Keeps the places of the items behind it.
     Cancelled,
@@ -68,7 +68,7 @@ impl P2p {
         let header = Packet::Eager { envelope, len: len as u32 }.encode();
         len < self.quick_below.min(UNCUT_BYTES + 1)
             && self.blocked.is_empty()
-            && !self.transport.is_overfull(peer)
+            && !self.transport.is_throttled(peer)
             // SAFETY: the transport gives room for all of a payload this short.
             && self.transport.send(peer, header, len, #[inline(always)] |to, _| unsafe { buffer.pack(0, to, len) }).is_some()
     }
@@ -83,7 +83,7 @@ impl P2p {
         mode: Mode,
     ) -> Option<RequestId> {
         let len = buffer.len();
-        let eager = mode == Mode::Standard && len < self.quick_below && !self.transport.is_overfull(peer);
+        let eager = mode == Mode::Standard && len < self.quick_below && !self.transport.is_throttled(peer);
         let mut sent = None;
         if eager && self.is_clear(peer) {
             let mut packet = Packet::Eager { envelope, len: len as u32 };
@@ -114,7 +114,7 @@ impl P2p {
         }
         let eager = mode == Mode::Standard && len <= self.eager_limit;
         let id = RequestId(self.transfers.insert(transfer));
-        self.submit(peer, if eager { Item::Eager(id.0) } else { Item::Offer(id.0) });
+        self.submit(peer, if eager { Item::Eager(id.0) } else { Item::Rts(id.0) });
         if self.status(&id).is_none() {
             return Some(id);
         }
@@ -135,7 +135,7 @@ impl P2p {
         self.flush_ordered(peer);
         if !(self.is_clear(peer) && self.transmit(peer, item, &mut false)) {
             let given = self.backlog(peer).push(item);
-            if let Item::Eager(id) | Item::Offer(id) = item
+            if let Item::Eager(id) | Item::Rts(id) = item
                 && let Stage::Queued { place } = &mut self.transfers[id].stage
             {
                 *place = given;
@@ -208,13 +208,13 @@ impl P2p {
         let whole = match item {
             Item::Control(packet) => self.transport.send(peer, packet.encode(), 0, |_, _| {}).is_some(),
             Item::Cancelled => true,
-            Item::Offer(id) => self.transmit_offer(id),
+            Item::Rts(id) => self.transmit_rts(id),
             // The peer may have filled up while this waited in the backlog.
             Item::Eager(id)
                 if matches!(self.transfers[id].stage, Stage::Queued { .. })
-                    && self.transport.is_overfull(peer) =>
+                    && self.transport.is_throttled(peer) =>
             {
-                self.transmit_offer(id)
+                self.transmit_rts(id)
             }
             Item::Eager(id) => self.transmit_eager(id, worked),
         };
@@ -247,19 +247,19 @@ impl P2p {
         Some(*moved)
     }
 
-    fn transmit_offer(&mut self, id: u32) -> bool {
+    fn transmit_rts(&mut self, id: u32) -> bool {
         let Transfer { envelope, peer, ref buffer, .. } = self.transfers[id];
         let address = buffer.contiguous();
         self.host.expose_memory();
         let claim = address.and_then(|_| self.transport.open_claim(peer));
         let address = address.unwrap_or(Address::NULL).value() as u64;
-        let offer = Offer { len: buffer.len() as u64, address, send: id, claim };
+        let rts = Rts { len: buffer.len() as u64, address, send: id, claim };
         // SAFETY: a payload this short is never cut.
-        let write = |to: Address, _| unsafe { to.pointer::<Offer>().write_unaligned(offer) };
-        let sent = self.transport.send(peer, Packet::Offer { envelope }.encode(), size_of::<Offer>(), write);
+        let write = |to: Address, _| unsafe { to.pointer::<Rts>().write_unaligned(rts) };
+        let sent = self.transport.send(peer, Packet::Rts { envelope }.encode(), size_of::<Rts>(), write);
         if sent.is_some() {
             self.counters.rendezvous_sends += 1;
-            self.transfers[id].stage = Stage::Offered { claim };
+            self.transfers[id].stage = Stage::RtsSent { claim };
         } else {
             self.take_own_claim(claim);
         }

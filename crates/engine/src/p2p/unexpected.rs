@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::envelope::{Context, Envelope, Status};
 use super::matching::Queue;
-use super::wire::Offer;
+use super::wire::Rts;
 use crate::group::Process;
 use crate::sys::Address;
 use crate::transport::{Record, Transport};
@@ -14,22 +14,22 @@ pub(super) type Bytes = SmallVec<[u8; 24]>;
 
 pub(super) enum Contents {
     Whole(Bytes),
-    Offered(Process, Offer),
+    Rts(Process, Rts),
 }
 
 impl Contents {
     fn len(&self) -> u64 {
         match self {
             Self::Whole(bytes) => bytes.len() as u64,
-            Self::Offered(_, offer) => offer.len,
+            Self::Rts(_, rts) => rts.len,
         }
     }
 
-    /// An offer costs its sender a request, so only whole messages count against the cap.
+    /// An RTS costs its sender a request, so only whole messages count against the cap.
     fn cost(&self) -> u64 {
         match self {
             Self::Whole(bytes) => (size_of::<(Envelope, Self)>() + bytes.len()) as u64,
-            Self::Offered(..) => 0,
+            Self::Rts(..) => 0,
         }
     }
 }
@@ -59,13 +59,13 @@ pub(super) struct Unexpected {
     queue: Queue<Contents>,
     cost: u64,
     limit: u64,
-    /// While set, senders offer every message, and so wait for its receive.
-    overfull: bool,
+    /// While set, senders use rendezvous for every message, and so wait for its receive.
+    throttled: bool,
 }
 
 impl Unexpected {
     pub fn new(limit: u64) -> Self {
-        Self { queue: Queue::default(), cost: 0, limit, overfull: false }
+        Self { queue: Queue::default(), cost: 0, limit, throttled: false }
     }
 
     pub fn envelopes(&self) -> impl Iterator<Item = &Envelope> {
@@ -75,9 +75,9 @@ impl Unexpected {
     pub fn push(&mut self, Message { envelope, contents }: Message, transport: &mut Transport) {
         self.cost += contents.cost();
         self.queue.push(envelope, contents);
-        if self.cost > self.limit && !self.overfull {
-            self.overfull = true;
-            transport.set_overfull(true);
+        if self.cost > self.limit && !self.throttled {
+            self.throttled = true;
+            transport.set_throttled(true);
         }
     }
 
@@ -92,10 +92,10 @@ impl Unexpected {
         self.queue.find_message(&Envelope { context, source, tag })
     }
 
-    pub fn find_offer(&mut self, sender: Process, send: u32) -> Option<usize> {
+    pub fn find_rts(&mut self, sender: Process, send: u32) -> Option<usize> {
         let name = |sender: Process, send| u64::from(sender.0) << 32 | u64::from(send);
         self.queue.find_named(name(sender, send), |contents| match contents {
-            Contents::Offered(from, offer) => Some(name(*from, offer.send)),
+            Contents::Rts(from, rts) => Some(name(*from, rts.send)),
             Contents::Whole(_) => None,
         })
     }
@@ -109,9 +109,9 @@ impl Unexpected {
         let (envelope, contents) = self.queue.remove(position);
         self.cost -= contents.cost();
         // Reopening only at half keeps the shared flag from flapping.
-        if self.overfull && self.cost <= self.limit / 2 {
-            self.overfull = false;
-            transport.set_overfull(false);
+        if self.throttled && self.cost <= self.limit / 2 {
+            self.throttled = false;
+            transport.set_throttled(false);
         }
         Message { envelope, contents }
     }

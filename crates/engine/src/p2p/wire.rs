@@ -3,16 +3,16 @@
 //! ```text
 //!   eager        Eager, More...  -->
 //!
-//!   rendezvous   Offer           -->
-//!                                <--  Accept        once a receive has matched
+//!   rendezvous   Rts           -->
+//!                                <--  Cts        once a receive has matched
 //!                Data...         -->                if the sender takes the claim
-//!                                <--  Taken         or if the receiver takes it and reads directly
+//!                                <--  Fin         or if the receiver takes it and reads directly
 //!
-//!   to another   Offer           -->
-//!   host                         <--  Fetch...      each for one piece, which travels outside the stream
+//!   to another   Rts           -->
+//!   host                         <--  ChunkCts...      each for one chunk, which travels outside the stream
 //!
-//!   cancel       Withdraw        -->
-//!                                <--  Withdrawn     only if the offer is still unmatched
+//!   cancel       Cancel        -->
+//!                                <--  CancelAck     only if the RTS is still unmatched
 //! ```
 
 use super::envelope::{Context, Envelope};
@@ -30,12 +30,12 @@ pub enum Packet {
     },
     /// The next bytes of this sender's last eager message.
     More,
-    /// A message that waits with its sender. The payload is an [`Offer`].
-    Offer {
+    /// A message that waits with its sender. The payload is an [`Rts`].
+    Rts {
         envelope: Envelope,
     },
-    /// Asks for the first `len` bytes of an offer. `settled` says that the receiver will not read them itself.
-    Accept {
+    /// Asks for the first `len` bytes of an RTS. `settled` says that the receiver will not read them itself.
+    Cts {
         send: u32,
         receive: u32,
         len: u64,
@@ -44,33 +44,33 @@ pub enum Packet {
     Data {
         receive: u32,
     },
-    /// Asks for the next `len` bytes of an offer as a piece.
-    Fetch {
+    /// Asks for the next `len` bytes of an RTS as a chunk.
+    ChunkCts {
         send: u32,
         receive: u32,
         len: u64,
         last: bool,
     },
-    /// The transport's report that a piece has arrived.
-    Landed {
+    /// The transport's report that a chunk has arrived.
+    ChunkDone {
         send: u32,
         receive: u32,
         len: u64,
     },
-    Taken {
+    Fin {
         send: u32,
     },
-    Withdraw {
+    Cancel {
         send: u32,
     },
-    Withdrawn {
+    CancelAck {
         send: u32,
     },
 }
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Offer {
+pub struct Rts {
     pub len: u64,
     /// Where the sender's bytes lie in one run, or zero if they do not.
     pub address: u64,
@@ -80,14 +80,14 @@ pub struct Offer {
 
 const EAGER: u8 = 0;
 const MORE: u8 = 1;
-const OFFER: u8 = 2;
-const ACCEPT: u8 = 3;
+const RTS: u8 = 2;
+const CTS: u8 = 3;
 const DATA: u8 = 4;
-const TAKEN: u8 = 5;
-const WITHDRAW: u8 = 6;
-const WITHDRAWN: u8 = 7;
-const FETCH: u8 = 8;
-const LANDED: u8 = 9;
+const FIN: u8 = 5;
+const CANCEL: u8 = 6;
+const CANCEL_ACK: u8 = 7;
+const CHUNK_CTS: u8 = 8;
+const CHUNK_DONE: u8 = 9;
 
 /// The envelope of a record that is a whole eager message. Quicker than decoding it.
 #[inline(always)]
@@ -106,16 +106,14 @@ impl Packet {
         match self {
             Self::Eager { envelope: e, len } => header(EAGER, len, e.context.0, e.source, e.tag),
             Self::More => header(MORE, 0, 0, 0, 0),
-            Self::Offer { envelope: e } => header(OFFER, 0, e.context.0, e.source, e.tag),
-            Self::Accept { send, receive, len, settled } => {
-                header(ACCEPT, settled.into(), len, send, receive)
-            }
+            Self::Rts { envelope: e } => header(RTS, 0, e.context.0, e.source, e.tag),
+            Self::Cts { send, receive, len, settled } => header(CTS, settled.into(), len, send, receive),
             Self::Data { receive } => header(DATA, 0, 0, 0, receive),
-            Self::Fetch { send, receive, len, last } => header(FETCH, last.into(), len, send, receive),
-            Self::Landed { send, receive, len } => header(LANDED, 0, len, send, receive),
-            Self::Taken { send } => header(TAKEN, 0, 0, send, 0),
-            Self::Withdraw { send } => header(WITHDRAW, 0, 0, send, 0),
-            Self::Withdrawn { send } => header(WITHDRAWN, 0, 0, send, 0),
+            Self::ChunkCts { send, receive, len, last } => header(CHUNK_CTS, last.into(), len, send, receive),
+            Self::ChunkDone { send, receive, len } => header(CHUNK_DONE, 0, len, send, receive),
+            Self::Fin { send } => header(FIN, 0, 0, send, 0),
+            Self::Cancel { send } => header(CANCEL, 0, 0, send, 0),
+            Self::CancelAck { send } => header(CANCEL_ACK, 0, 0, send, 0),
         }
     }
 
@@ -126,14 +124,14 @@ impl Packet {
         match lead as u8 {
             EAGER => Self::Eager { envelope, len: small },
             MORE => Self::More,
-            OFFER => Self::Offer { envelope },
-            ACCEPT => Self::Accept { send: first, receive: second, len: wide, settled: small != 0 },
+            RTS => Self::Rts { envelope },
+            CTS => Self::Cts { send: first, receive: second, len: wide, settled: small != 0 },
             DATA => Self::Data { receive: second },
-            FETCH => Self::Fetch { send: first, receive: second, len: wide, last: small != 0 },
-            LANDED => Self::Landed { send: first, receive: second, len: wide },
-            TAKEN => Self::Taken { send: first },
-            WITHDRAW => Self::Withdraw { send: first },
-            WITHDRAWN => Self::Withdrawn { send: first },
+            CHUNK_CTS => Self::ChunkCts { send: first, receive: second, len: wide, last: small != 0 },
+            CHUNK_DONE => Self::ChunkDone { send: first, receive: second, len: wide },
+            FIN => Self::Fin { send: first },
+            CANCEL => Self::Cancel { send: first },
+            CANCEL_ACK => Self::CancelAck { send: first },
             kind => panic!("a record of unknown kind {kind}: the job's shared memory was overwritten"),
         }
     }

@@ -39,7 +39,7 @@ const HOGGED_PER_RANK: Duration = Duration::from_micros(100);
 /// one in this many of the yields that begin a wait.
 const TIMED_YIELDS: u32 = 8;
 
-/// Oversubscribed ranks do best when neighbours run at once, on different cores: a ring of 8 ranks on 2 cores is a
+/// Oversubscribed ranks do best when neighbors run at once, on different cores: a ring of 8 ranks on 2 cores is a
 /// seventh quicker. While no core is hogged, a rank returns to its place in that order once in this many yields.
 const YIELDS_PER_DEAL: u32 = 256;
 
@@ -66,13 +66,13 @@ pub(super) struct Backoff {
 
 /// How long one wait has seen nothing happen.
 #[derive(Default)]
-pub(super) struct Lull {
+pub(super) struct IdleTime {
     spins: u32,
     yields: u32,
     since: Option<Instant>,
 }
 
-impl Lull {
+impl IdleTime {
     pub fn has_lasted(&self) -> bool {
         self.yields >= YIELDS_BEFORE_READING
     }
@@ -106,9 +106,9 @@ impl Backoff {
 
     /// Spins once, unless the time for that is over.
     #[inline(always)]
-    pub fn spin(&self, lull: &mut Lull) -> bool {
-        lull.spins = lull.spins.saturating_add(1);
-        let spinning = lull.spins <= SPINS && !self.sharing.get();
+    pub fn spin(&self, idle: &mut IdleTime) -> bool {
+        idle.spins = idle.spins.saturating_add(1);
+        let spinning = idle.spins <= SPINS && !self.sharing.get();
         if spinning {
             lock::unlocked(std::hint::spin_loop);
         }
@@ -116,13 +116,13 @@ impl Backoff {
     }
 
     /// Yields once, unless it is time to sleep.
-    pub fn give_way(&self, lull: &mut Lull) -> bool {
+    pub fn yield_once(&self, idle: &mut IdleTime) -> bool {
         if self.abstain.get() > 0 {
             self.abstain.update(|waits| waits - 1);
             self.sharing.set(self.host.oversubscribed);
             return false;
         }
-        lull.yields += 1;
+        idle.yields += 1;
         self.yields.update(|yields| yields.wrapping_add(1));
         if self.host.oversubscribed
             && self.backoff.get() == 0
@@ -131,7 +131,7 @@ impl Backoff {
             cores::go_to_dealt_cpu(self.host.own_local_rank, self.host.processes.len());
         }
         if self.host.oversubscribed
-            && lull.yields == 1
+            && idle.yields == 1
             && self.backoff.get() == 0
             && !self.yields.get().is_multiple_of(TIMED_YIELDS)
         {
@@ -139,7 +139,7 @@ impl Backoff {
             return true;
         }
         let before = Instant::now();
-        if before - *lull.since.get_or_insert(before) > YIELD_FOR {
+        if before - *idle.since.get_or_insert(before) > YIELD_FOR {
             return false;
         }
         let took = lock::unlocked(|| {

@@ -11,7 +11,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// Outside a task, [`super::Engine::stir`] must follow.
+    /// Outside a task, [`super::Engine::wake_sleepers`] must follow.
     pub fn set(&self) {
         self.has_happened.set(true);
         if let Some(waiter) = self.waiter.take() {

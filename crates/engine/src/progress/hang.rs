@@ -47,7 +47,7 @@ pub struct Witness {
     interpreter: OnceCell<Interpreter>,
     inquiring: Cell<bool>,
     awaited: RefCell<Vec<Pending>>,
-    /// The threads that have slept for long, each with its nap.
+    /// The threads that have slept for long, each with its sleep.
     dozers: RefCell<Vec<(libc::pid_t, Sleep)>>,
     judging: Cell<bool>,
 }
@@ -56,7 +56,7 @@ impl Witness {
     pub fn new(job: &'static Job) -> Result<Self> {
         Ok(Self {
             control: job.control()?,
-            // A message from another host rings no doorbell, so there a nap proves nothing.
+            // A message from another host rings no doorbell, so there a sleep proves nothing.
             seeks_deadlock: settings::DETECT_DEADLOCK.is_on()? && job.host_count() == 1,
             interpreter: OnceCell::new(),
             inquiring: Cell::new(false),
@@ -130,7 +130,7 @@ impl Engine {
         finished
     }
 
-    /// Goes on with a nap that has lasted, and says whether `done` came true on the way.
+    /// Goes on with a sleep that has lasted, and says whether `done` came true on the way.
     #[cold]
     pub(super) fn doze(&self, nap: Sleep, done: &mut dyn FnMut() -> bool) -> bool {
         let (me, standing) = ((threads::own_id(), nap), self.standing(self.host.own_local_rank));
@@ -155,7 +155,7 @@ impl Engine {
     }
 
     fn standing(&self, local_rank: usize) -> &DeadlockState {
-        &self.host.segment.post(local_rank).profile.standing
+        &self.host.segment.rank_slot(local_rank).info.standing
     }
 
     fn only_a_ring_helps(&self, nap: Sleep) -> bool {
@@ -182,7 +182,8 @@ impl Engine {
         let present = (0..self.host.processes.len()).filter(|&local_rank| !is_absent(local_rank));
         let presides = (0..self.host.own_local_rank)
             .all(|local_rank| is_absent(local_rank) || self.standing(local_rank).is_gone());
-        let ranks = present.map(|local_rank| (self.standing(local_rank), &segment.post(local_rank).doorbell));
+        let ranks =
+            present.map(|local_rank| (self.standing(local_rank), &segment.rank_slot(local_rank).doorbell));
         if !presides || !DeadlockState::are_all_stuck(ranks) || witness.judging.replace(true) {
             return;
         }

@@ -42,10 +42,10 @@ pub struct Engine {
     backoff: Backoff,
     witness: Witness,
     /// Set during the last look before a sleep, when waiters must register their interests.
-    drowsy: Cell<bool>,
+    about_to_sleep: Cell<bool>,
     /// How many threads of this process are asleep on its doorbell.
     sleepers: Cell<u32>,
-    stirs: Cell<u64>,
+    local_events: Cell<u64>,
 }
 
 impl Engine {
@@ -57,9 +57,9 @@ impl Engine {
             service: Cell::new(None),
             backoff: Backoff::new(host),
             witness,
-            drowsy: Cell::new(false),
+            about_to_sleep: Cell::new(false),
             sleepers: Cell::new(0),
-            stirs: Cell::new(0),
+            local_events: Cell::new(0),
         }
     }
 
@@ -83,8 +83,8 @@ impl Engine {
 
     /// Wakes this process's sleeping threads, after a change that no peer will ring for.
     #[inline(always)]
-    pub fn stir(&self) {
-        self.stirs.update(|stirs| stirs + 1);
+    pub fn wake_sleepers(&self) {
+        self.local_events.update(|local_events| local_events + 1);
         if self.sleepers.get() > 0 {
             self.host.ring(self.host.own_local_rank);
         }

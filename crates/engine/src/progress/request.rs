@@ -7,7 +7,7 @@ use super::Engine;
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Envelope, Message, Mode, Next, Pending, Pieces, RequestId, Status};
-use crate::transport::Inlet;
+use crate::transport::RxQueue;
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
 #[must_use]
@@ -68,7 +68,7 @@ impl Request {
     pub fn cancel(&self) {
         if let Some(id) = &self.id {
             self.engine.p2p().cancel(id);
-            self.engine.stir();
+            self.engine.wake_sleepers();
         }
     }
 }
@@ -100,7 +100,7 @@ impl Engine {
     pub fn send(&'static self, buffer: &Buffer, peer: Process, envelope: Envelope, mode: Mode) -> Request {
         let id = self.p2p().send(buffer, peer, envelope, mode);
         if id.is_some() {
-            self.stir();
+            self.wake_sleepers();
         }
         Request { engine: self, id }
     }
@@ -124,9 +124,9 @@ impl Engine {
 
     #[inline(always)]
     fn receiving(&'static self, id: RequestId) -> Request {
-        // Matching an offer can complete another thread's send, or leave an answer in a backlog.
+        // Matching an RTS can complete another thread's send, or leave an answer in a backlog.
         if self.sleepers.get() > 0 && !self.p2p().is_posted(&id) {
-            self.stir();
+            self.wake_sleepers();
         }
         Request { engine: self, id: Some(id) }
     }
@@ -171,14 +171,14 @@ impl Engine {
         pattern: &Envelope,
         sender: Process,
     ) -> Option<Status> {
-        let inlet = Inlet::Local(self.host.local_rank_of(sender)?);
+        let queue = RxQueue::Local(self.host.local_rank_of(sender)?);
         let looks = self.direct_looks_for(buffer.len());
         let mut p2p = self.p2p();
         if self.tasks.any() || !p2p.can_receive_directly(pattern) {
             return None;
         }
         for _ in 0..looks {
-            match p2p.receive_next(buffer, pattern, inlet) {
+            match p2p.receive_next(buffer, pattern, queue) {
                 Next::Received(status) => return Some(status),
                 Next::Nothing => std::hint::spin_loop(),
                 Next::Other => {

@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::Engine;
-use super::backoff::Lull;
+use super::backoff::IdleTime;
 use crate::sys::lock;
 
 /// A flood pauses while its sender searches too. This outlasts that, for each operation that is searched.
@@ -41,9 +41,9 @@ impl Engine {
         if !self.p2p().has_unfinished() {
             return false;
         }
-        let (mut lull, end) = (Lull::default(), Instant::now() + PAUSE_PER_OPERATION * operations as u32);
+        let (mut idle, end) = (IdleTime::default(), Instant::now() + PAUSE_PER_OPERATION * operations as u32);
         while Instant::now() < end {
-            if !self.backoff.spin(&mut lull) {
+            if !self.backoff.spin(&mut idle) {
                 lock::unlocked(std::thread::yield_now);
             }
             if self.progress() {
@@ -63,7 +63,7 @@ impl Engine {
         let mut searched_at = None;
         move || {
             // The last look before a sleep must miss nothing, and a hang report needs one too.
-            if searched_at.is_some() && !self.drowsy.get() && !self.is_asked() {
+            if searched_at.is_some() && !self.about_to_sleep.get() && !self.is_asked() {
                 self.progress_before_search(operations);
                 if searched_at == Some(self.changes()) {
                     return None;
@@ -76,6 +76,6 @@ impl Engine {
 
     /// Grows whenever an operation ends.
     fn changes(&self) -> u64 {
-        self.p2p().counters.finished_transfers + self.stirs.get()
+        self.p2p().counters.finished_transfers + self.local_events.get()
     }
 }

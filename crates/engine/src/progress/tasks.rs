@@ -96,7 +96,7 @@ impl Engine {
         self.tasks.count.update(|count| count + 1);
         let waker = Arc::new(TaskWaker { id, woken: self.tasks.woken.clone() }).into();
         self.poll_task(id, Running { future, waker });
-        self.stir();
+        self.wake_sleepers();
     }
 
     /// Runs `operation` to its end, making progress on everything else meanwhile.
@@ -131,7 +131,7 @@ impl Engine {
         let news = !tasks.woken.is_empty();
         let waiting = tasks.polling.borrow().len();
         // The last look before a sleep must miss nothing.
-        let due = if self.drowsy.get() { waiting } else { waiting.min(CONDITIONS_PER_ROUND) };
+        let due = if self.about_to_sleep.get() { waiting } else { waiting.min(CONDITIONS_PER_ROUND) };
         tasks.polling.borrow_mut().drain(..due).for_each(Waker::wake);
         while let Some(id) = tasks.woken.pop() {
             // A task that is being polled further up the stack looks at its transfers itself.
@@ -152,6 +152,6 @@ impl Engine {
         self.tasks.count.update(|count| count - 1);
         self.tasks.advanced.set(true);
         // The task may have let go of the lock, and another thread may have gone to sleep waiting for it.
-        self.stir();
+        self.wake_sleepers();
     }
 }

@@ -1,7 +1,7 @@
 //! The one loop in which every blocking call waits.
 
 use super::Engine;
-use super::backoff::{CALLS_PER_PROGRESS, Lull, QUICK_CALLS_PER_PROGRESS};
+use super::backoff::{CALLS_PER_PROGRESS, IdleTime, QUICK_CALLS_PER_PROGRESS};
 use crate::report::LOOK_AROUND;
 use crate::sys::lock;
 use crate::transport::Interest;
@@ -62,15 +62,15 @@ impl Engine {
     /// As [`Self::wait_for`]. `done` is not called again once it has returned true.
     #[inline(never)]
     pub fn wait_until(&self, done: &mut dyn FnMut() -> bool) {
-        let mut lull = Lull::default();
+        let mut idle = IdleTime::default();
         loop {
             let worked = self.progress();
             if done() {
                 return;
             }
             if worked {
-                lull = Lull::default();
-            } else if !self.backoff.spin(&mut lull) && self.rest(&mut lull, done) {
+                idle = IdleTime::default();
+            } else if !self.backoff.spin(&mut idle) && self.rest(&mut idle, done) {
                 return;
             }
         }
@@ -78,17 +78,17 @@ impl Engine {
 
     /// Yields or sleeps, and says whether `done` came true on the way.
     #[inline(never)]
-    fn rest(&self, lull: &mut Lull, done: &mut dyn FnMut() -> bool) -> bool {
+    fn rest(&self, idle: &mut IdleTime, done: &mut dyn FnMut() -> bool) -> bool {
         if self.is_asked() && self.testify(false, done) {
             return true;
         }
-        if lull.has_lasted() && self.p2p().read_from_absent_sender() {
+        if idle.has_lasted() && self.p2p().read_from_absent_sender() {
             return done();
         }
-        if self.backoff.give_way(lull) {
+        if self.backoff.yield_once(idle) {
             return done();
         }
-        *lull = Lull::default();
+        *idle = IdleTime::default();
         if self.p2p().read_from_absent_sender() {
             return done();
         }
@@ -99,11 +99,11 @@ impl Engine {
         let doorbell = self.host.own_doorbell();
         let epoch = doorbell.epoch();
         self.p2p().prepare_to_sleep();
-        self.drowsy.set(true);
+        self.about_to_sleep.set(true);
         let worked = self.progress();
         let finished = done();
         // The last look counts only if no ring was answered during it, and no other thread took one too.
-        let undisturbed = self.drowsy.replace(false) && doorbell.epoch() == epoch;
+        let undisturbed = self.about_to_sleep.replace(false) && doorbell.epoch() == epoch;
         if finished || worked || !undisturbed || !self.p2p().is_ready_to_sleep() {
             return finished;
         }
@@ -125,7 +125,7 @@ impl Engine {
     #[inline(always)]
     pub fn watch_with(&self, register: impl FnOnce(), mut holds: impl FnMut() -> bool) -> bool {
         holds()
-            || self.drowsy.get() && {
+            || self.about_to_sleep.get() && {
                 register();
                 self.host.fences.before_last_look();
                 holds()
@@ -146,7 +146,7 @@ impl Engine {
                 });
             }
             if self.backoff.after_poll(worked || found.is_some()) && self.p2p().read_from_absent_sender() {
-                self.stir();
+                self.wake_sleepers();
             }
             found
         })

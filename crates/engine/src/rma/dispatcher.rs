@@ -247,7 +247,7 @@ impl Dispatcher {
             worked = true;
         }
         if worked {
-            self.engine.stir();
+            self.engine.wake_sleepers();
         }
         worked
     }

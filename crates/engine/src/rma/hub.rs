@@ -194,7 +194,7 @@ impl Lent {
                     polled | hub.dispatcher.serve()
                 };
                 if worked {
-                    hub.engine.stir();
+                    hub.engine.wake_sleepers();
                 }
                 worked
             });

@@ -223,7 +223,7 @@ impl RequestSlots {
     }
 
     fn wake(&self, local_rank: usize) {
-        if self.host.segment.post(local_rank).doorbell.nap().is_some() {
+        if self.host.segment.rank_slot(local_rank).doorbell.nap().is_some() {
             self.host.ring(local_rank);
         }
     }

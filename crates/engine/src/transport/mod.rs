@@ -37,17 +37,17 @@ pub struct Record {
 
 /// The stream from one peer. Code that is inlined for a known variant keeps its records in registers.
 #[derive(Clone, Copy)]
-pub enum Inlet {
+pub enum RxQueue {
     Local(usize),
     Remote(Process),
 }
 
 /// Part of a long message, which the network moves from one user buffer to the other. Whoever makes one
 /// keeps the memory valid until the transfer has ended.
-pub struct Piece {
+pub struct Chunk {
     pub start: Address,
     pub len: usize,
-    /// Tells it from the other pieces that its receiver awaits.
+    /// Tells it from the other chunks that its receiver awaits.
     pub name: u32,
     /// A record that joins those from the peer, once this side is done with the memory.
     pub report: Option<Header>,
@@ -142,40 +142,40 @@ impl Transport {
     }
 
     #[inline(always)]
-    pub fn inlet(&self, peer: Process) -> Inlet {
-        self.host.local_rank_of(peer).map_or(Inlet::Remote(peer), Inlet::Local)
+    pub fn rx_queue(&self, peer: Process) -> RxQueue {
+        self.host.local_rank_of(peer).map_or(RxQueue::Remote(peer), RxQueue::Local)
     }
 
     /// The next record, which stays next until it is consumed.
     #[inline(always)]
-    pub fn peek(&self, inlet: Inlet) -> Option<Record> {
-        match inlet {
-            Inlet::Local(local_rank) => self.shm.peek(local_rank),
-            Inlet::Remote(peer) => self.remote().peek(peer),
+    pub fn peek(&self, queue: RxQueue) -> Option<Record> {
+        match queue {
+            RxQueue::Local(local_rank) => self.shm.peek(local_rank),
+            RxQueue::Remote(peer) => self.remote().peek(peer),
         }
     }
 
     #[inline(always)]
     pub fn has_record(&self, peer: Process) -> bool {
-        match self.inlet(peer) {
-            Inlet::Local(local_rank) => self.shm.has_record(local_rank),
-            Inlet::Remote(peer) => self.remote().peek(peer).is_some(),
+        match self.rx_queue(peer) {
+            RxQueue::Local(local_rank) => self.shm.has_record(local_rank),
+            RxQueue::Remote(peer) => self.remote().peek(peer).is_some(),
         }
     }
 
     /// Starts fetching a later record, for a reader that expects many.
     #[inline(always)]
-    pub fn read_ahead(&self, inlet: Inlet) {
-        if let Inlet::Local(local_rank) = inlet {
+    pub fn read_ahead(&self, queue: RxQueue) {
+        if let RxQueue::Local(local_rank) = queue {
             self.shm.read_ahead(local_rank);
         }
     }
 
     #[inline(always)]
-    pub fn consume(&mut self, inlet: Inlet) {
-        match inlet {
-            Inlet::Local(local_rank) => self.shm.consume(local_rank),
-            Inlet::Remote(peer) => self.remote().consume(peer),
+    pub fn consume(&mut self, queue: RxQueue) {
+        match queue {
+            RxQueue::Local(local_rank) => self.shm.consume(local_rank),
+            RxQueue::Remote(peer) => self.remote().consume(peer),
         }
     }
 
@@ -208,16 +208,16 @@ impl Transport {
 
     /// Whether `peer` has asked not to be sent messages that it has not matched.
     #[inline(always)]
-    pub fn is_overfull(&self, peer: Process) -> bool {
+    pub fn is_throttled(&self, peer: Process) -> bool {
         match self.host.local_rank_of(peer) {
-            Some(local_rank) => self.shm.is_overfull(local_rank),
-            None => self.remote().is_overfull(peer),
+            Some(local_rank) => self.shm.is_throttled(local_rank),
+            None => self.remote().is_throttled(peer),
         }
     }
 
-    pub fn set_overfull(&mut self, overfull: bool) {
-        self.shm.set_overfull(overfull);
-        self.network().inspect(|network| network.set_overfull(overfull));
+    pub fn set_throttled(&mut self, throttled: bool) {
+        self.shm.set_throttled(throttled);
+        self.network().inspect(|network| network.set_throttled(throttled));
     }
 
     /// Lets `peer` compete to move a message that this rank sends, if it is near enough to read our memory.

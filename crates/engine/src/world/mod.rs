@@ -63,7 +63,7 @@ impl World {
 
     /// Without a last meeting, a rank must stay until its freed sends have been received.
     pub fn finish_sends(&self) {
-        self.engine.wait_until(&mut || !self.engine.p2p().is_moving_or_offering_data());
+        self.engine.wait_until(&mut || !self.engine.p2p().has_active_transfers());
         // Another session may follow. If an address is missing, the first send to it says so.
         self.engine.p2p().network().map(Network::look_up_everyone);
     }

@@ -15,22 +15,22 @@ use endpoint::Endpoint;
 use progress_thread::Shared;
 use traffic::Traffic;
 
-use super::{Header, Host, Piece, Record};
+use super::{Chunk, Header, Host, Record};
 use crate::boot::Job;
 use crate::group::Process;
 use crate::sys::{Address, settings, signals, streams};
 use crate::{Error, Result};
 
-/// Long enough that the round trip between two pieces is noise, and short enough that the pulse gets
+/// Long enough that the round trip between two chunks is noise, and short enough that the heartbeat gets
 /// through between them on a slow link.
-const LONGEST_PIECE: usize = 16 << 20;
+const LONGEST_CHUNK: usize = 16 << 20;
 
 pub struct Network {
     shared: &'static Shared,
     /// The peers that had records waiting when this round of polling began.
     pub ready: Vec<Process>,
     /// Zero if the user wants none.
-    pub longest_piece: usize,
+    pub longest_chunk: usize,
 }
 
 impl Network {
@@ -50,7 +50,7 @@ impl Network {
         job.fence()?;
         let longest = if settings::SINGLE_COPY.is_on()? { traffic.endpoint().longest_message } else { 0 };
         let shared = Shared::start(traffic, host.own_doorbell(), host.own_local_rank)?;
-        Ok(Self { shared, ready: Vec::new(), longest_piece: longest.min(LONGEST_PIECE) })
+        Ok(Self { shared, ready: Vec::new(), longest_chunk: longest.min(LONGEST_CHUNK) })
     }
 
     #[cold]
@@ -90,22 +90,22 @@ impl Network {
 
     #[cold]
     #[inline(never)]
-    pub fn is_overfull(&self, peer: Process) -> bool {
-        self.shared.lock().traffic.is_overfull(peer)
+    pub fn is_throttled(&self, peer: Process) -> bool {
+        self.shared.lock().traffic.is_throttled(peer)
     }
 
-    pub fn set_overfull(&self, overfull: bool) {
-        self.shared.lock().traffic.set_overfull(overfull);
+    pub fn set_throttled(&self, throttled: bool) {
+        self.shared.lock().traffic.set_throttled(throttled);
     }
 
-    /// Starts sending a piece, which `peer` is known to await.
-    pub fn send_piece(&self, peer: Process, piece: Piece) {
-        self.shared.lock().traffic.send_piece(peer, piece);
+    /// Starts sending a chunk, which `peer` is known to await.
+    pub fn send_chunk(&self, peer: Process, chunk: Chunk) {
+        self.shared.lock().traffic.send_chunk(peer, chunk);
     }
 
-    /// Starts to await a piece, or returns false if its bytes have to come as records.
-    pub fn receive_piece(&self, peer: Process, piece: Piece) -> bool {
-        self.shared.lock().traffic.receive_piece(peer, piece)
+    /// Starts to await a chunk, or returns false if its bytes have to come as records.
+    pub fn receive_chunk(&self, peer: Process, chunk: Chunk) -> bool {
+        self.shared.lock().traffic.receive_chunk(peer, chunk)
     }
 
     pub fn prepare_to_sleep(&self) {

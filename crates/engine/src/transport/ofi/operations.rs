@@ -11,7 +11,7 @@ use super::stream::Label;
 use crate::Result;
 use crate::group::Process;
 use crate::sys::Address;
-use crate::transport::{Header, Piece};
+use crate::transport::{Chunk, Header};
 
 /// A message within the default eager limit is one datagram, and so one system call over TCP.
 const LONGEST_PAYLOAD: usize = 64 << 10;
@@ -25,7 +25,7 @@ const MOST_SEND_BUFFERS: usize = 256;
 const LONGEST_INJECTION: usize = 256;
 
 /// Bounds the memory that is pinned, and leaves room in the provider's queues for datagrams.
-const MOST_PIECES_AWAITED: usize = 64;
+const MOST_CHUNKS_AWAITED: usize = 64;
 
 #[repr(C)]
 struct Operation {
@@ -41,13 +41,13 @@ struct Operation {
 enum Purpose {
     Listen,
     Datagram(Process),
-    SendPiece(Process, Option<Header>),
-    ReceivePiece(Process, Option<Header>),
+    SendChunk(Process, Option<Header>),
+    ReceiveChunk(Process, Option<Header>),
 }
 
 pub enum Event {
     Datagram(Label, Box<[u8]>),
-    /// Something has left or landed, of which the layer above may want this report.
+    /// Something has left or arrived, of which the layer above may want this report.
     Done(Process, Option<Header>),
     Failed(Process, String),
 }
@@ -59,9 +59,9 @@ pub struct Operations {
     idle_receives: Vec<Box<Operation>>,
     idle_sends: Vec<Box<Operation>>,
     send_buffers: usize,
-    /// Pieces that the provider was too busy to take.
+    /// Chunks that the provider was too busy to take.
     deferred: VecDeque<(Action, Box<Operation>)>,
-    pieces_awaited: usize,
+    chunks_awaited: usize,
     completions: Vec<Completion>,
 }
 
@@ -74,7 +74,7 @@ impl Operations {
             idle_sends: Vec::new(),
             send_buffers: 0,
             deferred: VecDeque::new(),
-            pieces_awaited: 0,
+            chunks_awaited: 0,
             completions: Vec::new(),
         };
         operations.idle_receives =
@@ -94,7 +94,7 @@ impl Operations {
     fn post(&mut self, action: Action, operation: Box<Operation>) -> Result<Option<Box<Operation>>> {
         let operation = Box::into_raw(operation);
         // SAFETY: once started, the box is not touched until `finish`. Its memory is its own buffer, or a
-        // piece, whose maker has promised the same.
+        // chunk, whose maker has promised the same.
         unsafe {
             let started = self.endpoint.post(action, &(*operation).memory, operation.cast());
             let refused = (started != Ok(true)).then(|| Box::from_raw(operation));
@@ -142,30 +142,30 @@ impl Operations {
         Ok(started)
     }
 
-    pub fn send_piece(&mut self, (peer, to): (Process, Route), piece: Piece) -> Result {
-        let memory = self.endpoint.register(piece.start, piece.len, FI_SEND)?;
-        let operation = Operation::new(Purpose::SendPiece(peer, piece.report), memory, Box::default());
-        self.deferred.push_back((Action::SendTagged { to, tag: piece.name.into() }, operation));
+    pub fn send_chunk(&mut self, (peer, to): (Process, Route), chunk: Chunk) -> Result {
+        let memory = self.endpoint.register(chunk.start, chunk.len, FI_SEND)?;
+        let operation = Operation::new(Purpose::SendChunk(peer, chunk.report), memory, Box::default());
+        self.deferred.push_back((Action::SendTagged { to, tag: chunk.name.into() }, operation));
         self.post_deferred().map_err(|(_, cause)| cause)
     }
 
-    /// Returns false if the piece cannot be received in place just now.
-    pub fn receive_piece(&mut self, peer: Process, piece: Piece) -> bool {
-        if self.pieces_awaited == MOST_PIECES_AWAITED {
+    /// Returns false if the chunk cannot be received in place just now.
+    pub fn receive_chunk(&mut self, peer: Process, chunk: Chunk) -> bool {
+        if self.chunks_awaited == MOST_CHUNKS_AWAITED {
             return false;
         }
-        let Ok(memory) = self.endpoint.register(piece.start, piece.len, FI_RECV) else { return false };
-        let operation = Operation::new(Purpose::ReceivePiece(peer, piece.report), memory, Box::default());
+        let Ok(memory) = self.endpoint.register(chunk.start, chunk.len, FI_RECV) else { return false };
+        let operation = Operation::new(Purpose::ReceiveChunk(peer, chunk.report), memory, Box::default());
         let started =
-            matches!(self.post(Action::ReceiveTagged { tag: piece.name.into() }, operation), Ok(None));
-        self.pieces_awaited += usize::from(started);
+            matches!(self.post(Action::ReceiveTagged { tag: chunk.name.into() }, operation), Ok(None));
+        self.chunks_awaited += usize::from(started);
         started
     }
 
     fn post_deferred(&mut self) -> Result<(), (Process, crate::Error)> {
         while let Some((action, operation)) = self.deferred.pop_front() {
-            let Purpose::SendPiece(peer, _) = operation.purpose else {
-                unreachable!("only pieces are deferred")
+            let Purpose::SendChunk(peer, _) = operation.purpose else {
+                unreachable!("only chunks are deferred")
             };
             if let Some(refused) = self.post(action, operation).map_err(|cause| (peer, cause))? {
                 self.deferred.push_front((action, refused));
@@ -208,9 +208,9 @@ impl Operations {
                 self.idle_sends.push(operation);
                 (peer, None)
             }
-            Purpose::SendPiece(peer, report) => (peer, report),
-            Purpose::ReceivePiece(peer, report) => {
-                self.pieces_awaited -= 1;
+            Purpose::SendChunk(peer, report) => (peer, report),
+            Purpose::ReceiveChunk(peer, report) => {
+                self.chunks_awaited -= 1;
                 (peer, report)
             }
         };

@@ -1,7 +1,7 @@
 //! The thread that tends the network while the program does not.
 //!
 //! Providers make progress only when called. So while the program computes or sleeps, the progress thread accepts
-//! connections, moves data and keeps the pulse going, and it rings the doorbell of a rank that waits for news.
+//! connections, moves data and keeps the heartbeat going, and it rings the doorbell of a rank that waits for news.
 //! While the program polls, the progress thread only wakes to advance the clock.
 
 use std::io::{Read, Write};

@@ -24,7 +24,7 @@ const RECORD_COST: u32 = 2 << 10;
 
 const RECORD: u32 = 1;
 /// The sender wants no more messages that it has not matched.
-pub const OVERFULL: u32 = 2;
+pub const THROTTLED: u32 = 2;
 /// The sender is done with MPI, and may exit once it hears a farewell.
 pub const PARTING: u32 = 4;
 const FAREWELL: u32 = 8;
@@ -122,19 +122,19 @@ impl Stream {
         self.consumed = self.consumed.wrapping_add(self.inbox.pop_front().expect("a record").cost);
     }
 
-    /// Whether the peer needs a label even if there is no record for it. `pulse` is in ticks.
-    pub fn is_owed_a_label(&self, state: u32, pulse: u32) -> bool {
+    /// Whether the peer needs a label even if there is no record for it. `heartbeat` is in ticks.
+    pub fn is_owed_a_label(&self, state: u32, heartbeat: u32) -> bool {
         if self.is_parting() && self.told_flags & FAREWELL != 0 {
             // It may be gone. A rank that starts another session says so, in case it is not.
             return self.told_flags & !state & PARTING != 0;
         }
         self.told_flags != self.flags(state)
             || self.consumed.wrapping_sub(self.told_consumed) >= WINDOW / 4
-            || self.untold_for >= pulse
+            || self.untold_for >= heartbeat
     }
 
-    pub fn is_overfull(&self) -> bool {
-        self.heard_flags & OVERFULL != 0
+    pub fn is_throttled(&self) -> bool {
+        self.heard_flags & THROTTLED != 0
     }
 
     pub fn is_parting(&self) -> bool {

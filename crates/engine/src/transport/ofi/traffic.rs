@@ -1,6 +1,6 @@
 //! This rank's streams with all remote ranks: who is connected, who is owed what, and who has been lost.
 //!
-//! A rank hears from each peer that it has dealt with at every pulse, also while that peer computes. So
+//! A rank hears from each peer that it has dealt with at every heartbeat, also while that peer computes. So
 //! silence means a dead host or a cut link, and ends the job.
 
 use std::time::Duration;
@@ -9,19 +9,19 @@ use rustc_hash::FxHashMap;
 
 use super::endpoint::{Endpoint, Route};
 use super::operations::{Event, Operations};
-use super::stream::{OVERFULL, PARTING, Stream};
+use super::stream::{PARTING, Stream, THROTTLED};
 use crate::boot::{self, Job};
 use crate::group::Process;
 use crate::sys::{Address, settings};
-use crate::transport::{Header, Piece, Record};
+use crate::transport::{Chunk, Header, Record};
 use crate::{Result, ensure};
 
 /// The unit of the clock by which silence is measured.
 pub const TICK: Duration = Duration::from_millis(100);
 const TICKS_PER_SECOND: u32 = 10;
 
-/// How many pulses a peer misses before it counts as lost.
-const PULSES_PER_TIMEOUT: u32 = 5;
+/// How many heartbeats a peer misses before it counts as lost.
+const HEARTBEATS_PER_TIMEOUT: u32 = 5;
 
 /// Under this key a rank publishes its provider's name, a zero byte and its endpoint's name.
 const CARD: &str = "fabric";
@@ -135,14 +135,14 @@ impl Traffic {
         true
     }
 
-    pub fn send_piece(&mut self, to: Process, piece: Piece) {
-        if let Err(cause) = self.route(to).and_then(|route| self.operations.send_piece(route, piece)) {
+    pub fn send_chunk(&mut self, to: Process, chunk: Chunk) {
+        if let Err(cause) = self.route(to).and_then(|route| self.operations.send_chunk(route, chunk)) {
             self.end_job(to, cause.cause());
         }
     }
 
-    pub fn receive_piece(&mut self, from: Process, piece: Piece) -> bool {
-        self.operations.receive_piece(from, piece)
+    pub fn receive_chunk(&mut self, from: Process, chunk: Chunk) -> bool {
+        self.operations.receive_chunk(from, chunk)
     }
 
     /// The payload is on the heap, where it stays until the record is consumed.
@@ -176,7 +176,7 @@ impl Traffic {
         if peer.stream.peek().is_some() && !std::mem::replace(&mut peer.is_ready, true) {
             self.ready.push(process);
         }
-        if peer.stream.is_owed_a_label(self.state, self.timeout / PULSES_PER_TIMEOUT)
+        if peer.stream.is_owed_a_label(self.state, self.timeout / HEARTBEATS_PER_TIMEOUT)
             && !std::mem::replace(&mut peer.is_owed, true)
         {
             self.owed.push(process);
@@ -200,9 +200,9 @@ impl Traffic {
         events.drain(..).for_each(|event| self.act_on(event));
         self.events = events;
         for position in (0..self.owed.len()).rev() {
-            let (process, state, pulse) =
-                (self.owed[position], self.state, self.timeout / PULSES_PER_TIMEOUT);
-            if !self.peer(process).stream.is_owed_a_label(state, pulse)
+            let (process, state, heartbeat) =
+                (self.owed[position], self.state, self.timeout / HEARTBEATS_PER_TIMEOUT);
+            if !self.peer(process).stream.is_owed_a_label(state, heartbeat)
                 || self.send_datagram(process, None, 0, |_| {})
             {
                 self.peer(process).is_owed = false;
@@ -275,12 +275,12 @@ impl Traffic {
         format!("rank {} on host {}", process.0, self.job.host_name(self.job.host_of(process)))
     }
 
-    pub fn is_overfull(&self, process: Process) -> bool {
-        self.peers.get(&process).is_some_and(|peer| peer.stream.is_overfull())
+    pub fn is_throttled(&self, process: Process) -> bool {
+        self.peers.get(&process).is_some_and(|peer| peer.stream.is_throttled())
     }
 
-    pub fn set_overfull(&mut self, overfull: bool) {
-        self.set_state(OVERFULL, overfull);
+    pub fn set_throttled(&mut self, throttled: bool) {
+        self.set_state(THROTTLED, throttled);
     }
 
     fn set_state(&mut self, flag: u32, on: bool) {

@@ -1,7 +1,7 @@
 //! Decides who moves a long message: its sender, by streaming, or its receiver, by a direct read.
 //!
 //! The sender puts a serial number in a free word. Whichever side takes the number out moves the data.
-//! The words guard no memory, so they need no ordering: offers and completions travel by fastbox.
+//! The words guard no memory, so they need no ordering: RTS and FIN travel by fastbox.
 
 use std::num::NonZeroU32;
 

@@ -1,15 +1,15 @@
 //! The proof that no rank of a host can ever proceed.
 //!
-//! A rank that can do nothing unless its doorbell rings declares the nap that it is in. The judge reads every
+//! A rank that can do nothing unless its doorbell rings declares the sleep that it is in. The judge reads every
 //! declaration, and only then every doorbell. Suppose that all declared naps still last, and yet one ends later.
 //! The first to end was rung by a rank that was awake, so before that rank's declaration; but then the judge,
-//! who acquired the declaration, would have seen the ring. So no nap ever ends. Time plays no part.
+//! who acquired the declaration, would have seen the ring. So no sleep ever ends. Time plays no part.
 #![forbid(unsafe_code)]
 
 use super::doorbell::{Doorbell, Sleep};
 use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release};
 
-/// Neither is the value of a nap.
+/// Neither is the value of a sleep.
 const FREE: u32 = 0;
 const GONE: u32 = 1;
 
@@ -19,7 +19,7 @@ const GONE: u32 = 1;
 pub struct DeadlockState(AtomicU32);
 
 impl DeadlockState {
-    /// The rank will ring nobody while this nap lasts.
+    /// The rank will ring nobody while this sleep lasts.
     pub fn declare_stuck(&self, nap: Sleep) {
         self.declare(nap.0);
     }

@@ -135,13 +135,13 @@ impl Doorbell {
         (before & RUNG == 0).then_some(Sleep(before | SLEEPING))
     }
 
-    /// Sleeps until the nap ends or `limit` passes, and says whether the nap still lasts.
+    /// Sleeps until the sleep ends or `limit` passes, and says whether the sleep still lasts.
     pub fn sleep(&self, nap: Sleep, limit: Option<Duration>) -> bool {
         futex_wait(&self.state, nap.0, limit);
         self.nap() == Some(nap)
     }
 
-    /// The owner's nap, if it has begun one and nobody has rung since.
+    /// The owner's sleep, if it has begun one and nobody has rung since.
     pub fn nap(&self) -> Option<Sleep> {
         let state = self.state.load(Relaxed);
         (state & (RUNG | SLEEPING) == SLEEPING).then_some(Sleep(state))

@@ -67,10 +67,10 @@ impl Host {
 
     #[cold]
     fn show_identity(&self) {
-        let (profile, identity) = (&self.segment.post(self.own_local_rank).profile, self.token.draw());
-        profile.pid.store(identity.pid, Relaxed);
-        store_wide(&profile.token, identity.token);
-        store_wide(&profile.token_address, identity.token_address.value() as u64);
+        let (info, identity) = (&self.segment.rank_slot(self.own_local_rank).info, self.token.draw());
+        info.pid.store(identity.pid, Relaxed);
+        store_wide(&info.token, identity.token);
+        store_wide(&info.token_address, identity.token_address.value() as u64);
     }
 
     /// The position of `process` among this host's ranks.
@@ -82,12 +82,12 @@ impl Host {
 
     #[inline]
     pub fn own_doorbell(&self) -> &Doorbell {
-        &self.segment.post(self.own_local_rank).doorbell
+        &self.segment.rank_slot(self.own_local_rank).doorbell
     }
 
     #[cold]
     pub fn ring(&self, local_rank: usize) {
-        self.segment.post(local_rank).doorbell.ring(self.own_local_rank);
+        self.segment.rank_slot(local_rank).doorbell.ring(self.own_local_rank);
     }
 
     /// Call after publishing news in shared memory: rings `waiters` if any has registered its interest.
@@ -104,11 +104,11 @@ impl Host {
     /// The message orders the loads here after the peer's stores.
     pub fn memory_of(&self, process: Process) -> Option<RemoteMemory<'_>> {
         let local_rank = self.local_rank_of(process)?;
-        let profile = &self.segment.post(local_rank).profile;
+        let info = &self.segment.rank_slot(local_rank).info;
         self.peers.get(local_rank)?.memory(Identity {
-            pid: profile.pid.load(Relaxed),
-            token: load_wide(&profile.token),
-            token_address: Address::new(load_wide(&profile.token_address) as usize),
+            pid: info.pid.load(Relaxed),
+            token: load_wide(&info.token),
+            token_address: Address::new(load_wide(&info.token_address) as usize),
         })
     }
 }

@@ -8,7 +8,7 @@ use super::claim::Claims;
 use super::deadlock::DeadlockState;
 use super::doorbell::{Doorbell, Fences, Interest};
 use super::fastbox::{Fastbox, Receiver, Sender, Slot};
-use super::reply_buffer::{Dock, REPLY_BUFFER_BYTES, ReplyBuffer, Stock};
+use super::reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
 use crate::sys::Address;
 use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check};
 use crate::transport::Header;
@@ -90,21 +90,21 @@ fn loom_records_arrive_whole_and_in_order_across_laps() {
 
 #[test]
 fn loom_only_its_holder_touches_a_reply_buffer() {
-    /// Each rank's stock of two, numbered by their addresses.
-    type Cargo = [SharedCell<u32>; 4];
-    fn converse(rings: &[Ring; 2], cargo: &Cargo, rank: usize) {
+    /// Each rank's two reply buffers, numbered by their addresses.
+    type Payloads = [SharedCell<u32>; 4];
+    fn converse(rings: &[Ring; 2], payloads: &Payloads, rank: usize) {
         let (mut sender, mut receiver) = (rings[rank].ends(2).0, rings[1 - rank].ends(2).1);
-        let (mut dock, mut stock) =
-            (Dock::default(), Stock::new(Address::new(2 * rank * REPLY_BUFFER_BYTES)));
+        let (mut held, mut unused) =
+            (HeldBuffers::default(), UnusedBuffers::new(Address::new(2 * rank * REPLY_BUFFER_BYTES)));
         for round in 0..2 {
             let reply_buffer = loop {
-                match dock.take(&mut stock) {
+                match held.take(&mut unused) {
                     Some(reply_buffer) => break reply_buffer.start.value() / REPLY_BUFFER_BYTES,
-                    None => dock.sight(None),
+                    None => held.note_arrival(None),
                 }
             };
             // SAFETY: loom checks the access.
-            cargo[reply_buffer].with_mut(|word| unsafe { *word = round });
+            payloads[reply_buffer].with_mut(|word| unsafe { *word = round });
             assert!(sender.push(Header([reply_buffer as u32; 5]), 0, |_| {}));
             let arrived = loop {
                 match receiver.peek() {
@@ -112,16 +112,19 @@ fn loom_only_its_holder_touches_a_reply_buffer() {
                     None => thread::yield_now(),
                 }
             };
-            assert_eq!(arrived / 2 == rank, round == 1, "the first reply_buffer comes back");
-            dock.sight(Some(ReplyBuffer { start: Address::new(arrived * REPLY_BUFFER_BYTES), cached: 0 }));
+            assert_eq!(arrived / 2 == rank, round == 1, "the first reply buffer comes back");
+            held.note_arrival(Some(ReplyBuffer {
+                start: Address::new(arrived * REPLY_BUFFER_BYTES),
+                cached: 0,
+            }));
             // SAFETY: as above.
-            assert_eq!(cargo[arrived].with(|word| unsafe { *word }), round);
-            dock.unload();
+            assert_eq!(payloads[arrived].with(|word| unsafe { *word }), round);
+            held.keep_arrival();
             receiver.consume();
         }
     }
     check(|| {
-        let shared = Arc::new(<([Ring; 2], Cargo)>::default());
+        let shared = Arc::new(<([Ring; 2], Payloads)>::default());
         let theirs = shared.clone();
         let other = thread::spawn(move || converse(&theirs.0, &theirs.1, 1));
         converse(&shared.0, &shared.1, 0);

@@ -22,14 +22,14 @@ use fastbox::BODY_BYTES;
 pub use heap::Heap;
 pub use host::Host;
 use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, Pool};
-use reply_buffer::{Dock, REPLY_BUFFER_BYTES, ReplyBuffer, Stock};
-use segment::{Post, Signals};
+use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
+use segment::{FastboxControl, RankSlot};
 
 use super::{Header, Record};
 use crate::sys::sync::Relaxed;
 use crate::sys::{Address, cache};
 
-/// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken
+/// The most that one peer may hold, so that a rank busy outside MPI cannot credits the pool. Blocks are taken
 /// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
 const WINDOW_BYTES: usize = BLOCKS_BYTES / 2;
 
@@ -49,7 +49,7 @@ const fn pruning(oversubscribed: bool) -> (usize, u32) {
 /// The body of a record whose payload lies elsewhere.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Parcel {
+struct Descriptor {
     /// From the start of the sender's pool. It wraps for a reply buffer from the receiver's.
     offset: usize,
     is_reply_buffer: bool,
@@ -57,12 +57,12 @@ struct Parcel {
 
 struct Link {
     sender: fastbox::Sender<'static>,
-    outward: &'static Signals,
-    post: &'static Post,
+    outward: &'static FastboxControl,
+    slot: &'static RankSlot,
     loans: Loans,
-    dock: Dock,
+    held: HeldBuffers,
     receiver: fastbox::Receiver<'static>,
-    inward: &'static Signals,
+    inward: &'static FastboxControl,
     pool: Address,
     watched: bool,
     heard_lately: bool,
@@ -79,7 +79,7 @@ pub struct Endpoint {
     polls: u32,
     pool: Pool,
     pool_start: Address,
-    stock: Stock,
+    unused: UnusedBuffers,
     attempts_before_search: usize,
     claims_opened: u32,
 }
@@ -94,13 +94,14 @@ impl Endpoint {
                 (segment.fastbox(me, local_rank), segment.fastbox(local_rank, me));
             // SAFETY: each fastbox has one local rank at each end, and this is our local rank's only endpoint.
             let (sender, receiver) = unsafe { (fastbox::Sender::new(outbox), fastbox::Receiver::new(inbox)) };
-            let (post, pool, loans) = (segment.post(local_rank), segment.pool(local_rank), Loans::default());
+            let (slot, pool, loans) =
+                (segment.rank_slot(local_rank), segment.pool(local_rank), Loans::default());
             Link {
                 sender,
                 outward,
-                post,
+                slot,
                 loans,
-                dock: Dock::default(),
+                held: HeldBuffers::default(),
                 receiver,
                 inward,
                 pool,
@@ -118,7 +119,7 @@ impl Endpoint {
             polls: 0,
             pool: Pool::new(),
             pool_start: segment.pool(me),
-            stock: Stock::new(segment.pool(me).plus(BLOCKS_BYTES)),
+            unused: UnusedBuffers::new(segment.pool(me).plus(BLOCKS_BYTES)),
             attempts_before_search: 0,
             claims_opened: 0,
         }
@@ -134,10 +135,10 @@ impl Endpoint {
         fill: impl FnOnce(Address, usize),
     ) -> Option<usize> {
         if len > BODY_BYTES
-            && let Some((parcel, len)) = self.find_room(local_rank, len)?
+            && let Some((descriptor, len)) = self.find_room(local_rank, len)?
         {
-            fill(self.pool_start.plus(parcel.offset), len);
-            self.send_parcel(local_rank, header, parcel, len);
+            fill(self.pool_start.plus(descriptor.offset), len);
+            self.send_descriptor(local_rank, header, descriptor, len);
             return Some(len);
         }
         let len = len.min(BODY_BYTES);
@@ -162,13 +163,13 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    fn send_parcel(&mut self, local_rank: usize, header: Header, parcel: Parcel, len: usize) {
-        // SAFETY: the body is aligned and has room for a parcel.
-        let pushed =
-            self.push(local_rank, header, len, |body| unsafe { body.pointer::<Parcel>().write(parcel) });
+    fn send_descriptor(&mut self, local_rank: usize, header: Header, descriptor: Descriptor, len: usize) {
+        // SAFETY: the body is aligned and has room for a descriptor.
+        let pushed = self
+            .push(local_rank, header, len, |body| unsafe { body.pointer::<Descriptor>().write(descriptor) });
         debug_assert!(pushed, "a slot was free");
         if len <= PREFETCHED_BYTES
-            && !parcel.is_reply_buffer
+            && !descriptor.is_reply_buffer
             && let Some(next) = self.pool.next_fitting(len)
         {
             cache::lines(self.pool_start.plus(next as usize), len).for_each(cache::prefetch_for_writing);
@@ -179,21 +180,21 @@ impl Endpoint {
     #[inline(always)]
     pub fn has_cached_room(&self, local_rank: usize, len: usize) -> bool {
         self.links[local_rank]
-            .dock
+            .held
             .next()
             .is_some_and(|reply_buffer| 2 * reply_buffer.cached >= len.min(REPLY_BUFFER_BYTES))
     }
 
     /// Finds a slot and a home for up to `len` bytes of the next record, or says to wait for this same peer.
     /// If other peers hold the whole pool there is no home, and data crawls on through the slots.
-    fn find_room(&mut self, local_rank: usize, len: usize) -> Option<Option<(Parcel, usize)>> {
+    fn find_room(&mut self, local_rank: usize, len: usize) -> Option<Option<(Descriptor, usize)>> {
         let (link, wanted, len) = (&mut self.links[local_rank], len, len.min(LONGEST_BLOCK));
         if !link.sender.has_room() {
             return None;
         }
-        if let Some(ReplyBuffer { start, .. }) = link.dock.take(&mut self.stock) {
+        if let Some(ReplyBuffer { start, .. }) = link.held.take(&mut self.unused) {
             let offset = start.value().wrapping_sub(self.pool_start.value());
-            return Some(Some((Parcel { offset, is_reply_buffer: true }, len.min(REPLY_BUFFER_BYTES))));
+            return Some(Some((Descriptor { offset, is_reply_buffer: true }, len.min(REPLY_BUFFER_BYTES))));
         }
         if link.loans.bytes() >= WINDOW_BYTES {
             self.pool.reclaim(&mut link.loans, link.sender.consumed(), link.sender.sent());
@@ -210,7 +211,7 @@ impl Endpoint {
             link.loans.add(link.sender.sent().wrapping_add(1), block);
             room += block.capacity();
         }
-        Some(Some((Parcel { offset: block.offset as usize, is_reply_buffer: false }, wanted.min(room))))
+        Some(Some((Descriptor { offset: block.offset as usize, is_reply_buffer: false }, wanted.min(room))))
     }
 
     #[cold]
@@ -248,11 +249,12 @@ impl Endpoint {
         if len <= BODY_BYTES {
             return Some(Record { header, len, payload: body });
         }
-        // SAFETY: the body of a long record is a parcel.
-        let parcel = |body: Address| unsafe { body.pointer::<Parcel>().read() };
-        let block = |body| link.pool.plus(parcel(body).offset);
-        link.dock
-            .sight(parcel(body).is_reply_buffer.then(|| ReplyBuffer { start: block(body), cached: len }));
+        // SAFETY: the body of a long record is a descriptor.
+        let descriptor = |body: Address| unsafe { body.pointer::<Descriptor>().read() };
+        let block = |body| link.pool.plus(descriptor(body).offset);
+        link.held.note_arrival(
+            descriptor(body).is_reply_buffer.then(|| ReplyBuffer { start: block(body), cached: len }),
+        );
         if len > PREFETCHED_BYTES {
             link.receiver.prefetch_beyond(1);
         } else if let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
@@ -266,10 +268,10 @@ impl Endpoint {
     #[inline(always)]
     pub fn consume(&mut self, local_rank: usize) {
         let link = &mut self.links[local_rank];
-        link.dock.unload();
+        link.held.keep_arrival();
         link.receiver.consume();
         link.heard_lately = true;
-        if link.inward.drain.room.answer(self.fences) {
+        if link.inward.credits.room.answer(self.fences) {
             self.host.ring(local_rank);
         }
     }
@@ -326,7 +328,7 @@ impl Endpoint {
     }
 
     pub fn ask_for_room(&self, local_rank: usize) {
-        self.links[local_rank].outward.drain.room.register();
+        self.links[local_rank].outward.credits.room.register();
     }
 
     /// Makes every peer ring for its next record, and fences for this and all other registered interests.
@@ -335,20 +337,20 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn is_overfull(&self, local_rank: usize) -> bool {
-        self.links[local_rank].post.profile.overfull.load(Relaxed) != 0
+    pub fn is_throttled(&self, local_rank: usize) -> bool {
+        self.links[local_rank].slot.info.throttled.load(Relaxed) != 0
     }
 
-    pub fn set_overfull(&self, overfull: bool) {
-        self.links[self.host.own_local_rank].post.profile.overfull.store(overfull.into(), Relaxed);
+    pub fn set_throttled(&self, throttled: bool) {
+        self.links[self.host.own_local_rank].slot.info.throttled.store(throttled.into(), Relaxed);
     }
 
     pub fn open_claim(&mut self) -> Option<Claim> {
         self.claims_opened = self.claims_opened.wrapping_add(1);
-        self.links[self.host.own_local_rank].post.claims.open(self.claims_opened)
+        self.links[self.host.own_local_rank].slot.claims.open(self.claims_opened)
     }
 
     pub fn take_claim(&self, owner: usize, claim: Claim) -> bool {
-        self.links[owner].post.claims.take(claim)
+        self.links[owner].slot.claims.take(claim)
     }
 }

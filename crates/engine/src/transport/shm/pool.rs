@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::reply_buffer::{REPLY_BUFFER_BYTES, STOCK};
+use super::reply_buffer::{REPLY_BUFFER_BYTES, REPLY_BUFFERS};
 
 /// Block sizes and counts. The largest is short enough that the receiver copies one block out while the
 /// sender fills the next, and long enough that the record costs little beside the copy.
@@ -14,8 +14,8 @@ const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (16 << 10, 48)
 
 pub const BLOCKS_BYTES: usize = 1 << 20;
 
-/// The stock of reply buffers follows the blocks.
-pub const POOL_BYTES: usize = BLOCKS_BYTES + STOCK * REPLY_BUFFER_BYTES;
+/// The reply buffers follow the blocks.
+pub const POOL_BYTES: usize = BLOCKS_BYTES + REPLY_BUFFERS * REPLY_BUFFER_BYTES;
 pub const LONGEST_BLOCK: usize = CLASSES[CLASSES.len() - 1].0;
 
 #[derive(Clone, Copy)]

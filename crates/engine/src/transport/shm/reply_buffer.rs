@@ -14,13 +14,13 @@ use crate::sys::Address;
 pub const REPLY_BUFFER_BYTES: usize = 8 << 10;
 
 /// The reply buffers that a rank can put into service. It never takes one back.
-pub const STOCK: usize = 32;
+pub const REPLY_BUFFERS: usize = 32;
 
 /// What each rank of a pair contributes, at most.
 const MOST_PER_PEER: u8 = 8;
 
-/// The stock goes only to peers whose messages have been answered this often, and not to a program's set-up.
-const ANSWERS_BEFORE_STOCKING: u8 = 16;
+/// Unused buffers go only to peers whose messages have been answered this often, and not to a program's set-up.
+const ANSWERS_BEFORE_CONTRIBUTING: u8 = 16;
 
 #[derive(Clone, Copy)]
 pub struct ReplyBuffer {
@@ -30,14 +30,14 @@ pub struct ReplyBuffer {
 }
 
 /// The reply buffers that have never been used.
-pub struct Stock {
+pub struct UnusedBuffers {
     next: Address,
     left: usize,
 }
 
-impl Stock {
+impl UnusedBuffers {
     pub fn new(start: Address) -> Self {
-        Self { next: start, left: STOCK }
+        Self { next: start, left: REPLY_BUFFERS }
     }
 
     fn take(&mut self) -> Option<ReplyBuffer> {
@@ -50,7 +50,7 @@ impl Stock {
 
 /// The reply buffers that are at this end of one link.
 #[derive(Default)]
-pub struct Dock {
+pub struct HeldBuffers {
     held: Vec<ReplyBuffer>,
     contributed: u8,
     answers: u8,
@@ -60,17 +60,17 @@ pub struct Dock {
     arriving: Cell<Option<ReplyBuffer>>,
 }
 
-impl Dock {
+impl HeldBuffers {
     /// Notes that the next record has a long payload, and the reply buffer that it may have come in.
     #[inline(always)]
-    pub fn sight(&self, reply_buffer: Option<ReplyBuffer>) {
+    pub fn note_arrival(&self, reply_buffer: Option<ReplyBuffer>) {
         self.has_turn.set(true);
         self.arriving.set(reply_buffer);
     }
 
     /// Keeps the reply buffer of a record that has been read, if it came in one.
     #[inline(always)]
-    pub fn unload(&mut self) {
+    pub fn keep_arrival(&mut self) {
         if let Some(reply_buffer) = self.arriving.get() {
             self.keep(reply_buffer);
         }
@@ -90,13 +90,13 @@ impl Dock {
 
     /// A reply buffer for a long payload that is about to leave.
     #[inline]
-    pub fn take(&mut self, stock: &mut Stock) -> Option<ReplyBuffer> {
+    pub fn take(&mut self, unused: &mut UnusedBuffers) -> Option<ReplyBuffer> {
         self.held.pop().or_else(|| {
             if self.contributed == MOST_PER_PEER {
                 return None;
             }
             self.answers = self.answers.saturating_add(self.has_turn.take().into());
-            let new = (self.answers >= ANSWERS_BEFORE_STOCKING).then(|| stock.take())??;
+            let new = (self.answers >= ANSWERS_BEFORE_CONTRIBUTING).then(|| unused.take())??;
             self.contributed += 1;
             Some(new)
         })

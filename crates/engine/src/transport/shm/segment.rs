@@ -1,7 +1,7 @@
 //! The layout of a host's shared memory file. All zeros is a valid start, so no rank waits for another.
 //!
 //! ```text
-//!   boot's control block | Commons | a Post per rank | a pool per rank | a fastbox per pair | heap ...
+//!   boot's control block | SegmentHeader | a RankSlot per rank | a pool per rank | a fastbox per pair | heap ...
 //! ```
 //!
 //! Pages are touched only when used, so memory follows the pairs that talk, not the square of the ranks.
@@ -24,23 +24,23 @@ use crate::{Result, ensure, error};
 const LAYOUT_VERSION: u32 = 5;
 
 #[repr(C, align(128))]
-struct Commons {
+struct SegmentHeader {
     layout: AtomicU32,
 }
 
 /// What a rank shows to its neighbours.
 #[repr(C)]
-pub struct Post {
+pub struct RankSlot {
     pub doorbell: Doorbell,
-    pub profile: OwnLine<Profile>,
+    pub info: OwnLine<RankInfo>,
     pub claims: Claims,
 }
 
 /// Words that are often read and seldom written.
 #[repr(C)]
-pub struct Profile {
+pub struct RankInfo {
     /// Nonzero while the rank holds too many unexpected messages.
-    pub overfull: AtomicU32,
+    pub throttled: AtomicU32,
     pub standing: DeadlockState,
     /// The rank's [`crate::sys::remote::Identity`]. Wide values have their low word first.
     pub pid: AtomicU32,
@@ -50,25 +50,25 @@ pub struct Profile {
 
 /// The words beside a fastbox's slots.
 #[repr(C)]
-pub struct Signals {
+pub struct FastboxControl {
     /// The receiver's interest in records, which the sender reads after each one.
     pub records: OwnLine<Interest>,
-    pub drain: OwnLine<Drain>,
+    pub credits: OwnLine<Credits>,
 }
 
 #[repr(C)]
-pub struct Drain {
+pub struct Credits {
     consumed: AtomicU32,
     /// The sender's interest in room.
     pub room: Interest,
 }
 
 // SAFETY: each is `repr(C)` and made only of `Shareable` fields.
-unsafe impl Shareable for Commons {}
+unsafe impl Shareable for SegmentHeader {}
 // SAFETY: as above.
-unsafe impl Shareable for Post {}
+unsafe impl Shareable for RankSlot {}
 // SAFETY: as above.
-unsafe impl Shareable for Signals {}
+unsafe impl Shareable for FastboxControl {}
 
 pub struct Segment {
     pub heap: Heap,
@@ -90,7 +90,7 @@ fn slots_per_fastbox(ranks: usize) -> usize {
 }
 
 fn fastbox_bytes(slots: usize) -> usize {
-    size_of::<Signals>() + slots * size_of::<Slot>()
+    size_of::<FastboxControl>() + slots * size_of::<Slot>()
 }
 
 impl Segment {
@@ -102,7 +102,7 @@ impl Segment {
             "{ranks} ranks share this host, but the limit is {MOST_RINGERS}"
         );
         let slots = slots_per_fastbox(ranks);
-        let pools_at = (size_of::<Commons>() + ranks * size_of::<Post>()).next_multiple_of(GRANULE);
+        let pools_at = (size_of::<SegmentHeader>() + ranks * size_of::<RankSlot>()).next_multiple_of(GRANULE);
         let fastboxes_at = pools_at as u64 + ranks as u64 * POOL_BYTES as u64;
         let bytes = fastboxes_at + (ranks * ranks) as u64 * fastbox_bytes(slots) as u64;
         let (start, bytes) = (boot::control_bytes(ranks), bytes.next_multiple_of(GRANULE as u64));
@@ -121,7 +121,7 @@ impl Segment {
 
     fn check_layout(&self) -> Result {
         let ours = LAYOUT_VERSION << 8 | usize::BITS;
-        let theirs = self.commons().layout.compare_exchange(0, ours, Relaxed, Relaxed).err().unwrap_or(ours);
+        let theirs = self.header().layout.compare_exchange(0, ours, Relaxed, Relaxed).err().unwrap_or(ours);
         ensure!(
             theirs == ours,
             Other,
@@ -130,23 +130,23 @@ impl Segment {
         Ok(())
     }
 
-    fn commons(&self) -> &Commons {
+    fn header(&self) -> &SegmentHeader {
         self.mapping.at(0)
     }
 
     #[inline]
-    pub fn post(&self, rank: usize) -> &Post {
-        self.mapping.at(size_of::<Commons>() + rank * size_of::<Post>())
+    pub fn rank_slot(&self, rank: usize) -> &RankSlot {
+        self.mapping.at(size_of::<SegmentHeader>() + rank * size_of::<RankSlot>())
     }
 
     pub fn pool(&self, rank: usize) -> Address {
         self.mapping.start().plus(self.pools_at + rank * POOL_BYTES)
     }
 
-    pub fn fastbox(&self, from: usize, to: usize) -> (Fastbox<'_>, &Signals) {
+    pub fn fastbox(&self, from: usize, to: usize) -> (Fastbox<'_>, &FastboxControl) {
         let at = self.fastboxes_at + (to * self.ranks + from) * fastbox_bytes(self.slots);
-        let signals: &Signals = self.mapping.at(at);
-        let slots = self.mapping.slice(at + size_of::<Signals>(), self.slots);
-        (Fastbox { slots, consumed: &signals.drain.consumed }, signals)
+        let control: &FastboxControl = self.mapping.at(at);
+        let slots = self.mapping.slice(at + size_of::<FastboxControl>(), self.slots);
+        (Fastbox { slots, consumed: &control.credits.consumed }, control)
     }
 }
