@@ -1,4 +1,4 @@
-# `make install PREFIX=DIR` builds and installs; `make demo` and `make test` are in scripts/tests.mk.
+# `make install PREFIX=DIR` builds and installs; `make help` lists the other targets.
 
 PREFIX ?= /usr/local
 # `quick` rebuilds much faster than `release`.
@@ -20,12 +20,15 @@ commands := mpirun mpicc mpicxx mpic++ mpiCC mpifort mpif77 mpif90
 openmpi_names := libmpi.so libmpi.so.40 libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40
 mpich_names := libmpi.so libmpi.so.12 libmpifort.so.12 libmpich.so libmpich.so.12 libmpichfort.so.12
 
-.PHONY: build install install-launcher install-standard install-openmpi install-mpich
+.PHONY: build help install install-launcher install-standard install-openmpi install-mpich
 
-build:
+build: ## Build the libraries and the launcher
 	$(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %) $(packages:%=-p %) $(CARGO_FLAGS)
 
-install: install-launcher $(ABIS:%=install-%)
+help: ## List the targets
+	@sed -nE 's/^([a-z-]+):.* ## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
+
+install: install-launcher $(ABIS:%=install-%) ## Build, and install in PREFIX
 
 install-launcher: build
 	install -D "$(built)/mpiexec" "$(root)/bin/mpiexec"
@@ -45,9 +48,7 @@ install-openmpi install-mpich: install-%: build
 	for name in $($*_names); do ln -sf ../../libfastbox_$*.so "$(root)/lib/fastbox/$*/$$name"; done
 	install -D -p -m 644 -t "$(root)/include/$*" include/$*/*.h
 
-include scripts/fortran.mk
+include packaging/fortran.mk
 include packaging/packaging.mk
+include tests/tests.mk
 include bench/bench.mk
-include scripts/tests.mk
-include scripts/robustness.mk
-include conformance/conformance.mk

@@ -1,11 +1,12 @@
-# The speed benchmarks; docs/performance.md has the method. Run them on an idle machine.
+# The speed benchmarks; docs/manual/performance.md has the method. Run them on an idle machine.
 
 BENCH_PREFIX ?= $(CURDIR)/build/prefix
+SCALE_PREFIX ?= $(CURDIR)/build/prefix
 # Where the plots go.
 PLOTS ?= build/bench
 plotting := build/python-plotting
 
-.PHONY: bench
+.PHONY: bench bench-scale
 
 $(plotting)/installed:
 	@scripts/install-packages python3-venv
@@ -14,7 +15,11 @@ $(plotting)/installed:
 	touch $@
 
 # A missed target is a result, not a failure.
-bench: compilers $(plotting)/installed
+bench: compilers $(plotting)/installed ## Compare the speed with other MPIs', and draw the plots
 	$(MAKE) install PREFIX="$(BENCH_PREFIX)"
 	-bench/race.py --prefix "$(BENCH_PREFIX)"
 	$(plotting)/bin/python bench/sweep.py "$(BENCH_PREFIX)" "$(PLOTS)"
+
+bench-scale: compilers ## Measure time and memory as jobs grow
+	$(MAKE) install PREFIX="$(SCALE_PREFIX)"
+	bench/scale "$(SCALE_PREFIX)"

@@ -1,6 +1,6 @@
 /* ranks: 1 3 */
 /* tags: fastbox one-host */
-/* Where the standard leaves a choice, and Open MPI and MPICH make the same one. docs/choices.md lists these. */
+/* Where the standard leaves a choice, and Open MPI and MPICH make the same one. See docs/manual/choices.md. */
 #include "waits.h"
 #include <limits.h>
 

@@ -3,23 +3,26 @@
 version := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 man = $(root)/share/man/man1
 completions = $(root)/share/bash-completion/completions
+documents = $(root)/share/doc/fastbox-mpi
 wrappers := $(filter-out mpirun,$(commands))
 
-.PHONY: install-extras $(ABIS:%=install-pkgconfig-%) uninstall dist test-package
+.PHONY: install-extras $(ABIS:%=install-pkgconfig-%) uninstall dist
 
 install: install-extras $(ABIS:%=install-pkgconfig-%)
 
+# The installed pages lie in one folder, so their links lose a level.
 install-extras:
 	install -d "$(man)" "$(completions)"
-	packaging/manual-page mpiexec 'start an MPI job' docs/launcher.md \
+	packaging/manual-page mpiexec 'start an MPI job' docs/manual/launcher.md \
 		'^(Description|Flags|Variables|Output|How|Other)' >"$(man)/mpiexec.1"
-	packaging/manual-page mpicc 'compile and link an MPI program' docs/launcher.md '^Wrappers' >"$(man)/mpicc.1"
+	packaging/manual-page mpicc 'compile and link an MPI program' docs/manual/launcher.md '^Wrappers' >"$(man)/mpicc.1"
 	ln -sf mpiexec.1 "$(man)/mpirun.1"
 	for name in $(filter-out mpicc,$(wrappers)); do ln -sf mpicc.1 "$(man)/$$name.1"; done
 	install -m 644 packaging/completion.bash "$(completions)/mpiexec"
 	ln -sf mpiexec "$(completions)/mpirun"
-	install -D -p -m 644 -t "$(root)/share/doc/fastbox-mpi" README.md LICENSE-*
-	install -D -p -m 644 -t "$(root)/share/doc/fastbox-mpi/docs" $(wildcard docs/*.*)
+	install -D -p -m 644 -t "$(documents)" README.md LICENSE-*
+	install -D -p -m 644 -t "$(documents)/docs" $(wildcard docs/*/*.*)
+	sed -i -E 's,(\]\((docs/)?)(\.\./)?(manual|internals)/,\1,g' "$(documents)/README.md" "$(documents)"/docs/*.md
 
 $(ABIS:%=install-pkgconfig-%): install-pkgconfig-%:
 	install -d "$(root)/lib/pkgconfig"
@@ -28,7 +31,7 @@ $(ABIS:%=install-pkgconfig-%): install-pkgconfig-%:
 		>"$(root)/lib/pkgconfig/fastbox-mpi$(subst -standard,,-$*).pc"
 
 # Folders that other software may share are emptied of our files only.
-uninstall:
+uninstall: ## Remove the install in PREFIX
 	@test -e "$(root)/lib/fastbox/redirect.so" || { echo "No Fastbox MPI in $(root)" >&2; exit 1; }
 	cd "$(root)" && rm -rf lib/fastbox share/fastbox-mpi share/doc/fastbox-mpi && rm -f \
 		$(foreach name,mpiexec $(commands),bin/$(name) share/man/man1/$(name).1) \
@@ -39,13 +42,9 @@ uninstall:
 	-rmdir "$(root)/include/openmpi" "$(root)/include/mpich" 2>/dev/null
 
 dist: top = fastbox-mpi-$(version)-$(shell uname -m)
-dist:
+dist: ## Make a .tar.gz and a .deb in dist/
 	rm -rf build/dist
 	$(MAKE) install DESTDIR="$(CURDIR)/build/dist" PREFIX=/$(top)
 	mkdir -p dist
 	tar -C build/dist --owner=0 --group=0 -czf dist/$(top).tar.gz $(top)
 	packaging/make-deb build/dist/$(top) $(version) dist
-
-test-package: compilers dist
-	@scripts/install-packages pkg-config man-db
-	packaging/test dist/fastbox-mpi-$(version)-*.tar.gz dist/fastbox-mpi_$(version)_*.deb

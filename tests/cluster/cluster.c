@@ -1,4 +1,4 @@
-/* What scripts/test-cluster does to a job that spans hosts. The argument names a scenario.
+/* What the suite does to a job that spans hosts. The argument names a scenario.
    Rank 0 and the last rank are on different hosts, except in "one-host". */
 #include "check.h"
 #include <signal.h>

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Disassembles a release build for x86-64 or aarch64, and fails unless its reduction kernels are vectorised.
 
-usage: scripts/check-kernels LIBRARY...
+usage: disassemble.py LIBRARY...
 
 Every kernel must be found by name, and must have a loop. In its loops, the arrays are loaded and stored only
 as whole vectors of its level, and nothing is computed a lane at a time. No kernel may gather or scatter.

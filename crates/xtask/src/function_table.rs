@@ -1,4 +1,4 @@
-//! Generates docs/functions.md: which functions work, by chapter.
+//! Generates docs/manual/functions.md: which functions work, by chapter.
 
 use std::collections::BTreeSet;
 

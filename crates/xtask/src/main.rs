@@ -31,7 +31,7 @@ fn main() -> Result<()> {
     let constants = Constants::read()?;
     output.file(entry::PATH, entry::entry_points(&functions))?;
     output.file("src/c/entry/aliases.txt", entry::profiling_aliases(&functions))?;
-    output.file("docs/functions.md", function_table::page(&functions))?;
+    output.file("docs/manual/functions.md", function_table::page(&functions))?;
     let prototypes = header::prototypes()?;
     for abi in Abi::ALL {
         output.file(format!("src/abi/generated/{abi}.rs"), rust_constants::module(&constants, abi))?;

@@ -27,7 +27,7 @@ pub fn best<T, O: Kernels<T>>() -> Option<Kernel> {
     O::levels().next()
 }
 
-/// Nothing here is generic, so each symbol names its operation, type and level for `scripts/check-kernels`.
+/// Nothing here is generic, so each symbol names its operation, type and level for `tests/kernels`.
 macro_rules! kernels {
     ($($($operation:ident)*: $types:tt $shape:ident;)*) => { $($(kernels!(@operation $operation $types $shape);)*)* };
     (@operation $operation:ident [$($type:ty),*] $shape:ident) => {$(
