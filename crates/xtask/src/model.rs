@@ -6,6 +6,8 @@ use crate::element::{Element, Meaning};
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
+    /// Other functions with the same parameters and body, from `#[doc(alias = "MPI_Y")]`.
+    pub aliases: Vec<String>,
     /// The path of the Rust function that implements it, below `crate::c`.
     pub body: String,
     pub access: Access,

@@ -14,8 +14,12 @@ use crate::model::{Access, Form, Function, Parameter, Passing, Shape};
 pub fn functions() -> Result<Vec<Function>> {
     let mut written = Vec::new();
     read_folder(Path::new("src/c"), "", &mut written)?;
+    written.extend(handle_conversions()?);
     let mut functions = written.clone();
     for function in &written {
+        for name in function.aliases.clone() {
+            functions.push(Function { large: name.ends_with("_x"), name, ..function.clone() });
+        }
         let name = format!("{}_c", function.name);
         let widens = function.parameters.iter().any(|p| p.element.plain != p.element.large);
         if widens && !function.large && !written.iter().any(|other| other.name == name) {
@@ -51,6 +55,30 @@ fn read_folder(folder: &Path, module: &str, functions: &mut Vec<Function>) -> Re
     Ok(())
 }
 
+/// `MPI_Comm_c2f` and its relatives, whose bodies are generic over the object.
+fn handle_conversions() -> Result<Vec<Function>> {
+    let mut functions = Vec::new();
+    for stem in
+        ["Comm", "Errhandler", "File", "Group", "Info", "Message", "Op", "Request", "Session", "Type", "Win"]
+    {
+        let object =
+            if matches!(stem, "Errhandler" | "Info") { stem.into() } else { format!("{stem}Object") };
+        let name = if stem == "Type" { "datatype".into() } else { stem.to_lowercase() };
+        let handle = &*format!("Handle<{object}>");
+        for (body, from, to) in [
+            ("c2f", handle, "Fint"),
+            ("f2c", "Fint", handle),
+            ("toint", handle, "Int"),
+            ("fromint", "Int", handle),
+        ] {
+            let item = syn::parse_str(&format!("fn MPI_{stem}_{body}({name}: {from}) -> {to} {{}}"))?;
+            let body = format!("interop::{body}::<{object}>");
+            functions.push(Function { body, ..expand(&item, "")?.remove(0) });
+        }
+    }
+    Ok(functions)
+}
+
 /// The source text without spaces or the anonymous lifetime.
 fn spelling(syntax: &impl ToTokens) -> String {
     syntax.to_token_stream().to_string().replace(' ', "").replace("<'_>", "")
@@ -65,7 +93,10 @@ fn expand(item: &ItemFn, module: &str) -> Result<Vec<Function>> {
         ReturnType::Type(_, returned) => Some(parameter("result", &spelling(returned))?.element),
         ReturnType::Default => bail!("it returns nothing"),
     };
+    let alias =
+        |attribute| Some(spelling(attribute).strip_prefix("#[doc(alias=\"")?.strip_suffix("\")]")?.into());
     let mut function = Function {
+        aliases: item.attrs.iter().filter_map(alias).collect(),
         body: format!("{module}{name}"),
         access: Access::Stateless,
         parameters: Vec::new(),

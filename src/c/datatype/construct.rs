@@ -11,21 +11,16 @@ fn create(mpi: &Mpi, constructor: Constructor, large: bool, newtype: Out<TypeObj
     newtype.publish(mpi, &Rc::new(TypeObject::new(Datatype::declared(constructor, large)?, false)))
 }
 
-/// The first `count` numbers of an array of any integer kind.
-fn numbers(array: Array<impl Element<Value: Into<i64>>>, count: impl Into<i64>) -> Result<Vec<i64>> {
-    let count = count.into();
+/// The first `count` numbers of an array of counts or extents.
+fn numbers(array: Array<impl Element<Value = i64>>, count: i64) -> Result<Vec<i64>> {
     let len = usize::try_from(count)
         .map_err(|_| failure!(Count, "count is {count}, which is no array's length"))?;
-    Ok(array.first(len)?.iter().map(|place| place.get().into()).collect())
+    array.to_vec(len)
 }
 
 pub fn MPI_Type_contiguous(mpi: &Mpi, count: Count, oldtype: TypeArg, newtype: Out<TypeObject>) -> Result {
-    create(
-        mpi,
-        Constructor::Contiguous { count: count.get(), of: lookup(mpi, oldtype)? },
-        count.is_large(),
-        newtype,
-    )
+    let constructor = Constructor::Contiguous { count: count.get(), of: lookup(mpi, oldtype)? };
+    create(mpi, constructor, count.is_large(), newtype)
 }
 
 fn vector(mpi: &Mpi, [count, length, stride]: [i64; 3], unit: Unit, old: TypeArg) -> Result<Constructor> {
@@ -44,6 +39,7 @@ pub fn MPI_Type_vector(
     create(mpi, constructor, count.is_large(), newtype)
 }
 
+#[doc(alias = "MPI_Type_hvector")]
 pub fn MPI_Type_create_hvector(
     mpi: &Mpi,
     count: Count,
@@ -54,19 +50,6 @@ pub fn MPI_Type_create_hvector(
 ) -> Result {
     let constructor = vector(mpi, [count.get(), blocklength.get(), stride.get()], Unit::Bytes, oldtype)?;
     create(mpi, constructor, count.is_large(), newtype)
-}
-
-pub fn MPI_Type_hvector(
-    mpi: &Mpi,
-    count: Int,
-    blocklength: Int,
-    stride: Aint,
-    oldtype: TypeArg,
-    newtype: Out<TypeObject>,
-) -> Result {
-    let constructor =
-        vector(mpi, [count.get().into(), blocklength.get().into(), stride.get()], Unit::Bytes, oldtype)?;
-    create(mpi, constructor, false, newtype)
 }
 
 fn indexed(
@@ -93,6 +76,7 @@ pub fn MPI_Type_indexed(
     create(mpi, constructor, count.is_large(), newtype)
 }
 
+#[doc(alias = "MPI_Type_hindexed")]
 pub fn MPI_Type_create_hindexed(
     mpi: &Mpi,
     count: Count,
@@ -105,20 +89,6 @@ pub fn MPI_Type_create_hindexed(
     let constructor =
         indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
     create(mpi, constructor, count.is_large(), newtype)
-}
-
-pub fn MPI_Type_hindexed(
-    mpi: &Mpi,
-    count: Int,
-    array_of_blocklengths: Array<Int>,
-    array_of_displacements: Array<Aint>,
-    oldtype: TypeArg,
-    newtype: Out<TypeObject>,
-) -> Result {
-    let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
-    let constructor =
-        indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
-    create(mpi, constructor, false, newtype)
 }
 
 pub fn MPI_Type_create_indexed_block(
@@ -147,17 +117,7 @@ pub fn MPI_Type_create_hindexed_block(
     create(mpi, constructor, count.is_large(), newtype)
 }
 
-fn structure(
-    mpi: &Mpi,
-    lengths: &[i64],
-    displacements: &[i64],
-    types: Array<TypeObject>,
-) -> Result<Constructor> {
-    let field =
-        |(i, of)| Ok(Field { length: lengths[i], displacement: displacements[i], of: lookup(mpi, of)? });
-    Ok(Constructor::Struct(types.items(lengths.len())?.enumerate().map(field).collect::<Result<_>>()?))
-}
-
+#[doc(alias = "MPI_Type_struct")]
 pub fn MPI_Type_create_struct(
     mpi: &Mpi,
     count: Count,
@@ -167,23 +127,12 @@ pub fn MPI_Type_create_struct(
     newtype: Out<TypeObject>,
 ) -> Result {
     let lengths = numbers(array_of_blocklengths, count.get())?;
-    let constructor =
-        structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
+    let displacements = numbers(array_of_displacements, count.get())?;
+    let field =
+        |(i, of)| Ok(Field { length: lengths[i], displacement: displacements[i], of: lookup(mpi, of)? });
+    let fields = array_of_types.items(lengths.len())?.enumerate().map(field);
+    let constructor = Constructor::Struct(fields.collect::<Result<_>>()?);
     create(mpi, constructor, count.is_large(), newtype)
-}
-
-pub fn MPI_Type_struct(
-    mpi: &Mpi,
-    count: Int,
-    array_of_blocklengths: Array<Int>,
-    array_of_displacements: Array<Aint>,
-    array_of_types: Array<TypeObject>,
-    newtype: Out<TypeObject>,
-) -> Result {
-    let lengths = numbers(array_of_blocklengths, count.get())?;
-    let constructor =
-        structure(mpi, &lengths, &numbers(array_of_displacements, count.get())?, array_of_types)?;
-    create(mpi, constructor, false, newtype)
 }
 
 pub fn MPI_Type_create_resized(
@@ -193,12 +142,8 @@ pub fn MPI_Type_create_resized(
     extent: Extent,
     newtype: Out<TypeObject>,
 ) -> Result {
-    create(
-        mpi,
-        Constructor::Resized { lb: lb.get(), extent: extent.get(), of: lookup(mpi, oldtype)? },
-        extent.is_large(),
-        newtype,
-    )
+    let constructor = Constructor::Resized { lb: lb.get(), extent: extent.get(), of: lookup(mpi, oldtype)? };
+    create(mpi, constructor, extent.is_large(), newtype)
 }
 
 pub fn MPI_Type_create_subarray(
@@ -216,12 +161,8 @@ pub fn MPI_Type_create_subarray(
     let starts = array_of_starts.to_vec(ndims)?;
     let dimensions = (0..ndims).map(|i| Section { size: sizes[i], subsize: subsizes[i], start: starts[i] });
     let shape = Subarray { dimensions: dimensions.collect(), order: array_order(order)? };
-    create(
-        mpi,
-        Constructor::Subarray { shape, of: lookup(mpi, oldtype)? },
-        array_of_sizes.is_large(),
-        newtype,
-    )
+    let constructor = Constructor::Subarray { shape, of: lookup(mpi, oldtype)? };
+    create(mpi, constructor, array_of_sizes.is_large(), newtype)
 }
 
 pub fn MPI_Type_create_darray(

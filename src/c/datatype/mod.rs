@@ -45,14 +45,12 @@ pub fn MPI_Type_free(mpi: &Mpi, datatype: InOut<TypeObject>) -> Result {
     datatype.release(mpi).map(drop)
 }
 
+#[doc(alias = "MPI_Type_size_x")]
 pub fn MPI_Type_size(mpi: &Mpi, datatype: TypeArg, size: Out<Count>) -> Result {
     datatype.with(mpi, |object| size.set(object.datatype.size() as i64))
 }
 
-pub fn MPI_Type_size_x(mpi: &Mpi, datatype: TypeArg, size: Out<Count>) -> Result {
-    MPI_Type_size(mpi, datatype, size)
-}
-
+#[doc(alias = "MPI_Type_get_extent_x")]
 pub fn MPI_Type_get_extent(mpi: &Mpi, datatype: TypeArg, lb: Out<Extent>, extent: Out<Extent>) -> Result {
     datatype.with(mpi, |object| {
         lb.set(object.datatype.lb());
@@ -60,10 +58,7 @@ pub fn MPI_Type_get_extent(mpi: &Mpi, datatype: TypeArg, lb: Out<Extent>, extent
     })
 }
 
-pub fn MPI_Type_get_extent_x(mpi: &Mpi, datatype: TypeArg, lb: Out<Extent>, extent: Out<Extent>) -> Result {
-    MPI_Type_get_extent(mpi, datatype, lb, extent)
-}
-
+#[doc(alias = "MPI_Type_get_true_extent_x")]
 pub fn MPI_Type_get_true_extent(
     mpi: &Mpi,
     datatype: TypeArg,
@@ -74,15 +69,6 @@ pub fn MPI_Type_get_true_extent(
         true_lb.set(object.datatype.true_lb());
         true_extent.set(object.datatype.true_extent());
     })
-}
-
-pub fn MPI_Type_get_true_extent_x(
-    mpi: &Mpi,
-    datatype: TypeArg,
-    true_lb: Out<Extent>,
-    true_extent: Out<Extent>,
-) -> Result {
-    MPI_Type_get_true_extent(mpi, datatype, true_lb, true_extent)
 }
 
 pub fn MPI_Type_extent(mpi: &Mpi, datatype: TypeArg, extent: Out<Aint>) -> Result {
@@ -103,20 +89,18 @@ pub fn MPI_Get_count(mpi: &Mpi, status: In<MPI_Status>, datatype: TypeArg, count
     Ok(())
 }
 
+#[doc(alias = "MPI_Get_elements_x")]
 pub fn MPI_Get_elements(mpi: &Mpi, status: In<MPI_Status>, datatype: TypeArg, count: Out<Count>) -> Result {
     let (bytes, datatype) = (status.read()?.bytes(), lookup(mpi, datatype)?);
     count.set(or_undefined(if datatype.size() == 0 { Some(0) } else { datatype.elements_in(bytes) }));
     Ok(())
 }
 
-pub fn MPI_Get_elements_x(mpi: &Mpi, status: In<MPI_Status>, datatype: TypeArg, count: Out<Count>) -> Result {
-    MPI_Get_elements(mpi, status, datatype, count)
-}
-
 fn or_undefined(count: Option<u64>) -> i64 {
     count.map_or(abi::MPI_UNDEFINED.into(), |count| count as i64)
 }
 
+#[doc(alias = "MPI_Status_set_elements_x")]
 pub fn MPI_Status_set_elements(
     mpi: &Mpi,
     status: InOut<MPI_Status>,
@@ -127,13 +111,4 @@ pub fn MPI_Status_set_elements(
         lookup(mpi, datatype)?.whole_elements(count.checked()?, Measure::Elements).get(Measure::Bytes);
     ensure!(i64::try_from(bytes).is_ok(), Count, "{count} elements take more bytes than a status can count");
     status.update(|status| status.set_outcome(bytes, status.cancelled()))
-}
-
-pub fn MPI_Status_set_elements_x(
-    mpi: &Mpi,
-    status: InOut<MPI_Status>,
-    datatype: TypeArg,
-    count: Count,
-) -> Result {
-    MPI_Status_set_elements(mpi, status, datatype, count)
 }

@@ -43,7 +43,7 @@ use super::vocabulary::*;
     anytime(&"MPI_Add_error_string", Target::Process, |mpi| c::errors::MPI_Add_error_string(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?, arg(string, &Param("string", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Address(location: *const c_void, address: *mut MPI_Aint) -> c_int {
-    stateless(&"MPI_Address", Target::Process, || c::environment::MPI_Address(arg(location, &Param("location", false))?, arg(address, &Param("address", false))?)) }
+    stateless(&"MPI_Address", Target::Process, || c::environment::MPI_Get_address(arg(location, &Param("location", false))?, arg(address, &Param("address", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Aint_add(base: MPI_Aint, disp: MPI_Aint) -> MPI_Aint {
     c::environment::MPI_Aint_add(value(base, &Param("base", false)), value(disp, &Param("disp", false))).into_c() as _ }
@@ -241,7 +241,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_attach_buffer_c", Target::of::<CommObject>(comm), |mpi| c::p2p::buffered::MPI_Comm_attach_buffer(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(buffer, &Param("buffer", false))?, arg(size, &Param("size", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_c2f(comm: MPI_Comm) -> MPI_Fint {
-    c::interop::MPI_Comm_c2f(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::c2f::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_call_errhandler(comm: MPI_Comm, errorcode: c_int) -> c_int {
     running(&"MPI_Comm_call_errhandler", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_call_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errorcode, &Param("errorcode", false))?)) }
@@ -286,7 +286,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_dup_with_info", Target::of::<CommObject>(comm), |mpi| c::comm::construct::MPI_Comm_dup_with_info(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(newcomm, &Param("newcomm", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_f2c(comm: MPI_Fint) -> MPI_Comm {
-    c::interop::MPI_Comm_f2c(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::f2c::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_flush_buffer(comm: MPI_Comm) -> c_int {
     running(&"MPI_Comm_flush_buffer", Target::of::<CommObject>(comm), |mpi| c::p2p::buffered::MPI_Comm_flush_buffer(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?)) }
@@ -298,7 +298,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_free_keyval", Target::Process, |mpi| c::attribute::MPI_Comm_free_keyval(mpi, arg(comm_keyval, &Param("comm_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_fromint(comm: c_int) -> MPI_Comm {
-    c::interop::MPI_Comm_fromint(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::fromint::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_get_attr(comm: MPI_Comm, comm_keyval: c_int, attribute_val: *mut c_void, flag: *mut c_int) -> c_int {
     running(&"MPI_Comm_get_attr", Target::of::<CommObject>(comm), |mpi| c::attribute::MPI_Comm_get_attr(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_keyval, &Param("comm_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
@@ -371,7 +371,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_test_inter", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_test_inter(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_toint(comm: MPI_Comm) -> c_int {
-    c::interop::MPI_Comm_toint(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::toint::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Compare_and_swap(origin_addr: *const c_void, compare_addr: *const c_void, result_addr: *mut c_void, datatype: MPI_Datatype, target_rank: c_int, target_disp: MPI_Aint, win: MPI_Win) -> c_int {
     running(&"MPI_Compare_and_swap", Target::of::<WinObject>(win), |mpi| c::rma::access::MPI_Compare_and_swap(mpi, arg(origin_addr, &Param("origin_addr", false))?, arg(compare_addr, &Param("compare_addr", false))?, arg(result_addr, &Param("result_addr", false))?, arg(datatype, &Param("datatype", false))?, arg(target_rank, &Param("target_rank", false))?, arg(target_disp, &Param("target_disp", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
@@ -396,28 +396,28 @@ use super::vocabulary::*;
     running(&"MPI_Dist_graph_neighbors_count", Target::of::<CommObject>(comm), |mpi| c::comm::graph::MPI_Dist_graph_neighbors_count(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(indegree, &Param("indegree", false))?, arg(outdegree, &Param("outdegree", false))?, arg(weighted, &Param("weighted", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_c2f(errhandler: MPI_Errhandler) -> MPI_Fint {
-    c::interop::MPI_Errhandler_c2f(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::c2f::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_create(function: *mut MPI_Comm_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
     running(&"MPI_Errhandler_create", Target::Process, |mpi| c::errors::MPI_Errhandler_create(mpi, arg(function, &Param("function", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_f2c(errhandler: MPI_Fint) -> MPI_Errhandler {
-    c::interop::MPI_Errhandler_f2c(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::f2c::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_free(errhandler: *mut MPI_Errhandler) -> c_int {
     anytime(&"MPI_Errhandler_free", Target::Process, |mpi| c::errors::MPI_Errhandler_free(Anytime(mpi), arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_fromint(errhandler: c_int) -> MPI_Errhandler {
-    c::interop::MPI_Errhandler_fromint(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::fromint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_get(comm: MPI_Comm, errhandler: *mut MPI_Errhandler) -> c_int {
-    running(&"MPI_Errhandler_get", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Errhandler_get(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Errhandler_get", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_get_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_set(comm: MPI_Comm, errhandler: MPI_Errhandler) -> c_int {
-    running(&"MPI_Errhandler_set", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Errhandler_set(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Errhandler_set", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_set_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_toint(errhandler: MPI_Errhandler) -> c_int {
-    c::interop::MPI_Errhandler_toint(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::toint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Error_class(errorcode: c_int, errorclass: *mut c_int) -> c_int {
     anytime(&"MPI_Error_class", Target::Process, |mpi| c::errors::MPI_Error_class(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?, arg(errorclass, &Param("errorclass", false))?)) }
@@ -442,7 +442,7 @@ use super::vocabulary::*;
     if early(#[inline(always)] |mpi| c::rma::access::MPI_Fetch_and_op::<Early>(mpi, arg(origin_addr, &Param("origin_addr", false)).ok()?, arg(result_addr, &Param("result_addr", false)).ok()?, arg(datatype, &Param("datatype", false)).ok()?, arg(target_rank, &Param("target_rank", false)).ok()?, arg(target_disp, &Param("target_disp", false)).ok()?, arg(op, &Param("op", false)).ok()?, glimpse::<WinObject>(mpi, win, &Param("win", false))?)) { MPI_SUCCESS } else { whole(origin_addr, result_addr, datatype, target_rank, target_disp, op, win) } }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_c2f(file: MPI_File) -> MPI_Fint {
-    c::interop::MPI_File_c2f(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::c2f::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_call_errhandler(fh: MPI_File, errorcode: c_int) -> c_int {
     running(&"MPI_File_call_errhandler", Target::of::<FileObject>(fh), |mpi| c::errors::MPI_File_call_errhandler(mpi, optional::<FileObject>(mpi, fh, &Param("fh", false))?.as_deref(), arg(errorcode, &Param("errorcode", false))?)) }
@@ -457,10 +457,10 @@ use super::vocabulary::*;
     running(&"MPI_File_delete", Target::Files, |mpi| c::io::MPI_File_delete(mpi, arg(filename, &Param("filename", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_f2c(file: MPI_Fint) -> MPI_File {
-    c::interop::MPI_File_f2c(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::f2c::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_fromint(file: c_int) -> MPI_File {
-    c::interop::MPI_File_fromint(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::fromint::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_get_amode(fh: MPI_File, amode: *mut c_int) -> c_int {
     running(&"MPI_File_get_amode", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_get_amode(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(amode, &Param("amode", false))?)) }
@@ -652,7 +652,7 @@ use super::vocabulary::*;
     running(&"MPI_File_sync", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_sync(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_toint(file: MPI_File) -> c_int {
-    c::interop::MPI_File_toint(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::toint::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_write(fh: MPI_File, buf: *const c_void, count: c_int, datatype: MPI_Datatype, status: *mut MPI_Status) -> c_int {
     running(&"MPI_File_write", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", false))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
@@ -784,7 +784,7 @@ use super::vocabulary::*;
     running(&"MPI_Get_elements_c", Target::Process, |mpi| c::datatype::MPI_Get_elements(mpi, arg(status, &Param("status", false))?, arg(datatype, &Param("datatype", false))?, arg(count, &Param("count", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Get_elements_x(status: *const MPI_Status, datatype: MPI_Datatype, count: *mut MPI_Count) -> c_int {
-    running(&"MPI_Get_elements_x", Target::Process, |mpi| c::datatype::MPI_Get_elements_x(mpi, arg(status, &Param("status", false))?, arg(datatype, &Param("datatype", false))?, arg(count, &Param("count", true))?)) }
+    running(&"MPI_Get_elements_x", Target::Process, |mpi| c::datatype::MPI_Get_elements(mpi, arg(status, &Param("status", false))?, arg(datatype, &Param("datatype", false))?, arg(count, &Param("count", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Get_hw_resource_info(hw_info: *mut MPI_Info) -> c_int {
     running(&"MPI_Get_hw_resource_info", Target::Process, |mpi| c::environment::MPI_Get_hw_resource_info(mpi, arg(hw_info, &Param("hw_info", false))?)) }
@@ -827,7 +827,7 @@ use super::vocabulary::*;
     running(&"MPI_Grequest_start", Target::Process, |mpi| c::request::generalized::MPI_Grequest_start(mpi, arg(query_fn, &Param("query_fn", false))?, arg(free_fn, &Param("free_fn", false))?, arg(cancel_fn, &Param("cancel_fn", false))?, arg(extra_state, &Param("extra_state", false))?, arg(request, &Param("request", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_c2f(group: MPI_Group) -> MPI_Fint {
-    c::interop::MPI_Group_c2f(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::c2f::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_compare(group1: MPI_Group, group2: MPI_Group, result: *mut c_int) -> c_int {
     running(&"MPI_Group_compare", Target::Process, |mpi| c::group::MPI_Group_compare(mpi, &*object::<GroupObject>(mpi, group1, &Param("group1", false))?, &*object::<GroupObject>(mpi, group2, &Param("group2", false))?, arg(result, &Param("result", false))?)) }
@@ -840,7 +840,7 @@ use super::vocabulary::*;
     running(&"MPI_Group_excl", Target::Process, |mpi| c::group::MPI_Group_excl(mpi, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(n, &Param("n", false))?, arg(ranks, &Param("ranks", false))?, arg(newgroup, &Param("newgroup", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_f2c(group: MPI_Fint) -> MPI_Group {
-    c::interop::MPI_Group_f2c(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::f2c::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_free(group: *mut MPI_Group) -> c_int {
     running(&"MPI_Group_free", Target::Process, |mpi| c::group::MPI_Group_free(mpi, arg(group, &Param("group", false))?)) }
@@ -849,7 +849,7 @@ use super::vocabulary::*;
     running(&"MPI_Group_from_session_pset", Target::of::<SessionObject>(session), |mpi| c::session::MPI_Group_from_session_pset(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(pset_name, &Param("pset_name", false))?, arg(newgroup, &Param("newgroup", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_fromint(group: c_int) -> MPI_Group {
-    c::interop::MPI_Group_fromint(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::fromint::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 /// cbindgen:ptrs-as-arrays=[[ranks;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_incl(group: MPI_Group, n: c_int, ranks: *const c_int, newgroup: *mut MPI_Group) -> c_int {
@@ -871,7 +871,7 @@ use super::vocabulary::*;
     running(&"MPI_Group_size", Target::Process, |mpi| c::group::MPI_Group_size(mpi, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(size, &Param("size", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_toint(group: MPI_Group) -> c_int {
-    c::interop::MPI_Group_toint(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::toint::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 /// cbindgen:ptrs-as-arrays=[[ranks1;], [ranks2;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_translate_ranks(group1: MPI_Group, n: c_int, ranks1: *const c_int, group2: MPI_Group, ranks2: *mut c_int) -> c_int {
@@ -1003,7 +1003,7 @@ use super::vocabulary::*;
     running(&"MPI_Ineighbor_alltoallw_c", Target::of::<CommObject>(comm), |mpi| c::collective::neighbor::MPI_Neighbor_alltoallw(mpi, arg(sendbuf, &Param("sendbuf", false))?, arg(sendcounts, &Param("sendcounts", true))?, arg(sdispls, &Param("sdispls", false))?, arg(sendtypes, &Param("sendtypes", false))?, arg(recvbuf, &Param("recvbuf", false))?, arg(recvcounts, &Param("recvcounts", true))?, arg(rdispls, &Param("rdispls", false))?, arg(recvtypes, &Param("recvtypes", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, Form::Nonblocking(arg(request, &Param("request", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_c2f(info: MPI_Info) -> MPI_Fint {
-    c::interop::MPI_Info_c2f(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::c2f::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_create(info: *mut MPI_Info) -> c_int {
     anytime(&"MPI_Info_create", Target::Process, |mpi| c::info::MPI_Info_create(Anytime(mpi), arg(info, &Param("info", false))?)) }
@@ -1018,13 +1018,13 @@ use super::vocabulary::*;
     anytime(&"MPI_Info_dup", Target::Process, |mpi| c::info::MPI_Info_dup(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(newinfo, &Param("newinfo", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_f2c(info: MPI_Fint) -> MPI_Info {
-    c::interop::MPI_Info_f2c(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::f2c::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_free(info: *mut MPI_Info) -> c_int {
     anytime(&"MPI_Info_free", Target::Process, |mpi| c::info::MPI_Info_free(Anytime(mpi), arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_fromint(info: c_int) -> MPI_Info {
-    c::interop::MPI_Info_fromint(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::fromint::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_get(info: MPI_Info, key: *const c_char, valuelen: c_int, value: *mut c_char, flag: *mut c_int) -> c_int {
     anytime(&"MPI_Info_get", Target::Process, |mpi| c::info::MPI_Info_get(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(valuelen, &Param("valuelen", false))?, arg(value, &Param("value", false))?, arg(flag, &Param("flag", false))?)) }
@@ -1045,7 +1045,7 @@ use super::vocabulary::*;
     anytime(&"MPI_Info_set", Target::Process, |mpi| c::info::MPI_Info_set(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(value, &Param("value", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_toint(info: MPI_Info) -> c_int {
-    c::interop::MPI_Info_toint(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::toint::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Init(argc: *mut c_int, argv: *mut *mut *mut c_char) -> c_int {
     anytime(&"MPI_Init", Target::Process, |mpi| c::init::MPI_Init(Anytime(mpi), arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?)) }
@@ -1157,16 +1157,16 @@ use super::vocabulary::*;
     running(&"MPI_Lookup_name", Target::Process, |mpi| c::process::MPI_Lookup_name(mpi, arg(service_name, &Param("service_name", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(port_name, &Param("port_name", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_c2f(message: MPI_Message) -> MPI_Fint {
-    c::interop::MPI_Message_c2f(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::c2f::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_f2c(message: MPI_Fint) -> MPI_Message {
-    c::interop::MPI_Message_f2c(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::f2c::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_fromint(message: c_int) -> MPI_Message {
-    c::interop::MPI_Message_fromint(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::fromint::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_toint(message: MPI_Message) -> c_int {
-    c::interop::MPI_Message_toint(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::toint::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Mprobe(source: c_int, tag: c_int, comm: MPI_Comm, message: *mut MPI_Message, status: *mut MPI_Status) -> c_int {
     running(&"MPI_Mprobe", Target::of::<CommObject>(comm), |mpi| c::p2p::probe::MPI_Mprobe(mpi, arg(source, &Param("source", false))?, arg(tag, &Param("tag", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(message, &Param("message", false))?, arg(status, &Param("status", false))?)) }
@@ -1250,7 +1250,7 @@ use super::vocabulary::*;
     running(&"MPI_Neighbor_alltoallw_init_c", Target::of::<CommObject>(comm), |mpi| c::collective::neighbor::MPI_Neighbor_alltoallw(mpi, arg(sendbuf, &Param("sendbuf", false))?, arg(sendcounts, &Param("sendcounts", true))?, arg(sdispls, &Param("sdispls", false))?, arg(sendtypes, &Param("sendtypes", false))?, arg(recvbuf, &Param("recvbuf", false))?, arg(recvcounts, &Param("recvcounts", true))?, arg(rdispls, &Param("rdispls", false))?, arg(recvtypes, &Param("recvtypes", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, Form::Persistent(arg(info, &Param("info", false))?, arg(request, &Param("request", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_c2f(op: MPI_Op) -> MPI_Fint {
-    c::interop::MPI_Op_c2f(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::c2f::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_commutative(op: MPI_Op, commute: *mut c_int) -> c_int {
     running(&"MPI_Op_commutative", Target::Process, |mpi| c::op::MPI_Op_commutative(mpi, arg(op, &Param("op", false))?, arg(commute, &Param("commute", false))?)) }
@@ -1262,16 +1262,16 @@ use super::vocabulary::*;
     running(&"MPI_Op_create_c", Target::Process, |mpi| c::op::MPI_Op_create(mpi, arg(user_fn, &Param("user_fn", true))?, arg(commute, &Param("commute", false))?, arg(op, &Param("op", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_f2c(op: MPI_Fint) -> MPI_Op {
-    c::interop::MPI_Op_f2c(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::f2c::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_free(op: *mut MPI_Op) -> c_int {
     running(&"MPI_Op_free", Target::Process, |mpi| c::op::MPI_Op_free(mpi, arg(op, &Param("op", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_fromint(op: c_int) -> MPI_Op {
-    c::interop::MPI_Op_fromint(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::fromint::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_toint(op: MPI_Op) -> c_int {
-    c::interop::MPI_Op_toint(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::toint::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Open_port(info: MPI_Info, port_name: *mut c_char) -> c_int {
     running(&"MPI_Open_port", Target::Process, |mpi| c::process::MPI_Open_port(mpi, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(port_name, &Param("port_name", false))?)) }
@@ -1419,16 +1419,16 @@ use super::vocabulary::*;
     anytime(&"MPI_Remove_error_string", Target::Process, |mpi| c::errors::MPI_Remove_error_string(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_c2f(request: MPI_Request) -> MPI_Fint {
-    c::interop::MPI_Request_c2f(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::c2f::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_f2c(request: MPI_Fint) -> MPI_Request {
-    c::interop::MPI_Request_f2c(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::f2c::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_free(request: *mut MPI_Request) -> c_int {
     running(&"MPI_Request_free", Target::Process, |mpi| c::request::MPI_Request_free(mpi, arg(request, &Param("request", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_fromint(request: c_int) -> MPI_Request {
-    c::interop::MPI_Request_fromint(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::fromint::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_get_status(request: MPI_Request, flag: *mut c_int, status: *mut MPI_Status) -> c_int {
     running(&"MPI_Request_get_status", Target::Process, |mpi| c::request::completion::MPI_Request_get_status(mpi, arg(request, &Param("request", false))?, arg(flag, &Param("flag", false))?, arg(status, &Param("status", false))?)) }
@@ -1446,7 +1446,7 @@ use super::vocabulary::*;
     running(&"MPI_Request_get_status_some", Target::Process, |mpi| c::request::completion::MPI_Request_get_status_some(mpi, arg(incount, &Param("incount", false))?, arg(array_of_requests, &Param("array_of_requests", false))?, arg(outcount, &Param("outcount", false))?, arg(array_of_indices, &Param("array_of_indices", false))?, arg(array_of_statuses, &Param("array_of_statuses", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_toint(request: MPI_Request) -> c_int {
-    c::interop::MPI_Request_toint(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::toint::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Rget(origin_addr: *mut c_void, origin_count: c_int, origin_datatype: MPI_Datatype, target_rank: c_int, target_disp: MPI_Aint, target_count: c_int, target_datatype: MPI_Datatype, win: MPI_Win, request: *mut MPI_Request) -> c_int {
     running(&"MPI_Rget", Target::of::<WinObject>(win), |mpi| c::rma::access::MPI_Get::<Whole>(mpi, arg(origin_addr, &Param("origin_addr", false))?, arg(origin_count, &Param("origin_count", false))?, arg(origin_datatype, &Param("origin_datatype", false))?, arg(target_rank, &Param("target_rank", false))?, arg(target_disp, &Param("target_disp", false))?, arg(target_count, &Param("target_count", false))?, arg(target_datatype, &Param("target_datatype", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?, RmaForm::WithRequest(arg(request, &Param("request", false))?))) }
@@ -1549,7 +1549,7 @@ use super::vocabulary::*;
     running(&"MPI_Session_attach_buffer_c", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_attach_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(buffer, &Param("buffer", false))?, arg(size, &Param("size", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_c2f(session: MPI_Session) -> MPI_Fint {
-    c::interop::MPI_Session_c2f(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::c2f::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_call_errhandler(session: MPI_Session, errorcode: c_int) -> c_int {
     running(&"MPI_Session_call_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_call_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errorcode, &Param("errorcode", false))?)) }
@@ -1564,7 +1564,7 @@ use super::vocabulary::*;
     running(&"MPI_Session_detach_buffer_c", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_detach_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(buffer_addr, &Param("buffer_addr", false))?, arg(size, &Param("size", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_f2c(session: MPI_Fint) -> MPI_Session {
-    c::interop::MPI_Session_f2c(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::f2c::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_finalize(session: *mut MPI_Session) -> c_int {
     running(&"MPI_Session_finalize", Target::at::<SessionObject>(session), |mpi| c::session::MPI_Session_finalize(mpi, arg(session, &Param("session", false))?)) }
@@ -1573,7 +1573,7 @@ use super::vocabulary::*;
     running(&"MPI_Session_flush_buffer", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_flush_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_fromint(session: c_int) -> MPI_Session {
-    c::interop::MPI_Session_fromint(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::fromint::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_get_errhandler(session: MPI_Session, errhandler: *mut MPI_Errhandler) -> c_int {
     running(&"MPI_Session_get_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_get_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errhandler, &Param("errhandler", false))?)) }
@@ -1600,7 +1600,7 @@ use super::vocabulary::*;
     running(&"MPI_Session_set_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_set_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_toint(session: MPI_Session) -> c_int {
-    c::interop::MPI_Session_toint(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::toint::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Ssend(buf: *const c_void, count: c_int, datatype: MPI_Datatype, dest: c_int, tag: c_int, comm: MPI_Comm) -> c_int {
     running(&"MPI_Ssend", Target::of::<CommObject>(comm), |mpi| c::p2p::send::MPI_Ssend(mpi, arg(buf, &Param("buf", false))?, arg(count, &Param("count", false))?, arg(datatype, &Param("datatype", false))?, arg(dest, &Param("dest", false))?, arg(tag, &Param("tag", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?)) }
@@ -1662,7 +1662,7 @@ use super::vocabulary::*;
     running(&"MPI_Status_set_elements_c", Target::Process, |mpi| c::datatype::MPI_Status_set_elements(mpi, arg(status, &Param("status", false))?, arg(datatype, &Param("datatype", false))?, arg(count, &Param("count", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Status_set_elements_x(status: *mut MPI_Status, datatype: MPI_Datatype, count: MPI_Count) -> c_int {
-    running(&"MPI_Status_set_elements_x", Target::Process, |mpi| c::datatype::MPI_Status_set_elements_x(mpi, arg(status, &Param("status", false))?, arg(datatype, &Param("datatype", false))?, arg(count, &Param("count", true))?)) }
+    running(&"MPI_Status_set_elements_x", Target::Process, |mpi| c::datatype::MPI_Status_set_elements(mpi, arg(status, &Param("status", false))?, arg(datatype, &Param("datatype", false))?, arg(count, &Param("count", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Status_set_error(status: *mut MPI_Status, error: c_int) -> c_int {
     stateless(&"MPI_Status_set_error", Target::Process, || c::status::MPI_Status_set_error(arg(status, &Param("status", false))?, arg(error, &Param("error", false))?)) }
@@ -1853,7 +1853,7 @@ use super::vocabulary::*;
     running(&"MPI_Topo_test", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Topo_test(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(status, &Param("status", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_c2f(datatype: MPI_Datatype) -> MPI_Fint {
-    c::interop::MPI_Type_c2f(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::c2f::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_commit(datatype: *mut MPI_Datatype) -> c_int {
     running(&"MPI_Type_commit", Target::Process, |mpi| c::datatype::MPI_Type_commit(mpi, arg(datatype, &Param("datatype", false))?)) }
@@ -1946,7 +1946,7 @@ use super::vocabulary::*;
     running(&"MPI_Type_extent", Target::Process, |mpi| c::datatype::MPI_Type_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(extent, &Param("extent", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_f2c(datatype: MPI_Fint) -> MPI_Datatype {
-    c::interop::MPI_Type_f2c(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::f2c::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_free(datatype: *mut MPI_Datatype) -> c_int {
     running(&"MPI_Type_free", Target::Process, |mpi| c::datatype::MPI_Type_free(mpi, arg(datatype, &Param("datatype", false))?)) }
@@ -1955,7 +1955,7 @@ use super::vocabulary::*;
     running(&"MPI_Type_free_keyval", Target::Process, |mpi| c::attribute::MPI_Type_free_keyval(mpi, arg(type_keyval, &Param("type_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_fromint(datatype: c_int) -> MPI_Datatype {
-    c::interop::MPI_Type_fromint(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::fromint::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_attr(datatype: MPI_Datatype, type_keyval: c_int, attribute_val: *mut c_void, flag: *mut c_int) -> c_int {
     running(&"MPI_Type_get_attr", Target::Process, |mpi| c::attribute::MPI_Type_get_attr(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_keyval, &Param("type_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
@@ -1981,7 +1981,7 @@ use super::vocabulary::*;
     running(&"MPI_Type_get_extent_c", Target::Process, |mpi| c::datatype::MPI_Type_get_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(lb, &Param("lb", true))?, arg(extent, &Param("extent", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_extent_x(datatype: MPI_Datatype, lb: *mut MPI_Count, extent: *mut MPI_Count) -> c_int {
-    running(&"MPI_Type_get_extent_x", Target::Process, |mpi| c::datatype::MPI_Type_get_extent_x(mpi, arg(datatype, &Param("datatype", false))?, arg(lb, &Param("lb", true))?, arg(extent, &Param("extent", true))?)) }
+    running(&"MPI_Type_get_extent_x", Target::Process, |mpi| c::datatype::MPI_Type_get_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(lb, &Param("lb", true))?, arg(extent, &Param("extent", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_name(datatype: MPI_Datatype, type_name: *mut c_char, resultlen: *mut c_int) -> c_int {
     running(&"MPI_Type_get_name", Target::Process, |mpi| c::name::MPI_Type_get_name(mpi, optional::<TypeObject>(mpi, datatype, &Param("datatype", false))?.as_deref(), arg(type_name, &Param("type_name", false))?, arg(resultlen, &Param("resultlen", false))?)) }
@@ -1993,17 +1993,17 @@ use super::vocabulary::*;
     running(&"MPI_Type_get_true_extent_c", Target::Process, |mpi| c::datatype::MPI_Type_get_true_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(true_lb, &Param("true_lb", true))?, arg(true_extent, &Param("true_extent", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_true_extent_x(datatype: MPI_Datatype, true_lb: *mut MPI_Count, true_extent: *mut MPI_Count) -> c_int {
-    running(&"MPI_Type_get_true_extent_x", Target::Process, |mpi| c::datatype::MPI_Type_get_true_extent_x(mpi, arg(datatype, &Param("datatype", false))?, arg(true_lb, &Param("true_lb", true))?, arg(true_extent, &Param("true_extent", true))?)) }
+    running(&"MPI_Type_get_true_extent_x", Target::Process, |mpi| c::datatype::MPI_Type_get_true_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(true_lb, &Param("true_lb", true))?, arg(true_extent, &Param("true_extent", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_value_index(value_type: MPI_Datatype, index_type: MPI_Datatype, pair_type: *mut MPI_Datatype) -> c_int {
     running(&"MPI_Type_get_value_index", Target::Process, |mpi| c::datatype::select::MPI_Type_get_value_index(mpi, arg(value_type, &Param("value_type", false))?, arg(index_type, &Param("index_type", false))?, arg(pair_type, &Param("pair_type", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[array_of_blocklengths;], [array_of_displacements;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_hindexed(count: c_int, array_of_blocklengths: *const c_int, array_of_displacements: *const MPI_Aint, oldtype: MPI_Datatype, newtype: *mut MPI_Datatype) -> c_int {
-    running(&"MPI_Type_hindexed", Target::Process, |mpi| c::datatype::construct::MPI_Type_hindexed(mpi, arg(count, &Param("count", false))?, arg(array_of_blocklengths, &Param("array_of_blocklengths", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(oldtype, &Param("oldtype", false))?, arg(newtype, &Param("newtype", false))?)) }
+    running(&"MPI_Type_hindexed", Target::Process, |mpi| c::datatype::construct::MPI_Type_create_hindexed(mpi, arg(count, &Param("count", false))?, arg(array_of_blocklengths, &Param("array_of_blocklengths", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(oldtype, &Param("oldtype", false))?, arg(newtype, &Param("newtype", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_hvector(count: c_int, blocklength: c_int, stride: MPI_Aint, oldtype: MPI_Datatype, newtype: *mut MPI_Datatype) -> c_int {
-    running(&"MPI_Type_hvector", Target::Process, |mpi| c::datatype::construct::MPI_Type_hvector(mpi, arg(count, &Param("count", false))?, arg(blocklength, &Param("blocklength", false))?, arg(stride, &Param("stride", false))?, arg(oldtype, &Param("oldtype", false))?, arg(newtype, &Param("newtype", false))?)) }
+    running(&"MPI_Type_hvector", Target::Process, |mpi| c::datatype::construct::MPI_Type_create_hvector(mpi, arg(count, &Param("count", false))?, arg(blocklength, &Param("blocklength", false))?, arg(stride, &Param("stride", false))?, arg(oldtype, &Param("oldtype", false))?, arg(newtype, &Param("newtype", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[array_of_blocklengths;], [array_of_displacements;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_indexed(count: c_int, array_of_blocklengths: *const c_int, array_of_displacements: *const c_int, oldtype: MPI_Datatype, newtype: *mut MPI_Datatype) -> c_int {
@@ -2032,14 +2032,14 @@ use super::vocabulary::*;
     running(&"MPI_Type_size_c", Target::Process, |mpi| c::datatype::MPI_Type_size(mpi, arg(datatype, &Param("datatype", false))?, arg(size, &Param("size", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_size_x(datatype: MPI_Datatype, size: *mut MPI_Count) -> c_int {
-    running(&"MPI_Type_size_x", Target::Process, |mpi| c::datatype::MPI_Type_size_x(mpi, arg(datatype, &Param("datatype", false))?, arg(size, &Param("size", true))?)) }
+    running(&"MPI_Type_size_x", Target::Process, |mpi| c::datatype::MPI_Type_size(mpi, arg(datatype, &Param("datatype", false))?, arg(size, &Param("size", true))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[array_of_blocklengths;], [array_of_displacements;], [array_of_types;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_struct(count: c_int, array_of_blocklengths: *const c_int, array_of_displacements: *const MPI_Aint, array_of_types: *const MPI_Datatype, newtype: *mut MPI_Datatype) -> c_int {
-    running(&"MPI_Type_struct", Target::Process, |mpi| c::datatype::construct::MPI_Type_struct(mpi, arg(count, &Param("count", false))?, arg(array_of_blocklengths, &Param("array_of_blocklengths", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(array_of_types, &Param("array_of_types", false))?, arg(newtype, &Param("newtype", false))?)) }
+    running(&"MPI_Type_struct", Target::Process, |mpi| c::datatype::construct::MPI_Type_create_struct(mpi, arg(count, &Param("count", false))?, arg(array_of_blocklengths, &Param("array_of_blocklengths", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(array_of_types, &Param("array_of_types", false))?, arg(newtype, &Param("newtype", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_toint(datatype: MPI_Datatype) -> c_int {
-    c::interop::MPI_Type_toint(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::toint::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_ub(datatype: MPI_Datatype, displacement: *mut MPI_Aint) -> c_int {
     running(&"MPI_Type_ub", Target::Process, |mpi| c::datatype::MPI_Type_ub(mpi, arg(datatype, &Param("datatype", false))?, arg(displacement, &Param("displacement", false))?)) }
@@ -2096,7 +2096,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_attach", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_attach(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(base, &Param("base", false))?, arg(size, &Param("size", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_c2f(win: MPI_Win) -> MPI_Fint {
-    c::interop::MPI_Win_c2f(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::c2f::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_call_errhandler(win: MPI_Win, errorcode: c_int) -> c_int {
     running(&"MPI_Win_call_errhandler", Target::of::<WinObject>(win), |mpi| c::errors::MPI_Win_call_errhandler(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(errorcode, &Param("errorcode", false))?)) }
@@ -2126,7 +2126,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_detach", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_detach(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(base, &Param("base", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_f2c(win: MPI_Fint) -> MPI_Win {
-    c::interop::MPI_Win_f2c(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::f2c::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_fence(assert: c_int, win: MPI_Win) -> c_int {
     running(&"MPI_Win_fence", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_fence(mpi, arg(assert, &Param("assert", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
@@ -2152,7 +2152,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_free_keyval", Target::Process, |mpi| c::attribute::MPI_Win_free_keyval(mpi, arg(win_keyval, &Param("win_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_fromint(win: c_int) -> MPI_Win {
-    c::interop::MPI_Win_fromint(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::fromint::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_get_attr(win: MPI_Win, win_keyval: c_int, attribute_val: *mut c_void, flag: *mut c_int) -> c_int {
     running(&"MPI_Win_get_attr", Target::of::<WinObject>(win), |mpi| c::attribute::MPI_Win_get_attr(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
@@ -2206,7 +2206,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_test", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_test(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_toint(win: MPI_Win) -> c_int {
-    c::interop::MPI_Win_toint(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::toint::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_unlock(rank: c_int, win: MPI_Win) -> c_int {
     running(&"MPI_Win_unlock", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_unlock(mpi, arg(rank, &Param("rank", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }

@@ -36,10 +36,12 @@ pub fn MPI_Comm_create_errhandler(
     create(mpi, Kind::Comm, comm_errhandler_fn, errhandler)
 }
 
+#[doc(alias = "MPI_Errhandler_set")]
 pub fn MPI_Comm_set_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Handle<Errhandler>) -> Result {
     set(mpi, Kind::Comm, &comm.errhandler, errhandler)
 }
 
+#[doc(alias = "MPI_Errhandler_get")]
 pub fn MPI_Comm_get_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Out<Errhandler>) -> Result {
     errhandler.publish(mpi, &comm.errhandler.get())
 }
@@ -118,14 +120,6 @@ pub fn MPI_File_call_errhandler(mpi: &Mpi, fh: Option<&FileObject>, errorcode: I
 
 pub fn MPI_Errhandler_create(mpi: &Mpi, function: CommErrorFunction, errhandler: Out<Errhandler>) -> Result {
     create(mpi, Kind::Comm, function, errhandler)
-}
-
-pub fn MPI_Errhandler_set(mpi: &Mpi, comm: &CommObject, errhandler: Handle<Errhandler>) -> Result {
-    MPI_Comm_set_errhandler(mpi, comm, errhandler)
-}
-
-pub fn MPI_Errhandler_get(mpi: &Mpi, comm: &CommObject, errhandler: Out<Errhandler>) -> Result {
-    MPI_Comm_get_errhandler(mpi, comm, errhandler)
 }
 
 pub fn MPI_Errhandler_free(Anytime(mpi): Anytime, errhandler: InOut<Errhandler>) -> Result {
