@@ -49,13 +49,14 @@ pub struct Mpi {
     pub codes: Codes,
     pub tools: Tools,
     pub keyvals: Keyvals,
+    pub f90_types: RefCell<F90Types>,
     /// What `MPI_Alloc_mem` has given out.
     pub allocations: RefCell<BTreeSet<Address>>,
     /// The error handler of `MPI_FILE_NULL`, which new files inherit.
     pub file_errhandler: ErrhandlerSlot,
 }
 
-/// Marks a function that is legal before initialisation and after finalisation.
+/// Marks a function that the standard calls "always available": legal before initialisation and after finalisation.
 pub struct Anytime(pub &'static Mpi);
 
 struct Global(Mpi);
@@ -84,6 +85,7 @@ static GLOBAL: Global = Global(Mpi {
     codes: Codes::new(),
     tools: Tools::new(),
     keyvals: Keyvals::new(),
+    f90_types: RefCell::new(F90Types::with_hasher(std::hash::BuildHasherDefault::new())),
     allocations: RefCell::new(BTreeSet::new()),
     file_errhandler: ErrhandlerSlot::unset(),
 });

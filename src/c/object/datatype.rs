@@ -1,6 +1,8 @@
 //! The object behind an `MPI_Datatype`, and the checks on a buffer argument.
 
 use std::cell::Cell;
+use std::collections::hash_map::{DefaultHasher, Entry, HashMap};
+use std::hash::BuildHasherDefault;
 
 use fastbox_engine::datatype::{Buffer, Constructor, Datatype, Primitive};
 use fastbox_engine::sys::sanitizer;
@@ -9,6 +11,9 @@ use crate::c::prelude::*;
 
 /// Data that starts below this offset from `MPI_BOTTOM` would lie in the first page, which is never mapped.
 const FIRST_VALID_ADDRESS: i64 = 4096;
+
+/// What `MPI_Type_create_f90_*` has returned, by primitive, precision and range. These types are never freed.
+pub type F90Types = HashMap<(usize, Option<i32>, Option<i32>), Id, BuildHasherDefault<DefaultHasher>>;
 
 pub struct TypeObject {
     pub identity: Identity,
@@ -59,19 +64,17 @@ impl TypeObject {
 
     /// A handle to give the program: a predefined type's own, or else a new one, which it must free.
     pub fn handle_for(mpi: &Mpi, datatype: &Rc<Datatype>) -> Result<Id> {
-        let key = |constructor: &Constructor| match *constructor {
-            Constructor::Parameterized { primitive, precision, range } => Some((primitive, precision, range)),
-            _ => None,
-        };
-        let existing = match datatype.constructor() {
-            Constructor::Named(primitive) => Some(Self::id_of(*primitive)),
-            wanted @ Constructor::Parameterized { .. } => mpi.datatypes.ids().into_iter().find(|&id| {
-                mpi.datatypes.with(id, |object| key(object.datatype.constructor()) == key(wanted))
-                    == Some(true)
-            }),
-            _ => None,
-        };
-        existing.map_or_else(|| Self::publish(mpi, &Rc::new(Self::new(datatype.clone(), true))), Ok)
+        let publish = || Self::publish(mpi, &Rc::new(Self::new(datatype.clone(), true)));
+        match *datatype.constructor() {
+            Constructor::Named(primitive) => Ok(Self::id_of(primitive)),
+            Constructor::Parameterized { primitive, precision, range } => {
+                match mpi.f90_types.borrow_mut().entry((primitive as usize, precision, range)) {
+                    Entry::Occupied(known) => Ok(*known.get()),
+                    Entry::Vacant(unknown) => Ok(*unknown.insert(publish()?)),
+                }
+            }
+            _ => publish(),
+        }
     }
 
     pub fn commit(&self) {
