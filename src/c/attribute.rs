@@ -1,4 +1,5 @@
 //! Attribute keys and attributes of communicators, datatypes and windows.
+#![forbid(unsafe_code)]
 
 use super::prelude::*;
 use crate::abi::Kind;

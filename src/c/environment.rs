@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use fastbox_engine::datatype::Primitive;
+use fastbox_engine::sys::Span;
 
 use super::prelude::*;
 
@@ -102,8 +103,7 @@ pub fn MPI_Abi_get_fortran_booleans(
     );
     for (place, value) in [(logical_true, 1_u128), (logical_false, 0)] {
         let low_bytes = if cfg!(target_endian = "big") { size_of::<u128>() - size } else { 0 };
-        // SAFETY: the caller has room for a LOGICAL of this size, and `value` is at least as large.
-        unsafe { place.non_null()?.copy_from(Address::of(&raw const value).plus(low_bytes), size) };
+        place.span(0, size)?.copy_from(Span::of(&mut value.to_ne_bytes()[low_bytes..][..size]));
     }
     is_set.set(true);
     Ok(())
@@ -132,13 +132,10 @@ pub fn MPI_Pcontrol(_level: Int) -> Result {
     Ok(())
 }
 
+#[doc(alias = "MPI_Address")]
 pub fn MPI_Get_address(location: InBuffer, address: Out<Aint>) -> Result {
     address.set(location.address().value() as isize as i64);
     Ok(())
-}
-
-pub fn MPI_Address(location: InBuffer, address: Out<Aint>) -> Result {
-    MPI_Get_address(location, address)
 }
 
 pub fn MPI_Aint_add(base: Aint, disp: Aint) -> Aint {

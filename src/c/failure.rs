@@ -1,4 +1,5 @@
 //! Why a call failed: the engine's error, and what only the C layer can add to it.
+#![forbid(unsafe_code)]
 
 use std::rc::Rc;
 

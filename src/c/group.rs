@@ -1,4 +1,5 @@
 //! Groups.
+#![forbid(unsafe_code)]
 
 use fastbox_engine::group::Similarity;
 

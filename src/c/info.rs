@@ -1,4 +1,5 @@
 //! Info objects.
+#![forbid(unsafe_code)]
 
 use super::prelude::*;
 

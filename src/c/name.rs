@@ -1,4 +1,5 @@
 //! Names of communicators, datatypes and windows.
+#![forbid(unsafe_code)]
 
 use super::prelude::*;
 

@@ -1,6 +1,8 @@
 //! Packing and unpacking. Packed data has no header: it is exactly the bytes of a message.
+#![forbid(unsafe_code)]
 
 use fastbox_engine::datatype::Converter;
+use fastbox_engine::sys::Span;
 use fastbox_engine::sys::sanitizer::{self, Use};
 
 use super::prelude::*;
@@ -16,9 +18,8 @@ pub fn MPI_Pack(
     _comm: &CommObject,
 ) -> Result {
     let data = mpi.buffer(inbuf, incount, datatype)?;
-    let to = claim(outbuf, outsize.non_negative(Class::Arg)?, position, data.len() as u64, Use::Write)?;
-    // SAFETY: `claim` found room for the whole stream.
-    unsafe { data.pack(0, to, data.len()) };
+    let to = claim(&outbuf, outsize.non_negative(Class::Arg)?, position, data.len() as u64, Use::Write)?;
+    data.pack_into(0, to);
     Ok(())
 }
 
@@ -33,9 +34,8 @@ pub fn MPI_Unpack(
     _comm: &CommObject,
 ) -> Result {
     let data = mpi.buffer(outbuf, outcount, datatype)?;
-    let from = claim(inbuf, insize.checked()?, position, data.len() as u64, Use::Read)?;
-    // SAFETY: `claim` found the whole stream there.
-    unsafe { data.unpack(0, from, data.len()) };
+    let from = claim(&inbuf, insize.checked()?, position, data.len() as u64, Use::Read)?;
+    data.unpack_from(0, from);
     Ok(())
 }
 
@@ -63,9 +63,8 @@ pub fn MPI_Pack_external(
     check_representation(datarep)?;
     let mut converter = Converter::new(mpi.buffer(inbuf, incount, datatype)?, mpi.datatype(datatype)?);
     let len = converter.remaining();
-    let to = claim(outbuf, outsize.non_negative(Class::Count)?, position, len, Use::Write)?;
-    // SAFETY: `claim` found room for `len` bytes.
-    unsafe { converter.encode(to, len as usize) };
+    let to = claim(&outbuf, outsize.non_negative(Class::Count)?, position, len, Use::Write)?;
+    converter.encode(to);
     Ok(())
 }
 
@@ -82,9 +81,8 @@ pub fn MPI_Unpack_external(
     check_representation(datarep)?;
     let mut converter = Converter::new(mpi.buffer(outbuf, outcount, datatype)?, mpi.datatype(datatype)?);
     let len = converter.remaining();
-    let from = claim(inbuf, insize.non_negative(Class::Count)?, position, len, Use::Read)?;
-    // SAFETY: `claim` found `len` bytes there.
-    unsafe { converter.decode(from, len as usize) };
+    let from = claim(&inbuf, insize.non_negative(Class::Count)?, position, len, Use::Read)?;
+    converter.decode(from);
     Ok(())
 }
 
@@ -110,14 +108,14 @@ fn total(count: Count, size: u64) -> Result<i64> {
     bytes.ok_or_else(|| failure!(Count, "{count} elements of {size} bytes do not fit in 63 bits"))
 }
 
-/// Moves `position` over the next `len` bytes of a packed buffer of `size` bytes, and returns their address.
+/// Moves `position` over the next `len` bytes of a packed buffer of `size` bytes, and returns them.
 fn claim(
-    packed: Choice,
+    packed: &Choice,
     size: u64,
     position: InOut<impl Element<Value = i64>>,
     len: u64,
     how: Use,
-) -> Result<Address> {
+) -> Result<Span<'_>> {
     let (name, start) = (packed.name(), position.get());
     ensure!(start >= 0, Arg, "position is {start}, but must not be negative");
     let end = (start as u64).saturating_add(len);
@@ -129,5 +127,5 @@ fn claim(
     ensure!(len == 0 || packed.address() != Address::NULL, Buffer, "{name} is a null pointer");
     sanitizer::check(packed.address().offset(start), len as usize, how);
     position.set(end as i64);
-    Ok(packed.address().offset(start))
+    packed.span(start as usize, len as usize)
 }

@@ -1,4 +1,5 @@
 //! Sessions. All of a process's sessions, and its world model, share one engine.
+#![forbid(unsafe_code)]
 
 use fastbox_engine::group::Group;
 

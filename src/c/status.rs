@@ -1,4 +1,5 @@
 //! Reading, changing and converting statuses.
+#![forbid(unsafe_code)]
 
 use super::prelude::*;
 

@@ -4,7 +4,8 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-use fastbox_engine::datatype::Datatype;
+use fastbox_engine::datatype::{Buffer, Scratch};
+use fastbox_engine::sys::Span;
 
 use super::handle::Handle;
 use super::section::Section;
@@ -12,11 +13,8 @@ use crate::c::entry;
 use crate::c::prelude::{Address, Rc, RequestHooks, RequestObject, Result, failure};
 
 struct Staged {
-    section: Address,
-    layout: Rc<Datatype>,
-    /// Of `u128`, to be aligned for any element. Its bytes are reached only through `copy`.
-    _storage: Vec<u128>,
-    copy: Address,
+    section: Buffer,
+    copy: Scratch,
     is_output: bool,
     /// What an output held when its nonblocking operation started.
     before: RefCell<Vec<u8>>,
@@ -30,22 +28,16 @@ impl Staging {
     /// The address to give the C function.
     pub fn add(&mut self, section: Section, is_output: bool) -> Result<*mut c_void> {
         let Some(strided) = section.descriptor().strided() else { return Ok(section.address()) };
-        let (bytes, mut storage) = (strided.bytes() as usize, Vec::<u128>::new());
-        crate::c::heap::fallibly(|| storage.try_reserve_exact(bytes.div_ceil(size_of::<u128>())))
-            .map_err(|_| failure!(NoMem, "no memory for a copy of an array section of {bytes} bytes"))?;
-        let copy = Address::of(storage.as_mut_ptr());
-        let section = Address::of(section.address());
-        let staged = Staged {
-            section,
-            layout: strided.layout()?,
-            _storage: storage,
-            copy,
-            is_output,
-            before: RefCell::default(),
-        };
+        let bytes = strided.bytes() as usize;
+        let copy = crate::c::heap::fallibly(|| Scratch::try_new(bytes))
+            .ok_or_else(|| failure!(NoMem, "no memory for a copy of an array section of {bytes} bytes"))?;
+        // SAFETY: the program keeps the section for as long as the operation, and only outputs are written.
+        let section = unsafe { Buffer::new(Address::of(section.address()), 1, &strided.layout()?) };
+        let (address, staged) =
+            (copy.start(), Staged { section, copy, is_output, before: RefCell::default() });
         staged.copy_in();
         self.0.push(staged);
-        Ok(copy.pointer())
+        Ok(address.pointer())
     }
 
     #[inline]
@@ -80,14 +72,12 @@ impl RequestHooks for Staging {
 impl Staged {
     /// Outputs are copied in too, since a call may read them, or write only a part.
     fn copy_in(&self) {
-        // SAFETY: the program keeps the section for as long as the operation, and the copy has its size.
-        unsafe { self.layout.pack(self.section, 0, self.copy, self.layout.size() as usize) }
+        self.section.pack_into(0, self.copy.span());
     }
 
     fn packed(&self) -> Vec<u8> {
-        let mut bytes = vec![0; self.layout.size() as usize];
-        // SAFETY: as in `copy_in`.
-        unsafe { self.layout.pack(self.section, 0, Address::of(bytes.as_mut_ptr()), bytes.len()) };
+        let mut bytes = vec![0; self.section.len()];
+        self.section.pack_into(0, Span::of(&mut bytes));
         bytes
     }
 
@@ -97,17 +87,15 @@ impl Staged {
 
     /// An operation may own only part of a section. The rest keeps what the program has stored meanwhile.
     fn merge_out(&self) {
-        let (before, now) = (self.before.take(), self.packed());
-        // SAFETY: `copy_in` filled the copy, which has the section's size, and the operation is over.
-        let copy = unsafe { std::slice::from_raw_parts_mut(self.copy.pointer::<u8>(), now.len()) };
-        for ((byte, before), now) in copy.iter_mut().zip(before).zip(now) {
-            *byte = if *byte == before { now } else { *byte };
+        let copy = self.copy.span();
+        for (at, (before, now)) in self.before.take().into_iter().zip(self.packed()).enumerate() {
+            let byte: u8 = copy.read(at);
+            copy.write(at, if byte == before { now } else { byte });
         }
         self.copy_out();
     }
 
     fn copy_out(&self) {
-        // SAFETY: as in `copy_in`, and the section is an output.
-        unsafe { self.layout.unpack(self.section, 0, self.copy, self.layout.size() as usize) }
+        self.section.unpack_from(0, self.copy.span());
     }
 }

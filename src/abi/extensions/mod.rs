@@ -4,6 +4,7 @@
 #![allow(non_snake_case, non_upper_case_globals)]
 
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
 
 use crate::abi::{self, RawHandle};
 use crate::c::prelude::Address;
@@ -12,25 +13,25 @@ use crate::c::prelude::Address;
 /// In C's calling conventions a function may ignore its arguments, so one signature serves them all.
 macro_rules! unsupported_functions {
     ($($name:ident)*) => {$(
-        export_twice!($name, { anytime(&stringify!($name), Target::Process, |_| unsupported()) });
+        export_twice!($name() { anytime(&stringify!($name), Target::Process, |_| unsupported()) });
     )*};
 }
 
 /// Exports queries for a kind of accelerator, none of which is supported.
 macro_rules! absent_accelerators {
     ($($name:ident)*) => {$(
-        export_twice!($name, { 0 });
+        export_twice!($name() { 0 });
     )*};
 }
 
 macro_rules! export_twice {
-    ($name:ident, $body:block) => {
+    ($name:ident($($param:ident: $raw:ty),*) $body:block) => {
         const _: () = {
             #[unsafe(no_mangle)]
-            extern "C-unwind" fn $name() -> c_int $body
+            unsafe extern "C-unwind" fn $name($($param: $raw),*) -> c_int $body
 
             #[unsafe(export_name = concat!("P", stringify!($name)))]
-            extern "C-unwind" fn profiling() -> c_int $body
+            unsafe extern "C-unwind" fn profiling($($param: $raw),*) -> c_int $body
         };
     };
 }
@@ -43,16 +44,16 @@ mod openmpi;
 /// `MPI_COMM_DUP_FN` and its relatives.
 #[cfg_attr(abi = "mpich", unsafe(export_name = "MPIR_Dup_fn"))]
 #[cfg_attr(abi = "openmpi", unsafe(export_name = "OMPI_C_MPI_DUP_FN"))]
-unsafe extern "C" fn duplicate(
+extern "C" fn duplicate(
     _: RawHandle,
     _: c_int,
     _: Address,
     value: Address,
-    copy: *mut Address,
-    flag: *mut c_int,
+    copy: &mut MaybeUninit<Address>,
+    flag: &mut MaybeUninit<c_int>,
 ) -> c_int {
-    // SAFETY: a copy callback is given places for both results.
-    unsafe { (*copy, *flag) = (value, 1) };
+    copy.write(value);
+    flag.write(1);
     abi::MPI_SUCCESS
 }
 

@@ -1,13 +1,13 @@
 //! Choice buffers: an address of data of any type, or a sentinel.
 
-use fastbox_engine::sys::Address;
+use fastbox_engine::sys::{Address, Span};
 
 use super::{FromC, Param};
 use crate::abi;
 use crate::c::failure::Result;
 
 #[derive(Clone, Copy)]
-pub struct Choice(Address, &'static Param);
+pub struct Choice(pub(super) Address, pub(super) &'static Param);
 
 /// `const void *`.
 pub type InBuffer = Choice;
@@ -40,6 +40,14 @@ impl Choice {
 
     pub fn is_automatic(self) -> bool {
         self.0.value() == abi::MPI_BUFFER_AUTOMATIC
+    }
+
+    /// `len` bytes of it, from `offset`. As for an array, the body derives them from the other arguments.
+    #[inline]
+    pub fn span(&self, offset: usize, len: usize) -> Result<Span<'_>> {
+        let start = if len == 0 { self.0 } else { self.non_null()? };
+        // SAFETY: the standard requires those bytes during the call, and writable ones for an output.
+        Ok(unsafe { Span::new(start.plus(offset), len) })
     }
 
     /// The address, or an error if it is null.

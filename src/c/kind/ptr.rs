@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use fastbox_engine::ensure;
-use fastbox_engine::sys::Address;
+use fastbox_engine::sys::{Address, Span};
 
 use super::number::fits;
 use super::{Element, FromC, Param, Scalar};
@@ -37,6 +37,11 @@ impl<E> Ptr<E> {
         Self { address, param, element: PhantomData }
     }
 
+    #[inline(always)]
+    fn non_null(bits: i64, param: &'static Param) -> Option<Self> {
+        (bits != 0).then_some(Self { address: Address::new(bits as usize), param, element: PhantomData })
+    }
+
     pub fn name(self) -> &'static str {
         self.param.0
     }
@@ -50,16 +55,14 @@ impl<E> Ptr<E> {
 impl<E> FromC for Ptr<E> {
     #[inline(always)]
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self> {
-        // SAFETY: the same promise.
-        unsafe { Option::from_c(bits, param) }?.ok_or_else(|| param.is_null())
+        Self::non_null(bits, param).ok_or_else(|| param.is_null())
     }
 }
 
 impl<E> FromC for Option<Ptr<E>> {
     #[inline(always)]
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self> {
-        // SAFETY: the standard requires a valid pointer, if any.
-        Ok((bits != 0).then(|| unsafe { Ptr::new(Address::new(bits as usize), param) }))
+        Ok(Ptr::non_null(bits, param))
     }
 }
 
@@ -79,24 +82,24 @@ impl<E: Element> Ptr<E> {
     #[inline(always)]
     pub fn set(self, value: E::Value) {
         let bits = E::encode(value, self.param);
-        // SAFETY: the place holds an element, whose size is `width`.
-        unsafe {
-            match E::width(self.param) {
-                4 => self.address.pointer::<i32>().write_unaligned(bits as i32),
-                _ => self.address.pointer::<i64>().write_unaligned(bits),
-            }
+        match E::width(self.param) {
+            4 => self.bytes().write(0, bits as u32),
+            _ => self.bytes().write(0, bits as u64),
         }
     }
 
     #[inline(always)]
     fn load(self) -> i64 {
-        // SAFETY: the place holds an element, whose size is `width`.
-        unsafe {
-            match E::width(self.param) {
-                4 => self.address.pointer::<i32>().read_unaligned().into(),
-                _ => self.address.pointer::<i64>().read_unaligned(),
-            }
+        match E::width(self.param) {
+            4 => (self.bytes().read::<u32>(0) as i32).into(),
+            _ => self.bytes().read::<u64>(0) as i64,
         }
+    }
+
+    #[inline(always)]
+    fn bytes(&self) -> Span<'_> {
+        // SAFETY: it points to an element, whose size is `width`.
+        unsafe { Span::new(self.address, E::width(self.param)) }
     }
 }
 

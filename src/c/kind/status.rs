@@ -93,7 +93,7 @@ impl Ptr<MPI_Status> {
 
     #[inline]
     pub fn read(self) -> Result<MPI_Status> {
-        // SAFETY: the place holds a status.
+        // SAFETY: it points to a status.
         Ok(unsafe { self.status()?.read() })
     }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use fastbox_engine::sys::Address;
+use fastbox_engine::sys::{Address, Span};
 
 use super::{Choice, FromC};
 use crate::c::failure::Result;
@@ -17,15 +17,13 @@ pub struct OutText(Choice);
 
 impl FromC for Text {
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self> {
-        // SAFETY: the same promise.
-        unsafe { Choice::from_c(bits, param) }.map(Self)
+        Ok(Self(Choice(Address::new(bits as usize), param)))
     }
 }
 
 impl FromC for OutText {
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self> {
-        // SAFETY: the same promise.
-        unsafe { Choice::from_c(bits, param) }.map(Self)
+        Ok(Self(Choice(Address::new(bits as usize), param)))
     }
 }
 
@@ -56,14 +54,10 @@ impl OutText {
 
     /// Stores as much of `text` as fits in `capacity` bytes with a terminator, and returns that length.
     pub fn set(self, text: impl AsRef<[u8]>, capacity: i32) -> Result<i32> {
-        let (text, place) = (text.as_ref(), self.0.non_null()?);
+        self.0.non_null()?;
         let Ok(room) = usize::try_from(capacity.saturating_sub(1)) else { return Ok(0) };
-        let len = text.len().min(room);
-        // SAFETY: the standard requires `capacity` bytes there, and `len` is below it.
-        unsafe {
-            place.copy_from(Address::of(text.as_ptr()), len);
-            place.plus(len).pointer::<u8>().write(0);
-        }
+        let len = text.as_ref().len().min(room);
+        self.0.span(0, len + 1)?.copy_from(Span::of(&mut [&text.as_ref()[..len], &[0]].concat()));
         Ok(len as i32)
     }
 }

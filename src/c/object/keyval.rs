@@ -118,26 +118,21 @@ impl Keyvals {
 }
 
 /// A Fortran callback's argument: an INTEGER in the MPI-1 calls, and address-sized otherwise.
-#[repr(C)]
-union Word {
-    narrow: i32,
-    wide: usize,
-}
+#[repr(transparent)]
+struct Word(usize);
 
 impl Word {
     fn new(value: Address, language: Language) -> Self {
-        let mut word = Self { wide: value.value() };
+        let mut bytes = value.value().to_ne_bytes();
         if language == Language::FortranMpi1 {
-            word.narrow = value.value() as i32;
+            bytes[..4].copy_from_slice(&(value.value() as i32).to_ne_bytes());
         }
-        word
+        Self(usize::from_ne_bytes(bytes))
     }
 
     fn get(&self, language: Language) -> Address {
-        // SAFETY: `new` initialises every byte, and any bits are valid in both fields.
-        Address::new(unsafe {
-            if language == Language::FortranMpi1 { self.narrow as usize } else { self.wide }
-        })
+        let integer = i32::from_ne_bytes(self.0.to_ne_bytes().as_chunks().0[0]);
+        Address::new(if language == Language::FortranMpi1 { integer as usize } else { self.0 })
     }
 }
 

@@ -107,7 +107,7 @@ pub fn MPI_T_cvar_handle_free(Anytime(mpi): Anytime, handle: InOut<CvarHandle>) 
 pub fn MPI_T_cvar_read(Anytime(mpi): Anytime, handle: CvarHandle, buf: OutBuffer) -> Result {
     let setting = setting_of(mpi, handle)?;
     let value = setting.get()?;
-    if words(setting).is_some() { store(buf, value as i32) } else { store(buf, value) }
+    if words(setting).is_some() { store(buf, value as u32) } else { store(buf, value) }
 }
 
 /// Settings are read when MPI starts, so a later write is refused.
@@ -117,7 +117,7 @@ pub fn MPI_T_cvar_write(Anytime(mpi): Anytime, handle: CvarHandle, buf: InBuffer
         return Err(refusal(abi::MPI_T_ERR_CVAR_SET_NEVER));
     }
     setting.set(match words(setting) {
-        Some(words) => u64::try_from(load::<i32>(buf)?)
+        Some(words) => u64::try_from(load::<u32>(buf)? as i32)
             .ok()
             .filter(|&value| value < words.len() as u64)
             .or_code(abi::MPI_T_ERR_INVALID)?,

@@ -1,4 +1,5 @@
 //! The tool information interface, `MPI_T`. Its functions return `MPI_T_ERR_` codes and call no error handler.
+#![forbid(unsafe_code)]
 
 pub mod category;
 pub mod control;
@@ -8,6 +9,7 @@ pub mod performance;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
+use fastbox_engine::sys::Pod;
 use fastbox_engine::sys::settings::Setting;
 
 use super::init::thread_level;
@@ -106,17 +108,13 @@ fn give_text(place: OutText, len: Option<InOut<Int>>, text: &str) -> Result {
     Ok(())
 }
 
-/// `T` is the C type of the variable's datatype.
-fn store<T>(buf: OutBuffer, value: T) -> Result {
-    // SAFETY: the standard requires room there for one value of the variable's datatype.
-    unsafe { buf.non_null()?.pointer::<T>().write_unaligned(value) };
-    Ok(())
+/// `T` has the size of the variable's datatype.
+fn store<T: Pod>(buf: OutBuffer, value: T) -> Result {
+    buf.span(0, size_of::<T>()).map(|place| place.write(0, value))
 }
 
-/// `T` is the integer type of the variable's datatype.
-fn load<T: Into<i128>>(buf: InBuffer) -> Result<T> {
-    // SAFETY: the standard requires one value of the variable's datatype there.
-    Ok(unsafe { buf.non_null()?.pointer::<T>().read_unaligned() })
+fn load<T: Pod>(buf: InBuffer) -> Result<T> {
+    Ok(buf.span(0, size_of::<T>())?.read(0))
 }
 
 pub fn MPI_T_init_thread(Anytime(mpi): Anytime, required: Int, provided: Out<Int>) -> Result {

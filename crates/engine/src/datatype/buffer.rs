@@ -3,7 +3,7 @@
 //! A user's buffer is vouched for once, at the entry point, by the standard's rule that it lasts until the
 //! operation ends. The library's own memory is [`Scratch`], which its buffers keep alive.
 
-use super::{Datatype, Scratch};
+use super::{Cursor, Datatype, Scratch};
 use crate::sys::sanitizer::{self, Use};
 use crate::sys::{Address, Span, Staging};
 use std::rc::Rc;
@@ -150,7 +150,9 @@ impl Buffer {
         unsafe {
             match &self.scattered {
                 None => to.copy_from(self.base.plus(offset), len),
-                Some(datatype) => datatype.pack(self.base, offset as u64, to, len),
+                Some(datatype) => {
+                    datatype.copy(Cursor::<true> { memory: self.base, packed: to }, offset as u64, len)
+                }
             }
         }
     }
@@ -166,7 +168,9 @@ impl Buffer {
         unsafe {
             match &self.scattered {
                 None => self.base.plus(offset).copy_from(from, len),
-                Some(datatype) => datatype.unpack(self.base, offset as u64, from, len),
+                Some(datatype) => {
+                    datatype.copy(Cursor::<false> { memory: self.base, packed: from }, offset as u64, len)
+                }
             }
         }
     }
@@ -175,27 +179,22 @@ impl Buffer {
     #[inline]
     pub fn copy_from(&self, source: &Buffer) {
         let len = self.len.min(source.len);
-        // SAFETY: both buffers hold `len` bytes, and a contiguous one holds them at its address.
-        unsafe {
-            match (self.contiguous(), source.contiguous()) {
-                (Some(to), _) => source.pack(0, to, len),
-                (_, Some(from)) => self.unpack(0, from, len),
-                _ => self.copy_staged(source, len),
-            }
+        match (self.span(), source.span()) {
+            (Some(to), _) => source.pack_into(0, to.cut_to(len)),
+            (_, Some(from)) => self.unpack_from(0, from),
+            _ => self.copy_staged(source, len),
         }
     }
 
     #[inline(never)]
-    unsafe fn copy_staged(&self, source: &Buffer, len: usize) {
-        let mut stage = Staging::new(STAGE.min(len));
-        let stage = stage.start();
+    fn copy_staged(&self, source: &Buffer, len: usize) {
+        let mut staging = Staging::new(STAGE.min(len));
+        // SAFETY: the staging area has that size, and stays in place.
+        let stage = unsafe { Span::new(staging.start(), STAGE.min(len)) };
         for offset in (0..len).step_by(STAGE) {
-            let piece = STAGE.min(len - offset);
-            // SAFETY: the piece fits the stage, and the caller says that both buffers hold `len` bytes.
-            unsafe {
-                source.pack(offset, stage, piece);
-                self.unpack(offset, stage, piece);
-            }
+            let piece = stage.cut_to(len - offset);
+            source.pack_into(offset, piece);
+            self.unpack_from(offset, piece);
         }
     }
 

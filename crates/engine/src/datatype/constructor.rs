@@ -1,4 +1,4 @@
-//! The datatype constructors. A constructor holds a constructor's arguments as the user gave them.
+//! The datatype constructors. Each holds its arguments as the user gave them.
 
 use super::array::{Darray, Subarray};
 use super::typemap::{TypeMap, fits};
@@ -73,7 +73,7 @@ pub enum Constructor {
     },
 }
 
-/// The old types of a constructor, borrowed in the same way as the constructor.
+/// The old types of a constructor, borrowed in the same way as it is.
 macro_rules! old_types {
     ($constructor:expr, $iter:ident) => {{
         let (single, fields) = match $constructor {

@@ -1,7 +1,7 @@
 //! `external32`: big-endian numbers of the standard's sizes, with no padding and no header.
 
 use super::{Buffer, Composition, Constructor, Datatype, Measure, Primitive, Scalar};
-use crate::{Result, sys::Address};
+use crate::{Result, sys::Span};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -91,39 +91,28 @@ impl Converter {
         external(self.buffer.len()) - external(self.position)
     }
 
-    /// Converts the next elements that fit in `room` bytes at `to`, and says how many bytes it wrote.
-    ///
-    /// # Safety
-    /// `to` is writable for `room` bytes.
-    pub unsafe fn encode(&mut self, to: Address, room: usize) -> usize {
+    /// Converts the next elements that fit in `to`, and says how many bytes it wrote.
+    pub fn encode(&mut self, to: Span<'_>) -> usize {
         let (mut native, mut external) = self.stages();
-        self.each_stretch(room, |buffer, Stretch { format, position, done, count }| {
+        self.each_stretch(to.len(), |buffer, Stretch { format, position, done, count }| {
             let (native, external) =
                 (&mut native[..count * format.native], &mut external[..count * format.external]);
-            // SAFETY: the stretch lies within both the buffer and the caller's `room`.
-            unsafe {
-                buffer.pack(position, Address::of(native.as_mut_ptr()), native.len());
-                format.encode(native, external);
-                to.plus(done).copy_from(Address::of(external.as_ptr()), external.len());
-            }
+            buffer.pack_into(position, Span::of(native));
+            format.encode(native, external);
+            to.part(done, external.len()).copy_from(Span::of(external));
         })
     }
 
-    /// Converts the whole elements among the `len` bytes at `from`, and says how many bytes it read.
-    ///
-    /// # Safety
-    /// `from` is readable for `len` bytes.
-    pub unsafe fn decode(&mut self, from: Address, len: usize) -> usize {
+    /// Converts the whole elements in `from`, and says how many bytes it read.
+    pub fn decode(&mut self, from: Span<'_>) -> usize {
         let (mut native, mut external) = self.stages();
-        self.each_stretch(len, |buffer, Stretch { format, position, done, count }| {
+        self.each_stretch(from.len(), |buffer, Stretch { format, position, done, count }| {
             let (native, external) =
                 (&mut native[..count * format.native], &mut external[..count * format.external]);
-            // SAFETY: the stretch lies within both the buffer and the caller's `len`.
-            unsafe {
-                Address::of(external.as_mut_ptr()).copy_from(from.plus(done), external.len());
-                format.decode(external, native);
-                buffer.unpack(position, Address::of(native.as_ptr()), native.len());
-            }
+            let source = from.part(done, external.len());
+            Span::of(external).copy_from(source);
+            format.decode(external, native);
+            buffer.unpack_from(position, Span::of(native));
         })
     }
 

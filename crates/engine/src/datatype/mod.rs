@@ -32,7 +32,7 @@ pub use scratch::Scratch;
 pub use signature::{Measure, Tally};
 
 use crate::sys::sanitizer::{self, Use};
-use crate::{Result, ensure, sys::Address};
+use crate::{Result, ensure};
 use copy::Cursor;
 use layout::Layout;
 use signature::Signature;
@@ -213,25 +213,10 @@ impl Datatype {
         self.runs(position..position.saturating_add(1)).next().map(|run| run.offset)
     }
 
-    /// Copies `len` bytes from `position` in the stream of the elements at `base` to `to`.
+    /// Packs or unpacks `len` bytes from `position` in the stream of the elements at `at.memory`.
     ///
     /// # Safety
-    /// The memory that this range of the stream maps to is readable, and `to` is writable for `len` bytes.
-    pub unsafe fn pack(&self, base: Address, position: u64, to: Address, len: usize) {
-        // SAFETY: the caller's contract is that of the copy loops.
-        unsafe { self.copy(Cursor::<true> { memory: base, packed: to }, position, len) }
-    }
-
-    /// The reverse of [`Datatype::pack`].
-    ///
-    /// # Safety
-    /// The memory that this range of the stream maps to is writable, and `from` is readable for `len` bytes.
-    pub unsafe fn unpack(&self, base: Address, position: u64, from: Address, len: usize) {
-        // SAFETY: the caller's contract is that of the copy loops.
-        unsafe { self.copy(Cursor::<false> { memory: base, packed: from }, position, len) }
-    }
-
-    #[inline(always)]
+    /// That of the copy loops.
     unsafe fn copy<const PACK: bool>(&self, at: Cursor<PACK>, position: u64, len: usize) {
         // SAFETY: the caller's contract is that of the copy loops.
         unsafe {

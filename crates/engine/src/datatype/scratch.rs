@@ -31,6 +31,13 @@ impl Scratch {
         Self(Rc::new(Memory { bytes: SmallVec::with_capacity(len.div_ceil(Self::ALIGNMENT)).into(), len }))
     }
 
+    /// `None` if there is not that much memory.
+    pub fn try_new(len: usize) -> Option<Self> {
+        let mut bytes = SmallVec::new();
+        bytes.try_reserve_exact(len.div_ceil(Self::ALIGNMENT)).ok()?;
+        Some(Self(Rc::new(Memory { bytes: bytes.into(), len })))
+    }
+
     /// A packed copy of `data`.
     pub fn holding(data: &Buffer) -> Self {
         let scratch = Self::new(data.len());

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::Class;
+use crate::sys::{Address, Span};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -225,15 +226,13 @@ proptest! {
         prop_assert!(datatype.runs(start as u64..(start + len) as u64).in_series().flat_map(expand).eq(runs));
 
         let mut packed = vec![0u8; len];
-        // SAFETY: the range is inside the buffer, and `packed` is as long.
-        unsafe { buffer.pack(start, Address::of(packed.as_mut_ptr()), len) };
+        buffer.pack_into(start, Span::of(&mut packed));
         prop_assert_eq!(&packed, &offsets.iter().map(|&at| *expected.at(at)).collect::<Vec<_>>());
 
         // The new value depends only on the place, so overlapping entries agree on it.
         packed.iter_mut().for_each(|byte| *byte = !*byte);
         offsets.iter().zip(&packed).for_each(|(&at, &byte)| *expected.at(at) = byte);
-        // SAFETY: as above.
-        unsafe { buffer.unpack(start, Address::of(packed.as_ptr()), len) };
+        buffer.unpack_from(start, Span::of(&mut packed));
         prop_assert_eq!(memory.0, expected.0);
     }
 
@@ -291,8 +290,7 @@ fn nest_to_the_limit() {
     let deepest = (0..MAX_DEPTH).fold(Datatype::primitive(Primitive::Char), |of, _| wrap(of).unwrap());
     let mut memory = Memory::new(&deepest, 1, 0);
     let mut packed = vec![0u8; deepest.size() as usize - 1];
-    // SAFETY: `packed` holds all of the stream but its first byte.
-    unsafe { memory.buffer(&deepest, 1).pack(1, Address::of(packed.as_mut_ptr()), packed.len()) };
+    memory.buffer(&deepest, 1).pack_into(1, Span::of(&mut packed));
     assert!(packed.iter().eq(memory.0.iter().step_by(2).skip(1)));
     assert_eq!(deepest.in_external_file().unwrap().size(), deepest.size());
     assert_eq!(wrap(deepest).unwrap_err().class(), Class::Type);
@@ -330,11 +328,8 @@ fn external32_is_big_endian_with_the_standards_sizes() {
         let (mut memory, mut encoded) = (Memory::new(&datatype, 1, 0), vec![0u8; external.len()]);
         let buffer = memory.buffer(&datatype, 1);
         let converter = || Converter::new(buffer.clone(), datatype.clone());
-        // SAFETY: both calls are given the true length.
-        unsafe {
-            assert_eq!(converter().decode(Address::of(external.as_ptr()), external.len()), external.len());
-            assert_eq!(converter().encode(Address::of(encoded.as_mut_ptr()), encoded.len()), external.len());
-        }
+        assert_eq!(converter().decode(Span::of(&mut external.to_vec())), external.len());
+        assert_eq!(converter().encode(Span::of(&mut encoded)), external.len());
         assert_eq!(encoded, external);
         assert!(native.is_none_or(|native| native == memory.0), "{primitive:?}");
     }

@@ -48,8 +48,7 @@ impl Chunks {
         let Some((converter, stage)) = &mut self.conversion else { return self.left() };
         let mut len = CHUNK_BYTES.min(self.left.end - self.left.start) as usize;
         if self.direction == Direction::Write {
-            // SAFETY: the stage is at least that long.
-            len = unsafe { converter.encode(stage.start(), len) };
+            len = converter.encode(stage.span().part(0, len));
         }
         self.current = stage.part(0, len);
         self.left.start..self.left.start + len as u64
@@ -66,8 +65,7 @@ impl Chunks {
             Some((converter, stage)) => {
                 if self.direction == Direction::Read {
                     // An element that the chunk cuts in two is read again with the next.
-                    // SAFETY: that many bytes of the stage were read.
-                    consumed = unsafe { converter.decode(stage.start(), moved) };
+                    consumed = converter.decode(stage.span().part(0, moved));
                 }
                 self.native_bytes = converter.position();
             }

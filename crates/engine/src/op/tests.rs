@@ -93,13 +93,11 @@ fn every_complex_format_multiplies() {
             continue;
         };
         let native = |parts| {
-            let (bytes, mut native) =
+            let (mut bytes, mut native) =
                 (external(primitive.external_size(), parts), vec![0u8; primitive.size()]);
-            // SAFETY: both vectors hold one element.
-            unsafe {
-                let buffer = Buffer::new(Address::of(native.as_mut_ptr()), 1, &datatype);
-                Converter::new(buffer, datatype.clone()).decode(Address::of(bytes.as_ptr()), bytes.len());
-            }
+            // SAFETY: the vector holds one element.
+            let buffer = unsafe { Buffer::new(Address::of(native.as_mut_ptr()), 1, &datatype) };
+            Converter::new(buffer, datatype.clone()).decode(Span::of(&mut bytes));
             native
         };
         assert_eq!(

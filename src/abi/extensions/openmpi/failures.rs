@@ -15,28 +15,14 @@ use crate::c::prelude::*;
 /// kinds after `as`.
 macro_rules! export {
     ($name:ident($mpi:pat, $comm:pat $(, $param:ident: $raw:ty as $kind:ty)*) $body:block) => {
-        const _: () = {
-            unsafe fn enter(comm: RawHandle $(, $param: $raw)*) -> c_int {
-                running(&stringify!($name), Target::of::<CommObject>(comm), |mpi| {
-                    let ($mpi, $comm) = (mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?);
-                    // SAFETY: it is the caller's argument for a parameter of that kind.
-                    $(let $param: $kind = unsafe { arg($param, &Param(stringify!($param), false)) }?;)*
-                    $body
-                })
-            }
-
-            #[unsafe(no_mangle)]
-            unsafe extern "C-unwind" fn $name(comm: RawHandle $(, $param: $raw)*) -> c_int {
-                // SAFETY: the same arguments.
-                unsafe { enter(comm $(, $param)*) }
-            }
-
-            #[unsafe(export_name = concat!("P", stringify!($name)))]
-            unsafe extern "C-unwind" fn profiling(comm: RawHandle $(, $param: $raw)*) -> c_int {
-                // SAFETY: the same arguments.
-                unsafe { enter(comm $(, $param)*) }
-            }
-        };
+        export_twice!($name(comm: RawHandle $(, $param: $raw)*) {
+            running(&stringify!($name), Target::of::<CommObject>(comm), |mpi| {
+                let ($mpi, $comm) = (mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?);
+                // SAFETY: it is the caller's argument for a parameter of that kind.
+                $(let $param: $kind = unsafe { arg($param, &Param(stringify!($param), false)) }?;)*
+                $body
+            })
+        });
     };
 }
 

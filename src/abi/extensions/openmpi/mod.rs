@@ -15,16 +15,15 @@ unsupported_functions!(MPI_Session_set_info MPIX_Comm_revoke OMPI_Affinity_str);
 absent_accelerators!(MPIX_Query_cuda_support MPIX_Query_rocm_support);
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn OMPI_C_MPI_NULL_COPY_FN(
+extern "C" fn OMPI_C_MPI_NULL_COPY_FN(
     _: RawHandle,
     _: c_int,
     _: Address,
     _: Address,
     _: Address,
-    flag: *mut c_int,
+    flag: &mut std::mem::MaybeUninit<c_int>,
 ) -> c_int {
-    // SAFETY: a copy callback is given a place for the flag.
-    unsafe { *flag = 0 };
+    flag.write(0);
     abi::MPI_SUCCESS
 }
 
