@@ -17,7 +17,9 @@ $(plotting)/installed:
 # A missed target is a result, not a failure.
 bench: compilers $(plotting)/installed ## Compare the speed with other MPIs', and draw the plots
 	$(MAKE) install PREFIX="$(BENCH_PREFIX)"
-	-bench/race.py --prefix "$(BENCH_PREFIX)"
+	mkdir -p "$(PLOTS)"
+	-bench/race.py --prefix "$(BENCH_PREFIX)" --save "$(PLOTS)/race.csv"
+	$(plotting)/bin/python bench/plot-race.py "$(PLOTS)/race.csv" "$(PLOTS)/race.png"
 	$(plotting)/bin/python bench/sweep.py "$(BENCH_PREFIX)" "$(PLOTS)"
 
 bench-scale: compilers ## Measure time and memory as jobs grow

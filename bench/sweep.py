@@ -2,48 +2,47 @@
 """Draws latency and bandwidth against message size, for one MPI installation and its peers.
 
 usage: sweep.py PREFIX OUTPUT-FOLDER
+
+Each point is the median of samples that the MPIs take in turns, as in race.py.
 """
 
-import subprocess
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable
-from itertools import product
 from pathlib import Path
 
 from matplotlib import pyplot
-from race import HERE, Mpi, measure, peers
+from race import CYCLES, Row, build, installed, peers, race, resident
 
 LARGEST_MIB = 64
-MALLOC_OFFSET = 16  # race.py aligns its buffers to pages, which few programs do
-ROUNDS = 3  # the best is kept, so that a move of the cores in one round does not decide
 SIZES = [8 << power for power in range(24)]
 NAMES = {"mpich": "MPICH", "openmpi": "Open MPI", "impi": "Intel MPI", "ours": "Fastbox MPI"}
 
-Figures = dict[str, dict[str, float]]
+# Microseconds, by case and size, and then by MPI.
+Figures = dict[tuple[str, int], dict[str, float]]
 
 
-def build(mpi: Mpi, folder: str) -> None:
-    compiler, *flags = mpi.compile
-    layout = [f"-DBUFFER_MIB={LARGEST_MIB}", f"-DBUFFER_OFFSET={MALLOC_OFFSET}"]
-    subprocess.run([compiler, "-O2", *layout, HERE / "race.c", "-o", mpi.name, *flags], cwd=folder, check=True)
-
-
-def sweep(entrants: list[Mpi], folder: str) -> Figures:
-    best: Figures = {mpi.name: {} for mpi in entrants}
-    jobs = [[f"relay:{size}" for size in [0, *SIZES]], [f"stream:{size}" for size in SIZES]]
-    for _, cases, mpi in product(range(ROUNDS), jobs, entrants):
-        for case, time in measure(mpi, 2, cases, folder).items():
-            best[mpi.name][case] = min(time, best[mpi.name].get(case, time))
-    return best
+def sweep(prefix: Path) -> Figures:
+    mpis = [*peers(), installed("ours", prefix)]
+    rows = [Row("messages", 2, case, size) for case in ["relay", "stream"] for size in SIZES]
+    figures: Figures = {}
+    print(f"{'microseconds':<20}" + "".join(f"{mpi.name:>12}" for mpi in mpis))
+    with tempfile.TemporaryDirectory() as folder:
+        build(mpis, folder, f"-DBUFFER_MIB={LARGEST_MIB}")
+        with resident(mpis, rows[0].shape, folder) as jobs:
+            for row in rows:
+                times = {name: statistics.median(taken) for name, taken in race(row, jobs, CYCLES).items()}
+                figures[row.case, row.size] = times
+                print(f"{row.label:<20}" + "".join(f"{time:>12.3f}" for time in times.values()), flush=True)
+    return figures
 
 
 def draw(figures: Figures, case: str, label: str, value: Callable[[int, float], float], file: Path) -> None:
     figure, axes = pyplot.subplots(figsize=(7, 4), layout="constrained")
-    for name, times in figures.items():
-        sizes = [size for size in SIZES if f"{case}:{size}" in times]
-        values = [value(size, times[f"{case}:{size}"]) for size in sizes]
-        axes.plot(sizes, values, label=NAMES[name], linewidth=2.5 if name == "ours" else 1)
+    for name in figures[case, SIZES[0]]:
+        values = [value(size, figures[case, size][name]) for size in SIZES]
+        axes.plot(SIZES, values, label=NAMES[name], linewidth=2.5 if name == "ours" else 1)
     axes.set(xscale="log", yscale="log", xlabel="message size (bytes)", ylabel=label)
     axes.grid(alpha=0.3)
     axes.legend()
@@ -51,15 +50,7 @@ def draw(figures: Figures, case: str, label: str, value: Callable[[int, float], 
 
 
 def main() -> None:
-    tools, output = Path(sys.argv[1]).resolve() / "bin", Path(sys.argv[2])
-    entrants = [*peers(), Mpi("ours", [f"{tools}/mpicc"], [f"{tools}/mpiexec"])]
-    with tempfile.TemporaryDirectory() as folder:
-        for mpi in entrants:
-            build(mpi, folder)
-        figures = sweep(entrants, folder)
-    print(f"{'microseconds':<18}" + "".join(f"{name:>12}" for name in figures))
-    for case in figures["ours"]:
-        print(f"{case:<18}" + "".join(f"{times.get(case, float('nan')):>12.3f}" for times in figures.values()))
+    figures, output = sweep(Path(sys.argv[1])), Path(sys.argv[2])
     output.mkdir(parents=True, exist_ok=True)
     draw(figures, "relay", "one-way time (µs)", lambda _, time: time, output / "latency.png")
     draw(figures, "stream", "bandwidth (GB/s)", lambda size, time: size / time / 1e3, output / "bandwidth.png")
