@@ -53,10 +53,10 @@ impl Mpi {
     /// Counts one more user of the engine, the world model or a session. The first ever joins the job.
     pub(super) fn open(&self) -> Result<&World> {
         if self.joined.get().is_none() {
-            let world = World::join()?;
+            let world = World::join(super::diag::PROGRAM)?;
             self.process.set(world.job.rank());
             self.define_environment(&world);
-            super::hang::explain_waits(world.engine);
+            fastbox_engine::boot::at_exit(super::diag::note_exit);
             self.joined.get_or_init(|| world);
             lock::favour_this_thread();
         } else if self.users.get() == 0 {

@@ -4,9 +4,9 @@
 //! signatures `cargo xtask generate` writes the C entry points, the headers and the Fortran bindings.
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
+mod diag;
 pub mod entry;
 pub mod failure;
-mod hang;
 pub mod heap;
 pub mod kind;
 pub mod object;

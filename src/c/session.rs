@@ -38,7 +38,7 @@ pub fn MPI_Session_init(
             Arg,
             "thread_level is \"{level}\", which names no level"
         );
-        mpi.open()?.engine.note_session_opened();
+        mpi.open()?.hangs.note_session_opened();
         let hints = Info::default();
         hints.set("thread_level", level);
         hints.set_memory_kinds();
@@ -56,7 +56,7 @@ pub fn MPI_Session_finalize(mpi: &Mpi, session: InOut<SessionObject>) -> Result 
     if mpi.users.get() == 1 {
         mpi.world().finish_sends();
     }
-    mpi.engine().note_session_closed();
+    mpi.world().hangs.note_session_closed();
     mpi.close();
     Ok(())
 }

@@ -12,8 +12,6 @@ pub mod op;
 
 pub mod boot;
 
-pub mod report;
-
 pub mod transport;
 
 pub mod p2p;
@@ -27,6 +25,8 @@ pub mod comm;
 pub mod rma;
 
 pub mod io;
+
+pub mod diag;
 
 pub mod world;
 

@@ -1,7 +1,5 @@
 //! Joining the job, and leaving it in good order.
 
-mod stats;
-
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,14 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::boot::{self, Job};
 use crate::coll::{Team, Tuning};
 use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
+use crate::diag::{self, HangMonitor, Program, Stats};
 use crate::group::Group;
 use crate::p2p::P2p;
-use crate::progress::{Engine, Witness};
+use crate::progress::Engine;
 use crate::rma::Hub;
 use crate::sys::{settings, streams};
 use crate::transport::{Host, Network, Transport};
 use crate::{Result, ensure};
-use stats::Stats;
 
 /// This process's part in its job. It lasts until the process ends, as sessions may start at any time.
 pub struct World {
@@ -26,31 +24,30 @@ pub struct World {
     pub everyone: Comm,
     pub alone: Comm,
     pub windows: &'static Hub,
+    pub hangs: &'static HangMonitor,
     stats: Option<Stats>,
 }
 
 impl World {
-    pub fn join() -> Result<Self> {
+    pub fn join(program: Program) -> Result<Self> {
         static JOINED: AtomicBool = AtomicBool::new(false);
         ensure!(!JOINED.swap(true, Relaxed), Other, "an earlier attempt to start MPI failed");
         let _reserved = streams::reserve();
         let job: &Job = Box::leak(Box::new(boot::join()?));
-        let tuning = Tuning::from_settings()?;
+        let tuning = Tuning::from_settings(diag::check_collective)?;
         let host: &Host = Box::leak(Box::new(Host::attach(job)?));
         // SAFETY: `JOINED` lets a process get here once.
         let transport = unsafe { Transport::open(job, host) }?;
-        let engine = Box::leak(Box::new(Engine::new(
-            host,
-            P2p::new(transport, host, job.size())?,
-            Witness::new(job)?,
-        )));
+        let p2p = P2p::new(transport, host, job.size())?;
+        let hangs: &HangMonitor = Box::leak(Box::new(HangMonitor::new(host, program)?));
+        let engine = Box::leak(Box::new(Engine::new(host, p2p, job.control()?, hangs)));
 
         let comm = |group, rank, context| Comm::of(Team::new(engine, tuning, Rc::new(group), rank, context));
         let everyone = comm(Group::range(0, job.size() as u32), job.rank().index(), WORLD_CONTEXT);
         let alone = comm(Group::range(job.rank().0, 1), 0, SELF_CONTEXT);
         let stats = settings::STATS.is_on()?.then(|| Stats::begin(engine));
         let windows = Box::leak(Box::new(Hub::new(engine)?));
-        Ok(Self { job, engine, everyone, alone, windows, stats })
+        Ok(Self { job, engine, everyone, alone, windows, hangs, stats })
     }
 
     /// Collective. Ranks serve each other's transfers until all have come this far.
@@ -61,7 +58,7 @@ impl World {
         while self.engine.progress() {}
     }
 
-    /// Without a last meeting, a rank must stay until its freed sends have been received.
+    /// Without a final barrier, a rank must stay until its freed sends have been received.
     pub fn finish_sends(&self) {
         self.engine.wait_until(&mut || !self.engine.p2p().has_active_transfers());
         // Another session may follow. If an address is missing, the first send to it says so.

@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use fastbox_engine::boot::{cores, this_host};
-use fastbox_engine::report::ranges;
+use fastbox_engine::diag::ranges;
 
 use crate::Result;
 use crate::command::Request;

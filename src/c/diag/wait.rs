@@ -1,53 +1,17 @@
-//! Puts a waiting thread's situation into the program's own terms, for deadlock reports and `mpiexec`.
-
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+//! Puts a thread's wait into the program's own terms, for deadlock reports and `mpiexec`.
 
 use fastbox_engine::coll::{Channel, CollOp, Kind};
 use fastbox_engine::comm::context_name;
+use fastbox_engine::diag::{Wait, caller, number};
 use fastbox_engine::p2p::{Context, Envelope, Pending};
-use fastbox_engine::progress::{Engine, Evidence, Interpreter};
-use fastbox_engine::report::{caller, number};
 use fastbox_engine::sys::call;
 
-use super::prelude::*;
-use super::state::Phase;
+use crate::c::prelude::*;
 
 /// Of each sort of detail, so that a report stays short.
 const MOST_SHOWN: usize = 3;
 
-/// The process that joined the job, as opposed to a fork of it.
-static MEMBER: AtomicU32 = AtomicU32::new(0);
-
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = note_exit;
-
-/// Until it exits, a rank that has finalized could still open a session.
-extern "C" fn note_exit() {
-    if MEMBER.load(Relaxed) == std::process::id() {
-        super::entry::try_inspect(|mpi| {
-            (mpi.phase.get() == Phase::Finalized).then(|| mpi.engine().note_exit())
-        });
-    }
-}
-
-pub(super) fn explain_waits(engine: &Engine) {
-    MEMBER.store(std::process::id(), Relaxed);
-    // SAFETY: the engine calls both functions under the global lock.
-    let mpi = || unsafe { Mpi::global() };
-    engine.interpret_with(Interpreter {
-        describe: Box::new(move |evidence| describe(mpi(), evidence)),
-        involves_threads: Box::new(move || {
-            let is_open =
-                |request: &RequestObject| matches!(request, RequestObject::Generalized(it) if !it.is_complete());
-            super::init::is_multithreaded()
-                || mpi().requests.ids().into_iter().any(|id| mpi().requests.with(id, is_open) == Some(true))
-        }),
-    });
-}
-
-fn describe(mpi: &Mpi, Evidence { mut awaited, polling, first }: Evidence) -> String {
+pub(super) fn describe(mpi: &Mpi, Wait { mut awaited, polling, first }: Wait) -> String {
     let p2p = mpi.engine().p2p();
     let mut others = Vec::from_iter(p2p.pending().filter(|pending| !awaited.contains(pending)));
     if awaited.is_empty() {
@@ -110,7 +74,7 @@ fn difference(pattern: &Envelope, message: &Envelope) -> Option<&'static str> {
 }
 
 fn transfer(mpi: &Mpi, &Pending { envelope, destination }: &Pending) -> Option<String> {
-    let space = Space::of(mpi, envelope.context);
+    let comm = CommOfContext::of(mpi, envelope.context);
     if let Some(kind) = CollOp::kind_of(&envelope) {
         let is_named_by_call =
             !["MPI_Wait", "MPI_Test", "MPI_Request"].iter().any(|it| call::current().starts_with(it));
@@ -119,24 +83,24 @@ fn transfer(mpi: &Mpi, &Pending { envelope, destination }: &Pending) -> Option<S
             Kind::Setup | Kind::Check | Kind::Finalize => "a nonblocking collective".to_owned(),
             kind => format!("a nonblocking {kind:?}"),
         };
-        return Some(if space.comm.is_some() { format!("{what} on {}", space.title()) } else { what });
+        return Some(if comm.comm.is_some() { format!("{what} on {}", comm.title()) } else { what });
     }
     let label = match Channel::of(envelope.context) {
-        Channel::PointToPoint => format!("a message with {} on {}", tag(&envelope), space.title()),
-        Channel::Partitioned => format!("a partitioned message with {} on {}", tag(&envelope), space.title()),
+        Channel::PointToPoint => format!("a message with {} on {}", tag(&envelope), comm.title()),
+        Channel::Partitioned => format!("a partitioned message with {} on {}", tag(&envelope), comm.title()),
         _ => return Some("other ranks".to_owned()),
     };
     Some(match destination {
-        None => label.replacen(" with ", &format!(" from {} with ", space.rank(envelope.source)), 1),
+        None => label.replacen(" with ", &format!(" from {} with ", comm.rank(envelope.source)), 1),
         Some(process) => {
-            let rank = space.comm.as_ref().and_then(|object| object.comm.peers.rank_of(process));
-            format!("{} to receive {label}", space.rank(rank.map_or(process.0, |rank| rank as u32)))
+            let rank = comm.comm.as_ref().and_then(|object| object.comm.peers.rank_of(process));
+            format!("{} to receive {label}", comm.rank(rank.map_or(process.0, |rank| rank as u32)))
         }
     })
 }
 
 fn message(mpi: &Mpi, envelope: &Envelope) -> String {
-    let space = Space::of(mpi, envelope.context);
+    let comm = CommOfContext::of(mpi, envelope.context);
     let what = match CollOp::kind_of(envelope) {
         Some(Kind::Finalize) => "is in MPI_Finalize".to_owned(),
         Some(Kind::Setup) => "makes a communicator, window or file".to_owned(),
@@ -144,7 +108,7 @@ fn message(mpi: &Mpi, envelope: &Envelope) -> String {
         Some(kind) => format!("began a {kind:?}"),
         None => format!("sent a message with {}", tag(envelope)),
     };
-    format!("{} {what} on {}", space.rank(envelope.source), space.title())
+    format!("{} {what} on {}", comm.rank(envelope.source), comm.title())
 }
 
 fn tag(envelope: &Envelope) -> String {
@@ -152,12 +116,12 @@ fn tag(envelope: &Envelope) -> String {
 }
 
 /// A message space, and its communicator if the program has a handle to it.
-struct Space {
+struct CommOfContext {
     context: Context,
     comm: Option<Rc<CommObject>>,
 }
 
-impl Space {
+impl CommOfContext {
     fn of(mpi: &Mpi, context: Context) -> Self {
         let owns = |object: &Rc<CommObject>| object.comm.team.channel(Channel::of(context)) == context;
         Self { context, comm: mpi.comms.ids().into_iter().filter_map(|id| mpi.comms.get(id)).find(owns) }

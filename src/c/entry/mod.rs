@@ -7,8 +7,8 @@ mod raise;
 
 use std::ffi::c_int;
 
-use fastbox_engine::sys::call::{self, Name};
-use fastbox_engine::sys::lock;
+use fastbox_engine::sys::call::Name;
+use fastbox_engine::sys::lock::{self, Guard};
 
 use super::prelude::*;
 use super::state::Phase;
@@ -26,25 +26,33 @@ mod vocabulary {
     pub use crate::c::prelude::*;
 }
 
+/// Runs `body` on the state, and then releases the lock.
+#[inline(always)]
+fn holding<R>(_guard: Guard, body: impl FnOnce(&'static Mpi) -> R) -> R {
+    // SAFETY: the guard holds the lock.
+    body(unsafe { Mpi::global() })
+}
+
 /// Runs a function that needs MPI to be initialised.
 #[inline(always)]
 pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
-    let _guard = lock::enter();
-    // SAFETY: the guard holds the lock.
-    let mpi = unsafe { Mpi::global() };
-    call::set(name);
-    let result = if mpi.phase.get() == Phase::Running { body(mpi) } else { Err(not_running(mpi)) };
-    match result {
-        Ok(()) => abi::MPI_SUCCESS,
-        Err(failure) => raise::raise(mpi, name, target, failure),
-    }
+    holding(
+        lock::enter_call(name),
+        #[inline(always)]
+        |mpi| {
+            let result = if mpi.phase.get() == Phase::Running { body(mpi) } else { Err(not_running(mpi)) };
+            match result {
+                Ok(()) => abi::MPI_SUCCESS,
+                Err(failure) => raise::raise(mpi, name, target, failure),
+            }
+        },
+    )
 }
 
 /// As [`running`], for the part of an otherwise stateless function that needs the state.
 #[inline(always)]
 pub fn locked<R>(name: Name, part: impl FnOnce(&Mpi) -> Result<R>) -> Result<R> {
-    inspect(|mpi| {
-        call::set(name);
+    holding(lock::enter_call(name), |mpi| {
         if mpi.phase.get() == Phase::Running { part(mpi) } else { Err(not_running(mpi)) }
     })
 }
@@ -62,12 +70,10 @@ fn not_running(mpi: &Mpi) -> Failure {
 /// Runs a function that is legal at any time.
 #[inline(always)]
 pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
-    let _guard = lock::enter();
-    // SAFETY: the guard holds the lock.
-    let mpi = unsafe { Mpi::global() };
-    call::set(name);
-    mpi.prepare();
-    body(mpi).map_or_else(|failure| raise::raise(mpi, name, target, failure), |()| abi::MPI_SUCCESS)
+    holding(lock::enter_call(name), |mpi| {
+        mpi.prepare();
+        body(mpi).map_or_else(|failure| raise::raise(mpi, name, target, failure), |()| abi::MPI_SUCCESS)
+    })
 }
 
 /// Runs a function that takes the lock only to report an error.
@@ -83,15 +89,12 @@ pub fn report(name: Name, target: Target, failure: Failure) -> c_int {
 
 /// Reaches the state from outside any function's body.
 pub fn inspect<R>(look: impl FnOnce(&Mpi) -> R) -> R {
-    let _guard = lock::enter();
-    // SAFETY: the guard holds the lock.
-    look(unsafe { Mpi::global() })
+    holding(lock::enter(), look)
 }
 
 /// As [`inspect`], for code that may run in a signal handler. It does nothing while any call is under way.
 pub fn try_inspect<R>(look: impl FnOnce(&Mpi) -> R) -> Option<R> {
-    // SAFETY: the guard holds the lock.
-    lock::try_enter().map(|_guard| look(unsafe { Mpi::global() }))
+    lock::try_enter().map(|guard| holding(guard, look))
 }
 
 /// # Safety

@@ -25,7 +25,7 @@ struct Header {
     ranks: AtomicU32,
     /// A limit on the number of cores, such as a cgroup's quota.
     core_limit: AtomicU32,
-    /// How often the ranks have been asked what they wait for.
+    /// Counts, and wraps around, as the ranks are asked what they wait for.
     question: AtomicU32,
     /// How many sessions the ranks have open.
     sessions: AtomicU32,
@@ -126,7 +126,17 @@ impl Control {
 
     /// Asks the ranks to write on their wait records what they wait for, and returns the question's number.
     pub fn ask(&self) -> u32 {
-        self.header().question.fetch_add(1, Relaxed) + 1
+        // At the wrap-around it skips 0, which stands for no question.
+        let next = |question: u32| question.checked_add(1).unwrap_or(1);
+        let (Ok(last) | Err(last)) =
+            self.header().question.fetch_update(Relaxed, Relaxed, |last| Some(next(last)));
+        next(last)
+    }
+
+    /// Whether any thread of the rank has answered this question, or one that was asked since.
+    pub fn has_answered(&self, rank: usize, question: u32) -> bool {
+        let answered = self.wait_records()[rank].last_answered();
+        answered != 0 && answered.wrapping_sub(question) <= self.question().wrapping_sub(question)
     }
 
     /// The last question's number, or 0.
@@ -164,5 +174,21 @@ impl Control {
         let header = self.header();
         let cpus: u32 = header.cpus.iter().map(|word| word.load(Relaxed).count_ones()).sum();
         cpus.min(header.core_limit.load(Relaxed)).max(1) as usize
+    }
+}
+
+#[test]
+fn answers_belong_to_their_questions_as_the_number_wraps() {
+    let control = Control::create(&create_memory(2).unwrap(), 2).unwrap();
+    control.header().question.store(u32::MAX - 2, Relaxed);
+    let (record, first) = (&control.wait_records()[0], control.ask());
+    record.answer(first, "first");
+    for text in ["last before the wrap", "first after it", "second after it"] {
+        let question = control.ask();
+        assert!(question != 0 && !control.has_answered(0, question));
+        record.answer(question, text);
+        assert!(control.has_answered(0, question) && control.has_answered(0, first));
+        assert!(!control.has_answered(1, question) && !control.has_answered(1, first));
+        assert_eq!(record.read(), text);
     }
 }

@@ -1,9 +1,11 @@
-//! Ends the job when a rank exits with an error in the middle of it. Our launcher sees to that itself, but Hydra
-//! and Slurm may leave the other ranks running.
+//! The library's one exit handler.
+//!
+//! It ends the job when a rank exits with an error in the middle of it. Our launcher sees to that itself, but
+//! Hydra and Slurm may leave the other ranks running.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 
 use once_cell::sync::OnceCell;
 
@@ -12,12 +14,13 @@ use crate::group::Process;
 
 /// Known in advance, since a signal handler may call `exit` where nothing can be allocated.
 struct Member {
-    /// Tells the process that is in the job from a fork of it.
-    pid: u32,
     rank: u32,
     host: String,
 }
 
+/// Tells the process that is in the job from a fork of it.
+static PID: AtomicU32 = AtomicU32::new(0);
+static CALLBACK: OnceCell<fn()> = OnceCell::new();
 static MEMBER: OnceCell<Member> = OnceCell::new();
 static ACTIVE: AtomicBool = AtomicBool::new(false);
 static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
@@ -29,13 +32,20 @@ unsafe extern "C" {
 /// Runs after the program's own exit handlers, one of which may yet call `MPI_Finalize`.
 #[used]
 #[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = report;
+static AT_EXIT: extern "C" fn() = run_at_exit;
+
+/// Calls `callback` when this process, and not a fork of it, exits. That may be in a signal handler.
+pub fn at_exit(callback: fn()) {
+    PID.store(std::process::id(), Relaxed);
+    CALLBACK.get_or_init(|| callback);
+}
 
 pub(super) fn watch(rank: Process) {
     extern "C" fn note_status(status: c_int, _: *mut c_void) {
         EXIT_STATUS.store(status, Relaxed);
     }
-    MEMBER.get_or_init(|| Member { pid: std::process::id(), rank: rank.0, host: this_host() });
+    PID.store(std::process::id(), Relaxed);
+    MEMBER.get_or_init(|| Member { rank: rank.0, host: this_host() });
     set_active(true);
     // SAFETY: the handler is a plain function, in a library that is never unloaded.
     unsafe { on_exit(note_status, std::ptr::null_mut()) };
@@ -46,10 +56,12 @@ pub(super) fn set_active(active: bool) {
     ACTIVE.store(active, Relaxed);
 }
 
-extern "C" fn report() {
-    let Some(Member { rank, host, .. }) = MEMBER.get().filter(|it| it.pid == std::process::id()) else {
+extern "C" fn run_at_exit() {
+    if PID.load(Relaxed) != std::process::id() {
         return;
-    };
+    }
+    CALLBACK.get().inspect(|callback| callback());
+    let Some(Member { rank, host }) = MEMBER.get() else { return };
     match (ACTIVE.load(Relaxed), EXIT_STATUS.load(Relaxed)) {
         (false, _) => managed::disconnect(),
         (true, 0) => {}

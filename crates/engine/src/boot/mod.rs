@@ -23,6 +23,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 pub use abort::{abort, abort_with};
 pub use control::control_bytes;
+pub use early_exit::at_exit;
 
 use crate::group::Process;
 use crate::{Result, error};

@@ -18,14 +18,14 @@ pub struct WaitRecord {
 }
 
 impl WaitRecord {
-    /// Whether any thread has answered this question or a later one.
-    pub fn has_answered(&self, question: u32) -> bool {
-        self.question.load(Acquire) >= question
+    /// The last question that any thread has answered, or 0.
+    pub fn last_answered(&self) -> u32 {
+        self.question.load(Acquire)
     }
 
     /// Adds one thread's answer, if it fits. For the owner only, one thread at a time.
     pub fn answer(&self, question: u32, text: &str) {
-        let start = if self.has_answered(question) { self.len.load(Relaxed) as usize } else { 0 };
+        let start = if self.last_answered() == question { self.len.load(Relaxed) as usize } else { 0 };
         let room = self.text.get(start..start + text.len()).unwrap_or_default();
         room.iter().zip(text.bytes()).for_each(|(place, byte)| place.store(byte, Relaxed));
         self.len.store((start + room.len()) as u32, Release);

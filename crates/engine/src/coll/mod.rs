@@ -9,7 +9,6 @@ mod alltoall;
 mod barrier;
 mod bcast;
 mod blocks;
-mod check;
 mod forms;
 mod gather;
 mod hosts;
@@ -33,7 +32,6 @@ pub use alltoall::Alltoall;
 pub use barrier::Barrier;
 pub use bcast::Bcast;
 pub use blocks::Blocks;
-use check::Arguments;
 pub use forms::Forms;
 pub use gather::Gather;
 pub use neighbor::{Neighbor, Neighbours};
@@ -50,6 +48,7 @@ pub use team::{Channel, Team, Tuning};
 
 use crate::Result;
 pub use crate::datatype::Scratch;
+use crate::op::Builtin;
 
 /// The rank that acts for its group between groups or hosts.
 const LEADER: usize = 0;
@@ -104,6 +103,22 @@ impl Kind {
     };
 }
 
+/// A call's arguments as they concern one peer. `None` is an argument that it lacks, or that does not matter here.
+#[derive(Clone, Copy, Default)]
+pub struct Arguments {
+    pub root: Option<Root>,
+    /// The inner `None` is a user's operation.
+    pub op: Option<Option<Builtin>>,
+    /// The bytes that this rank has for the peer, and those that it expects of it.
+    pub sent: Option<u64>,
+    pub expected: Option<u64>,
+}
+
+/// Compares a call with the other ranks' before it moves data. It is given the arguments for each peer.
+pub type Checker = for<'a> fn(&'a CollOp, Kind, &'a dyn Fn(usize) -> Arguments) -> Boxed<'a, Result>;
+
+pub type Boxed<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + 'a>>;
+
 /// One call's arguments. A buffer that is `None` is `MPI_IN_PLACE`, or does not matter at this rank.
 trait Collective {
     fn kind(&self) -> Kind;
@@ -126,7 +141,8 @@ impl CollOp {
     #[inline(always)]
     async fn run(&self, collective: &impl Collective) -> Result {
         if self.team.tuning.check {
-            Box::pin(self.check(collective.kind(), &|peer| collective.arguments(self, peer))).await?;
+            (self.team.tuning.checker)(self, collective.kind(), &|peer| collective.arguments(self, peer))
+                .await?;
         }
         self.execute(collective).await;
         self.outcome()
@@ -146,7 +162,7 @@ impl CollOp {
     }
 
     /// Runs a collective that is one stage of another. The box ends the recursion of their types.
-    fn stage<'a>(&'a self, stage: impl Collective + 'a) -> std::pin::Pin<Box<dyn Future<Output = ()> + 'a>> {
+    fn stage<'a>(&'a self, stage: impl Collective + 'a) -> Boxed<'a, ()> {
         Box::pin(async move { self.execute(&stage).await })
     }
 }

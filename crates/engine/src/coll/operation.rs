@@ -101,7 +101,7 @@ impl CollOp {
     }
 
     /// What another kind of operation would have been in this one's place.
-    pub(super) fn of_kind(&self, kind: Kind) -> Self {
+    pub(crate) fn of_kind(&self, kind: Kind) -> Self {
         Self { remote: self.remote.clone(), tag: self.tag & !KIND_MASK | kind as u32, ..self.local() }
     }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use once_cell::unsync::OnceCell;
 
+use super::Checker;
 use super::hosts::Hosts;
 use super::select::Algorithm;
 use super::shm::{LazySegment, MOST_RANKS};
@@ -57,15 +58,16 @@ pub struct Tuning {
     pub(super) allreduce: Option<Algorithm>,
     pub(crate) shared_memory: bool,
     pub check: bool,
+    pub(super) checker: Checker,
 }
 
 impl Tuning {
-    pub fn from_settings() -> Result<Self> {
+    pub fn from_settings(checker: Checker) -> Result<Self> {
         let choices = [None, Some(Algorithm::RecursiveDoubling), Some(Algorithm::HalvingDoubling)];
         let allreduce = choices[settings::ALLREDUCE.get()? as usize];
         // Only collectives that run as messages are checked.
         let check = settings::CHECK.is_on()?;
-        Ok(Self { allreduce, shared_memory: settings::SHARED_COLLECTIVES.is_on()? && !check, check })
+        Ok(Self { allreduce, shared_memory: settings::SHARED_COLLECTIVES.is_on()? && !check, check, checker })
     }
 }
 

@@ -1,5 +1,4 @@
 //! Fits the descriptions of any number of ranks on a screen.
-#![forbid(unsafe_code)]
 
 use std::fmt::Display;
 
@@ -41,7 +40,7 @@ fn group_by<K: PartialEq>(
     groups.into_iter().map(|(_, members)| members).collect()
 }
 
-pub(super) fn draw(descriptions: &[String]) -> String {
+pub(super) fn format(descriptions: &[String]) -> String {
     let parts: Vec<Vec<&str>> = descriptions.iter().map(|text| text.split(MARK).collect()).collect();
     let words = |rank: usize| (parts[rank].len(), Vec::from_iter(parts[rank].iter().step_by(2)));
     let groups = group_by(0..parts.len(), words).into_iter().flat_map(|alike| {
@@ -51,14 +50,14 @@ pub(super) fn draw(descriptions: &[String]) -> String {
     let mut groups = Vec::from_iter(groups);
     groups.sort();
 
-    let (mut picture, mut left_out) = (String::new(), Vec::new());
+    let (mut report, mut left_out) = (String::new(), Vec::new());
     for ranks in groups {
-        if picture.lines().count() > MOST_LINES {
+        if report.lines().count() > MOST_LINES {
             left_out.extend(ranks);
             continue;
         }
         let merged = (0..parts[ranks[0]].len()).map(|at| merge(&ranks, parts.len(), |rank| parts[rank][at]));
-        picture += &format!(
+        report += &format!(
             "\n  {}: {}",
             title(&ranks),
             merged.collect::<String>().trim().replace('\n', "\n      ")
@@ -67,9 +66,9 @@ pub(super) fn draw(descriptions: &[String]) -> String {
     left_out.sort_unstable();
     let opening = |rank: usize| parts[rank][0].split(" at ").next().unwrap_or_default().trim();
     for ranks in group_by(left_out, opening) {
-        picture += &format!("\n  {}: {} ...", title(&ranks), opening(ranks[0]));
+        report += &format!("\n  {}: {} ...", title(&ranks), opening(ranks[0]));
     }
-    picture
+    report
 }
 
 fn title(ranks: &[usize]) -> String {
@@ -110,28 +109,28 @@ fn merge<'a>(ranks: &[usize], size: usize, part: impl Fn(usize) -> &'a str) -> S
 mod tests {
     use super::*;
 
-    fn drawn(size: usize, describe: impl Fn(usize) -> String) -> String {
-        draw(&Vec::from_iter((0..size).map(describe)))
+    fn formatted(size: usize, describe: impl Fn(usize) -> String) -> String {
+        format(&Vec::from_iter((0..size).map(describe)))
     }
 
     #[test]
     fn a_few_ranks_keep_their_own_numbers() {
-        let picture = drawn(2, |rank| format!("waits for {}\nnote\n", number(1 - rank)));
-        assert_eq!(picture, "\n  rank 0: waits for 1\n      note\n  rank 1: waits for 0\n      note");
+        let report = formatted(2, |rank| format!("waits for {}\nnote\n", number(1 - rank)));
+        assert_eq!(report, "\n  rank 0: waits for 1\n      note\n  rank 1: waits for 0\n      note");
     }
 
     #[test]
     fn a_ring_takes_one_line_and_the_odd_rank_another() {
         let ring = |rank| format!("from {} tag {}", number((rank + 255) % 256), number(7));
-        let picture = drawn(256, |rank| if rank == 9 { "barrier".into() } else { ring(rank) });
-        assert_eq!(picture, "\n  ranks 0-8,10-255: from [own rank - 1] tag 7\n  rank 9: barrier");
+        let report = formatted(256, |rank| if rank == 9 { "barrier".into() } else { ring(rank) });
+        assert_eq!(report, "\n  ranks 0-8,10-255: from [own rank - 1] tag 7\n  rank 9: barrier");
     }
 
     #[test]
     fn irregular_numbers_and_ranks_are_cut_short() {
-        let picture = drawn(64, |rank| if rank % 2 == 0 { number(rank ^ 2) } else { "idle".into() });
+        let report = formatted(64, |rank| if rank % 2 == 0 { number(rank ^ 2) } else { "idle".into() });
         assert!(
-            picture.starts_with(
+            report.starts_with(
                 "\n  ranks 0,2,4,6,8,10,12,14,...,62 (32 ranks): [2, 0, 6, 4, 10, 8, 14, 12, ...]"
             )
         );
@@ -139,7 +138,7 @@ mod tests {
 
     #[test]
     fn ranks_that_all_differ_still_fit_and_are_all_named() {
-        let picture = drawn(256, |rank| format!("MPI_Recv at line{rank}"));
-        assert!(picture.lines().count() < 30 && picture.ends_with("ranks 24-255: MPI_Recv ..."), "{picture}");
+        let report = formatted(256, |rank| format!("MPI_Recv at line{rank}"));
+        assert!(report.lines().count() < 30 && report.ends_with("ranks 24-255: MPI_Recv ..."), "{report}");
     }
 }

@@ -1,18 +1,17 @@
 //! Where in the program a rank called MPI. The rank notes return addresses as file and offset, and only
-//! the process that prints the picture turns them into source lines, with `addr2line` if that is installed.
+//! the process that prints the report turns them into source lines, with `addr2line` if that is installed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{CStr, c_int, c_void};
 use std::io::Read;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use crate::sys::backtrace::{locate, return_addresses};
+
 /// Encloses a list of frames, each a path and an offset, all separated by tabs.
 const MARK: char = '\u{2}';
 
-/// Enough to get out of this library in a debug build.
-const DEEPEST_STACK: usize = 96;
 /// Enough to get out of a numerical library that has no debug information.
 const KEPT_FRAMES: usize = 5;
 /// Debug information can be huge, and the job should end soon.
@@ -23,11 +22,8 @@ const NOT_THE_PROGRAM: [&str; 3] = ["libmpi", "libc.so", "libpthread"];
 
 /// Stands for " at FILE:LINE in FUNCTION", for the code that called the library on this thread.
 pub fn caller() -> String {
-    let mut stack = [std::ptr::null_mut(); DEEPEST_STACK];
-    // SAFETY: the array has room for that many addresses.
-    let depth = unsafe { libc::backtrace(stack.as_mut_ptr(), DEEPEST_STACK as c_int) };
     // A return address may already belong to the next line.
-    let frames = stack[..depth as usize].iter().filter_map(|address| locate(address.addr().wrapping_sub(1)));
+    let frames = return_addresses().filter_map(|address| locate(address.wrapping_sub(1)));
     let own = locate(caller as fn() -> String as usize).map(|(path, _)| path);
     let is_program = |path: &String| {
         Some(path) != own.as_ref() && !NOT_THE_PROGRAM.iter().any(|name| file_name(path).starts_with(name))
@@ -37,30 +33,6 @@ pub fn caller() -> String {
     let frames =
         Vec::from_iter(frames.take(KEPT_FRAMES).map(|(path, offset)| format!("{path}\t{offset:#x}")));
     format!("{MARK}{}{MARK}", frames.join("\t"))
-}
-
-/// The file that holds the code at `address`, and the address as that file has it.
-fn locate(address: usize) -> Option<(String, usize)> {
-    type Search = (usize, Option<(String, usize)>);
-    unsafe extern "C" fn visit(file: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-        // SAFETY: the loader describes a loaded file, and `search` is the one passed below.
-        let (file, segments, name, (address, found)) = unsafe {
-            let segments = std::slice::from_raw_parts((*file).dlpi_phdr, (*file).dlpi_phnum.into());
-            (&*file, segments, CStr::from_ptr((*file).dlpi_name), &mut *search.cast::<Search>())
-        };
-        let offset = address.wrapping_sub(file.dlpi_addr as usize);
-        let mut loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
-        if loaded.any(|segment| offset.wrapping_sub(segment.p_vaddr as usize) < segment.p_memsz as usize) {
-            *found = Some((name.to_string_lossy().into_owned(), offset));
-        }
-        found.is_some().into()
-    }
-    let mut search: Search = (address, None);
-    // SAFETY: `visit` takes this type of search.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    let (name, offset) = search.1?;
-    let path = if name.is_empty() { std::env::current_exe() } else { std::path::absolute(name) };
-    Some((path.ok()?.to_string_lossy().replace(char::is_control, "?"), offset))
 }
 
 fn file_name(path: &str) -> &str {

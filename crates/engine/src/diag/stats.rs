@@ -1,5 +1,4 @@
 //! `FASTBOX_STATS`: each rank's time in MPI, the costliest calls, and who sent how much to whom.
-#![forbid(unsafe_code)]
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -8,23 +7,23 @@ use std::io::Write;
 use std::rc::Rc;
 use std::time::Instant;
 
+use super::{packed_name, timing};
 use crate::coll::Channel;
 use crate::comm::Comm;
 use crate::progress::Engine;
-use crate::sys::call::{self, PackedName};
-use crate::sys::lock;
+use crate::sys::call;
 
 /// A longer table keeps its greatest rows.
 const MOST_ROWS: usize = 32;
 const MOST_CALLS: usize = 10;
 
 /// A call's count and nanoseconds, and its name.
-const CALL_WORDS: usize = 2 + size_of::<PackedName>() / size_of::<u64>();
+const CALL_WORDS: usize = 2 + packed_name::WORDS;
 
 /// Messages and bytes, by destination.
 type Traffic = BTreeMap<u32, [u64; 2]>;
 
-pub(super) struct Stats {
+pub struct Stats {
     began: Instant,
     traffic: Rc<RefCell<Traffic>>,
 }
@@ -40,17 +39,16 @@ impl Stats {
                 (*messages, *bytes) = (*messages + 1, *bytes + len as u64);
             }
         }));
-        lock::set_timed(true);
+        call::HOOK.get_or_init(|| timing::HOOK);
         Self { began: Instant::now(), traffic }
     }
 
     /// Collective. Rank 0 prints.
     pub fn report(&self, everyone: &Comm) {
-        lock::set_timed(false);
-        let costs = crate::sys::timing::take_costs();
+        let costs = timing::take_costs();
         let mut words = vec![self.began.elapsed().as_nanos() as u64, costs.len() as u64];
         for (name, cost) in costs {
-            words.extend([cost.calls, cost.time.as_nanos() as u64].iter().chain(&call::pack(name)));
+            words.extend([cost.calls, cost.time.as_nanos() as u64].iter().chain(&packed_name::pack(name)));
         }
         words.extend(
             self.traffic.take().iter().flat_map(|(&to, &[messages, bytes])| [to.into(), messages, bytes]),
@@ -84,7 +82,7 @@ fn summary(ranks: &[Vec<u64>]) -> String {
         let (elapsed, (costs, traffic)) = (words[0], words[2..].split_at(words[1] as usize * CALL_WORDS));
         let mut inside = 0;
         for cost in costs.chunks(CALL_WORDS) {
-            let [count, time] = calls.entry(call::unpack(&cost[2..])).or_default();
+            let [count, time] = calls.entry(packed_name::unpack(&cost[2..])).or_default();
             (*count, *time, inside) = (*count + cost[0], *time + cost[1], inside + cost[1]);
         }
         let (run, share) = (seconds(elapsed), percent(inside, elapsed));

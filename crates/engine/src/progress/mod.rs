@@ -5,7 +5,7 @@
 
 mod backoff;
 mod event;
-mod hang;
+mod hook;
 mod request;
 mod search;
 mod tasks;
@@ -16,12 +16,14 @@ use std::cell::{Cell, RefCell, RefMut};
 
 use backoff::Backoff;
 pub use event::Event;
-pub use hang::{Evidence, Interpreter, Witness};
+use hook::Hooked;
+pub use hook::{WAKE_INTERVAL, WaitHook};
 pub use request::Request;
 pub use tasks::Task;
 use tasks::Tasks;
 pub(crate) use words::words_buffer;
 
+use crate::boot::control::Control;
 use crate::p2p::P2p;
 use crate::transport::Host;
 
@@ -40,7 +42,7 @@ pub struct Engine {
     tasks: Tasks,
     service: Cell<Option<&'static dyn Service>>,
     backoff: Backoff,
-    witness: Witness,
+    diag: Hooked,
     /// Set during the last look before a sleep, when waiters must register their interests.
     about_to_sleep: Cell<bool>,
     /// How many threads of this process are asleep on its doorbell.
@@ -49,14 +51,19 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(host: &'static Host, p2p: P2p, witness: Witness) -> Self {
+    pub fn new(
+        host: &'static Host,
+        p2p: P2p,
+        control: &'static Control,
+        hook: &'static dyn WaitHook,
+    ) -> Self {
         Self {
             host,
             p2p: RefCell::new(p2p),
             tasks: Tasks::default(),
             service: Cell::new(None),
             backoff: Backoff::new(host),
-            witness,
+            diag: Hooked::new(control, hook),
             about_to_sleep: Cell::new(false),
             sleepers: Cell::new(0),
             local_events: Cell::new(0),

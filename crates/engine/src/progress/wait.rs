@@ -1,8 +1,7 @@
 //! The one loop in which every blocking call waits.
 
-use super::Engine;
 use super::backoff::{CALLS_PER_PROGRESS, IdleTime, QUICK_CALLS_PER_PROGRESS};
-use crate::report::LOOK_AROUND;
+use super::{Engine, WAKE_INTERVAL};
 use crate::sys::lock;
 use crate::transport::Interest;
 
@@ -79,7 +78,7 @@ impl Engine {
     /// Yields or sleeps, and says whether `done` came true on the way.
     #[inline(never)]
     fn rest(&self, idle: &mut IdleTime, done: &mut dyn FnMut() -> bool) -> bool {
-        if self.is_asked() && self.testify(false, done) {
+        if self.is_asked() && self.diag.hook.answer(self, false, done) {
             return true;
         }
         if idle.has_lasted() && self.p2p().read_from_absent_sender() {
@@ -109,7 +108,8 @@ impl Engine {
         }
         let Some(nap) = doorbell.begin_sleep() else { return false };
         self.sleepers.update(|sleepers| sleepers + 1);
-        let finished = lock::unlocked(|| doorbell.sleep(nap, Some(LOOK_AROUND))) && self.doze(nap, done);
+        let finished = lock::unlocked(|| doorbell.sleep(nap, Some(WAKE_INTERVAL)))
+            && self.diag.hook.keep_sleeping(self, nap, done);
         self.sleepers.update(|sleepers| sleepers - 1);
         finished
     }
@@ -140,7 +140,7 @@ impl Engine {
             let worked = self.progress();
             let mut found = look();
             if found.is_none() && self.is_asked() {
-                self.testify(true, &mut || {
+                self.diag.hook.answer(self, true, &mut || {
                     found = look();
                     found.is_some()
                 });

@@ -1,20 +1,29 @@
-//! The MPI function that the holder of the global lock is in.
+//! The MPI function that the holder of the global lock is in, and the one hook around every call.
 
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
+use once_cell::sync::OnceCell;
+
 /// One pointer wide, so that noting it is one store.
 pub type Name = &'static &'static str;
 
-/// A name as it travels between ranks. The longest has 35 characters.
-pub type PackedName = [u64; 5];
+static CURRENT: AtomicPtr<&'static str> = AtomicPtr::new(std::ptr::from_ref::<&str>(&"").cast_mut());
 
-pub(super) const NO_CALL: Name = &"";
+/// Runs around every call that takes the global lock. Calls nest when a callback makes one.
+pub struct Hook {
+    /// Runs before the lock is taken.
+    pub enter: fn(Name),
+    /// Runs before the lock is released.
+    pub leave: fn(),
+}
 
-static CURRENT: AtomicPtr<&'static str> = AtomicPtr::new(std::ptr::from_ref(NO_CALL).cast_mut());
+/// Set it before [`super::lock::favour_this_thread`]. The lock then never gets a bias, so every call goes through
+/// the mutex, and neither the biased path nor a fast path has to test for a hook.
+pub static HOOK: OnceCell<Hook> = OnceCell::new();
 
 #[inline(always)]
-pub fn set(name: Name) {
+pub(super) fn set(name: Name) {
     CURRENT.store(std::ptr::from_ref(name).cast_mut(), Relaxed);
 }
 
@@ -22,13 +31,4 @@ pub fn set(name: Name) {
 pub fn current() -> Name {
     // SAFETY: only `Name`s are ever stored.
     unsafe { &*CURRENT.load(Relaxed) }
-}
-
-pub fn pack(name: &str) -> PackedName {
-    let byte = |at: usize| name.as_bytes().get(at).copied().unwrap_or(0);
-    std::array::from_fn(|word| u64::from_le_bytes(std::array::from_fn(|at| byte(8 * word + at))))
-}
-
-pub fn unpack(words: &[u64]) -> String {
-    words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).map(char::from).collect()
 }

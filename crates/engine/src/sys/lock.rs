@@ -1,20 +1,15 @@
 //! The global lock. Whoever holds it may touch all MPI state, which is why that state needs only `Cell`,
 //! `RefCell` and `Rc`. Every call takes it, at every thread level; its bias makes that nearly free for one thread.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::biased::BiasedLock;
+use super::call::{self, HOOK, Name};
+use super::sync;
 use super::threads::{own_address, own_id};
-use super::{call, sync, timing};
 
 #[cfg(not(loom))]
 static LOCK: BiasedLock = BiasedLock::new();
 #[cfg(loom)]
 loom::lazy_static!(static ref LOCK: BiasedLock = BiasedLock::default(););
-
-/// Timed calls go through the mutex, so that the biased path need not test this.
-static TIMED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static ID: u32 = own_id() as u32;
@@ -22,9 +17,14 @@ thread_local! {
 
 /// Proof of being the one thread inside the library.
 #[must_use]
-pub struct Guard {
-    /// False in a signal handler that has interrupted the holder. Waiting for the lock there would never end.
-    releases: bool,
+pub struct Guard(OnDrop);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnDrop {
+    /// The thread held the lock already, as when a signal handler interrupts it. Waiting would never end.
+    Keep,
+    Unlock,
+    RunHookAndUnlock,
 }
 
 /// Biases the lock towards its holder, if the kernel allows that. Only the first call has an effect.
@@ -40,26 +40,38 @@ pub fn is_unshared() -> bool {
     LOCK.is_unshared()
 }
 
+/// Takes the lock for the MPI function `name`.
+#[inline(always)]
+pub fn enter_call(name: Name) -> Guard {
+    let guard = acquire(Some(name));
+    call::set(name);
+    guard
+}
+
+/// Takes the lock outside any MPI function's body.
 #[inline(always)]
 pub fn enter() -> Guard {
+    acquire(None)
+}
+
+#[inline(always)]
+fn acquire(call: Option<Name>) -> Guard {
     #[cold]
     #[inline(never)]
-    fn slowly() -> bool {
+    fn slowly(call: Option<Name>) -> OnDrop {
         if LOCK.is_held_by(own_address(), ID.with(|id| *id)) {
-            return false;
+            return OnDrop::Keep;
         }
-        if TIMED.load(Relaxed) {
-            timing::start_clock();
-        }
+        let hooked = HOOK.get().zip(call).inspect(|(hook, name)| (hook.enter)(name));
         lock();
-        true
+        if hooked.is_some() { OnDrop::RunHookAndUnlock } else { OnDrop::Unlock }
     }
-    Guard { releases: LOCK.try_lock_biased(own_address()) || slowly() }
+    Guard(if LOCK.try_lock_biased(own_address()) { OnDrop::Unlock } else { slowly(call) })
 }
 
 /// Takes the lock unless some thread holds it, the caller included.
 pub fn try_enter() -> Option<Guard> {
-    LOCK.try_lock(own_address(), ID.with(|id| *id)).then(|| Guard { releases: true })
+    LOCK.try_lock(own_address(), ID.with(|id| *id)).then(|| Guard(OnDrop::Unlock))
 }
 
 /// Runs `brief` under the lock if that is biased towards the caller. It must not call [`unlocked`].
@@ -77,14 +89,14 @@ impl Drop for Guard {
     fn drop(&mut self) {
         #[cold]
         #[inline(never)]
-        fn slowly() {
-            if TIMED.load(Relaxed) {
-                timing::stop_clock();
+        fn slowly(on_drop: OnDrop) {
+            if let Some(hook) = HOOK.get().filter(|_| on_drop == OnDrop::RunHookAndUnlock) {
+                (hook.leave)();
             }
             unlock();
         }
-        if self.releases && !LOCK.try_unlock_biased() {
-            slowly();
+        if self.0 != OnDrop::Keep && !LOCK.try_unlock_biased() {
+            slowly(self.0);
         }
     }
 }
@@ -93,7 +105,7 @@ impl Drop for Guard {
 #[inline]
 pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
     /// Takes the lock back also when a C++ exception passes through.
-    struct Retake(call::Name);
+    struct Retake(Name);
     impl Drop for Retake {
         #[inline]
         fn drop(&mut self) {
@@ -110,15 +122,10 @@ pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
     outside()
 }
 
-/// Turns the timing of calls on or off. The caller holds the lock, and turns it on before any thread is favoured.
-pub fn set_timed(timed: bool) {
-    TIMED.store(timed, Relaxed);
-}
-
 #[cold]
 #[inline(never)]
 fn lock() {
-    LOCK.lock(own_address(), ID.with(|id| *id), !TIMED.load(Relaxed));
+    LOCK.lock(own_address(), ID.with(|id| *id), HOOK.get().is_none());
 }
 
 #[cold]

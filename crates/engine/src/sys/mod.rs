@@ -1,6 +1,7 @@
 //! Thin layers over the kernel and raw memory.
 
 mod address;
+pub mod backtrace;
 mod biased;
 pub mod bulk;
 pub mod cache;
@@ -22,7 +23,6 @@ mod staging;
 pub mod streams;
 pub mod sync;
 pub mod threads;
-pub mod timing;
 
 pub use address::Address;
 pub use span::{Pod, Span};

@@ -4,10 +4,10 @@
 use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::lineage;
 use fastbox_engine::boot::rank_slot::State;
-use fastbox_engine::report;
+use fastbox_engine::diag::hang_report;
 
 /// Ranks that wait in MPI describe themselves. The others are described from outside.
-pub fn take(control: &Control) -> String {
+pub fn collect(control: &Control) -> String {
     let is_stopped = |rank| {
         control.rank_slot(rank).visible_pid().and_then(lineage::status).is_some_and(|it| it.is_stopped)
     };
@@ -17,7 +17,7 @@ pub fn take(control: &Control) -> String {
         State::Finalised => Some("has called MPI_Finalize"),
         State::Aborted(_) => Some("has aborted"),
     };
-    report::picture(
+    hang_report::collect(
         control,
         control.ask(),
         absent,

@@ -9,8 +9,8 @@
 //! adopt orphans, so if either is killed, the other can still find and end every process of the job.
 //! All stay in one process group, so the terminal works for ranks as for any program.
 
+mod hang_report;
 mod orphans;
-mod picture;
 mod ranks;
 mod spawn;
 mod supervisor;

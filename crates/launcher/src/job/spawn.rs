@@ -97,7 +97,7 @@ fn prepare(launcher: u32, mask: Option<&cores::Mask>, files: &libc::rlimit) -> i
     if !os::signal_on_death_of(launcher, libc::SIGKILL) {
         return Err(ErrorKind::BrokenPipe.into());
     }
-    // The terminal sends Ctrl-\ to the ranks too, but it only asks the launcher for a picture.
+    // The terminal sends Ctrl-\ to the ranks too, but it only asks the launcher for a hang report.
     os::set_ignored(libc::SIGQUIT, true);
     os::change_mask(libc::SIG_SETMASK, &[]);
     // SAFETY: the pointers are to live values, and the size is the mask's own.

@@ -15,7 +15,7 @@ use fastbox_engine::boot::{cores, lineage};
 use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGQUIT, SIGTERM};
 
 use super::ranks::Ranks;
-use super::{ENDING, Plan, orphans, picture};
+use super::{ENDING, Plan, hang_report, orphans};
 use crate::failure::say;
 use crate::os::{self, Signal, Signals};
 use crate::output::Output;
@@ -162,19 +162,19 @@ impl Supervisor<'_> {
             && self.deadline.is_some_and(|deadline| now >= deadline)
         {
             let limit = self.plan.request.timeout.unwrap_or_default().as_secs_f64();
-            failure = Some(failure!(TIMED_OUT, "the job timed out after {limit} s{}", self.picture()));
+            failure = Some(failure!(TIMED_OUT, "the job timed out after {limit} s{}", self.hang_report()));
         }
         failure.map_or(Ok(()), Err)
     }
 
-    fn picture(&self) -> String {
-        picture::take(self.control)
+    fn hang_report(&self) -> String {
+        hang_report::collect(self.control)
     }
 
     fn on_signal(&mut self, signal: Signal) -> Result {
         match signal.number {
             SIGCHLD => {}
-            SIGQUIT => say(&format!("the job goes on; this is its state{}", self.picture())),
+            SIGQUIT => say(&format!("the job goes on; this is its state{}", self.hang_report())),
             number if ENDING.contains(&number) => {
                 self.ended_by = Some(signal);
                 let number = if parent_id() == self.front { number } else { SIGKILL };

@@ -1,9 +1,9 @@
 //! The proof that no rank of a host can ever proceed.
 //!
-//! A rank that can do nothing unless its doorbell rings declares the sleep that it is in. The judge reads every
-//! declaration, and only then every doorbell. Suppose that all declared naps still last, and yet one ends later.
-//! The first to end was rung by a rank that was awake, so before that rank's declaration; but then the judge,
-//! who acquired the declaration, would have seen the ring. So no sleep ever ends. Time plays no part.
+//! A rank that can do nothing unless its doorbell rings declares the sleep that it is in. The detector reads every
+//! declaration, and only then every doorbell. Suppose that all declared sleeps still last, and yet one ends later.
+//! The first to end was rung by a rank that was awake, so before that rank's declaration; but then the detector,
+//! which acquired the declaration, would have seen the ring. So no sleep ever ends. Time plays no part.
 #![forbid(unsafe_code)]
 
 use super::doorbell::{Doorbell, Sleep};
@@ -20,8 +20,8 @@ pub struct DeadlockState(AtomicU32);
 
 impl DeadlockState {
     /// The rank will ring nobody while this sleep lasts.
-    pub fn declare_stuck(&self, nap: Sleep) {
-        self.declare(nap.0);
+    pub fn declare_stuck(&self, sleep: Sleep) {
+        self.declare(sleep.0);
     }
 
     /// The rank will never ring anybody again.
@@ -44,7 +44,7 @@ impl DeadlockState {
 
     pub fn are_all_stuck<'a>(ranks: impl Iterator<Item = (&'a DeadlockState, &'a Doorbell)>) -> bool {
         // Acquire: pairs with `declare`.
-        let declared = ranks.map(|(standing, doorbell)| (standing.0.load(Acquire), doorbell));
+        let declared = ranks.map(|(state, doorbell)| (state.0.load(Acquire), doorbell));
         let declared: Option<Vec<_>> = declared.map(|rank| (rank.0 != FREE).then_some(rank)).collect();
         declared.is_some_and(|all| {
             all.iter().all(|&(value, doorbell)| value == GONE || doorbell.nap() == Some(Sleep(value)))

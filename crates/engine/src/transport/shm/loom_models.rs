@@ -181,13 +181,13 @@ fn loom_room_wakes_a_blocked_sender() {
 }
 
 #[test]
-fn loom_a_rank_that_was_rung_is_never_judged_stuck() {
+fn loom_a_rank_that_was_rung_is_never_found_stuck() {
     check(|| {
         let ranks: Arc<[(DeadlockState, Doorbell); 2]> = Arc::default();
-        let fall_asleep = |(standing, doorbell): &(DeadlockState, Doorbell)| {
-            standing.declare_stuck(doorbell.begin_sleep().unwrap())
+        let fall_asleep = |(state, doorbell): &(DeadlockState, Doorbell)| {
+            state.declare_stuck(doorbell.begin_sleep().unwrap())
         };
-        let judge = |ranks: &[(DeadlockState, Doorbell); 2]| {
+        let is_deadlock = |ranks: &[(DeadlockState, Doorbell); 2]| {
             DeadlockState::are_all_stuck(ranks.iter().map(|it| (&it.0, &it.1)))
         };
         fall_asleep(&ranks[0]);
@@ -196,11 +196,11 @@ fn loom_a_rank_that_was_rung_is_never_judged_stuck() {
             theirs[0].1.ring(1);
             fall_asleep(&theirs[1]);
         });
-        assert!(!judge(&ranks));
+        assert!(!is_deadlock(&ranks));
         sending.join().unwrap();
         ranks[0].1.answer(2, |_| {});
         fall_asleep(&ranks[0]);
-        assert!(judge(&ranks));
+        assert!(is_deadlock(&ranks));
     });
 }
 

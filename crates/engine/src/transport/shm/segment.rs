@@ -41,7 +41,7 @@ pub struct RankSlot {
 pub struct RankInfo {
     /// Nonzero while the rank holds too many unexpected messages.
     pub throttled: AtomicU32,
-    pub standing: DeadlockState,
+    pub deadlock: DeadlockState,
     /// The rank's [`crate::sys::remote::Identity`]. Wide values have their low word first.
     pub pid: AtomicU32,
     pub token: [AtomicU32; 2],

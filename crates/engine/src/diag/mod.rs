@@ -1,0 +1,27 @@
+//! Diagnosis: hang reports, deadlock detection, checks and statistics.
+//!
+//! It lies above the layers that it observes, which keep only these hooks. None costs anything while it is off.
+//!
+//! | Hook | Runs | Leads to |
+//! |---|---|---|
+//! | [`crate::sys::call::Hook`] | around every MPI call | `timing` |
+//! | [`crate::p2p::Tap`] | at every send | `stats` |
+//! | [`crate::progress::WaitHook`] | in a wait that lasts, or is asked about | `hang`, `deadlock` |
+//! | [`crate::coll::Checker`] | before every collective | `coll_check` |
+#![forbid(unsafe_code)]
+
+mod coll_check;
+mod deadlock;
+mod grouping;
+mod hang;
+pub mod hang_report;
+mod packed_name;
+mod source;
+mod stats;
+mod timing;
+
+pub(crate) use coll_check::check_collective;
+pub use grouping::{number, ranges};
+pub use hang::{HangMonitor, Program, Wait};
+pub use source::caller;
+pub(crate) use stats::Stats;
