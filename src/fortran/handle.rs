@@ -120,7 +120,7 @@ impl Handle<CommObject> {
     pub fn neighbours(self) -> (usize, usize) {
         entry::inspect(|mpi| {
             let comm = &mpi.comms.get(self.id())?.comm;
-            let neighbours = comm.topology.as_ref()?.neighbours(comm.rank());
+            let neighbours = comm.topology.as_ref()?.neighbors(comm.rank());
             Some((neighbours.sources.len(), neighbours.destinations.len()))
         })
         .unwrap_or_default()

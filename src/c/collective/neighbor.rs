@@ -1,4 +1,4 @@
-//! Neighbourhood collectives.
+//! Neighborhood collectives.
 
 use fastbox_engine::coll::{Blocks, Neighbor};
 
@@ -12,9 +12,9 @@ fn exchange(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let neighbours = comm.topology()?.neighbours(comm.comm.rank());
-    let (send, receive) = (send(neighbours.destinations.len())?, receive.cut(mpi, neighbours.sources.len())?);
-    form.run(mpi, comm, false, Neighbor { send, receive, neighbours })
+    let neighbors = comm.topology()?.neighbors(comm.comm.rank());
+    let (send, receive) = (send(neighbors.destinations.len())?, receive.cut(mpi, neighbors.sources.len())?);
+    form.run(mpi, comm, false, Neighbor { send, receive, neighbors })
 }
 
 pub fn MPI_Neighbor_allgather(

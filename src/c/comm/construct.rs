@@ -1,7 +1,7 @@
 //! Making communicators.
 
 use fastbox_engine::coll::Channel;
-use fastbox_engine::comm::{Comm, Meeting};
+use fastbox_engine::comm::{Comm, TaggedContext};
 use fastbox_engine::p2p::Status;
 
 use crate::c::failure::BoundErrhandler;
@@ -78,7 +78,7 @@ pub fn MPI_Comm_create_group(
     tag: Tag,
     newcomm: Out<CommObject>,
 ) -> Result {
-    newcomm.give_child(mpi, comm, comm.intra()?.create_subgroup(&group.group, tag.non_negative(Class::Tag)?)?)
+    newcomm.give_child(mpi, comm, comm.intra()?.create_group(&group.group, tag.non_negative(Class::Tag)?)?)
 }
 
 pub fn MPI_Comm_split(
@@ -88,8 +88,8 @@ pub fn MPI_Comm_split(
     key: Int,
     newcomm: Out<CommObject>,
 ) -> Result {
-    let colour = (color.get() != abi::MPI_UNDEFINED).then(|| color.non_negative(Class::Arg)).transpose()?;
-    newcomm.give_child(mpi, comm, comm.comm.split(colour.map(|colour| colour as u32), key.get()))
+    let color = (color.get() != abi::MPI_UNDEFINED).then(|| color.non_negative(Class::Arg)).transpose()?;
+    newcomm.give_child(mpi, comm, comm.comm.split(color.map(|color| color as u32), key.get()))
 }
 
 /// The only resource that is told apart is the host.
@@ -103,7 +103,7 @@ pub fn MPI_Comm_split_type(
 ) -> Result {
     let (job, hint) = (mpi.world().job, |key| info.and_then(|info| info.get(key)));
     let host = job.host_of(job.rank());
-    let colour = match split_type.get() {
+    let color = match split_type.get() {
         abi::MPI_UNDEFINED => None,
         abi::MPI_COMM_TYPE_SHARED => Some(host),
         abi::MPI_COMM_TYPE_HW_UNGUIDED => (!comm.comm.team.is_on_one_host()).then_some(host),
@@ -116,7 +116,7 @@ pub fn MPI_Comm_split_type(
         }
         other => return Err(failure!(Arg, "split_type is {other}, which is no MPI_COMM_TYPE_ constant")),
     };
-    let child = comm.comm.split(colour, key.get()).map(|child| comm.child(child));
+    let child = comm.comm.split(color, key.get()).map(|child| comm.child(child));
     child.iter().for_each(|child| child.take_hints(info));
     newcomm.give(mpi, child)
 }
@@ -141,11 +141,14 @@ pub fn MPI_Intercomm_create(
             Rank,
             "remote_leader is {rank}, which is in the local group"
         );
-        Ok((process, Meeting::within(&bridge.comm, Channel::Bridge, tag.non_negative(Class::Tag)?)))
+        Ok((
+            process,
+            TaggedContext::within(&bridge.comm, Channel::IntercommCreate, tag.non_negative(Class::Tag)?),
+        ))
     };
     // A leader with bad arguments still tells its group, which would otherwise wait for ever.
     let other_leader = (leader == local.rank()).then(find_other_leader).transpose();
-    let joined = local.bridge(leader, other_leader.as_ref().ok().copied().flatten());
+    let joined = local.create_intercomm(leader, other_leader.as_ref().ok().copied().flatten());
     other_leader?;
     newintercomm.give_child(mpi, local_comm, Some(joined?))
 }
@@ -179,7 +182,10 @@ fn from_group(
             "stringtag has {} characters, but the limit is {longest}",
             name.len()
         );
-        let comm = mpi.world().alone.convene(&group.group, Meeting::named(name, Channel::Subgroup));
+        let comm = mpi
+            .world()
+            .alone
+            .create_from_group(&group.group, TaggedContext::named(name, Channel::CreateGroup));
         ensure!(comm.is_some() || group.group.size() == 0, Group, "the calling process is not in the group");
         let comm = comm.map(|comm| finish(comm, name)).transpose()?;
         let object = comm.map(|comm| CommObject::new(comm, handler.clone(), group.session.clone()));
@@ -220,7 +226,8 @@ pub fn MPI_Intercomm_create_from_groups(
     };
     from_group(mpi, local_group, stringtag, info, errhandler, newintercomm, |local, name| {
         let (leader, _) = leader_of(local_group, local_leader)?;
-        let other_leader = (leader_of(remote_group, remote_leader)?.1, Meeting::named(name, Channel::Bridge));
-        Ok(local.bridge(leader, (leader == local.rank()).then_some(other_leader))?)
+        let other_leader =
+            (leader_of(remote_group, remote_leader)?.1, TaggedContext::named(name, Channel::IntercommCreate));
+        Ok(local.create_intercomm(leader, (leader == local.rank()).then_some(other_leader))?)
     })
 }

@@ -25,8 +25,8 @@ impl CommObject {
         Ok(Graph::new(index.to_vec(nodes)?, |count| Ok(edges.to_vec(count)?))?)
     }
 
-    fn neighbours_of(&self, rank: Rank) -> Result<&[i32]> {
-        Ok(self.graph()?.neighbours(self.member(rank.get(), rank.name(), Class::Rank)?))
+    fn neighbors_of(&self, rank: Rank) -> Result<&[i32]> {
+        Ok(self.graph()?.neighbors(self.member(rank.get(), rank.name(), Class::Rank)?))
     }
 
     fn edges(&self, count: usize, ranks: Array<Int>, weights: Array<Weight>) -> Result<Vec<Edge>> {
@@ -104,7 +104,7 @@ pub fn MPI_Graph_get(
 }
 
 pub fn MPI_Graph_neighbors_count(_mpi: &Mpi, comm: &CommObject, rank: Rank, nneighbors: Out<Int>) -> Result {
-    nneighbors.set(comm.neighbours_of(rank)?.len() as i32);
+    nneighbors.set(comm.neighbors_of(rank)?.len() as i32);
     Ok(())
 }
 
@@ -115,7 +115,7 @@ pub fn MPI_Graph_neighbors(
     maxneighbors: Int,
     neighbors: OutArray<Int>,
 ) -> Result {
-    fill(neighbors, maxneighbors, comm.neighbours_of(rank)?.iter().copied())
+    fill(neighbors, maxneighbors, comm.neighbors_of(rank)?.iter().copied())
 }
 
 fn give_graph(

@@ -23,17 +23,17 @@ macro_rules! forms {
     ($($collective:ty)*) => {$(
         impl Forms for $collective {
             fn run(&self, team: &Rc<Team>, remote: Option<&Rc<Group>>) -> Result {
-                let coll = CollOp::open(team, remote, self.kind(), Manner::Blocking);
+                let coll = CollOp::open(team, remote, self.kind(), CollForm::Blocking);
                 team.engine.block_on(coll.run(self))
             }
 
             fn start(self, team: &Rc<Team>, remote: Option<&Rc<Group>>) -> Started {
-                let coll = CollOp::open(team, remote, self.kind(), Manner::Nonblocking);
+                let coll = CollOp::open(team, remote, self.kind(), CollForm::Nonblocking);
                 team.engine.spawn(async move { coll.run(&self).await.map(|()| Status::EMPTY) })
             }
 
             fn init(self, team: &Rc<Team>, remote: Option<&Rc<Group>>) -> Box<dyn Fn() -> Started> {
-                let plan = Rc::new((CollOp::open(team, remote, self.kind(), Manner::Persistent), self));
+                let plan = Rc::new((CollOp::open(team, remote, self.kind(), CollForm::Persistent), self));
                 Box::new(move || {
                     let (engine, plan) = (plan.0.team.engine, plan.clone());
                     engine.spawn(async move { plan.0.run(&plan.1).await.map(|()| Status::EMPTY) })

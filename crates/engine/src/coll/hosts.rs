@@ -18,7 +18,7 @@ pub(super) struct Hosts {
     pub places: Vec<(usize, usize)>,
     /// Whether each host holds a run of consecutive ranks.
     pub in_rank_order: bool,
-    neighbours: Rc<Team>,
+    own_host: Rc<Team>,
     /// `None` unless this rank is one of them.
     leaders: Option<Rc<Team>>,
 }
@@ -42,7 +42,7 @@ impl Hosts {
         (2..team.size).contains(&hosts.len()).then(|| {
             Box::new(Self {
                 in_rank_order: places.is_sorted(),
-                neighbours: part(&hosts[host], position),
+                own_host: part(&hosts[host], position),
                 leaders: (position == LEADER)
                     .then(|| part(&Vec::from_iter(hosts.iter().map(|ranks| ranks[LEADER])), host)),
                 ranks: hosts,
@@ -69,7 +69,7 @@ impl CollOp {
             whole: self,
             hosts,
             host: hosts.places[self.rank()].0,
-            within: self.among(&hosts.neighbours, false),
+            within: self.among(&hosts.own_host, false),
             between: hosts.leaders.as_ref().map(|leaders| self.among(leaders, true)),
         })
     }

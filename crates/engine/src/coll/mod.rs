@@ -34,8 +34,8 @@ pub use bcast::Bcast;
 pub use blocks::Blocks;
 pub use forms::Forms;
 pub use gather::Gather;
-pub use neighbor::{Neighbor, Neighbours};
-pub use operation::{CollOp, Manner};
+pub use neighbor::{Neighbor, Neighbors};
+pub use operation::{CollForm, CollOp};
 pub use reduce::Reduce;
 pub use reduce_scatter::ReduceScatter;
 pub use reduction::{Elements, Reduction};
@@ -51,7 +51,7 @@ pub use crate::datatype::Scratch;
 use crate::op::Builtin;
 
 /// The rank that acts for its group between groups or hosts.
-const LEADER: usize = 0;
+pub(crate) const LEADER: usize = 0;
 
 /// The root of a collective, as the calling rank sees it.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,11 @@
-//! The neighbourhood collectives.
+//! The neighborhood collectives.
 #![forbid(unsafe_code)]
 
 use super::select::{Algorithm, Data};
 use super::{Arguments, Blocks, CollOp, Collective, Kind};
 
-/// The ranks that a neighbourhood collective talks to; `None` is `MPI_PROC_NULL`.
-pub struct Neighbours {
+/// The ranks that a neighborhood collective talks to; `None` is `MPI_PROC_NULL`.
+pub struct Neighbors {
     pub sources: Vec<Option<usize>>,
     pub destinations: Vec<Option<usize>>,
     /// On a grid, what leaves downwards arrives from above, even where both are the same rank.
@@ -15,7 +15,7 @@ pub struct Neighbours {
 pub struct Neighbor {
     pub send: Blocks,
     pub receive: Blocks,
-    pub neighbours: Neighbours,
+    pub neighbors: Neighbors,
 }
 
 impl Collective for Neighbor {
@@ -31,9 +31,9 @@ impl Collective for Neighbor {
         Arguments::default()
     }
 
-    /// Messages between one pair of ranks match in order, which tells repeated neighbours apart.
+    /// Messages between one pair of ranks match in order, which tells repeated neighbors apart.
     async fn by_messages(&self, coll: &CollOp, _: Algorithm) {
-        let Neighbours { sources, destinations, opposed_pairs } = &self.neighbours;
+        let Neighbors { sources, destinations, opposed_pairs } = &self.neighbors;
         let slots = (0..sources.len()).map(|slot| slot ^ usize::from(*opposed_pairs));
         let receives =
             slots.filter_map(|slot| Some(coll.start_receive(&self.receive.get(slot), sources[slot]?)));

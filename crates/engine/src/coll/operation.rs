@@ -22,12 +22,12 @@ const _: () = assert!(Kind::ALL.len() <= KIND_MASK as usize);
 const NONBLOCKING: u32 = 1 << KIND_BITS;
 const SEQUENCE_SHIFT: u32 = KIND_BITS + 1;
 
-/// Marks the messages between the leaders of hosts, whose ranks are numbered apart from their neighbours'.
+/// Marks the messages between the leaders of hosts, whose ranks are numbered apart from those within a host.
 const UPPER_LEVEL: u32 = 1 << 31;
 
 /// How an operation is driven.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub enum CollForm {
     Blocking,
     /// Counted apart from the others. The standard orders all collectives as one sequence, but other MPIs let
     /// ranks start a nonblocking one on either side of a blocking one, and mpi4py counts on that.
@@ -49,7 +49,7 @@ pub struct CollOp {
     pub team: Rc<Team>,
     /// The group that ranks refer to, on an intercommunicator.
     remote: Option<Rc<Group>>,
-    pub(super) manner: Manner,
+    pub(super) form: CollForm,
     tag: u32,
     /// A persistent operation has a segment of its own, because ranks may start several in any order.
     pub(super) own_segment: Option<Box<LazySegment>>,
@@ -61,18 +61,18 @@ pub struct CollOp {
 impl CollOp {
     /// Every rank must open a team's operations in the same order.
     #[inline(always)]
-    pub fn open(team: &Rc<Team>, remote: Option<&Rc<Group>>, kind: Kind, manner: Manner) -> Self {
-        let (sequence, mark) = match manner {
-            Manner::Nonblocking if !team.tuning.check => (&team.nonblocking_sequence, NONBLOCKING),
+    pub fn open(team: &Rc<Team>, remote: Option<&Rc<Group>>, kind: Kind, form: CollForm) -> Self {
+        let (sequence, mark) = match form {
+            CollForm::Nonblocking if !team.tuning.check => (&team.nonblocking_sequence, NONBLOCKING),
             _ => (&team.sequence, 0),
         };
         let sequence = sequence.replace(sequence.get().wrapping_add(1));
         Self {
             team: team.clone(),
             remote: remote.cloned(),
-            manner,
+            form,
             tag: (sequence << SEQUENCE_SHIFT | mark | kind as u32) & !UPPER_LEVEL,
-            own_segment: (manner == Manner::Persistent).then(Box::default),
+            own_segment: (form == CollForm::Persistent).then(Box::default),
             is_stage: false,
             fault: Cell::new(None),
         }
@@ -80,7 +80,7 @@ impl CollOp {
 
     /// A step in making a communicator, window or file.
     pub fn for_setup(team: &Rc<Team>) -> Self {
-        Self::open(team, None, Kind::Setup, Manner::Internal)
+        Self::open(team, None, Kind::Setup, CollForm::Internal)
     }
 
     /// A stage of this operation, within the local group.
@@ -90,8 +90,8 @@ impl CollOp {
 
     /// This operation, for work that must not use a segment.
     pub(super) fn by_messages(&self) -> Self {
-        let manner = if self.manner == Manner::Blocking { Manner::Internal } else { self.manner };
-        Self { manner, ..self.local() }
+        let form = if self.form == CollForm::Blocking { CollForm::Internal } else { self.form };
+        Self { form, ..self.local() }
     }
 
     /// A stage of this operation at one level, whose team has this one's context.
@@ -107,8 +107,8 @@ impl CollOp {
 
     /// The kind of collective that a message belongs to, if any.
     pub fn kind_of(envelope: &Envelope) -> Option<Kind> {
-        use Channel::{Collective, CollectiveAcross, Persistent, PersistentAcross};
-        matches!(Channel::of(envelope.context), Collective | CollectiveAcross | Persistent | PersistentAcross)
+        use Channel::{Collective, InterCollective, InterPersistent, Persistent};
+        matches!(Channel::of(envelope.context), Collective | InterCollective | Persistent | InterPersistent)
             .then(|| Kind::ALL.into_iter().find(|&kind| kind as u32 == envelope.tag & KIND_MASK))?
     }
 
@@ -124,7 +124,7 @@ impl CollOp {
 
     #[inline(always)]
     pub(super) fn may_use_segment(&self) -> bool {
-        self.manner == Manner::Blocking || self.manner != Manner::Internal && !self.is_stage
+        self.form == CollForm::Blocking || self.form != CollForm::Internal && !self.is_stage
     }
 
     #[inline(always)]
@@ -163,11 +163,11 @@ impl CollOp {
     #[inline]
     fn envelope(&self, source: usize) -> Envelope {
         // Persistent operations keep their tags for ever, so they must not meet the others' wrapping around.
-        let channel = match (self.manner == Manner::Persistent, self.is_inter()) {
+        let channel = match (self.form == CollForm::Persistent, self.is_inter()) {
             (false, false) => Channel::Collective,
-            (false, true) => Channel::CollectiveAcross,
+            (false, true) => Channel::InterCollective,
             (true, false) => Channel::Persistent,
-            (true, true) => Channel::PersistentAcross,
+            (true, true) => Channel::InterPersistent,
         };
         Envelope { context: self.team.channel(channel), source: source as u32, tag: self.tag }
     }
@@ -194,8 +194,8 @@ impl CollOp {
     }
 
     pub async fn receive(&self, into: &Buffer, from: usize) {
-        self.note_status(match self.manner {
-            Manner::Blocking => self.receive_now(into, from),
+        self.note_status(match self.form {
+            CollForm::Blocking => self.receive_now(into, from),
             _ => self.start_receive(into, from).await,
         });
     }

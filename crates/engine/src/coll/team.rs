@@ -22,13 +22,13 @@ pub enum Channel {
     PointToPoint,
     Collective,
     /// Collective traffic between the two groups of an intercommunicator.
-    CollectiveAcross,
+    InterCollective,
     Persistent,
-    PersistentAcross,
+    InterPersistent,
     /// The leaders of `MPI_Intercomm_create`.
-    Bridge,
+    IntercommCreate,
     /// `MPI_Comm_create_group`.
-    Subgroup,
+    CreateGroup,
     Partitioned,
 }
 
@@ -41,11 +41,11 @@ impl Channel {
         let all = [
             PointToPoint,
             Collective,
-            CollectiveAcross,
+            InterCollective,
             Persistent,
-            PersistentAcross,
-            Bridge,
-            Subgroup,
+            InterPersistent,
+            IntercommCreate,
+            CreateGroup,
             Partitioned,
         ];
         all[context.0 as usize % all.len()]

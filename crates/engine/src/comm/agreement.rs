@@ -1,4 +1,5 @@
 //! Makes a collective call fail on all ranks if it fails on one, so that none is left waiting.
+#![forbid(unsafe_code)]
 
 use crate::coll::CollOp;
 use crate::{Class, Error, Result};

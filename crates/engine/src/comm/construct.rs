@@ -7,26 +7,24 @@
 use std::rc::Rc;
 
 use super::{Comm, context};
-use crate::coll::{Channel, CollOp, Kind, Team};
+use crate::coll::{Channel, CollOp, Kind, LEADER, Team};
 use crate::datatype::Buffer;
 use crate::group::{Group, Process};
 use crate::p2p::{Context, Envelope, Mode};
 use crate::progress::words_buffer;
-use crate::{Result, ensure};
-
-const LEADER: usize = 0;
+use crate::{Result, ensure, error};
 
 /// Above every context, so that the least proposal is a leader's.
 const NO_PROPOSAL: u64 = u64::MAX;
 
 /// A message space in which processes can reach each other before they share a communicator.
 #[derive(Clone, Copy)]
-pub struct Meeting {
+pub struct TaggedContext {
     context: Context,
     tag: u32,
 }
 
-impl Meeting {
+impl TaggedContext {
     pub fn within(comm: &Comm, channel: Channel, tag: u32) -> Self {
         Self { context: comm.team.channel(channel), tag }
     }
@@ -36,13 +34,13 @@ impl Meeting {
         Self { context: Context(context | channel as u64), tag }
     }
 
-    fn from(self, process: Process) -> Envelope {
-        Envelope { context: self.context, source: process.0, tag: self.tag }
+    fn envelope(self, source: Process) -> Envelope {
+        Envelope { context: self.context, source: source.0, tag: self.tag }
     }
 }
 
 fn proposal(team: &Team, rank: usize) -> u64 {
-    if rank == LEADER { context::mint(team).0 } else { NO_PROPOSAL }
+    if rank == LEADER { context::allocate(team).0 } else { NO_PROPOSAL }
 }
 
 /// A dissemination barrier whose messages carry the leader's new context, in ⌈log₂ size⌉ steps.
@@ -94,9 +92,9 @@ impl Comm {
         copy
     }
 
-    pub fn split(&self, colour: Option<u32>, key: i32) -> Option<Self> {
+    pub fn split(&self, color: Option<u32>, key: i32) -> Option<Self> {
         let coll = self.coll_op(Kind::Setup);
-        let wanted = colour.map_or(u64::MAX, u64::from);
+        let wanted = color.map_or(u64::MAX, u64::from);
         let mine = [wanted, i64::from(key) as u64, proposal(&self.team, self.rank())];
         let members = |group: &Group, choices: &[[u64; 3]]| {
             let mut ranks: Vec<_> = (0..choices.len()).filter(|&rank| choices[rank][0] == wanted).collect();
@@ -112,7 +110,7 @@ impl Comm {
                 context = context.min(theirs[LEADER][2]);
                 remote = Some(members(group, &theirs));
             }
-            let exists = colour.is_some() && remote.as_ref().is_none_or(|remote| remote.size() > 0);
+            let exists = color.is_some() && remote.as_ref().is_none_or(|remote| remote.size() > 0);
             exists.then(|| self.derive(members(&self.team.group, &ours), remote, Context(context)))
         })
     }
@@ -132,18 +130,18 @@ impl Comm {
         Ok(rank.map(|_| self.derive(group.clone(), None, context)))
     }
 
-    pub fn create_subgroup(&self, group: &Rc<Group>, tag: u32) -> Result<Option<Self>> {
+    pub fn create_group(&self, group: &Rc<Group>, tag: u32) -> Result<Option<Self>> {
         self.check_subgroup(group)?;
-        Ok(self.convene(group, Meeting::within(self, Channel::Subgroup, tag)))
+        Ok(self.create_from_group(group, TaggedContext::within(self, Channel::CreateGroup, tag)))
     }
 
     /// Collective over `group` alone. `self` is any communicator of this process.
-    pub fn convene(&self, group: &Rc<Group>, meeting: Meeting) -> Option<Self> {
+    pub fn create_from_group(&self, group: &Rc<Group>, tagged: TaggedContext) -> Option<Self> {
         let (engine, me) = (self.engine(), self.team.own_process());
         let rank = group.rank_of(me)?;
         let exchange = async |data: &Buffer, to, into: &Buffer, from| {
-            let send = engine.send(data, group.process(to), meeting.from(me), Mode::Standard);
-            engine.receive(into.clone(), meeting.from(group.process(from))).await;
+            let send = engine.send(data, group.process(to), tagged.envelope(me), Mode::Standard);
+            engine.receive(into.clone(), tagged.envelope(group.process(from))).await;
             send.await;
         };
         let context = engine.block_on(disseminate_context(&self.team, (rank, group.size()), exchange));
@@ -151,20 +149,24 @@ impl Comm {
     }
 
     /// Joins this group and another into an intercommunicator. Only `leader` passes the other's leader.
-    pub fn bridge(&self, leader: usize, other_leader: Option<(Process, Meeting)>) -> Result<Self> {
+    pub fn create_intercomm(
+        &self,
+        leader: usize,
+        other_leader: Option<(Process, TaggedContext)>,
+    ) -> Result<Self> {
         let (engine, coll) = (self.engine(), self.coll_op(Kind::Setup));
         // The other group's processes, then the context.
         let mut theirs = engine.block_on(async {
             // The leaders meet only once their groups are complete.
             coll.barrier().await;
             let mut theirs = Vec::new();
-            if let Some((process, meeting)) = other_leader {
+            if let Some((process, tagged)) = other_leader {
                 let mut ours: Vec<_> = self.team.group.iter().map(|member| u64::from(member.0)).collect();
-                let proposal = context::mint(&self.team).0;
+                let proposal = context::allocate(&self.team).0;
                 ours.push(proposal);
-                let from_me = meeting.from(self.team.own_process());
+                let from_me = tagged.envelope(self.team.own_process());
                 let sending = engine.spawn(async move { engine.send_words(&ours, process, from_me).await });
-                theirs = engine.receive_words(meeting.from(process)).await;
+                theirs = engine.receive_words(tagged.envelope(process)).await;
                 theirs.last_mut().into_iter().for_each(|context| *context = proposal.min(*context));
                 engine.until(|| sending.is_done()).await;
             }
@@ -175,10 +177,7 @@ impl Comm {
             theirs
         });
         let Some(context) = theirs.pop() else {
-            return Err(crate::error!(
-                Comm,
-                "the local leader, rank {leader}, cannot reach the remote leader"
-            ));
+            return Err(error!(Comm, "the local leader, rank {leader}, cannot reach the remote leader"));
         };
         let remote = Group::of(theirs.into_iter().map(|member| Process(member as u32)).collect());
         ensure!(

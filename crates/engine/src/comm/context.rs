@@ -1,8 +1,8 @@
-//! Context ids. Any process can mint one that the job has never seen, so making a communicator takes no
+//! Context ids. Any process can allocate one that the job has never seen, so making a communicator takes no
 //! search, concurrent creations cannot collide, and an old message never reaches a new communicator.
 //!
 //! ```text
-//!   | minting process + 1 (24 bits) | its serial number (37 bits) | channel (3 bits) |
+//!   | allocating process + 1 (24 bits) | its serial number (37 bits) | channel (3 bits) |
 //! ```
 #![forbid(unsafe_code)]
 
@@ -11,23 +11,23 @@ use std::sync::Mutex;
 use crate::coll::{Channel, Team};
 use crate::p2p::Context;
 
-const MINTER_SHIFT: u32 = 40;
+const PROCESS_SHIFT: u32 = 40;
 
 pub const WORLD_CONTEXT: Context = Context(0);
 pub const SELF_CONTEXT: Context = Context(1 << Channel::BITS);
 
-pub(super) fn mint(team: &Team) -> Context {
-    static MINTED: Mutex<u64> = Mutex::new(0);
-    let mut serial = MINTED.lock().expect("no holder panics");
+pub(super) fn allocate(team: &Team) -> Context {
+    static SERIAL: Mutex<u64> = Mutex::new(0);
+    let mut serial = SERIAL.lock().expect("no holder panics");
     *serial += 1;
-    assert!(*serial >> (MINTER_SHIFT - Channel::BITS) == 0, "this process has made 2^37 communicators");
-    Context((u64::from(team.own_process().0) + 1) << MINTER_SHIFT | *serial << Channel::BITS)
+    assert!(*serial >> (PROCESS_SHIFT - Channel::BITS) == 0, "this process has made 2^37 communicators");
+    Context((u64::from(team.own_process().0) + 1) << PROCESS_SHIFT | *serial << Channel::BITS)
 }
 
-/// The minting rank and its serial number, by which a report tells unnamed communicators apart.
+/// The allocating rank and its serial number, by which a report tells unnamed communicators apart.
 pub fn context_name(Context(context): Context) -> String {
-    let serial = (context % (1 << MINTER_SHIFT)) >> Channel::BITS;
-    format!("{}.{serial}", (context >> MINTER_SHIFT).saturating_sub(1))
+    let serial = (context % (1 << PROCESS_SHIFT)) >> Channel::BITS;
+    format!("{}.{serial}", (context >> PROCESS_SHIFT).saturating_sub(1))
 }
 
 /// Where processes that share no communicator find each other: a context and a tag that hash `name`.

@@ -12,14 +12,14 @@ use std::rc::Rc;
 
 pub use agreement::{agree, first_error};
 pub use buffered::SendBuffer;
-pub use construct::Meeting;
+pub use construct::TaggedContext;
 pub use context::{SELF_CONTEXT, WORLD_CONTEXT, context_name};
 pub use grid::{Grid, balanced_dimensions};
 pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use topology::{DistributedGraph, Edge, Graph, Topology};
 
 use crate::Result;
-use crate::coll::{Barrier, Channel, CollOp, Forms, Kind, Manner, Team};
+use crate::coll::{Barrier, Channel, CollForm, CollOp, Forms, Kind, Team};
 use crate::group::{Group, Similarity};
 use crate::p2p::{Context, Envelope};
 use crate::progress::Engine;
@@ -69,7 +69,7 @@ impl Comm {
         self.is_inter.then_some(&self.peers)
     }
 
-    /// The label of a point-to-point message from `source`.
+    /// The envelope of a point-to-point message from `source`.
     #[inline(always)]
     pub fn envelope(&self, source: u32, tag: u32) -> Envelope {
         Envelope { context: self.team.channel(Channel::PointToPoint), source, tag }
@@ -78,15 +78,15 @@ impl Comm {
     /// Begins a collective operation. Every rank must begin them in the same order.
     #[inline]
     pub fn coll_op(&self, kind: Kind) -> CollOp {
-        self.coll_op_in(Manner::Internal, kind)
+        self.coll_op_in(CollForm::Internal, kind)
     }
 
     #[inline(always)]
-    pub fn coll_op_in(&self, manner: Manner, kind: Kind) -> CollOp {
-        CollOp::open(&self.team, self.remote(), kind, manner)
+    pub fn coll_op_in(&self, form: CollForm, kind: Kind) -> CollOp {
+        CollOp::open(&self.team, self.remote(), kind, form)
     }
 
-    /// A coll of `MPI_Finalize`. Unless calls are checked, it matches however many collectives each rank has
+    /// A collective of `MPI_Finalize`. Unless calls are checked, it matches however many collectives each rank has
     /// made: other MPIs end a job in which, say, nobody joined the root's last broadcast.
     pub fn final_coll_op(&self) -> CollOp {
         match self.team.tuning.check {

@@ -41,7 +41,7 @@ pub struct PartitionedSend {
 
 impl PartitionedSend {
     pub fn new(comm: &Comm, partitions: Vec<Buffer>, destination: Option<usize>, tag: u32) -> Self {
-        let (engine, context) = (comm.engine(), context::mint(&comm.team));
+        let (engine, context) = (comm.engine(), context::allocate(&comm.team));
         let peer = destination.map(|rank| comm.peers.process(rank));
         let cut = [context.0, partitions.len() as u64, partitions.first().map_or(0, Buffer::len) as u64];
         let envelope =

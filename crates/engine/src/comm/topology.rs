@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use super::{Comm, Grid};
-use crate::coll::{Kind, Neighbours};
+use crate::coll::{Kind, Neighbors};
 use crate::group::Group;
 use crate::{Result, ensure};
 
@@ -54,15 +54,15 @@ impl Graph {
         Ok(Self { index, edges })
     }
 
-    pub fn neighbours(&self, node: usize) -> &[i32] {
+    pub fn neighbors(&self, node: usize) -> &[i32] {
         let start = node.checked_sub(1).map_or(0, |previous| self.index[previous]);
         &self.edges[start as usize..self.index[node] as usize]
     }
 }
 
 impl Topology {
-    pub fn neighbours(&self, rank: usize) -> Neighbours {
-        let both = |ranks: Vec<_>, opposed_pairs| Neighbours {
+    pub fn neighbors(&self, rank: usize) -> Neighbors {
+        let both = |ranks: Vec<_>, opposed_pairs| Neighbors {
             sources: ranks.clone(),
             destinations: ranks,
             opposed_pairs,
@@ -74,9 +74,9 @@ impl Topology {
                 both((0..grid.dimensions.len()).flat_map(pair).collect(), true)
             }
             Self::Graph(graph) => {
-                both(graph.neighbours(rank).iter().map(|&node| Some(node as usize)).collect(), false)
+                both(graph.neighbors(rank).iter().map(|&node| Some(node as usize)).collect(), false)
             }
-            Self::Distributed(graph) => Neighbours {
+            Self::Distributed(graph) => Neighbors {
                 sources: ranks(&graph.sources),
                 destinations: ranks(&graph.destinations),
                 opposed_pairs: false,

@@ -21,7 +21,7 @@ use crate::sys::slab::Slab;
 
 /// The context of these messages, next to those of `MPI_COMM_WORLD` and `MPI_COMM_SELF`. Its channel
 /// keeps reports and statistics from taking them for the program's own.
-pub const CONTEXT: Context = Context(2 << Channel::BITS | Channel::Bridge as u64);
+pub const CONTEXT: Context = Context(2 << Channel::BITS | Channel::IntercommCreate as u64);
 
 /// The most unanswered requests of one process, which bounds their memory at 16 MiB.
 const MOST_UNANSWERED: usize = 256;

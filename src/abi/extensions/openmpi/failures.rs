@@ -3,7 +3,7 @@
 
 use std::ffi::c_int;
 
-use fastbox_engine::coll::{CollOp, Kind, Manner};
+use fastbox_engine::coll::{CollForm, CollOp, Kind};
 use fastbox_engine::p2p::Status;
 
 use crate::abi::RawHandle;
@@ -52,7 +52,7 @@ export!(MPIX_Comm_agree(_, comm, flag: *mut c_int as InOut<Int>) {
 });
 
 export!(MPIX_Comm_iagree(mpi, comm, flag: *mut c_int as InOut<Int>, request: *mut RawHandle as Out<RequestObject>) {
-    let coll = comm.comm.coll_op_in(Manner::Nonblocking, Kind::Setup);
+    let coll = comm.comm.coll_op_in(CollForm::Nonblocking, Kind::Setup);
     request.give(mpi, RequestObject::spawn(mpi, BoundErrhandler::of(comm), agree(coll, flag)))
 });
 

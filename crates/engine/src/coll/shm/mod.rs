@@ -20,7 +20,7 @@ pub use staging::{Readers, STEP_BYTES};
 use step::Step;
 
 use super::operation::Fault;
-use super::{CollOp, Manner};
+use super::{CollForm, CollOp};
 use crate::sys::cache::LINE;
 
 /// A pair buffer must hold a line, and a flat step reads a cell of every rank.
@@ -118,7 +118,7 @@ impl CollOp {
     pub(super) async fn enter_segment(&self, may_set_up: bool) -> Option<Shm<'_>> {
         let home = match &self.own_segment {
             Some(own) => own,
-            None if self.manner == Manner::Blocking => &self.team.segment,
+            None if self.form == CollForm::Blocking => &self.team.segment,
             None => &self.team.nonblocking_segment,
         };
         let place = home.entered.replace(home.entered.get().wrapping_add(1));

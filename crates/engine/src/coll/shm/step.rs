@@ -6,7 +6,7 @@ use super::segment::{CollSegment, PARTIAL_BYTES};
 use super::staging::Readers;
 use crate::coll::operation::Fault;
 use crate::coll::order::Order;
-use crate::coll::{CollOp, Manner};
+use crate::coll::{CollForm, CollOp};
 use crate::datatype::Buffer;
 use crate::op::Plain;
 use crate::sys::Span;
@@ -141,7 +141,7 @@ impl<'a> Step<'a> {
     #[inline(always)]
     async fn wait_masked(&self, mut ranks: impl Iterator<Item = usize>, mask: u64) -> Agreed {
         let engine = self.coll.team.engine;
-        let mut looks = if self.coll.manner == Manner::Blocking { engine.direct_looks() } else { 1 };
+        let mut looks = if self.coll.form == CollForm::Blocking { engine.direct_looks() } else { 1 };
         while let Some(rank) = ranks.next() {
             let cell = &self.cells[rank];
             while looks > 1 && cell.read(self.number).is_none() {
