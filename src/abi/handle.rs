@@ -89,7 +89,7 @@ impl Predefined {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum HandleKind {
     Comm,
     Datatype,
     Errhandler,
@@ -103,7 +103,7 @@ pub enum Kind {
     Win,
 }
 
-impl Kind {
+impl HandleKind {
     /// The predefined handles by index, the null handle first.
     #[inline(always)]
     pub fn predefined(self) -> &'static [Predefined] {

@@ -22,6 +22,6 @@ mod constants;
 
 pub use chosen::*;
 pub use constants::*;
-pub use handle::{Id, Kind, Predefined};
+pub use handle::{HandleKind, Id, Predefined};
 pub use mismatch::mismatch;
 pub use types::*;

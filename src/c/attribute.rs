@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::prelude::*;
-use crate::abi::Kind;
+use crate::abi::HandleKind;
 
 fn get(
     mpi: &Mpi,
@@ -26,11 +26,11 @@ pub fn MPI_Comm_create_keyval(
     comm_keyval: Out<Int>,
     extra_state: ExtraState,
 ) -> Result {
-    mpi.keyvals.create(Kind::Comm, comm_copy_attr_fn, comm_delete_attr_fn, extra_state, comm_keyval)
+    mpi.keyvals.create(HandleKind::Comm, comm_copy_attr_fn, comm_delete_attr_fn, extra_state, comm_keyval)
 }
 
 pub fn MPI_Comm_free_keyval(mpi: &Mpi, comm_keyval: InOut<Int>) -> Result {
-    mpi.keyvals.free(Kind::Comm, comm_keyval)
+    mpi.keyvals.free(HandleKind::Comm, comm_keyval)
 }
 
 pub fn MPI_Comm_set_attr(
@@ -63,11 +63,11 @@ pub fn MPI_Type_create_keyval(
     type_keyval: Out<Int>,
     extra_state: ExtraState,
 ) -> Result {
-    mpi.keyvals.create(Kind::Datatype, type_copy_attr_fn, type_delete_attr_fn, extra_state, type_keyval)
+    mpi.keyvals.create(HandleKind::Datatype, type_copy_attr_fn, type_delete_attr_fn, extra_state, type_keyval)
 }
 
 pub fn MPI_Type_free_keyval(mpi: &Mpi, type_keyval: InOut<Int>) -> Result {
-    mpi.keyvals.free(Kind::Datatype, type_keyval)
+    mpi.keyvals.free(HandleKind::Datatype, type_keyval)
 }
 
 pub fn MPI_Type_set_attr(
@@ -100,11 +100,11 @@ pub fn MPI_Win_create_keyval(
     win_keyval: Out<Int>,
     extra_state: ExtraState,
 ) -> Result {
-    mpi.keyvals.create(Kind::Win, win_copy_attr_fn, win_delete_attr_fn, extra_state, win_keyval)
+    mpi.keyvals.create(HandleKind::Win, win_copy_attr_fn, win_delete_attr_fn, extra_state, win_keyval)
 }
 
 pub fn MPI_Win_free_keyval(mpi: &Mpi, win_keyval: InOut<Int>) -> Result {
-    mpi.keyvals.free(Kind::Win, win_keyval)
+    mpi.keyvals.free(HandleKind::Win, win_keyval)
 }
 
 pub fn MPI_Win_set_attr(

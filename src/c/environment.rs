@@ -54,12 +54,12 @@ fn sizes_of(types: &[Primitive]) -> Info {
     info
 }
 
-pub fn MPI_Abi_get_info(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
+pub fn MPI_Abi_get_info(mpi: AlwaysAvailable, info: Out<Info>) -> Result {
     info.publish(mpi, &Rc::new(sizes_of(&[Primitive::Aint, Primitive::Count, Primitive::Offset])))
 }
 
 /// Under a vendor's ABI there is no answer: which types exist depends on the header that the program saw.
-pub fn MPI_Abi_get_fortran_info(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
+pub fn MPI_Abi_get_fortran_info(mpi: AlwaysAvailable, info: Out<Info>) -> Result {
     if abi::MPI_ABI_VERSION < 0 {
         info.set(Id::NULL);
         return Ok(());
@@ -77,7 +77,7 @@ fn fortran_is_built_in() -> Result {
     Err(failure!(Abi, "this library has its own Fortran bindings, so their properties are set already"))
 }
 
-pub fn MPI_Abi_set_fortran_info(_: Anytime, _info: &Info) -> Result {
+pub fn MPI_Abi_set_fortran_info(_: AlwaysAvailable, _info: &Info) -> Result {
     fortran_is_built_in()
 }
 

@@ -7,7 +7,7 @@ use fastbox_engine::{Class, Error};
 
 use super::object::{Errhandler, HasErrhandler};
 use super::state::Mpi;
-use crate::abi::{self, Id, Kind};
+use crate::abi::{self, HandleKind, Id};
 
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
@@ -17,14 +17,14 @@ pub struct Failure(Box<Details>);
 struct Details {
     error: Error,
     code: Option<i32>,
-    blamed: Option<BoundErrhandler>,
+    errhandler: Option<BoundErrhandler>,
 }
 
-/// An error handler, and the object to pass to it.
+/// An error handler, bound to the object that is passed to it.
 #[derive(Clone)]
 pub struct BoundErrhandler {
     pub handler: Rc<Errhandler>,
-    pub kind: Kind,
+    pub kind: HandleKind,
     pub id: Id,
 }
 
@@ -40,13 +40,14 @@ impl BoundErrhandler {
             .into_iter()
             .filter_map(|id| mpi.comms.get(id))
             .find(|comm| comm.errhandler.is_chosen());
-        let initial = || Self { handler: Errhandler::initial(mpi), kind: Kind::Comm, id: abi::MPI_COMM_SELF };
+        let initial =
+            || Self { handler: Errhandler::initial(mpi), kind: HandleKind::Comm, id: abi::MPI_COMM_SELF };
         chosen.map_or_else(initial, |comm| Self::of(&*comm))
     }
 
     /// The handler of `MPI_FILE_NULL`.
     pub fn files(mpi: &Mpi) -> Self {
-        Self { handler: Errhandler::of_files(mpi), kind: Kind::File, id: Id::NULL }
+        Self { handler: Errhandler::of_files(mpi), kind: HandleKind::File, id: Id::NULL }
     }
 }
 
@@ -55,7 +56,7 @@ impl Failure {
     #[cold]
     pub fn with_code(code: i32, source: &str) -> Self {
         let error = Error::new(Class::Other, format_args!("{source} returned error code {code}"));
-        Self(Box::new(Details { error, code: Some(code), blamed: None }))
+        Self(Box::new(Details { error, code: Some(code), errhandler: None }))
     }
 
     /// Raises it on `object`, in place of the call's first argument that has an error handler.
@@ -65,8 +66,8 @@ impl Failure {
     }
 
     #[must_use]
-    pub fn through(mut self, blamed: BoundErrhandler) -> Self {
-        self.0.blamed = Some(blamed);
+    pub fn through(mut self, errhandler: BoundErrhandler) -> Self {
+        self.0.errhandler = Some(errhandler);
         self
     }
 
@@ -84,8 +85,8 @@ impl Failure {
         self.0.code
     }
 
-    pub fn blamed(&self) -> Option<&BoundErrhandler> {
-        self.0.blamed.as_ref()
+    pub fn errhandler(&self) -> Option<&BoundErrhandler> {
+        self.0.errhandler.as_ref()
     }
 }
 
@@ -93,7 +94,7 @@ impl From<Error> for Failure {
     #[cold]
     #[inline(never)]
     fn from(error: Error) -> Self {
-        Self(Box::new(Details { error, code: None, blamed: None }))
+        Self(Box::new(Details { error, code: None, errhandler: None }))
     }
 }
 

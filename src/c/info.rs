@@ -21,33 +21,33 @@ fn checked_key(key: &Text) -> Result<&[u8]> {
     bounded(key, abi::MPI_MAX_INFO_KEY - 1, Class::InfoKey)
 }
 
-pub fn MPI_Info_create(Anytime(mpi): Anytime, info: Out<Info>) -> Result {
+pub fn MPI_Info_create(mpi: AlwaysAvailable, info: Out<Info>) -> Result {
     info.publish(mpi, &Rc::default())
 }
 
 /// The process knows its own command line, so the arguments are not needed.
-pub fn MPI_Info_create_env(Anytime(mpi): Anytime, _argc: Int, _argv: Argv, info: Out<Info>) -> Result {
+pub fn MPI_Info_create_env(mpi: AlwaysAvailable, _argc: Int, _argv: Argv, info: Out<Info>) -> Result {
     let environment = Handle::<Info>::of(abi::MPI_INFO_ENV).get(mpi)?.duplicate();
     // The answer is the same before and after initialisation, which is what chooses this.
     environment.remove(b"thread_level");
     info.publish(mpi, &Rc::new(environment))
 }
 
-pub fn MPI_Info_dup(Anytime(mpi): Anytime, info: &Info, newinfo: Out<Info>) -> Result {
+pub fn MPI_Info_dup(mpi: AlwaysAvailable, info: &Info, newinfo: Out<Info>) -> Result {
     newinfo.publish(mpi, &Rc::new(info.duplicate()))
 }
 
-pub fn MPI_Info_free(Anytime(mpi): Anytime, info: InOut<Info>) -> Result {
+pub fn MPI_Info_free(mpi: AlwaysAvailable, info: InOut<Info>) -> Result {
     info.freeable(mpi)?;
     info.release(mpi).map(drop)
 }
 
-pub fn MPI_Info_set(_: Anytime, info: &Info, key: Text, value: Text) -> Result {
+pub fn MPI_Info_set(_: AlwaysAvailable, info: &Info, key: Text, value: Text) -> Result {
     info.set(checked_key(&key)?, bounded(&value, abi::MPI_MAX_INFO_VAL, Class::InfoValue)?);
     Ok(())
 }
 
-pub fn MPI_Info_delete(_: Anytime, info: &Info, key: Text) -> Result {
+pub fn MPI_Info_delete(_: AlwaysAvailable, info: &Info, key: Text) -> Result {
     ensure!(info.remove(checked_key(&key)?), InfoNokey, "info has no key \"{}\"", key.string()?);
     Ok(())
 }
@@ -60,7 +60,7 @@ fn find(info: &Info, key: Text, flag: Out<bool>) -> Result<Option<Vec<u8>>> {
 }
 
 pub fn MPI_Info_get_string(
-    _: Anytime,
+    _: AlwaysAvailable,
     info: &Info,
     key: Text,
     buflen: InOut<Int>,
@@ -77,7 +77,7 @@ pub fn MPI_Info_get_string(
 }
 
 pub fn MPI_Info_get(
-    _: Anytime,
+    _: AlwaysAvailable,
     info: &Info,
     key: Text,
     valuelen: Int,
@@ -92,7 +92,7 @@ pub fn MPI_Info_get(
 }
 
 pub fn MPI_Info_get_valuelen(
-    _: Anytime,
+    _: AlwaysAvailable,
     info: &Info,
     key: Text,
     valuelen: Out<Int>,
@@ -104,12 +104,12 @@ pub fn MPI_Info_get_valuelen(
     Ok(())
 }
 
-pub fn MPI_Info_get_nkeys(_: Anytime, info: &Info, nkeys: Out<Int>) -> Result {
+pub fn MPI_Info_get_nkeys(_: AlwaysAvailable, info: &Info, nkeys: Out<Int>) -> Result {
     nkeys.set(info.key_count() as i32);
     Ok(())
 }
 
-pub fn MPI_Info_get_nthkey(_: Anytime, info: &Info, n: Int, key: OutText) -> Result {
+pub fn MPI_Info_get_nthkey(_: AlwaysAvailable, info: &Info, n: Int, key: OutText) -> Result {
     let found = info.key(n.non_negative(Class::Arg)?);
     let found = found.ok_or_else(|| failure!(Arg, "n is {n}, but info has {} keys", info.key_count()))?;
     key.set(found, abi::MPI_MAX_INFO_KEY).map(drop)

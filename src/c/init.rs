@@ -115,12 +115,12 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
     Ok(level)
 }
 
-pub fn MPI_Init(Anytime(mpi): Anytime, _argc: Option<InOut<Int>>, _argv: Argvs) -> Result {
+pub fn MPI_Init(mpi: AlwaysAvailable, _argc: Option<InOut<Int>>, _argv: Argvs) -> Result {
     initialize(mpi, abi::MPI_THREAD_SINGLE).map(drop)
 }
 
 pub fn MPI_Init_thread(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _argc: Option<InOut<Int>>,
     _argv: Argvs,
     required: Int,

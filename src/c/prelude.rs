@@ -10,5 +10,5 @@ pub(crate) use super::failure::failure;
 pub use super::failure::{Failure, Result, unsupported};
 pub use super::kind::*;
 pub use super::object::*;
-pub use super::state::{Anytime, Mpi};
+pub use super::state::{AlwaysAvailable, Mpi};
 pub use crate::abi::{self, Id, MPI_F08_status, MPI_Status};

@@ -22,14 +22,14 @@ fn named_set(mpi: &Mpi, pset_name: Text) -> Result<Rc<Group>> {
 }
 
 pub fn MPI_Session_init(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     info: Option<&Info>,
     errhandler: Handle<Errhandler>,
     session: Out<SessionObject>,
 ) -> Result {
     let handler = errhandler.optional(mpi)?.unwrap_or_else(|| Errhandler::initial(mpi));
-    handler.check_kind(abi::Kind::Session)?;
-    let blamed = BoundErrhandler { handler: handler.clone(), kind: abi::Kind::Session, id: Id::NULL };
+    handler.check_kind(abi::HandleKind::Session)?;
+    let bound = BoundErrhandler { handler: handler.clone(), kind: abi::HandleKind::Session, id: Id::NULL };
     let start = || {
         let level =
             info.and_then(|info| info.get("thread_level")).unwrap_or_else(|| "MPI_THREAD_MULTIPLE".into());
@@ -48,7 +48,7 @@ pub fn MPI_Session_init(
             &Rc::new(SessionObject { identity, errhandler, hints, send_buffer: Default::default() }),
         )
     };
-    start().map_err(|failure| failure.through(blamed))
+    start().map_err(|failure| failure.through(bound))
 }
 
 pub fn MPI_Session_finalize(mpi: &Mpi, session: InOut<SessionObject>) -> Result {

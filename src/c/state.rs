@@ -56,8 +56,8 @@ pub struct Mpi {
     pub file_errhandler: ErrhandlerSlot,
 }
 
-/// Marks a function that the standard calls "always available": legal before initialisation and after finalisation.
-pub struct Anytime(pub &'static Mpi);
+/// Marks a function that is legal before initialisation and after finalisation.
+pub type AlwaysAvailable = &'static Mpi;
 
 struct Global(Mpi);
 
@@ -70,17 +70,17 @@ static GLOBAL: Global = Global(Mpi {
     joined: OnceCell::new(),
     users: Cell::new(0),
     send_buffer: BufferSlot::new(),
-    comms: HandleTable::of(abi::Kind::Comm),
-    datatypes: HandleTable::of(abi::Kind::Datatype),
-    errhandlers: HandleTable::of(abi::Kind::Errhandler),
-    files: HandleTable::of(abi::Kind::File),
-    groups: HandleTable::of(abi::Kind::Group),
-    infos: HandleTable::of(abi::Kind::Info),
-    messages: HandleTable::of(abi::Kind::Message),
-    ops: HandleTable::of(abi::Kind::Op),
-    requests: HandleTable::of(abi::Kind::Request),
-    sessions: HandleTable::of(abi::Kind::Session),
-    windows: HandleTable::of(abi::Kind::Win),
+    comms: HandleTable::of(abi::HandleKind::Comm),
+    datatypes: HandleTable::of(abi::HandleKind::Datatype),
+    errhandlers: HandleTable::of(abi::HandleKind::Errhandler),
+    files: HandleTable::of(abi::HandleKind::File),
+    groups: HandleTable::of(abi::HandleKind::Group),
+    infos: HandleTable::of(abi::HandleKind::Info),
+    messages: HandleTable::of(abi::HandleKind::Message),
+    ops: HandleTable::of(abi::HandleKind::Op),
+    requests: HandleTable::of(abi::HandleKind::Request),
+    sessions: HandleTable::of(abi::HandleKind::Session),
+    windows: HandleTable::of(abi::HandleKind::Win),
     bindings: Bindings::new(),
     codes: Codes::new(),
     tools: Tools::new(),

@@ -11,7 +11,7 @@ use super::descriptor::{Descriptor, Dimension, Header, Strided};
 use super::handle::Handle;
 use super::number::Number;
 use super::sentinel::Choice;
-use crate::abi::{Kind, MPI_Datatype};
+use crate::abi::{HandleKind, MPI_Datatype};
 use crate::c::entry;
 use crate::c::prelude::{Rc, Result, Shared, TypeObject, ensure};
 
@@ -71,7 +71,7 @@ impl Section {
         Ok(match &made {
             None => Typed { address, count, datatype: datatype.get() as MPI_Datatype, _made: None },
             Some(Temporary(object)) => {
-                let datatype = Kind::Datatype.encode(object.identity.id()) as MPI_Datatype;
+                let datatype = HandleKind::Datatype.encode(object.identity.id()) as MPI_Datatype;
                 Typed { address, count: 1.into(), datatype, _made: made }
             }
         })

@@ -35,7 +35,7 @@ fn entry_point(function: &Function) -> String {
     let mut statement = match (function.returns, function.access) {
         (Some(_), _) => format!("{call}.into_c() as _"),
         (None, Access::Running) => format!("running(&\"{name}\", {target}, |mpi| {call})"),
-        (None, Access::Anytime) => format!("anytime(&\"{name}\", {target}, |mpi| {call})"),
+        (None, Access::AlwaysAvailable) => format!("always_available(&\"{name}\", {target}, |mpi| {call})"),
         (None, Access::Stateless) => format!("stateless(&\"{name}\", {target}, || {call})"),
     };
     // The early pass cannot make a request.
@@ -99,8 +99,7 @@ fn arguments(function: &Function, decode: fn(&Function, &Parameter, &str) -> Str
         arguments.push(if fields.is_empty() { variant.clone() } else { format!("{variant}({fields})") });
     }
     match function.access {
-        Access::Running => arguments.insert(0, "mpi".into()),
-        Access::Anytime => arguments.insert(0, "Anytime(mpi)".into()),
+        Access::Running | Access::AlwaysAvailable => arguments.insert(0, "mpi".into()),
         Access::Stateless => {}
     }
     arguments

@@ -29,8 +29,8 @@ pub struct Function {
 pub enum Access {
     /// `mpi: &Mpi`: only between initialisation and finalisation.
     Running,
-    /// `Anytime(mpi): Anytime`.
-    Anytime,
+    /// `mpi: AlwaysAvailable`.
+    AlwaysAvailable,
     /// No state and no lock.
     Stateless,
 }

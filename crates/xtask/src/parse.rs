@@ -114,7 +114,7 @@ fn expand(item: &ItemFn, module: &str) -> Result<Vec<Function>> {
         let name = name.trim_start_matches("mut ").trim_start_matches('_');
         match spelling(&input.ty).as_str() {
             "&Mpi" | "&'staticMpi" => function.access = Access::Running,
-            "Anytime" => function.access = Access::Anytime,
+            "AlwaysAvailable" => function.access = Access::AlwaysAvailable,
             kind @ ("Form" | "IoForm" | "RmaForm") => form = Some(kind.to_owned()),
             kind => function.parameters.push(parameter(name, kind)?),
         }

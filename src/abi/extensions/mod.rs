@@ -13,7 +13,7 @@ use crate::c::prelude::Address;
 /// In C's calling conventions a function may ignore its arguments, so one signature serves them all.
 macro_rules! unsupported_functions {
     ($($name:ident)*) => {$(
-        export_twice!($name() { anytime(&stringify!($name), Target::Process, |_| unsupported()) });
+        export_twice!($name() { always_available(&stringify!($name), Target::Process, |_| unsupported()) });
     )*};
 }
 

@@ -29,9 +29,9 @@ impl Form {
             ),
             Self::Persistent(info, request) => {
                 info.optional(mpi)?;
-                let (start, blamed) =
+                let (start, errhandler) =
                     (collective.init(&comm.team, comm.remote()), BoundErrhandler::of(object));
-                let round = move |_: &Mpi| Ok(RequestObject::of_task(start(), blamed.clone()));
+                let round = move |_: &Mpi| Ok(RequestObject::of_task(start(), errhandler.clone()));
                 request.give(mpi, RequestObject::persistent(object, None, round))
             }
         }

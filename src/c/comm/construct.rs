@@ -173,7 +173,7 @@ fn from_group(
     finish: impl FnOnce(Comm, &[u8]) -> Result<Comm>,
 ) -> Result {
     let handler = errhandler.optional(mpi)?.unwrap_or_else(|| Errhandler::initial(mpi));
-    handler.check_kind(abi::Kind::Comm)?;
+    handler.check_kind(abi::HandleKind::Comm)?;
     let make = || {
         let (name, longest) = (stringtag.bytes()?, abi::MPI_MAX_STRINGTAG_LEN as usize);
         ensure!(
@@ -193,7 +193,11 @@ fn from_group(
         newcomm.give(mpi, object)
     };
     make().map_err(|failure| {
-        failure.through(BoundErrhandler { handler: handler.clone(), kind: abi::Kind::Comm, id: Id::NULL })
+        failure.through(BoundErrhandler {
+            handler: handler.clone(),
+            kind: abi::HandleKind::Comm,
+            id: Id::NULL,
+        })
     })
 }
 

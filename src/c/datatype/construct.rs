@@ -1,7 +1,8 @@
 //! The datatype constructors. The engine checks the values; this reads the arguments.
 
 use fastbox_engine::datatype::{
-    Constructor, Darray, Datatype, Distribution, Field, Lengths, Order, Section, Spread, Subarray, Unit,
+    Constructor, Darray, DarrayDim, Datatype, Distribution, Field, Lengths, Order, Subarray, SubarrayDim,
+    Unit,
 };
 
 use super::lookup;
@@ -159,7 +160,8 @@ pub fn MPI_Type_create_subarray(
     let ndims = ndims.non_negative(Class::Dims)?;
     let (sizes, subsizes) = (array_of_sizes.to_vec(ndims)?, array_of_subsizes.to_vec(ndims)?);
     let starts = array_of_starts.to_vec(ndims)?;
-    let dimensions = (0..ndims).map(|i| Section { size: sizes[i], subsize: subsizes[i], start: starts[i] });
+    let dimensions =
+        (0..ndims).map(|i| SubarrayDim { size: sizes[i], subsize: subsizes[i], start: starts[i] });
     let shape = Subarray { dimensions: dimensions.collect(), order: array_order(order)? };
     let constructor = Constructor::Subarray { shape, of: lookup(mpi, oldtype)? };
     create(mpi, constructor, array_of_sizes.is_large(), newtype)
@@ -191,7 +193,7 @@ pub fn MPI_Type_create_darray(
             }
         };
         let argument = Some(arguments[i]).filter(|&argument| argument != abi::MPI_DISTRIBUTE_DFLT_DARG);
-        Ok(Spread { size: sizes[i], distribution, argument, processes: processes[i] })
+        Ok(DarrayDim { size: sizes[i], distribution, argument, processes: processes[i] })
     };
     let dimensions = (0..ndims).map(spread).collect::<Result<_>>()?;
     let shape = Darray { size: size.get(), rank: rank.get(), dimensions, order: array_order(order)? };

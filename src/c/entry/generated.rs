@@ -8,10 +8,10 @@ use super::vocabulary::*;
     stateless(&"MPI_Abi_get_fortran_booleans", Target::Process, || c::environment::MPI_Abi_get_fortran_booleans(arg(logical_size, &Param("logical_size", false))?, arg(logical_true, &Param("logical_true", false))?, arg(logical_false, &Param("logical_false", false))?, arg(is_set, &Param("is_set", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Abi_get_fortran_info(info: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_Abi_get_fortran_info", Target::Process, |mpi| c::environment::MPI_Abi_get_fortran_info(Anytime(mpi), arg(info, &Param("info", false))?)) }
+    always_available(&"MPI_Abi_get_fortran_info", Target::Process, |mpi| c::environment::MPI_Abi_get_fortran_info(mpi, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Abi_get_info(info: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_Abi_get_info", Target::Process, |mpi| c::environment::MPI_Abi_get_info(Anytime(mpi), arg(info, &Param("info", false))?)) }
+    always_available(&"MPI_Abi_get_info", Target::Process, |mpi| c::environment::MPI_Abi_get_info(mpi, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Abi_get_version(abi_major: *mut c_int, abi_minor: *mut c_int) -> c_int {
     stateless(&"MPI_Abi_get_version", Target::Process, || c::environment::MPI_Abi_get_version(arg(abi_major, &Param("abi_major", false))?, arg(abi_minor, &Param("abi_minor", false))?)) }
@@ -20,7 +20,7 @@ use super::vocabulary::*;
     stateless(&"MPI_Abi_set_fortran_booleans", Target::Process, || c::environment::MPI_Abi_set_fortran_booleans(arg(logical_size, &Param("logical_size", false))?, arg(logical_true, &Param("logical_true", false))?, arg(logical_false, &Param("logical_false", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Abi_set_fortran_info(info: MPI_Info) -> c_int {
-    anytime(&"MPI_Abi_set_fortran_info", Target::Process, |mpi| c::environment::MPI_Abi_set_fortran_info(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?)) }
+    always_available(&"MPI_Abi_set_fortran_info", Target::Process, |mpi| c::environment::MPI_Abi_set_fortran_info(mpi, &*object::<Info>(mpi, info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Abort(comm: MPI_Comm, errorcode: c_int) -> c_int {
     stateless(&"MPI_Abort", Target::of::<CommObject>(comm), || c::init::MPI_Abort(arg(comm, &Param("comm", false))?, arg(errorcode, &Param("errorcode", false))?)) }
@@ -34,13 +34,13 @@ use super::vocabulary::*;
     if early(#[inline(always)] |mpi| c::rma::access::MPI_Accumulate::<Early>(mpi, arg(origin_addr, &Param("origin_addr", false)).ok()?, arg(origin_count, &Param("origin_count", true)).ok()?, arg(origin_datatype, &Param("origin_datatype", false)).ok()?, arg(target_rank, &Param("target_rank", false)).ok()?, arg(target_disp, &Param("target_disp", false)).ok()?, arg(target_count, &Param("target_count", true)).ok()?, arg(target_datatype, &Param("target_datatype", false)).ok()?, arg(op, &Param("op", false)).ok()?, glimpse::<WinObject>(mpi, win, &Param("win", false))?, RmaForm::Plain)) { MPI_SUCCESS } else { whole(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, op, win) } }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Add_error_class(errorclass: *mut c_int) -> c_int {
-    anytime(&"MPI_Add_error_class", Target::Process, |mpi| c::errors::MPI_Add_error_class(Anytime(mpi), arg(errorclass, &Param("errorclass", false))?)) }
+    always_available(&"MPI_Add_error_class", Target::Process, |mpi| c::errors::MPI_Add_error_class(mpi, arg(errorclass, &Param("errorclass", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Add_error_code(errorclass: c_int, errorcode: *mut c_int) -> c_int {
-    anytime(&"MPI_Add_error_code", Target::Process, |mpi| c::errors::MPI_Add_error_code(Anytime(mpi), arg(errorclass, &Param("errorclass", false))?, arg(errorcode, &Param("errorcode", false))?)) }
+    always_available(&"MPI_Add_error_code", Target::Process, |mpi| c::errors::MPI_Add_error_code(mpi, arg(errorclass, &Param("errorclass", false))?, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Add_error_string(errorcode: c_int, string: *const c_char) -> c_int {
-    anytime(&"MPI_Add_error_string", Target::Process, |mpi| c::errors::MPI_Add_error_string(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?, arg(string, &Param("string", false))?)) }
+    always_available(&"MPI_Add_error_string", Target::Process, |mpi| c::errors::MPI_Add_error_string(mpi, arg(errorcode, &Param("errorcode", false))?, arg(string, &Param("string", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Address(location: *const c_void, address: *mut MPI_Aint) -> c_int {
     stateless(&"MPI_Address", Target::Process, || c::environment::MPI_Get_address(arg(location, &Param("location", false))?, arg(address, &Param("address", false))?)) }
@@ -256,7 +256,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_create", Target::of::<CommObject>(comm), |mpi| c::comm::construct::MPI_Comm_create(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(newcomm, &Param("newcomm", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_create_errhandler(comm_errhandler_fn: *mut MPI_Comm_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    anytime(&"MPI_Comm_create_errhandler", Target::Process, |mpi| c::errors::MPI_Comm_create_errhandler(Anytime(mpi), arg(comm_errhandler_fn, &Param("comm_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_Comm_create_errhandler", Target::Process, |mpi| c::errors::MPI_Comm_create_errhandler(mpi, arg(comm_errhandler_fn, &Param("comm_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_create_from_group(group: MPI_Group, stringtag: *const c_char, info: MPI_Info, errhandler: MPI_Errhandler, newcomm: *mut MPI_Comm) -> c_int {
     running(&"MPI_Comm_create_from_group", Target::Process, |mpi| c::comm::construct::MPI_Comm_create_from_group(mpi, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(stringtag, &Param("stringtag", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(errhandler, &Param("errhandler", false))?, arg(newcomm, &Param("newcomm", false))?)) }
@@ -405,7 +405,7 @@ use super::vocabulary::*;
     c::interop::f2c::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_free(errhandler: *mut MPI_Errhandler) -> c_int {
-    anytime(&"MPI_Errhandler_free", Target::Process, |mpi| c::errors::MPI_Errhandler_free(Anytime(mpi), arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_Errhandler_free", Target::Process, |mpi| c::errors::MPI_Errhandler_free(mpi, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_fromint(errhandler: c_int) -> MPI_Errhandler {
     c::interop::fromint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
@@ -420,10 +420,10 @@ use super::vocabulary::*;
     c::interop::toint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Error_class(errorcode: c_int, errorclass: *mut c_int) -> c_int {
-    anytime(&"MPI_Error_class", Target::Process, |mpi| c::errors::MPI_Error_class(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?, arg(errorclass, &Param("errorclass", false))?)) }
+    always_available(&"MPI_Error_class", Target::Process, |mpi| c::errors::MPI_Error_class(mpi, arg(errorcode, &Param("errorcode", false))?, arg(errorclass, &Param("errorclass", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Error_string(errorcode: c_int, string: *mut c_char, resultlen: *mut c_int) -> c_int {
-    anytime(&"MPI_Error_string", Target::Process, |mpi| c::errors::MPI_Error_string(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?, arg(string, &Param("string", false))?, arg(resultlen, &Param("resultlen", false))?)) }
+    always_available(&"MPI_Error_string", Target::Process, |mpi| c::errors::MPI_Error_string(mpi, arg(errorcode, &Param("errorcode", false))?, arg(string, &Param("string", false))?, arg(resultlen, &Param("resultlen", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Exscan(sendbuf: *const c_void, recvbuf: *mut c_void, count: c_int, datatype: MPI_Datatype, op: MPI_Op, comm: MPI_Comm) -> c_int {
     running(&"MPI_Exscan", Target::of::<CommObject>(comm), |mpi| c::collective::reduction::MPI_Exscan(mpi, arg(sendbuf, &Param("sendbuf", false))?, arg(recvbuf, &Param("recvbuf", false))?, arg(count, &Param("count", false))?, arg(datatype, &Param("datatype", false))?, arg(op, &Param("op", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, Form::Blocking)) }
@@ -451,7 +451,7 @@ use super::vocabulary::*;
     running(&"MPI_File_close", Target::at::<FileObject>(fh), |mpi| c::io::MPI_File_close(mpi, arg(fh, &Param("fh", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_create_errhandler(file_errhandler_fn: *mut MPI_File_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    anytime(&"MPI_File_create_errhandler", Target::Process, |mpi| c::errors::MPI_File_create_errhandler(Anytime(mpi), arg(file_errhandler_fn, &Param("file_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_File_create_errhandler", Target::Process, |mpi| c::errors::MPI_File_create_errhandler(mpi, arg(file_errhandler_fn, &Param("file_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_delete(filename: *const c_char, info: MPI_Info) -> c_int {
     running(&"MPI_File_delete", Target::Files, |mpi| c::io::MPI_File_delete(mpi, arg(filename, &Param("filename", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
@@ -1006,52 +1006,52 @@ use super::vocabulary::*;
     c::interop::c2f::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_create(info: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_Info_create", Target::Process, |mpi| c::info::MPI_Info_create(Anytime(mpi), arg(info, &Param("info", false))?)) }
+    always_available(&"MPI_Info_create", Target::Process, |mpi| c::info::MPI_Info_create(mpi, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_create_env(argc: c_int, argv: *mut *mut c_char, info: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_Info_create_env", Target::Process, |mpi| c::info::MPI_Info_create_env(Anytime(mpi), arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?, arg(info, &Param("info", false))?)) }
+    always_available(&"MPI_Info_create_env", Target::Process, |mpi| c::info::MPI_Info_create_env(mpi, arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_delete(info: MPI_Info, key: *const c_char) -> c_int {
-    anytime(&"MPI_Info_delete", Target::Process, |mpi| c::info::MPI_Info_delete(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?)) }
+    always_available(&"MPI_Info_delete", Target::Process, |mpi| c::info::MPI_Info_delete(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_dup(info: MPI_Info, newinfo: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_Info_dup", Target::Process, |mpi| c::info::MPI_Info_dup(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(newinfo, &Param("newinfo", false))?)) }
+    always_available(&"MPI_Info_dup", Target::Process, |mpi| c::info::MPI_Info_dup(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(newinfo, &Param("newinfo", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_f2c(info: MPI_Fint) -> MPI_Info {
     c::interop::f2c::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_free(info: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_Info_free", Target::Process, |mpi| c::info::MPI_Info_free(Anytime(mpi), arg(info, &Param("info", false))?)) }
+    always_available(&"MPI_Info_free", Target::Process, |mpi| c::info::MPI_Info_free(mpi, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_fromint(info: c_int) -> MPI_Info {
     c::interop::fromint::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_get(info: MPI_Info, key: *const c_char, valuelen: c_int, value: *mut c_char, flag: *mut c_int) -> c_int {
-    anytime(&"MPI_Info_get", Target::Process, |mpi| c::info::MPI_Info_get(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(valuelen, &Param("valuelen", false))?, arg(value, &Param("value", false))?, arg(flag, &Param("flag", false))?)) }
+    always_available(&"MPI_Info_get", Target::Process, |mpi| c::info::MPI_Info_get(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(valuelen, &Param("valuelen", false))?, arg(value, &Param("value", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_get_nkeys(info: MPI_Info, nkeys: *mut c_int) -> c_int {
-    anytime(&"MPI_Info_get_nkeys", Target::Process, |mpi| c::info::MPI_Info_get_nkeys(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(nkeys, &Param("nkeys", false))?)) }
+    always_available(&"MPI_Info_get_nkeys", Target::Process, |mpi| c::info::MPI_Info_get_nkeys(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(nkeys, &Param("nkeys", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_get_nthkey(info: MPI_Info, n: c_int, key: *mut c_char) -> c_int {
-    anytime(&"MPI_Info_get_nthkey", Target::Process, |mpi| c::info::MPI_Info_get_nthkey(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(n, &Param("n", false))?, arg(key, &Param("key", false))?)) }
+    always_available(&"MPI_Info_get_nthkey", Target::Process, |mpi| c::info::MPI_Info_get_nthkey(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(n, &Param("n", false))?, arg(key, &Param("key", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_get_string(info: MPI_Info, key: *const c_char, buflen: *mut c_int, value: *mut c_char, flag: *mut c_int) -> c_int {
-    anytime(&"MPI_Info_get_string", Target::Process, |mpi| c::info::MPI_Info_get_string(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(buflen, &Param("buflen", false))?, arg(value, &Param("value", false))?, arg(flag, &Param("flag", false))?)) }
+    always_available(&"MPI_Info_get_string", Target::Process, |mpi| c::info::MPI_Info_get_string(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(buflen, &Param("buflen", false))?, arg(value, &Param("value", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_get_valuelen(info: MPI_Info, key: *const c_char, valuelen: *mut c_int, flag: *mut c_int) -> c_int {
-    anytime(&"MPI_Info_get_valuelen", Target::Process, |mpi| c::info::MPI_Info_get_valuelen(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(valuelen, &Param("valuelen", false))?, arg(flag, &Param("flag", false))?)) }
+    always_available(&"MPI_Info_get_valuelen", Target::Process, |mpi| c::info::MPI_Info_get_valuelen(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(valuelen, &Param("valuelen", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_set(info: MPI_Info, key: *const c_char, value: *const c_char) -> c_int {
-    anytime(&"MPI_Info_set", Target::Process, |mpi| c::info::MPI_Info_set(Anytime(mpi), &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(value, &Param("value", false))?)) }
+    always_available(&"MPI_Info_set", Target::Process, |mpi| c::info::MPI_Info_set(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(value, &Param("value", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_toint(info: MPI_Info) -> c_int {
     c::interop::toint::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Init(argc: *mut c_int, argv: *mut *mut *mut c_char) -> c_int {
-    anytime(&"MPI_Init", Target::Process, |mpi| c::init::MPI_Init(Anytime(mpi), arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?)) }
+    always_available(&"MPI_Init", Target::Process, |mpi| c::init::MPI_Init(mpi, arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Init_thread(argc: *mut c_int, argv: *mut *mut *mut c_char, required: c_int, provided: *mut c_int) -> c_int {
-    anytime(&"MPI_Init_thread", Target::Process, |mpi| c::init::MPI_Init_thread(Anytime(mpi), arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?, arg(required, &Param("required", false))?, arg(provided, &Param("provided", false))?)) }
+    always_available(&"MPI_Init_thread", Target::Process, |mpi| c::init::MPI_Init_thread(mpi, arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?, arg(required, &Param("required", false))?, arg(provided, &Param("provided", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Initialized(flag: *mut c_int) -> c_int {
     stateless(&"MPI_Initialized", Target::Process, || c::init::MPI_Initialized(arg(flag, &Param("flag", false))?)) }
@@ -1410,13 +1410,13 @@ use super::vocabulary::*;
     running(&"MPI_Register_datarep_c", Target::Files, |mpi| c::io::MPI_Register_datarep(mpi, arg(datarep, &Param("datarep", false))?, arg(read_conversion_fn, &Param("read_conversion_fn", true))?, arg(write_conversion_fn, &Param("write_conversion_fn", true))?, arg(dtype_file_extent_fn, &Param("dtype_file_extent_fn", false))?, arg(extra_state, &Param("extra_state", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Remove_error_class(errorclass: c_int) -> c_int {
-    anytime(&"MPI_Remove_error_class", Target::Process, |mpi| c::errors::MPI_Remove_error_class(Anytime(mpi), arg(errorclass, &Param("errorclass", false))?)) }
+    always_available(&"MPI_Remove_error_class", Target::Process, |mpi| c::errors::MPI_Remove_error_class(mpi, arg(errorclass, &Param("errorclass", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Remove_error_code(errorcode: c_int) -> c_int {
-    anytime(&"MPI_Remove_error_code", Target::Process, |mpi| c::errors::MPI_Remove_error_code(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?)) }
+    always_available(&"MPI_Remove_error_code", Target::Process, |mpi| c::errors::MPI_Remove_error_code(mpi, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Remove_error_string(errorcode: c_int) -> c_int {
-    anytime(&"MPI_Remove_error_string", Target::Process, |mpi| c::errors::MPI_Remove_error_string(Anytime(mpi), arg(errorcode, &Param("errorcode", false))?)) }
+    always_available(&"MPI_Remove_error_string", Target::Process, |mpi| c::errors::MPI_Remove_error_string(mpi, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_c2f(request: MPI_Request) -> MPI_Fint {
     c::interop::c2f::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
@@ -1555,7 +1555,7 @@ use super::vocabulary::*;
     running(&"MPI_Session_call_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_call_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_create_errhandler(session_errhandler_fn: *mut MPI_Session_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    anytime(&"MPI_Session_create_errhandler", Target::Process, |mpi| c::errors::MPI_Session_create_errhandler(Anytime(mpi), arg(session_errhandler_fn, &Param("session_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_Session_create_errhandler", Target::Process, |mpi| c::errors::MPI_Session_create_errhandler(mpi, arg(session_errhandler_fn, &Param("session_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_detach_buffer(session: MPI_Session, buffer_addr: *mut c_void, size: *mut c_int) -> c_int {
     running(&"MPI_Session_detach_buffer", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_detach_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(buffer_addr, &Param("buffer_addr", false))?, arg(size, &Param("size", false))?)) }
@@ -1594,7 +1594,7 @@ use super::vocabulary::*;
     running(&"MPI_Session_iflush_buffer", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_iflush_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(request, &Param("request", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_init(info: MPI_Info, errhandler: MPI_Errhandler, session: *mut MPI_Session) -> c_int {
-    anytime(&"MPI_Session_init", Target::Process, |mpi| c::session::MPI_Session_init(Anytime(mpi), optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(errhandler, &Param("errhandler", false))?, arg(session, &Param("session", false))?)) }
+    always_available(&"MPI_Session_init", Target::Process, |mpi| c::session::MPI_Session_init(mpi, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(errhandler, &Param("errhandler", false))?, arg(session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_set_errhandler(session: MPI_Session, errhandler: MPI_Errhandler) -> c_int {
     running(&"MPI_Session_set_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_set_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errhandler, &Param("errhandler", false))?)) }
@@ -1674,162 +1674,162 @@ use super::vocabulary::*;
     stateless(&"MPI_Status_set_tag", Target::Process, || c::status::MPI_Status_set_tag(arg(status, &Param("status", false))?, arg(tag, &Param("tag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_changed(update_number: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_changed", Target::Tool, |mpi| c::tool::category::MPI_T_category_changed(Anytime(mpi), arg(update_number, &Param("update_number", false))?)) }
+    always_available(&"MPI_T_category_changed", Target::Tool, |mpi| c::tool::category::MPI_T_category_changed(mpi, arg(update_number, &Param("update_number", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_categories(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_categories", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_categories(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    always_available(&"MPI_T_category_get_categories", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_categories(mpi, arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_cvars(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_cvars", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_cvars(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    always_available(&"MPI_T_category_get_cvars", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_cvars(mpi, arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_events(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_events", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_events(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    always_available(&"MPI_T_category_get_events", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_events(mpi, arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_index(name: *const c_char, cat_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_index", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(cat_index, &Param("cat_index", false))?)) }
+    always_available(&"MPI_T_category_get_index", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_index(mpi, arg(name, &Param("name", false))?, arg(cat_index, &Param("cat_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_info(cat_index: c_int, name: *mut c_char, name_len: *mut c_int, desc: *mut c_char, desc_len: *mut c_int, num_cvars: *mut c_int, num_pvars: *mut c_int, num_categories: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_info", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_info(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(num_cvars, &Param("num_cvars", false))?, arg(num_pvars, &Param("num_pvars", false))?, arg(num_categories, &Param("num_categories", false))?)) }
+    always_available(&"MPI_T_category_get_info", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_info(mpi, arg(cat_index, &Param("cat_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(num_cvars, &Param("num_cvars", false))?, arg(num_pvars, &Param("num_pvars", false))?, arg(num_categories, &Param("num_categories", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_num(num_cat: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_num", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_num(Anytime(mpi), arg(num_cat, &Param("num_cat", false))?)) }
+    always_available(&"MPI_T_category_get_num", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_num(mpi, arg(num_cat, &Param("num_cat", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_num_events(cat_index: c_int, num_events: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_num_events", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_num_events(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(num_events, &Param("num_events", false))?)) }
+    always_available(&"MPI_T_category_get_num_events", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_num_events(mpi, arg(cat_index, &Param("cat_index", false))?, arg(num_events, &Param("num_events", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[indices;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_category_get_pvars(cat_index: c_int, len: c_int, indices: *mut c_int) -> c_int {
-    anytime(&"MPI_T_category_get_pvars", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_pvars(Anytime(mpi), arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
+    always_available(&"MPI_T_category_get_pvars", Target::Tool, |mpi| c::tool::category::MPI_T_category_get_pvars(mpi, arg(cat_index, &Param("cat_index", false))?, arg(len, &Param("len", false))?, arg(indices, &Param("indices", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_get_index(name: *const c_char, cvar_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_get_index", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(cvar_index, &Param("cvar_index", false))?)) }
+    always_available(&"MPI_T_cvar_get_index", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_index(mpi, arg(name, &Param("name", false))?, arg(cvar_index, &Param("cvar_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_get_info(cvar_index: c_int, name: *mut c_char, name_len: *mut c_int, verbosity: *mut c_int, datatype: *mut MPI_Datatype, enumtype: *mut MPI_T_enum, desc: *mut c_char, desc_len: *mut c_int, bind: *mut c_int, scope: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_get_info", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_info(Anytime(mpi), arg(cvar_index, &Param("cvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(scope, &Param("scope", false))?)) }
+    always_available(&"MPI_T_cvar_get_info", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_info(mpi, arg(cvar_index, &Param("cvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(scope, &Param("scope", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_get_num(num_cvar: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_get_num", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_num(Anytime(mpi), arg(num_cvar, &Param("num_cvar", false))?)) }
+    always_available(&"MPI_T_cvar_get_num", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_get_num(mpi, arg(num_cvar, &Param("num_cvar", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_handle_alloc(cvar_index: c_int, obj_handle: *mut c_void, handle: *mut MPI_T_cvar_handle, count: *mut c_int) -> c_int {
-    anytime(&"MPI_T_cvar_handle_alloc", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_handle_alloc(Anytime(mpi), arg(cvar_index, &Param("cvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
+    always_available(&"MPI_T_cvar_handle_alloc", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_handle_alloc(mpi, arg(cvar_index, &Param("cvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_handle_free(handle: *mut MPI_T_cvar_handle) -> c_int {
-    anytime(&"MPI_T_cvar_handle_free", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_handle_free(Anytime(mpi), arg(handle, &Param("handle", false))?)) }
+    always_available(&"MPI_T_cvar_handle_free", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_handle_free(mpi, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_read(handle: MPI_T_cvar_handle, buf: *mut c_void) -> c_int {
-    anytime(&"MPI_T_cvar_read", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_read(Anytime(mpi), arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    always_available(&"MPI_T_cvar_read", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_read(mpi, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_cvar_write(handle: MPI_T_cvar_handle, buf: *const c_void) -> c_int {
-    anytime(&"MPI_T_cvar_write", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_write(Anytime(mpi), arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    always_available(&"MPI_T_cvar_write", Target::Tool, |mpi| c::tool::control::MPI_T_cvar_write(mpi, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_enum_get_info(enumtype: MPI_T_enum, num: *mut c_int, name: *mut c_char, name_len: *mut c_int) -> c_int {
-    anytime(&"MPI_T_enum_get_info", Target::Tool, |mpi| c::tool::control::MPI_T_enum_get_info(Anytime(mpi), arg(enumtype, &Param("enumtype", false))?, arg(num, &Param("num", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
+    always_available(&"MPI_T_enum_get_info", Target::Tool, |mpi| c::tool::control::MPI_T_enum_get_info(mpi, arg(enumtype, &Param("enumtype", false))?, arg(num, &Param("num", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_enum_get_item(enumtype: MPI_T_enum, index: c_int, value: *mut c_int, name: *mut c_char, name_len: *mut c_int) -> c_int {
-    anytime(&"MPI_T_enum_get_item", Target::Tool, |mpi| c::tool::control::MPI_T_enum_get_item(Anytime(mpi), arg(enumtype, &Param("enumtype", false))?, arg(index, &Param("index", false))?, arg(value, &Param("value", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
+    always_available(&"MPI_T_enum_get_item", Target::Tool, |mpi| c::tool::control::MPI_T_enum_get_item(mpi, arg(enumtype, &Param("enumtype", false))?, arg(index, &Param("index", false))?, arg(value, &Param("value", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_callback_get_info(event_registration: MPI_T_event_registration, cb_safety: MPI_T_cb_safety, info_used: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_callback_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_callback_get_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, arg(info_used, &Param("info_used", false))?)) }
+    always_available(&"MPI_T_event_callback_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_callback_get_info(mpi, arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, arg(info_used, &Param("info_used", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_callback_set_info(event_registration: MPI_T_event_registration, cb_safety: MPI_T_cb_safety, info: MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_callback_set_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_callback_set_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
+    always_available(&"MPI_T_event_callback_set_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_callback_set_info(mpi, arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_copy(event_instance: MPI_T_event_instance, buffer: *mut c_void) -> c_int {
-    anytime(&"MPI_T_event_copy", Target::Tool, |mpi| c::tool::event::MPI_T_event_copy(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(buffer, &Param("buffer", false))?)) }
+    always_available(&"MPI_T_event_copy", Target::Tool, |mpi| c::tool::event::MPI_T_event_copy(mpi, arg(event_instance, &Param("event_instance", false))?, arg(buffer, &Param("buffer", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_index(name: *const c_char, event_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_index", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(event_index, &Param("event_index", false))?)) }
+    always_available(&"MPI_T_event_get_index", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_index(mpi, arg(name, &Param("name", false))?, arg(event_index, &Param("event_index", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[array_of_datatypes;], [array_of_displacements;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_info(event_index: c_int, name: *mut c_char, name_len: *mut c_int, verbosity: *mut c_int, array_of_datatypes: *mut MPI_Datatype, array_of_displacements: *mut MPI_Aint, num_elements: *mut c_int, enumtype: *mut MPI_T_enum, info: *mut MPI_Info, desc: *mut c_char, desc_len: *mut c_int, bind: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_info(Anytime(mpi), arg(event_index, &Param("event_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(array_of_datatypes, &Param("array_of_datatypes", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(num_elements, &Param("num_elements", false))?, arg(enumtype, &Param("enumtype", false))?, arg(info, &Param("info", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?)) }
+    always_available(&"MPI_T_event_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_info(mpi, arg(event_index, &Param("event_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(array_of_datatypes, &Param("array_of_datatypes", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(num_elements, &Param("num_elements", false))?, arg(enumtype, &Param("enumtype", false))?, arg(info, &Param("info", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_num(num_events: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_num", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_num(Anytime(mpi), arg(num_events, &Param("num_events", false))?)) }
+    always_available(&"MPI_T_event_get_num", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_num(mpi, arg(num_events, &Param("num_events", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_source(event_instance: MPI_T_event_instance, source_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_event_get_source", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_source(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(source_index, &Param("source_index", false))?)) }
+    always_available(&"MPI_T_event_get_source", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_source(mpi, arg(event_instance, &Param("event_instance", false))?, arg(source_index, &Param("source_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_get_timestamp(event_instance: MPI_T_event_instance, event_timestamp: *mut MPI_Count) -> c_int {
-    anytime(&"MPI_T_event_get_timestamp", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_timestamp(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(event_timestamp, &Param("event_timestamp", false))?)) }
+    always_available(&"MPI_T_event_get_timestamp", Target::Tool, |mpi| c::tool::event::MPI_T_event_get_timestamp(mpi, arg(event_instance, &Param("event_instance", false))?, arg(event_timestamp, &Param("event_timestamp", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_alloc(event_index: c_int, obj_handle: *mut c_void, info: MPI_Info, event_registration: *mut MPI_T_event_registration) -> c_int {
-    anytime(&"MPI_T_event_handle_alloc", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_alloc(Anytime(mpi), arg(event_index, &Param("event_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(event_registration, &Param("event_registration", false))?)) }
+    always_available(&"MPI_T_event_handle_alloc", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_alloc(mpi, arg(event_index, &Param("event_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(event_registration, &Param("event_registration", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_free(event_registration: MPI_T_event_registration, user_data: *mut c_void, free_cb_function: *mut MPI_T_event_free_cb_function) -> c_int {
-    anytime(&"MPI_T_event_handle_free", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_free(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(user_data, &Param("user_data", false))?, arg(free_cb_function, &Param("free_cb_function", false))?)) }
+    always_available(&"MPI_T_event_handle_free", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_free(mpi, arg(event_registration, &Param("event_registration", false))?, arg(user_data, &Param("user_data", false))?, arg(free_cb_function, &Param("free_cb_function", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_get_info(event_registration: MPI_T_event_registration, info_used: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_handle_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_get_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(info_used, &Param("info_used", false))?)) }
+    always_available(&"MPI_T_event_handle_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_get_info(mpi, arg(event_registration, &Param("event_registration", false))?, arg(info_used, &Param("info_used", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_handle_set_info(event_registration: MPI_T_event_registration, info: MPI_Info) -> c_int {
-    anytime(&"MPI_T_event_handle_set_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_set_info(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
+    always_available(&"MPI_T_event_handle_set_info", Target::Tool, |mpi| c::tool::event::MPI_T_event_handle_set_info(mpi, arg(event_registration, &Param("event_registration", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_read(event_instance: MPI_T_event_instance, element_index: c_int, buffer: *mut c_void) -> c_int {
-    anytime(&"MPI_T_event_read", Target::Tool, |mpi| c::tool::event::MPI_T_event_read(Anytime(mpi), arg(event_instance, &Param("event_instance", false))?, arg(element_index, &Param("element_index", false))?, arg(buffer, &Param("buffer", false))?)) }
+    always_available(&"MPI_T_event_read", Target::Tool, |mpi| c::tool::event::MPI_T_event_read(mpi, arg(event_instance, &Param("event_instance", false))?, arg(element_index, &Param("element_index", false))?, arg(buffer, &Param("buffer", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_register_callback(event_registration: MPI_T_event_registration, cb_safety: MPI_T_cb_safety, info: MPI_Info, user_data: *mut c_void, event_cb_function: *mut MPI_T_event_cb_function) -> c_int {
-    anytime(&"MPI_T_event_register_callback", Target::Tool, |mpi| c::tool::event::MPI_T_event_register_callback(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(user_data, &Param("user_data", false))?, arg(event_cb_function, &Param("event_cb_function", false))?)) }
+    always_available(&"MPI_T_event_register_callback", Target::Tool, |mpi| c::tool::event::MPI_T_event_register_callback(mpi, arg(event_registration, &Param("event_registration", false))?, arg(cb_safety, &Param("cb_safety", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(user_data, &Param("user_data", false))?, arg(event_cb_function, &Param("event_cb_function", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_event_set_dropped_handler(event_registration: MPI_T_event_registration, dropped_cb_function: *mut MPI_T_event_dropped_cb_function) -> c_int {
-    anytime(&"MPI_T_event_set_dropped_handler", Target::Tool, |mpi| c::tool::event::MPI_T_event_set_dropped_handler(Anytime(mpi), arg(event_registration, &Param("event_registration", false))?, arg(dropped_cb_function, &Param("dropped_cb_function", false))?)) }
+    always_available(&"MPI_T_event_set_dropped_handler", Target::Tool, |mpi| c::tool::event::MPI_T_event_set_dropped_handler(mpi, arg(event_registration, &Param("event_registration", false))?, arg(dropped_cb_function, &Param("dropped_cb_function", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_finalize() -> c_int {
-    anytime(&"MPI_T_finalize", Target::Tool, |mpi| c::tool::MPI_T_finalize(Anytime(mpi))) }
+    always_available(&"MPI_T_finalize", Target::Tool, |mpi| c::tool::MPI_T_finalize(mpi)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_init_thread(required: c_int, provided: *mut c_int) -> c_int {
-    anytime(&"MPI_T_init_thread", Target::Tool, |mpi| c::tool::MPI_T_init_thread(Anytime(mpi), arg(required, &Param("required", false))?, arg(provided, &Param("provided", false))?)) }
+    always_available(&"MPI_T_init_thread", Target::Tool, |mpi| c::tool::MPI_T_init_thread(mpi, arg(required, &Param("required", false))?, arg(provided, &Param("provided", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_get_index(name: *const c_char, var_class: c_int, pvar_index: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_get_index", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_index(Anytime(mpi), arg(name, &Param("name", false))?, arg(var_class, &Param("var_class", false))?, arg(pvar_index, &Param("pvar_index", false))?)) }
+    always_available(&"MPI_T_pvar_get_index", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_index(mpi, arg(name, &Param("name", false))?, arg(var_class, &Param("var_class", false))?, arg(pvar_index, &Param("pvar_index", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_get_info(pvar_index: c_int, name: *mut c_char, name_len: *mut c_int, verbosity: *mut c_int, var_class: *mut c_int, datatype: *mut MPI_Datatype, enumtype: *mut MPI_T_enum, desc: *mut c_char, desc_len: *mut c_int, bind: *mut c_int, readonly: *mut c_int, continuous: *mut c_int, atomic: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_get_info", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_info(Anytime(mpi), arg(pvar_index, &Param("pvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(var_class, &Param("var_class", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(readonly, &Param("readonly", false))?, arg(continuous, &Param("continuous", false))?, arg(atomic, &Param("atomic", false))?)) }
+    always_available(&"MPI_T_pvar_get_info", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_info(mpi, arg(pvar_index, &Param("pvar_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(verbosity, &Param("verbosity", false))?, arg(var_class, &Param("var_class", false))?, arg(datatype, &Param("datatype", false))?, arg(enumtype, &Param("enumtype", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(bind, &Param("bind", false))?, arg(readonly, &Param("readonly", false))?, arg(continuous, &Param("continuous", false))?, arg(atomic, &Param("atomic", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_get_num(num_pvar: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_get_num", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_num(Anytime(mpi), arg(num_pvar, &Param("num_pvar", false))?)) }
+    always_available(&"MPI_T_pvar_get_num", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_get_num(mpi, arg(num_pvar, &Param("num_pvar", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_handle_alloc(session: MPI_T_pvar_session, pvar_index: c_int, obj_handle: *mut c_void, handle: *mut MPI_T_pvar_handle, count: *mut c_int) -> c_int {
-    anytime(&"MPI_T_pvar_handle_alloc", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_handle_alloc(Anytime(mpi), arg(session, &Param("session", false))?, arg(pvar_index, &Param("pvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
+    always_available(&"MPI_T_pvar_handle_alloc", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_handle_alloc(mpi, arg(session, &Param("session", false))?, arg(pvar_index, &Param("pvar_index", false))?, arg(obj_handle, &Param("obj_handle", false))?, arg(handle, &Param("handle", false))?, arg(count, &Param("count", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_handle_free(session: MPI_T_pvar_session, handle: *mut MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_handle_free", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_handle_free(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    always_available(&"MPI_T_pvar_handle_free", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_handle_free(mpi, arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_read(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle, buf: *mut c_void) -> c_int {
-    anytime(&"MPI_T_pvar_read", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_read(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    always_available(&"MPI_T_pvar_read", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_read(mpi, arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_readreset(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle, buf: *mut c_void) -> c_int {
-    anytime(&"MPI_T_pvar_readreset", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_readreset(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    always_available(&"MPI_T_pvar_readreset", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_readreset(mpi, arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_reset(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_reset", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_reset(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    always_available(&"MPI_T_pvar_reset", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_reset(mpi, arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_session_create(session: *mut MPI_T_pvar_session) -> c_int {
-    anytime(&"MPI_T_pvar_session_create", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_session_create(Anytime(mpi), arg(session, &Param("session", false))?)) }
+    always_available(&"MPI_T_pvar_session_create", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_session_create(mpi, arg(session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_session_free(session: *mut MPI_T_pvar_session) -> c_int {
-    anytime(&"MPI_T_pvar_session_free", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_session_free(Anytime(mpi), arg(session, &Param("session", false))?)) }
+    always_available(&"MPI_T_pvar_session_free", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_session_free(mpi, arg(session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_start(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_start", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_start(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    always_available(&"MPI_T_pvar_start", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_start(mpi, arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_stop(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle) -> c_int {
-    anytime(&"MPI_T_pvar_stop", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_stop(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
+    always_available(&"MPI_T_pvar_stop", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_stop(mpi, arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_pvar_write(session: MPI_T_pvar_session, handle: MPI_T_pvar_handle, buf: *const c_void) -> c_int {
-    anytime(&"MPI_T_pvar_write", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_write(Anytime(mpi), arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
+    always_available(&"MPI_T_pvar_write", Target::Tool, |mpi| c::tool::performance::MPI_T_pvar_write(mpi, arg(session, &Param("session", false))?, arg(handle, &Param("handle", false))?, arg(buf, &Param("buf", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_source_get_info(source_index: c_int, name: *mut c_char, name_len: *mut c_int, desc: *mut c_char, desc_len: *mut c_int, ordering: *mut MPI_T_source_order, ticks_per_second: *mut MPI_Count, max_ticks: *mut MPI_Count, info: *mut MPI_Info) -> c_int {
-    anytime(&"MPI_T_source_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_info(Anytime(mpi), arg(source_index, &Param("source_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(ordering, &Param("ordering", false))?, arg(ticks_per_second, &Param("ticks_per_second", false))?, arg(max_ticks, &Param("max_ticks", false))?, arg(info, &Param("info", false))?)) }
+    always_available(&"MPI_T_source_get_info", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_info(mpi, arg(source_index, &Param("source_index", false))?, arg(name, &Param("name", false))?, arg(name_len, &Param("name_len", false))?, arg(desc, &Param("desc", false))?, arg(desc_len, &Param("desc_len", false))?, arg(ordering, &Param("ordering", false))?, arg(ticks_per_second, &Param("ticks_per_second", false))?, arg(max_ticks, &Param("max_ticks", false))?, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_source_get_num(num_sources: *mut c_int) -> c_int {
-    anytime(&"MPI_T_source_get_num", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_num(Anytime(mpi), arg(num_sources, &Param("num_sources", false))?)) }
+    always_available(&"MPI_T_source_get_num", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_num(mpi, arg(num_sources, &Param("num_sources", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_T_source_get_timestamp(source_index: c_int, timestamp: *mut MPI_Count) -> c_int {
-    anytime(&"MPI_T_source_get_timestamp", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_timestamp(Anytime(mpi), arg(source_index, &Param("source_index", false))?, arg(timestamp, &Param("timestamp", false))?)) }
+    always_available(&"MPI_T_source_get_timestamp", Target::Tool, |mpi| c::tool::event::MPI_T_source_get_timestamp(mpi, arg(source_index, &Param("source_index", false))?, arg(timestamp, &Param("timestamp", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Test(request: *mut MPI_Request, flag: *mut c_int, status: *mut MPI_Status) -> c_int {
     running(&"MPI_Test", Target::Process, |mpi| c::request::completion::MPI_Test(mpi, arg(request, &Param("request", false))?, arg(flag, &Param("flag", false))?, arg(status, &Param("status", false))?)) }
@@ -2114,7 +2114,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_create_dynamic", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create_dynamic(mpi, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create_errhandler(win_errhandler_fn: *mut MPI_Win_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    anytime(&"MPI_Win_create_errhandler", Target::Process, |mpi| c::errors::MPI_Win_create_errhandler(Anytime(mpi), arg(win_errhandler_fn, &Param("win_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_Win_create_errhandler", Target::Process, |mpi| c::errors::MPI_Win_create_errhandler(mpi, arg(win_errhandler_fn, &Param("win_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create_keyval(win_copy_attr_fn: *mut MPI_Win_copy_attr_function, win_delete_attr_fn: *mut MPI_Win_delete_attr_function, win_keyval: *mut c_int, extra_state: *mut c_void) -> c_int {
     running(&"MPI_Win_create_keyval", Target::Process, |mpi| c::attribute::MPI_Win_create_keyval(mpi, arg(win_copy_attr_fn, &Param("win_copy_attr_fn", false))?, arg(win_delete_attr_fn, &Param("win_delete_attr_fn", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(extra_state, &Param("extra_state", false))?)) }

@@ -20,7 +20,7 @@ mod vocabulary {
     pub use std::ffi::{c_char, c_int, c_void};
 
     pub(super) use super::pass::{Early, Whole, early, glimpse};
-    pub(super) use super::{Target, anytime, arg, object, optional, running, stateless, value};
+    pub(super) use super::{Target, always_available, arg, object, optional, running, stateless, value};
     pub use crate::abi::*;
     pub use crate::c;
     pub use crate::c::prelude::*;
@@ -69,7 +69,7 @@ fn not_running(mpi: &Mpi) -> Failure {
 
 /// Runs a function that is legal at any time.
 #[inline(always)]
-pub fn anytime(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
+pub fn always_available(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
     holding(lock::enter_call(name), |mpi| {
         mpi.prepare();
         body(mpi).map_or_else(|failure| raise::raise(mpi, name, target, failure), |()| abi::MPI_SUCCESS)
@@ -84,7 +84,7 @@ fn stateless(name: Name, target: Target, body: impl FnOnce() -> Result) -> c_int
 
 #[cold]
 pub fn report(name: Name, target: Target, failure: Failure) -> c_int {
-    anytime(name, target, |_| Err(failure))
+    always_available(name, target, |_| Err(failure))
 }
 
 /// Reaches the state from outside any function's body.
@@ -107,7 +107,7 @@ pub unsafe fn arg<K: FromC>(raw: impl Raw, param: &'static Param) -> Result<K> {
 
 /// An argument of a function that cannot fail.
 #[inline(always)]
-pub fn value<K: Scalar>(raw: impl Raw, param: &'static Param) -> K {
+pub fn value<K: ByValue>(raw: impl Raw, param: &'static Param) -> K {
     K::from_bits(raw.bits(), param)
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::Name;
-use crate::abi::Kind;
+use crate::abi::HandleKind;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
@@ -16,7 +16,7 @@ pub enum Target {
     Files,
     /// The `MPI_T` functions only return their code.
     Tool,
-    Handle(Kind, usize),
+    Handle(HandleKind, usize),
 }
 
 impl Target {
@@ -33,16 +33,18 @@ impl Target {
         unsafe { handle.as_ref() }.map_or(Self::Process, |&handle| Self::of::<T>(handle))
     }
 
-    fn blamed(self, mpi: &Mpi) -> BoundErrhandler {
+    fn errhandler(self, mpi: &Mpi) -> BoundErrhandler {
         fn find<T: HasErrhandler>(mpi: &Mpi, handle: usize) -> Option<BoundErrhandler> {
             T::table(mpi).with(T::KIND.decode(handle), |object| BoundErrhandler::of(&**object))
         }
         let files = || BoundErrhandler::files(mpi);
         let found = match self {
-            Self::Handle(Kind::Comm, handle) => find::<CommObject>(mpi, handle),
-            Self::Handle(Kind::Win, handle) => find::<WinObject>(mpi, handle),
-            Self::Handle(Kind::Session, handle) => find::<SessionObject>(mpi, handle),
-            Self::Handle(Kind::File, handle) => Some(find::<FileObject>(mpi, handle).unwrap_or_else(files)),
+            Self::Handle(HandleKind::Comm, handle) => find::<CommObject>(mpi, handle),
+            Self::Handle(HandleKind::Win, handle) => find::<WinObject>(mpi, handle),
+            Self::Handle(HandleKind::Session, handle) => find::<SessionObject>(mpi, handle),
+            Self::Handle(HandleKind::File, handle) => {
+                Some(find::<FileObject>(mpi, handle).unwrap_or_else(files))
+            }
             Self::Files => Some(files()),
             Self::Handle(..) | Self::Process | Self::Tool => None,
         };
@@ -60,5 +62,5 @@ pub(super) fn raise(mpi: &Mpi, name: Name, target: Target, failure: Failure) -> 
     if failure.explicit_code().is_none() {
         mpi.codes.remember(code, &message);
     }
-    failure.blamed().cloned().unwrap_or_else(|| target.blamed(mpi)).invoke(mpi, code, &message)
+    failure.errhandler().cloned().unwrap_or_else(|| target.errhandler(mpi)).invoke(mpi, code, &message)
 }

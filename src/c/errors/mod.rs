@@ -8,37 +8,37 @@ pub use codes::Codes;
 
 use super::failure::BoundErrhandler;
 use super::prelude::*;
-use crate::abi::Kind;
+use crate::abi::HandleKind;
 
-fn create(mpi: &Mpi, kind: Kind, function: Callback, errhandler: Out<Errhandler>) -> Result {
+fn create(mpi: &Mpi, kind: HandleKind, function: Callback, errhandler: Out<Errhandler>) -> Result {
     errhandler.publish(mpi, &Rc::new(Errhandler::user(kind, function.non_null()?)))
 }
 
-fn set(mpi: &Mpi, kind: Kind, slot: &ErrhandlerSlot, errhandler: Handle<Errhandler>) -> Result {
+fn set(mpi: &Mpi, kind: HandleKind, slot: &ErrhandlerSlot, errhandler: Handle<Errhandler>) -> Result {
     let errhandler = errhandler.get(mpi)?;
     errhandler.check_kind(kind)?;
     slot.set(errhandler);
     Ok(())
 }
 
-fn call(mpi: &Mpi, blamed: &BoundErrhandler, errorcode: Int) -> Result {
+fn call(mpi: &Mpi, handler: &BoundErrhandler, errorcode: Int) -> Result {
     let message =
         format!("{}: the program raised error code {errorcode}", fastbox_engine::sys::call::current());
-    blamed.invoke(mpi, errorcode.get(), &message);
+    handler.invoke(mpi, errorcode.get(), &message);
     Ok(())
 }
 
 pub fn MPI_Comm_create_errhandler(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     comm_errhandler_fn: CommErrorFunction,
     errhandler: Out<Errhandler>,
 ) -> Result {
-    create(mpi, Kind::Comm, comm_errhandler_fn, errhandler)
+    create(mpi, HandleKind::Comm, comm_errhandler_fn, errhandler)
 }
 
 #[doc(alias = "MPI_Errhandler_set")]
 pub fn MPI_Comm_set_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Handle<Errhandler>) -> Result {
-    set(mpi, Kind::Comm, &comm.errhandler, errhandler)
+    set(mpi, HandleKind::Comm, &comm.errhandler, errhandler)
 }
 
 #[doc(alias = "MPI_Errhandler_get")]
@@ -51,15 +51,15 @@ pub fn MPI_Comm_call_errhandler(mpi: &Mpi, comm: &CommObject, errorcode: Int) ->
 }
 
 pub fn MPI_Win_create_errhandler(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     win_errhandler_fn: WinErrorFunction,
     errhandler: Out<Errhandler>,
 ) -> Result {
-    create(mpi, Kind::Win, win_errhandler_fn, errhandler)
+    create(mpi, HandleKind::Win, win_errhandler_fn, errhandler)
 }
 
 pub fn MPI_Win_set_errhandler(mpi: &Mpi, win: &WinObject, errhandler: Handle<Errhandler>) -> Result {
-    set(mpi, Kind::Win, &win.errhandler, errhandler)
+    set(mpi, HandleKind::Win, &win.errhandler, errhandler)
 }
 
 pub fn MPI_Win_get_errhandler(mpi: &Mpi, win: &WinObject, errhandler: Out<Errhandler>) -> Result {
@@ -71,11 +71,11 @@ pub fn MPI_Win_call_errhandler(mpi: &Mpi, win: &WinObject, errorcode: Int) -> Re
 }
 
 pub fn MPI_Session_create_errhandler(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     session_errhandler_fn: SessionErrorFunction,
     errhandler: Out<Errhandler>,
 ) -> Result {
-    create(mpi, Kind::Session, session_errhandler_fn, errhandler)
+    create(mpi, HandleKind::Session, session_errhandler_fn, errhandler)
 }
 
 pub fn MPI_Session_set_errhandler(
@@ -83,7 +83,7 @@ pub fn MPI_Session_set_errhandler(
     session: &SessionObject,
     errhandler: Handle<Errhandler>,
 ) -> Result {
-    set(mpi, Kind::Session, &session.errhandler, errhandler)
+    set(mpi, HandleKind::Session, &session.errhandler, errhandler)
 }
 
 pub fn MPI_Session_get_errhandler(mpi: &Mpi, session: &SessionObject, errhandler: Out<Errhandler>) -> Result {
@@ -95,11 +95,11 @@ pub fn MPI_Session_call_errhandler(mpi: &Mpi, session: &SessionObject, errorcode
 }
 
 pub fn MPI_File_create_errhandler(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     file_errhandler_fn: FileErrorFunction,
     errhandler: Out<Errhandler>,
 ) -> Result {
-    create(mpi, Kind::File, file_errhandler_fn, errhandler)
+    create(mpi, HandleKind::File, file_errhandler_fn, errhandler)
 }
 
 pub fn MPI_File_set_errhandler(
@@ -107,7 +107,7 @@ pub fn MPI_File_set_errhandler(
     file: Option<&FileObject>,
     errhandler: Handle<Errhandler>,
 ) -> Result {
-    set(mpi, Kind::File, file.map_or(&mpi.file_errhandler, |file| &file.errhandler), errhandler)
+    set(mpi, HandleKind::File, file.map_or(&mpi.file_errhandler, |file| &file.errhandler), errhandler)
 }
 
 pub fn MPI_File_get_errhandler(mpi: &Mpi, file: Option<&FileObject>, errhandler: Out<Errhandler>) -> Result {
@@ -119,10 +119,10 @@ pub fn MPI_File_call_errhandler(mpi: &Mpi, fh: Option<&FileObject>, errorcode: I
 }
 
 pub fn MPI_Errhandler_create(mpi: &Mpi, function: CommErrorFunction, errhandler: Out<Errhandler>) -> Result {
-    create(mpi, Kind::Comm, function, errhandler)
+    create(mpi, HandleKind::Comm, function, errhandler)
 }
 
-pub fn MPI_Errhandler_free(Anytime(mpi): Anytime, errhandler: InOut<Errhandler>) -> Result {
+pub fn MPI_Errhandler_free(mpi: AlwaysAvailable, errhandler: InOut<Errhandler>) -> Result {
     errhandler.release(mpi).map(drop)
 }
 
@@ -130,13 +130,13 @@ fn unknown(code: Int) -> Failure {
     failure!(Arg, "{} is {code}, which is no error code", code.name())
 }
 
-pub fn MPI_Error_class(Anytime(mpi): Anytime, errorcode: Int, errorclass: Out<Int>) -> Result {
+pub fn MPI_Error_class(mpi: AlwaysAvailable, errorcode: Int, errorclass: Out<Int>) -> Result {
     errorclass.set(mpi.codes.class_of(errorcode.get()).ok_or_else(|| unknown(errorcode))?);
     Ok(())
 }
 
 pub fn MPI_Error_string(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     errorcode: Int,
     string: OutText,
     resultlen: Out<Int>,
@@ -146,12 +146,12 @@ pub fn MPI_Error_string(
     Ok(())
 }
 
-pub fn MPI_Add_error_class(Anytime(mpi): Anytime, errorclass: Out<Int>) -> Result {
+pub fn MPI_Add_error_class(mpi: AlwaysAvailable, errorclass: Out<Int>) -> Result {
     errorclass.set(mpi.codes.add(None));
     Ok(())
 }
 
-pub fn MPI_Add_error_code(Anytime(mpi): Anytime, errorclass: Int, errorcode: Out<Int>) -> Result {
+pub fn MPI_Add_error_code(mpi: AlwaysAvailable, errorclass: Int, errorcode: Out<Int>) -> Result {
     let class = errorclass.get();
     let is_class = class != abi::MPI_SUCCESS && mpi.codes.class_of(class) == Some(class);
     ensure!(is_class, Arg, "errorclass is {class}, which is no error class");
@@ -159,21 +159,21 @@ pub fn MPI_Add_error_code(Anytime(mpi): Anytime, errorclass: Int, errorcode: Out
     Ok(())
 }
 
-pub fn MPI_Add_error_string(Anytime(mpi): Anytime, errorcode: Int, string: Text) -> Result {
+pub fn MPI_Add_error_string(mpi: AlwaysAvailable, errorcode: Int, string: Text) -> Result {
     let (text, most) = (string.bytes()?, abi::MPI_MAX_ERROR_STRING as usize);
     ensure!(text.len() <= most, Arg, "string has {} characters, but at most {most} are allowed", text.len());
     mpi.codes.replace_text(errorcode, Some(text.into())).map(drop)
 }
 
-pub fn MPI_Remove_error_class(Anytime(mpi): Anytime, errorclass: Int) -> Result {
+pub fn MPI_Remove_error_class(mpi: AlwaysAvailable, errorclass: Int) -> Result {
     mpi.codes.remove(errorclass, true)
 }
 
-pub fn MPI_Remove_error_code(Anytime(mpi): Anytime, errorcode: Int) -> Result {
+pub fn MPI_Remove_error_code(mpi: AlwaysAvailable, errorcode: Int) -> Result {
     mpi.codes.remove(errorcode, false)
 }
 
-pub fn MPI_Remove_error_string(Anytime(mpi): Anytime, errorcode: Int) -> Result {
+pub fn MPI_Remove_error_string(mpi: AlwaysAvailable, errorcode: Int) -> Result {
     let old = mpi.codes.replace_text(errorcode, None)?;
     ensure!(old.is_some(), Arg, "errorcode is {errorcode}, which has no string");
     Ok(())

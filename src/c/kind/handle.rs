@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use fastbox_engine::Error;
 
-use super::{Element, Param, Ptr, Scalar};
-use crate::abi::{Id, Kind};
+use super::{ByValue, Element, Param, Ptr};
+use crate::abi::{HandleKind, Id};
 use crate::c::failure::{Failure, Result};
 use crate::c::object::{Object, OpObject, Shared, TypeObject};
 use crate::c::state::{Mpi, refuse_other_abis};
@@ -29,7 +29,7 @@ impl<T> Clone for Handle<T> {
 
 impl<T> Copy for Handle<T> {}
 
-impl<T> Scalar for Handle<T> {
+impl<T> ByValue for Handle<T> {
     #[inline(always)]
     fn from_bits(bits: i64, param: &'static Param) -> Self {
         Self { raw: bits as usize, param, object: PhantomData }
@@ -123,7 +123,7 @@ impl<T: Shared> Handle<T> {
 
 #[cold]
 #[inline(never)]
-fn invalid(kind: Kind, raw: usize, &Param(name, _): &Param) -> Failure {
+fn invalid(kind: HandleKind, raw: usize, &Param(name, _): &Param) -> Failure {
     let (noun, class) = kind.noun_and_class();
     let id = kind.decode(raw);
     // A library for another ABI may have been loaded since the first call.

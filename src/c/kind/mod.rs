@@ -65,12 +65,12 @@ pub trait FromC: Sized {
 }
 
 /// A kind that is passed by value and never followed as a pointer.
-pub trait Scalar {
+pub trait ByValue {
     fn from_bits(bits: i64, param: &'static Param) -> Self;
     fn into_c(self) -> i64;
 }
 
-impl<K: Scalar> FromC for K {
+impl<K: ByValue> FromC for K {
     #[inline(always)]
     unsafe fn from_c(bits: i64, param: &'static Param) -> Result<Self> {
         Ok(Self::from_bits(bits, param))
@@ -80,7 +80,7 @@ impl<K: Scalar> FromC for K {
 /// What a pointer or array parameter can hold.
 pub trait Element {
     /// An element as an argument, with the parameter's name.
-    type Item: Scalar;
+    type Item: ByValue;
     /// An element as a plain value.
     type Value;
 

@@ -6,7 +6,7 @@ use std::fmt;
 use fastbox_engine::sys::Address;
 use fastbox_engine::{Class, Error};
 
-use super::{Element, Param, Scalar};
+use super::{ByValue, Element, Param};
 use crate::abi::{self, MPI_Aint, MPI_Count};
 use crate::c::failure::{Failure, Result};
 
@@ -52,7 +52,7 @@ macro_rules! numbers {
             }
         }
 
-        impl Scalar for $name {
+        impl ByValue for $name {
             #[inline(always)]
             fn from_bits(bits: i64, param: &'static Param) -> Self {
                 Self(bits as $value, param)
@@ -142,7 +142,7 @@ impl Extent {
     }
 }
 
-impl Scalar for bool {
+impl ByValue for bool {
     #[inline(always)]
     fn from_bits(bits: i64, _: &'static Param) -> Self {
         bits != 0
@@ -180,7 +180,7 @@ macro_rules! addresses {
         #[derive(Clone, Copy)]
         pub struct $name(pub Address);
 
-        impl Scalar for $name {
+        impl ByValue for $name {
             fn from_bits(bits: i64, _: &'static Param) -> Self {
                 Self(Self::decode(bits))
             }

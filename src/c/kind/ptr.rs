@@ -6,7 +6,7 @@ use fastbox_engine::ensure;
 use fastbox_engine::sys::{Address, Span};
 
 use super::number::fits;
-use super::{Element, FromC, Param, Scalar};
+use super::{ByValue, Element, FromC, Param};
 use crate::c::failure::Result;
 
 /// One element in the caller's memory.

@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use super::keyval::predefined_key;
-use crate::abi::Kind;
+use crate::abi::HandleKind;
 use crate::c::prelude::*;
 
 /// An attribute's value. C sees an integer through a pointer, and Fortran sees an address as an integer.
@@ -134,8 +134,8 @@ pub trait HasAttributes: Shared {
     fn attribute(&self, mpi: &Mpi, key: Int) -> Result<Option<Stored>> {
         let predefined = predefined_key(key.get()).map(|(name, key)| (name.starts_with("MPI_WIN_"), key));
         Ok(match (Self::KIND, predefined) {
-            (Kind::Win, Some((true, key))) => self.attributes().find_predefined(key),
-            (Kind::Comm, Some((false, key))) => {
+            (HandleKind::Win, Some((true, key))) => self.attributes().find_predefined(key),
+            (HandleKind::Comm, Some((false, key))) => {
                 mpi.keyvals.environment.define(abi::MPI_LASTUSEDCODE, Value::Int(mpi.codes.last_used()));
                 mpi.keyvals.environment.find_predefined(key)
             }

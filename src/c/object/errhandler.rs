@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
 use once_cell::unsync::OnceCell;
 
-use crate::abi::Kind;
+use crate::abi::HandleKind;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 use crate::c::state;
@@ -19,17 +19,17 @@ pub struct Errhandler {
 
 /// Calls a handler by the convention of a vendor's C++ or Fortran library, given the object's kind
 /// and id, the code and the message.
-pub type ErrorAdapter = Box<dyn Fn(Kind, Id, i32, &CStr)>;
+pub type ErrorAdapter = Box<dyn Fn(HandleKind, Id, i32, &CStr)>;
 
 enum Action {
     /// A job cannot outlive one of its processes, so `MPI_ERRORS_ABORT` ends all of it too.
     EndJob,
     Return,
-    Call(Kind, Callback),
+    Call(HandleKind, Callback),
 }
 
 impl Errhandler {
-    pub fn user(kind: Kind, function: Callback) -> Self {
+    pub fn user(kind: HandleKind, function: Callback) -> Self {
         Self::new(Action::Call(kind, function))
     }
 
@@ -46,7 +46,7 @@ impl Errhandler {
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {
-        for id in (1..Kind::Errhandler.predefined().len()).map(Id::predefined) {
+        for id in (1..HandleKind::Errhandler.predefined().len()).map(Id::predefined) {
             let fatal = [abi::MPI_ERRORS_ARE_FATAL, abi::MPI_ERRORS_ABORT].contains(&id);
             Self::new(if fatal { Action::EndJob } else { Action::Return }).install(mpi, id);
         }
@@ -68,7 +68,7 @@ impl Errhandler {
     }
 
     /// Fails if it was created for another kind of object.
-    pub fn check_kind(&self, wanted: Kind) -> Result {
+    pub fn check_kind(&self, wanted: HandleKind) -> Result {
         let Action::Call(kind, _) = self.action else { return Ok(()) };
         let [made_for, noun] = [kind, wanted].map(|kind| kind.noun_and_class().0);
         ensure!(kind == wanted, Arg, "errhandler was created for a {made_for}, not for a {noun}");

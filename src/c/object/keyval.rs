@@ -7,7 +7,7 @@ use std::rc::Weak;
 
 use once_cell::unsync::OnceCell;
 
-use crate::abi::{Kind, RawHandle};
+use crate::abi::{HandleKind, RawHandle};
 use crate::c::prelude::*;
 
 /// Above the predefined keys of the standard ABI and Open MPI's, and far below MPICH's.
@@ -31,7 +31,7 @@ struct Registration {
 
 pub struct Keyval {
     pub key: i32,
-    pub kind: Kind,
+    pub kind: HandleKind,
     pub copy: Callback,
     pub delete: Callback,
     pub extra_state: Address,
@@ -65,7 +65,7 @@ impl Keyvals {
 
     pub fn create(
         &self,
-        kind: Kind,
+        kind: HandleKind,
         copy: Callback,
         delete: Callback,
         extra: ExtraState,
@@ -86,7 +86,7 @@ impl Keyvals {
         Ok(())
     }
 
-    pub fn free(&self, kind: Kind, key: InOut<Int>) -> Result {
+    pub fn free(&self, kind: HandleKind, key: InOut<Int>) -> Result {
         let keyval = self.get(kind, key.item())?;
         // While attributes hold a key it may be freed again, as delete callbacks that free their key do.
         self.known.borrow_mut().entry(keyval.key).and_modify(|known| known.owned = None);
@@ -99,7 +99,7 @@ impl Keyvals {
     }
 
     /// A key that the program created for this kind of object.
-    pub(super) fn get(&self, kind: Kind, key: Int) -> Result<Rc<Keyval>> {
+    pub(super) fn get(&self, kind: HandleKind, key: Int) -> Result<Rc<Keyval>> {
         let name = key.name();
         ensure!(key.get() != abi::MPI_KEYVAL_INVALID, Keyval, "{name} is MPI_KEYVAL_INVALID");
         if let Some((predefined, _)) = predefined_key(key.get()) {

@@ -34,11 +34,11 @@ pub use window::*;
 
 use super::failure::Result;
 use super::state::Mpi;
-use crate::abi::{Id, Kind};
+use crate::abi::{HandleKind, Id};
 
 /// What a handle can name.
 pub trait Object: Sized + 'static {
-    const KIND: Kind;
+    const KIND: HandleKind;
     /// What the table holds: the object itself, or an `Rc` of it.
     type Entry;
 
@@ -121,7 +121,7 @@ impl ObjectName {
 macro_rules! objects {
     ($($object:ident: $kind:ident, $table:ident, $entry:ty;)*) => {$(
         impl Object for $object {
-            const KIND: Kind = Kind::$kind;
+            const KIND: HandleKind = HandleKind::$kind;
             type Entry = $entry;
 
             #[inline(always)]

@@ -90,7 +90,7 @@ fn call_user(
     let mpi = unsafe { Mpi::global() };
     // The program may have freed the datatype of a pending operation, but its function needs a valid handle.
     let lent = TypeObject::publish(mpi, object);
-    let (id, kind) = (object.identity.id(), abi::Kind::Datatype);
+    let (id, kind) = (object.identity.id(), abi::HandleKind::Datatype);
     let most = if function.is_large() { i64::MAX as u64 } else { c_int::MAX as u64 };
     let mut done = 0;
     while done < count {

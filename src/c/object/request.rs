@@ -23,7 +23,7 @@ pub enum RequestObject {
 
 pub struct Spawned {
     task: Task<fastbox_engine::Result<Status>>,
-    blamed: BoundErrhandler,
+    errhandler: BoundErrhandler,
     hooks: Cell<Option<Rc<dyn RequestHooks>>>,
 }
 
@@ -49,7 +49,7 @@ pub struct Persistent {
     begin: Box<Begin>,
     /// The current round, from its start until a call reports its completion.
     pub round: RefCell<Option<RequestObject>>,
-    pub blamed: BoundErrhandler,
+    pub errhandler: BoundErrhandler,
     pub partitions: Option<Partitions>,
     hooks: OnceCell<Rc<dyn RequestHooks>>,
 }
@@ -68,17 +68,17 @@ pub enum State {
 }
 
 impl RequestObject {
-    /// Leaves `operation` to the progress loop. Its error, if any, goes to `blamed`.
+    /// Leaves `operation` to the progress loop. Its error, if any, goes to `errhandler`.
     pub fn spawn(
         mpi: &Mpi,
-        blamed: BoundErrhandler,
+        errhandler: BoundErrhandler,
         operation: impl Future<Output = fastbox_engine::Result<Status>> + 'static,
     ) -> Self {
-        Self::of_task(mpi.engine().spawn(operation), blamed)
+        Self::of_task(mpi.engine().spawn(operation), errhandler)
     }
 
-    pub fn of_task(task: Task<fastbox_engine::Result<Status>>, blamed: BoundErrhandler) -> Self {
-        Self::Task(Rc::new(Spawned { task, blamed, hooks: Cell::new(None) }))
+    pub fn of_task(task: Task<fastbox_engine::Result<Status>>, errhandler: BoundErrhandler) -> Self {
+        Self::Task(Rc::new(Spawned { task, errhandler, hooks: Cell::new(None) }))
     }
 
     /// A request for which each `MPI_Start` calls `begin`.
@@ -91,7 +91,7 @@ impl RequestObject {
         Self::Persistent(Rc::new(Persistent {
             begin,
             round,
-            blamed: BoundErrhandler::of(comm),
+            errhandler: BoundErrhandler::of(comm),
             partitions,
             hooks: OnceCell::new(),
         }))
@@ -139,7 +139,7 @@ impl RequestObject {
                 let outcome = spawned.task.outcome().expect("it is complete").map_err(Failure::from);
                 outcome
                     .and_then(|done| status.report(done))
-                    .map_err(|failure| failure.through(spawned.blamed.clone()))
+                    .map_err(|failure| failure.through(spawned.errhandler.clone()))
             }
             Self::Persistent(persistent) => {
                 persistent.round.borrow().as_ref().unwrap_or(&Self::Done).report(mpi, status)
@@ -177,7 +177,7 @@ impl Persistent {
             }
             _ => Err(failure!(Request, "the request is still active; complete it before starting it again")),
         };
-        self.round.replace(Some(round.map_err(|failure| failure.through(self.blamed.clone()))?));
+        self.round.replace(Some(round.map_err(|failure| failure.through(self.errhandler.clone()))?));
         Ok(())
     }
 }

@@ -7,12 +7,12 @@ use std::cell::RefCell;
 
 use fastbox_engine::Error;
 
-use crate::abi::{Id, Kind};
+use crate::abi::{HandleKind, Id};
 use crate::c::failure::Result;
 use crate::c::heap::fallibly;
 
 pub struct HandleTable<T> {
-    kind: Kind,
+    kind: HandleKind,
     inner: RefCell<Slots<T>>,
 }
 
@@ -33,7 +33,7 @@ struct Slot<T> {
 const NONE: u32 = u32::MAX;
 
 impl<T> HandleTable<T> {
-    pub const fn of(kind: Kind) -> Self {
+    pub const fn of(kind: HandleKind) -> Self {
         Self { kind, inner: RefCell::new(Slots { slots: Vec::new(), first_vacant: NONE }) }
     }
 
@@ -129,7 +129,7 @@ impl<T> Slots<T> {
         self.slots.get(id.index()).filter(|slot| slot.id == id)?.value.as_ref()
     }
 
-    fn reserve_predefined(&mut self, kind: Kind) {
+    fn reserve_predefined(&mut self, kind: HandleKind) {
         let missing = self.slots.len()..kind.predefined().len();
         self.slots.extend(missing.map(|index| Slot {
             id: Id::predefined(index),
@@ -140,7 +140,7 @@ impl<T> Slots<T> {
 
     #[cold]
     #[inline(never)]
-    fn grow(&mut self, kind: Kind) -> Result {
+    fn grow(&mut self, kind: HandleKind) -> Result {
         self.reserve_predefined(kind);
         let index = self.slots.len();
         if index == Id::CAPACITY || fallibly(|| self.slots.try_reserve(1)).is_err() {

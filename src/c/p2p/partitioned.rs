@@ -30,11 +30,11 @@ pub fn MPI_Psend_init(
     let parts = (0..partitions).map(part).collect::<Result<_>>()?;
     let send =
         Rc::new(PartitionedSend::new(&comm.comm, parts, comm.peer(dest)?, tag.non_negative(Class::Tag)?));
-    let (partitions, blamed) = (Some(Partitions::Send(send.clone())), BoundErrhandler::of(comm));
+    let (partitions, errhandler) = (Some(Partitions::Send(send.clone())), BoundErrhandler::of(comm));
     request.give(
         mpi,
         RequestObject::persistent(comm, partitions, move |mpi| {
-            Ok(RequestObject::spawn(mpi, blamed.clone(), send.start()))
+            Ok(RequestObject::spawn(mpi, errhandler.clone(), send.start()))
         }),
     )
 }
@@ -60,11 +60,11 @@ pub fn MPI_Precv_init(
         comm.peer(source)?,
         tag.non_negative(Class::Tag)?,
     );
-    let (partitions, blamed) = (Some(Partitions::Receive(receive.clone())), BoundErrhandler::of(comm));
+    let (partitions, errhandler) = (Some(Partitions::Receive(receive.clone())), BoundErrhandler::of(comm));
     request.give(
         mpi,
         RequestObject::persistent(comm, partitions, move |mpi| {
-            Ok(RequestObject::spawn(mpi, blamed.clone(), receive.start()))
+            Ok(RequestObject::spawn(mpi, errhandler.clone(), receive.start()))
         }),
     )
 }
@@ -85,7 +85,7 @@ fn mark_ready(
         }
         _ => Err(failure!(Request, "request is not a partitioned send")),
     };
-    marked.map_err(|failure| failure.through(persistent.blamed.clone()))
+    marked.map_err(|failure| failure.through(persistent.errhandler.clone()))
 }
 
 pub fn MPI_Pready(mpi: &Mpi, partition: Int, request: Handle<RequestObject>) -> Result {
@@ -126,6 +126,6 @@ pub fn MPI_Parrived(mpi: &Mpi, request: Handle<RequestObject>, partition: Int, f
         }
         _ => Err(failure!(Request, "request is not a partitioned receive")),
     };
-    flag.set(arrived.map_err(|failure| failure.through(persistent.blamed.clone()))?);
+    flag.set(arrived.map_err(|failure| failure.through(persistent.errhandler.clone()))?);
     Ok(())
 }

@@ -251,7 +251,7 @@ fn note_in_status(
     if let (Err(failure), None) = (outcome, &first) {
         (0..position).for_each(|earlier| statuses.at(earlier).set_error(abi::MPI_SUCCESS));
         let summary = failure!(InStatus, "array_of_requests[{index}] failed: {}", failure.error());
-        *first = Some(failure.blamed().cloned().into_iter().fold(summary, Failure::through));
+        *first = Some(failure.errhandler().cloned().into_iter().fold(summary, Failure::through));
     }
 }
 

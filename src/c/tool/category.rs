@@ -28,21 +28,21 @@ fn give_indices(indices: OutArray<Int>, len: Int, count: usize) -> Result {
     indices.fill(0..len.non_negative(Class::Arg)?.min(count) as i32)
 }
 
-pub fn MPI_T_category_get_num(Anytime(mpi): Anytime, num_cat: Out<Int>) -> Result {
+pub fn MPI_T_category_get_num(mpi: AlwaysAvailable, num_cat: Out<Int>) -> Result {
     give_count(mpi, num_cat, CATEGORIES.len())
 }
 
 /// The categories never change.
-pub fn MPI_T_category_changed(Anytime(mpi): Anytime, update_number: Out<Int>) -> Result {
+pub fn MPI_T_category_changed(mpi: AlwaysAvailable, update_number: Out<Int>) -> Result {
     give_count(mpi, update_number, 0)
 }
 
-pub fn MPI_T_category_get_index(Anytime(mpi): Anytime, name: Text, cat_index: Out<Int>) -> Result {
+pub fn MPI_T_category_get_index(mpi: AlwaysAvailable, name: Text, cat_index: Out<Int>) -> Result {
     give_index(mpi, cat_index, CATEGORIES.iter().map(|category| category.name), name)
 }
 
 pub fn MPI_T_category_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     cat_index: Int,
     name: OutText,
     name_len: Option<InOut<Int>>,
@@ -61,7 +61,7 @@ pub fn MPI_T_category_get_info(
 }
 
 pub fn MPI_T_category_get_cvars(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     cat_index: Int,
     len: Int,
     indices: OutArray<Int>,
@@ -70,7 +70,7 @@ pub fn MPI_T_category_get_cvars(
 }
 
 pub fn MPI_T_category_get_pvars(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     cat_index: Int,
     len: Int,
     indices: OutArray<Int>,
@@ -79,7 +79,7 @@ pub fn MPI_T_category_get_pvars(
 }
 
 pub fn MPI_T_category_get_categories(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     cat_index: Int,
     len: Int,
     indices: OutArray<Int>,
@@ -89,7 +89,7 @@ pub fn MPI_T_category_get_categories(
 }
 
 pub fn MPI_T_category_get_events(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     cat_index: Int,
     len: Int,
     indices: OutArray<Int>,
@@ -98,7 +98,7 @@ pub fn MPI_T_category_get_events(
     give_indices(indices, len, 0)
 }
 
-pub fn MPI_T_category_get_num_events(Anytime(mpi): Anytime, cat_index: Int, num_events: Out<Int>) -> Result {
+pub fn MPI_T_category_get_num_events(mpi: AlwaysAvailable, cat_index: Int, num_events: Out<Int>) -> Result {
     at(mpi, CATEGORIES, cat_index)?;
     give_count(mpi, num_events, 0)
 }

@@ -26,7 +26,7 @@ fn setting_of(mpi: &Mpi, handle: CvarHandle) -> Result<&'static Setting> {
 }
 
 pub fn MPI_T_enum_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     enumtype: ToolEnum,
     num: Option<Out<Int>>,
     name: OutText,
@@ -38,7 +38,7 @@ pub fn MPI_T_enum_get_info(
 }
 
 pub fn MPI_T_enum_get_item(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     enumtype: ToolEnum,
     index: Int,
     value: Option<Out<Int>>,
@@ -51,16 +51,16 @@ pub fn MPI_T_enum_get_item(
     give_text(name, name_len, word)
 }
 
-pub fn MPI_T_cvar_get_num(Anytime(mpi): Anytime, num_cvar: Out<Int>) -> Result {
+pub fn MPI_T_cvar_get_num(mpi: AlwaysAvailable, num_cvar: Out<Int>) -> Result {
     give_count(mpi, num_cvar, ALL.len())
 }
 
-pub fn MPI_T_cvar_get_index(Anytime(mpi): Anytime, name: Text, cvar_index: Out<Int>) -> Result {
+pub fn MPI_T_cvar_get_index(mpi: AlwaysAvailable, name: Text, cvar_index: Out<Int>) -> Result {
     give_index(mpi, cvar_index, ALL.iter().map(|setting| setting.name), name)
 }
 
 pub fn MPI_T_cvar_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     cvar_index: Int,
     name: OutText,
     name_len: Option<InOut<Int>>,
@@ -84,7 +84,7 @@ pub fn MPI_T_cvar_get_info(
 }
 
 pub fn MPI_T_cvar_handle_alloc(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     cvar_index: Int,
     _obj_handle: OutBuffer,
     handle: Out<CvarHandle>,
@@ -98,20 +98,20 @@ pub fn MPI_T_cvar_handle_alloc(
     Ok(())
 }
 
-pub fn MPI_T_cvar_handle_free(Anytime(mpi): Anytime, handle: InOut<CvarHandle>) -> Result {
+pub fn MPI_T_cvar_handle_free(mpi: AlwaysAvailable, handle: InOut<CvarHandle>) -> Result {
     tools(mpi)?.controls.borrow_mut().remove(&handle.get()).or_code(abi::MPI_T_ERR_INVALID_HANDLE)?;
     handle.set(0);
     Ok(())
 }
 
-pub fn MPI_T_cvar_read(Anytime(mpi): Anytime, handle: CvarHandle, buf: OutBuffer) -> Result {
+pub fn MPI_T_cvar_read(mpi: AlwaysAvailable, handle: CvarHandle, buf: OutBuffer) -> Result {
     let setting = setting_of(mpi, handle)?;
     let value = setting.get()?;
     if words(setting).is_some() { store(buf, value as u32) } else { store(buf, value) }
 }
 
 /// Settings are read when MPI starts, so a later write is refused.
-pub fn MPI_T_cvar_write(Anytime(mpi): Anytime, handle: CvarHandle, buf: InBuffer) -> Result {
+pub fn MPI_T_cvar_write(mpi: AlwaysAvailable, handle: CvarHandle, buf: InBuffer) -> Result {
     let setting = setting_of(mpi, handle)?;
     if mpi.joined.get().is_some() {
         return Err(refusal(abi::MPI_T_ERR_CVAR_SET_NEVER));

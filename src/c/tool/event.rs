@@ -8,16 +8,16 @@ fn refuse(mpi: &Mpi, code: i32) -> Result {
     Err(refusal(code))
 }
 
-pub fn MPI_T_event_get_num(Anytime(mpi): Anytime, num_events: Out<Int>) -> Result {
+pub fn MPI_T_event_get_num(mpi: AlwaysAvailable, num_events: Out<Int>) -> Result {
     give_count(mpi, num_events, 0)
 }
 
-pub fn MPI_T_source_get_num(Anytime(mpi): Anytime, num_sources: Out<Int>) -> Result {
+pub fn MPI_T_source_get_num(mpi: AlwaysAvailable, num_sources: Out<Int>) -> Result {
     give_count(mpi, num_sources, 0)
 }
 
 pub fn MPI_T_event_callback_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_registration: EventRegistration,
     _cb_safety: CallbackSafety,
     _info_used: Out<Info>,
@@ -26,7 +26,7 @@ pub fn MPI_T_event_callback_get_info(
 }
 
 pub fn MPI_T_event_callback_set_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_registration: EventRegistration,
     _cb_safety: CallbackSafety,
     _info: Option<&Info>,
@@ -34,16 +34,16 @@ pub fn MPI_T_event_callback_set_info(
     refuse(mpi, abi::MPI_T_ERR_INVALID_HANDLE)
 }
 
-pub fn MPI_T_event_copy(Anytime(mpi): Anytime, _event_instance: EventInstance, _buffer: OutBuffer) -> Result {
+pub fn MPI_T_event_copy(mpi: AlwaysAvailable, _event_instance: EventInstance, _buffer: OutBuffer) -> Result {
     refuse(mpi, abi::MPI_T_ERR_INVALID_HANDLE)
 }
 
-pub fn MPI_T_event_get_index(Anytime(mpi): Anytime, _name: Text, _event_index: Out<Int>) -> Result {
+pub fn MPI_T_event_get_index(mpi: AlwaysAvailable, _name: Text, _event_index: Out<Int>) -> Result {
     refuse(mpi, abi::MPI_T_ERR_INVALID_NAME)
 }
 
 pub fn MPI_T_event_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_index: Int,
     _name: OutText,
     _name_len: Option<InOut<Int>>,
@@ -61,7 +61,7 @@ pub fn MPI_T_event_get_info(
 }
 
 pub fn MPI_T_event_get_source(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_instance: EventInstance,
     _source_index: Out<Int>,
 ) -> Result {
@@ -69,7 +69,7 @@ pub fn MPI_T_event_get_source(
 }
 
 pub fn MPI_T_event_get_timestamp(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_instance: EventInstance,
     _event_timestamp: Out<LargeCount>,
 ) -> Result {
@@ -77,7 +77,7 @@ pub fn MPI_T_event_get_timestamp(
 }
 
 pub fn MPI_T_event_handle_alloc(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_index: Int,
     _obj_handle: OutBuffer,
     _info: Option<&Info>,
@@ -87,7 +87,7 @@ pub fn MPI_T_event_handle_alloc(
 }
 
 pub fn MPI_T_event_handle_free(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_registration: EventRegistration,
     _user_data: ExtraState,
     _free_cb_function: EventFreeFunction,
@@ -96,7 +96,7 @@ pub fn MPI_T_event_handle_free(
 }
 
 pub fn MPI_T_event_handle_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_registration: EventRegistration,
     _info_used: Out<Info>,
 ) -> Result {
@@ -104,7 +104,7 @@ pub fn MPI_T_event_handle_get_info(
 }
 
 pub fn MPI_T_event_handle_set_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_registration: EventRegistration,
     _info: Option<&Info>,
 ) -> Result {
@@ -112,7 +112,7 @@ pub fn MPI_T_event_handle_set_info(
 }
 
 pub fn MPI_T_event_read(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_instance: EventInstance,
     _element_index: Int,
     _buffer: OutBuffer,
@@ -121,7 +121,7 @@ pub fn MPI_T_event_read(
 }
 
 pub fn MPI_T_event_register_callback(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_registration: EventRegistration,
     _cb_safety: CallbackSafety,
     _info: Option<&Info>,
@@ -132,7 +132,7 @@ pub fn MPI_T_event_register_callback(
 }
 
 pub fn MPI_T_event_set_dropped_handler(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _event_registration: EventRegistration,
     _dropped_cb_function: EventDroppedFunction,
 ) -> Result {
@@ -140,7 +140,7 @@ pub fn MPI_T_event_set_dropped_handler(
 }
 
 pub fn MPI_T_source_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _source_index: Int,
     _name: OutText,
     _name_len: Option<InOut<Int>>,
@@ -155,7 +155,7 @@ pub fn MPI_T_source_get_info(
 }
 
 pub fn MPI_T_source_get_timestamp(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     _source_index: Int,
     _timestamp: Out<LargeCount>,
 ) -> Result {

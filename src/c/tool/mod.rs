@@ -117,7 +117,7 @@ fn load<T: Pod>(buf: InBuffer) -> Result<T> {
     Ok(buf.span(0, size_of::<T>())?.read(0))
 }
 
-pub fn MPI_T_init_thread(Anytime(mpi): Anytime, required: Int, provided: Out<Int>) -> Result {
+pub fn MPI_T_init_thread(mpi: AlwaysAvailable, required: Int, provided: Out<Int>) -> Result {
     let tools = &mpi.tools;
     if tools.users.get() == 0 {
         tools.level.set(thread_level(required.get()).1);
@@ -127,7 +127,7 @@ pub fn MPI_T_init_thread(Anytime(mpi): Anytime, required: Int, provided: Out<Int
     Ok(())
 }
 
-pub fn MPI_T_finalize(Anytime(mpi): Anytime) -> Result {
+pub fn MPI_T_finalize(mpi: AlwaysAvailable) -> Result {
     let tools = tools(mpi)?;
     tools.users.update(|users| users - 1);
     if tools.users.get() == 0 {

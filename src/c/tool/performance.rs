@@ -79,12 +79,12 @@ fn on_meters(mpi: &Mpi, session: PvarSession, handle: PvarHandle, act: fn(&mut M
     })
 }
 
-pub fn MPI_T_pvar_get_num(Anytime(mpi): Anytime, num_pvar: Out<Int>) -> Result {
+pub fn MPI_T_pvar_get_num(mpi: AlwaysAvailable, num_pvar: Out<Int>) -> Result {
     give_count(mpi, num_pvar, VARIABLES.len())
 }
 
 pub fn MPI_T_pvar_get_index(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     name: Text,
     var_class: Int,
     pvar_index: Out<Int>,
@@ -94,7 +94,7 @@ pub fn MPI_T_pvar_get_index(
 }
 
 pub fn MPI_T_pvar_get_info(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     pvar_index: Int,
     name: OutText,
     name_len: Option<InOut<Int>>,
@@ -122,21 +122,21 @@ pub fn MPI_T_pvar_get_info(
     give_text(desc, desc_len, variable.summary)
 }
 
-pub fn MPI_T_pvar_session_create(Anytime(mpi): Anytime, session: Out<PvarSession>) -> Result {
+pub fn MPI_T_pvar_session_create(mpi: AlwaysAvailable, session: Out<PvarSession>) -> Result {
     let new = tools(mpi)?.new_handle()?;
     mpi.tools.sessions.borrow_mut().insert(new, Session::new());
     session.set(new);
     Ok(())
 }
 
-pub fn MPI_T_pvar_session_free(Anytime(mpi): Anytime, session: InOut<PvarSession>) -> Result {
+pub fn MPI_T_pvar_session_free(mpi: AlwaysAvailable, session: InOut<PvarSession>) -> Result {
     tools(mpi)?.sessions.borrow_mut().remove(&session.get()).or_code(abi::MPI_T_ERR_INVALID_SESSION)?;
     session.set(0);
     Ok(())
 }
 
 pub fn MPI_T_pvar_handle_alloc(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     session: PvarSession,
     pvar_index: Int,
     _obj_handle: OutBuffer,
@@ -154,7 +154,7 @@ pub fn MPI_T_pvar_handle_alloc(
 }
 
 pub fn MPI_T_pvar_handle_free(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     session: PvarSession,
     handle: InOut<PvarHandle>,
 ) -> Result {
@@ -165,20 +165,20 @@ pub fn MPI_T_pvar_handle_free(
     })
 }
 
-pub fn MPI_T_pvar_start(Anytime(mpi): Anytime, session: PvarSession, handle: PvarHandle) -> Result {
+pub fn MPI_T_pvar_start(mpi: AlwaysAvailable, session: PvarSession, handle: PvarHandle) -> Result {
     on_meters(mpi, session, handle, |meter| meter.is_started = true)
 }
 
-pub fn MPI_T_pvar_stop(Anytime(mpi): Anytime, session: PvarSession, handle: PvarHandle) -> Result {
+pub fn MPI_T_pvar_stop(mpi: AlwaysAvailable, session: PvarSession, handle: PvarHandle) -> Result {
     on_meters(mpi, session, handle, |meter| meter.is_started = false)
 }
 
-pub fn MPI_T_pvar_reset(Anytime(mpi): Anytime, session: PvarSession, handle: PvarHandle) -> Result {
+pub fn MPI_T_pvar_reset(mpi: AlwaysAvailable, session: PvarSession, handle: PvarHandle) -> Result {
     on_meters(mpi, session, handle, |meter| meter.value = 0)
 }
 
 pub fn MPI_T_pvar_read(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     session: PvarSession,
     handle: PvarHandle,
     buf: OutBuffer,
@@ -187,7 +187,7 @@ pub fn MPI_T_pvar_read(
 }
 
 pub fn MPI_T_pvar_readreset(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     session: PvarSession,
     handle: PvarHandle,
     buf: OutBuffer,
@@ -196,7 +196,7 @@ pub fn MPI_T_pvar_readreset(
 }
 
 pub fn MPI_T_pvar_write(
-    Anytime(mpi): Anytime,
+    mpi: AlwaysAvailable,
     session: PvarSession,
     handle: PvarHandle,
     buf: InBuffer,

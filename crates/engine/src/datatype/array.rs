@@ -13,13 +13,13 @@ pub enum Order {
 
 #[derive(Clone, Debug)]
 pub struct Subarray {
-    pub dimensions: Vec<Section>,
+    pub dimensions: Vec<SubarrayDim>,
     pub order: Order,
 }
 
 /// One dimension of a subarray.
 #[derive(Clone, Copy, Debug)]
-pub struct Section {
+pub struct SubarrayDim {
     pub size: i64,
     pub subsize: i64,
     pub start: i64,
@@ -30,13 +30,13 @@ pub struct Section {
 pub struct Darray {
     pub size: i32,
     pub rank: i32,
-    pub dimensions: Vec<Spread>,
+    pub dimensions: Vec<DarrayDim>,
     pub order: Order,
 }
 
 /// One dimension of a distributed array.
 #[derive(Clone, Copy, Debug)]
-pub struct Spread {
+pub struct DarrayDim {
     pub size: i64,
     pub distribution: Distribution,
     /// The block length; `None` for the default.
@@ -61,7 +61,7 @@ struct Selection {
 
 impl Subarray {
     pub(super) fn compile(&self, of: &Datatype) -> Result<TypeMap> {
-        let select = |(i, &Section { size, subsize, start }): (usize, &Section)| {
+        let select = |(i, &SubarrayDim { size, subsize, start }): (usize, &SubarrayDim)| {
             ensure!(size >= 0, Arg, "array_of_sizes[{i}] is {size}, but must not be negative");
             ensure!(
                 (0..=size).contains(&subsize),
@@ -102,7 +102,7 @@ impl Darray {
     }
 }
 
-impl Spread {
+impl DarrayDim {
     fn select(&self, i: usize, coordinate: i32) -> Result<Selection> {
         let (size, processes) = (self.size, i64::from(self.processes));
         ensure!(size >= 0, Arg, "array_of_gsizes[{i}] is {size}, but must not be negative");

@@ -20,7 +20,7 @@ mod signature;
 mod tests;
 mod typemap;
 
-pub use array::{Darray, Distribution, Order, Section, Spread, Subarray};
+pub use array::{Darray, DarrayDim, Distribution, Order, Subarray, SubarrayDim};
 pub use buffer::Buffer;
 pub use constructor::{Constructor, Field, Lengths, Unit};
 pub use external::Converter;

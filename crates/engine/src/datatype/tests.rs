@@ -88,11 +88,11 @@ fn by_recipe(datatype: &Datatype) -> Entries {
         }
         Constructor::Subarray { shape, of } => {
             let mask =
-                |d: &Section| (0..d.size).map(|i| (d.start..d.start + d.subsize).contains(&i)).collect();
+                |d: &SubarrayDim| (0..d.size).map(|i| (d.start..d.start + d.subsize).contains(&i)).collect();
             masked(shape.dimensions.iter().map(mask).collect(), shape.order, of)
         }
         Constructor::Darray { shape, of } => {
-            let mask = |(k, d): (usize, &Spread)| {
+            let mask = |(k, d): (usize, &DarrayDim)| {
                 let later: i32 = shape.dimensions[k + 1..].iter().map(|d| d.processes).product();
                 let (processes, mine) = (i64::from(d.processes), i64::from(shape.rank / later % d.processes));
                 let default = if d.distribution == Distribution::Cyclic {
@@ -116,15 +116,15 @@ fn recipes(old: BoxedStrategy<Rc<Datatype>>) -> impl Strategy<Value = Constructo
         displacement,
         of,
     });
-    let section = (0..3i64, 0..4i64, 0..2i64).prop_map(|(start, subsize, rest)| Section {
+    let section = (0..3i64, 0..4i64, 0..2i64).prop_map(|(start, subsize, rest)| SubarrayDim {
         size: start + subsize + rest,
         subsize,
         start,
     });
     let spread = (1..8i64, 1..4, 0..5).prop_map(|(size, processes, kind)| match kind {
-        0 => Spread { size, distribution: Distribution::None, argument: None, processes: 1 },
-        1 => Spread { size, distribution: Distribution::Block, argument: None, processes },
-        _ => Spread {
+        0 => DarrayDim { size, distribution: Distribution::None, argument: None, processes: 1 },
+        1 => DarrayDim { size, distribution: Distribution::Block, argument: None, processes },
+        _ => DarrayDim {
             size,
             distribution: Distribution::Cyclic,
             argument: (kind > 2).then_some(kind - 1),

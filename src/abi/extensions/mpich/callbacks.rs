@@ -3,8 +3,8 @@
 
 use std::ffi::c_int;
 
-use crate::abi::{Kind, MPI_Count, MPI_Datatype, MPI_Errhandler, MPI_Op, MPI_Request};
-use crate::c::entry::{Target, anytime, arg, object, running, value};
+use crate::abi::{HandleKind, MPI_Count, MPI_Datatype, MPI_Errhandler, MPI_Op, MPI_Request};
+use crate::c::entry::{Target, always_available, arg, object, running, value};
 use crate::c::prelude::*;
 
 const FUNCTION: &Param = &Param("the function", true);
@@ -31,15 +31,15 @@ unsafe extern "C-unwind" fn MPII_Op_set_cxx(op: MPI_Op, dispatch: OpDispatch) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn MPII_Errhandler_set_cxx(errhandler: MPI_Errhandler, dispatch: ErrorDispatch) {
-    anytime(&"Create_errhandler", Target::Process, |mpi| {
+    always_available(&"Create_errhandler", Target::Process, |mpi| {
         let handler = object::<Errhandler>(mpi, errhandler, HANDLE)?;
         let Some(function) = handler.function() else { return Ok(()) };
         handler.adapter.get_or_init(|| {
             Box::new(move |kind, id, mut code, _| {
                 let (mut file, mut integer) = (kind.encode(id), kind.encode_fortran(id));
                 let (number, handle) = match kind {
-                    Kind::File => (1, Address::of(&raw mut file)),
-                    _ => (if kind == Kind::Comm { 0 } else { 2 }, Address::of(&raw mut integer)),
+                    HandleKind::File => (1, Address::of(&raw mut file)),
+                    _ => (if kind == HandleKind::Comm { 0 } else { 2 }, Address::of(&raw mut integer)),
                 };
                 // SAFETY: the C++ library gave this dispatch function for this handler.
                 unsafe { dispatch(number, handle, &mut code, function.address) };
@@ -112,12 +112,12 @@ macro_rules! errhandlers_with_state {
         #[unsafe(no_mangle)]
         unsafe extern "C-unwind" fn $name(function: usize, destructor: Destructor, state: Address, errhandler: *mut MPI_Errhandler) -> c_int {
             type Function = unsafe extern "C-unwind" fn($handle, c_int, Address);
-            anytime(&stringify!($name), Target::Process, |mpi| {
+            always_available(&stringify!($name), Target::Process, |mpi| {
                 // SAFETY: they are the caller's function and result.
                 let (function, errhandler) = unsafe {
                     (arg::<Callback>(function, FUNCTION)?.non_null()?, arg::<Out<Errhandler>>(errhandler, HANDLE)?)
                 };
-                let (handler, state) = (Errhandler::user(Kind::$kind, function), State(state, destructor));
+                let (handler, state) = (Errhandler::user(HandleKind::$kind, function), State(state, destructor));
                 handler.adapter.get_or_init(|| {
                     // SAFETY: this is the signature of the `MPIX_*_errhandler_function_x` of this kind.
                     Box::new(move |kind, id, code, _| unsafe {

@@ -5,7 +5,7 @@ mod callbacks;
 
 use std::ffi::c_int;
 
-use crate::c::entry::{Target, anytime, arg};
+use crate::c::entry::{Target, always_available, arg};
 use crate::c::prelude::*;
 
 unsupported_functions! {
@@ -26,7 +26,7 @@ absent_accelerators!(MPIX_Query_cuda_support MPIX_Query_hip_support MPIX_Query_z
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn MPIX_GPU_query_support(_gpu_type: c_int, is_supported: *mut c_int) -> c_int {
-    anytime(&"MPIX_GPU_query_support", Target::Process, |_| {
+    always_available(&"MPIX_GPU_query_support", Target::Process, |_| {
         // SAFETY: it is the caller's result.
         unsafe { arg::<Out<bool>>(is_supported, &Param("is_supported", false)) }?.set(false);
         Ok(())

@@ -7,14 +7,14 @@ use std::ffi::{CStr, c_char, c_int};
 
 use fastbox_engine::comm::Topology;
 
-use crate::abi::{ErrhandlerStorage, Kind, MPI_Comm, MPI_Datatype, MPI_Op, Storage};
-use crate::c::entry::{Target, anytime, arg, object, running};
+use crate::abi::{ErrhandlerStorage, HandleKind, MPI_Comm, MPI_Datatype, MPI_Op, Storage};
+use crate::c::entry::{Target, always_available, arg, object, running};
 use crate::c::prelude::*;
 
 /// Only `MPI::Register_datarep` gets here, or to the data below.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn ompi_errhandler_invoke() -> c_int {
-    anytime(&"MPI::Register_datarep", Target::Files, |_| unsupported())
+    always_available(&"MPI::Register_datarep", Target::Files, |_| unsupported())
 }
 
 macro_rules! unused_data {
@@ -58,8 +58,10 @@ fn dispatch(
 }
 
 /// `MPI::ERRORS_THROW_EXCEPTIONS`: `MPI::Init` stores a function for each kind of object in it.
-pub fn throw_exception(kind: Kind, id: Id, code: i32, text: &CStr) {
-    if let Some(nth) = [Kind::Comm, Kind::File, Kind::Win].iter().position(|&known| known == kind) {
+pub fn throw_exception(kind: HandleKind, id: Id, code: i32, text: &CStr) {
+    if let Some(nth) =
+        [HandleKind::Comm, HandleKind::File, HandleKind::Win].iter().position(|&known| known == kind)
+    {
         dispatch(&abi::ompi_mpi_errors_throw_exceptions, nth, kind.encode(id), code, text, Address::NULL);
     }
 }
@@ -72,13 +74,13 @@ unsafe extern "C-unwind" fn ompi_errhandler_create(
     _language: c_int,
 ) -> usize {
     let kind = match object_type {
-        1 => Kind::Comm,
-        2 => Kind::Win,
-        _ => Kind::File,
+        1 => HandleKind::Comm,
+        2 => HandleKind::Win,
+        _ => HandleKind::File,
     };
     let storage: &'static ErrhandlerStorage = Box::leak(Box::new(Storage::new()));
     let mut id = Id::INVALID;
-    anytime(&"Create_errhandler", Target::Process, |mpi| {
+    always_available(&"Create_errhandler", Target::Process, |mpi| {
         // SAFETY: it is the program's handler.
         let function: Callback = unsafe { arg(function, &Param("function", false)) }?;
         let handler = Errhandler::user(kind, function);
@@ -119,9 +121,9 @@ unsafe extern "C-unwind" fn ompi_attr_create_keyval(
     extra_state: usize,
 ) -> c_int {
     let kind = match object_type {
-        1 => Kind::Comm,
-        2 => Kind::Datatype,
-        _ => Kind::Win,
+        1 => HandleKind::Comm,
+        2 => HandleKind::Datatype,
+        _ => HandleKind::Win,
     };
     let param = &Param("keyval", false);
     // SAFETY: the arguments are those of `MPI_Comm_create_keyval`.

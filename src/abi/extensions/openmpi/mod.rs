@@ -7,7 +7,7 @@ mod subroutines;
 use std::ffi::c_int;
 
 use crate::abi::{DatatypeStorage, RawHandle, Storage};
-use crate::c::entry::{Target, anytime};
+use crate::c::entry::{Target, always_available};
 use crate::c::prelude::*;
 
 unsupported_functions!(MPI_Session_set_info MPIX_Comm_revoke OMPI_Affinity_str);
