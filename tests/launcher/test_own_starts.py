@@ -18,7 +18,7 @@ class Joining(LauncherTest):
         apart = "setarch -R unshare --user --map-root-user --pid --fork --mount-proc"
         if self.shell(f"{apart} true || echo refused").stdout:
             self.skipTest("this user cannot make namespaces")
-        self.shell('mpicc -pthread "${SOURCE%/src/*}/c-tests/guest_identity.c" -o identity')
+        self.shell('mpicc -pthread "${SOURCE%/tests/*}/c-tests/guest_identity.c" -o identity')
         # One more process before rank 1 gives it the pid that a thread of rank 0 has.
         script = '[ "$FASTBOX_RANK" = 1 ] && /bin/true; ./identity; exit $?'
         self.prints(f"mpiexec -n 2 {apart} sh -c '{script}'", "ok")
