@@ -105,7 +105,8 @@ impl Mpi {
         match self.plain_len(buf, count, datatype) {
             // SAFETY: the standard requires `count` elements at `buf` until the operation is over.
             Some(len) => Ok(unsafe { Buffer::bytes(buf.address(), len) }),
-            None => self.general_buffer(buf, count, datatype),
+            // Cloned, not moved, so that the fields of a plain buffer can stay in registers.
+            None => Ok(Buffer::clone(&self.general_buffer(buf, count, datatype)?)),
         }
     }
 

@@ -3,38 +3,30 @@
 use fastbox_engine::datatype::Scratch;
 use fastbox_engine::p2p::Mode;
 
-use super::quick::Quick;
 use super::{Incoming, Outgoing};
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
-struct Exchange {
-    send: Outgoing,
-    receive: Incoming,
-    /// What is sent, when the receive overwrites the original.
-    copy: Option<Scratch>,
-}
-
-impl Exchange {
-    fn replacing(mut send: Outgoing, source: Rank, tag: Tag, comm: &CommObject) -> Result<Self> {
-        let copy = Scratch::holding(&send.data);
-        let receive = Incoming::new(std::mem::replace(&mut send.data, copy.all()), source, tag, comm)?;
-        Ok(Self { send, receive, copy: Some(copy) })
+impl Outgoing {
+    /// Makes a receive into this send's buffer, and sends a copy instead.
+    fn replace(&mut self, source: Rank, tag: Tag, comm: &CommObject) -> Result<Incoming> {
+        let receive = Incoming::new(&self.data, source, tag, comm)?;
+        self.data = Scratch::holding(&self.data).all();
+        Ok(receive)
     }
 
     #[inline(always)]
-    fn wait(self, comm: &CommObject, status: OutStatus) -> Result {
-        let sending = self.send.start(Mode::Standard);
-        let received = self.receive.wait(comm);
+    fn exchange(&self, receive: &Incoming, comm: &CommObject, status: OutStatus) -> Result {
+        let sending = self.start(Mode::Standard);
+        let received = receive.wait(comm);
         sending.wait();
         status.report(received)
     }
 
-    fn request(self, mpi: &Mpi, comm: &CommObject) -> RequestObject {
-        let (receiving, sending) = (self.receive.start(), self.send.start(Mode::Standard));
+    fn start_exchange(&self, receive: &Incoming, mpi: &Mpi, comm: &CommObject) -> RequestObject {
+        let (receiving, sending) = (receive.start(), self.start(Mode::Standard));
         RequestObject::spawn(mpi, BoundErrhandler::of(comm), async move {
             sending.await;
-            drop(self.copy);
             Ok(receiving.await)
         })
     }
@@ -56,16 +48,9 @@ pub fn MPI_Sendrecv(
     comm: &CommObject,
     status: OutStatus,
 ) -> Result {
-    if let Some(send) = Quick::of(mpi, sendbuf, sendcount, sendtype, dest, sendtag, comm)
-        && let Some(receive) = Quick::of(mpi, recvbuf, recvcount, recvtype, source, recvtag, comm)
-    {
-        let (sending, received) = (send.start(), receive.receive());
-        sending.wait();
-        return status.report(received);
-    }
-    let send = Outgoing::new(mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
-    let receive = Incoming::new(mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
-    Exchange { send, receive, copy: None }.wait(comm, status)
+    let send = Outgoing::new(&mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
+    let receive = Incoming::new(&mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
+    send.exchange(&receive, comm, status)
 }
 
 pub fn MPI_Isendrecv(
@@ -83,9 +68,9 @@ pub fn MPI_Isendrecv(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let send = Outgoing::new(mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
-    let receive = Incoming::new(mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
-    request.give(mpi, Exchange { send, receive, copy: None }.request(mpi, comm))
+    let send = Outgoing::new(&mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
+    let receive = Incoming::new(&mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
+    request.give(mpi, send.start_exchange(&receive, mpi, comm))
 }
 
 pub fn MPI_Sendrecv_replace(
@@ -100,8 +85,9 @@ pub fn MPI_Sendrecv_replace(
     comm: &CommObject,
     status: OutStatus,
 ) -> Result {
-    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, sendtag, comm)?;
-    Exchange::replacing(send, source, recvtag, comm)?.wait(comm, status)
+    let mut send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, sendtag, comm)?;
+    let receive = send.replace(source, recvtag, comm)?;
+    send.exchange(&receive, comm, status)
 }
 
 pub fn MPI_Isendrecv_replace(
@@ -116,6 +102,7 @@ pub fn MPI_Isendrecv_replace(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, sendtag, comm)?;
-    request.give(mpi, Exchange::replacing(send, source, recvtag, comm)?.request(mpi, comm))
+    let mut send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, sendtag, comm)?;
+    let receive = send.replace(source, recvtag, comm)?;
+    request.give(mpi, send.start_exchange(&receive, mpi, comm))
 }

@@ -1,10 +1,13 @@
 //! Point-to-point communication.
+//!
+//! [`Outgoing`] and [`Incoming`] are inlined, and clone their buffers field by field. Moving a structure that was just
+//! built on the stack stalls until earlier stores have landed, and one of those often waits for a peer's cache line.
 
 pub mod buffered;
 pub mod exchange;
 pub mod partitioned;
 pub mod probe;
-mod quick;
+
 pub mod receive;
 pub mod send;
 
@@ -28,14 +31,14 @@ struct Outgoing {
 
 impl Outgoing {
     #[inline(always)]
-    fn new(data: Buffer, dest: Rank, tag: Tag, object: &CommObject) -> Result<Self> {
+    fn new(data: &Buffer, dest: Rank, tag: Tag, object: &CommObject) -> Result<Self> {
         let comm = &object.comm;
         let envelope = comm.envelope(comm.rank() as u32, tag.non_negative(Class::Tag)?);
         let peer = object.peer(dest)?.map(|rank| comm.peers.process(rank));
-        Ok(Self { engine: comm.engine(), data, peer, envelope, comm: object.identity.id() })
+        Ok(Self { engine: comm.engine(), data: data.clone(), peer, envelope, comm: object.identity.id() })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn start(&self, mode: Mode) -> progress::Request {
         match self.peer {
             Some(peer) => self.engine.send(&self.data, peer, self.envelope, mode),
@@ -55,7 +58,6 @@ impl Outgoing {
 }
 
 /// The checked arguments of a receive.
-#[derive(Clone)]
 struct Incoming {
     engine: &'static Engine,
     room: Buffer,
@@ -66,31 +68,26 @@ struct Incoming {
 
 impl Incoming {
     #[inline(always)]
-    fn new(room: Buffer, source: Rank, tag: Tag, comm: &CommObject) -> Result<Self> {
-        Ok(Self {
-            engine: comm.comm.engine(),
-            room,
-            pattern: comm.pattern(source, tag)?,
-            comm: comm.identity.id(),
-        })
+    fn new(room: &Buffer, source: Rank, tag: Tag, comm: &CommObject) -> Result<Self> {
+        let pattern = comm.pattern(source, tag)?;
+        Ok(Self { engine: comm.comm.engine(), room: room.clone(), pattern, comm: comm.identity.id() })
     }
 
-    #[inline(never)]
-    fn start(self) -> progress::Request {
+    #[inline(always)]
+    fn start(&self) -> progress::Request {
         match self.pattern {
-            Some(pattern) => self.engine.receive(self.room, pattern),
+            Some(pattern) => self.engine.receive_with(|| self.room.clone(), pattern),
             None => self.engine.no_transfer(),
         }
     }
 
     #[inline(always)]
-    fn request(self) -> RequestObject {
-        let comm = self.comm;
-        RequestObject::Transfer(self.start(), comm)
+    fn request(&self) -> RequestObject {
+        RequestObject::Transfer(self.start(), self.comm)
     }
 
-    #[inline(never)]
-    fn wait(self, comm: &CommObject) -> Status {
+    #[inline(always)]
+    fn wait(&self, comm: &CommObject) -> Status {
         let Some(pattern) = self.pattern else { return self.engine.no_transfer().wait() };
         let sender =
             (pattern.source != Envelope::ANY).then(|| comm.comm.peers.process(pattern.source as usize));

@@ -1,7 +1,6 @@
 //! Receives.
 
 use super::Incoming;
-use super::quick::Quick;
 use crate::c::prelude::*;
 
 #[inline(always)]
@@ -15,10 +14,7 @@ pub fn MPI_Recv(
     comm: &CommObject,
     status: OutStatus,
 ) -> Result {
-    if let Some(quick) = Quick::of(mpi, buf, count, datatype, source, tag, comm) {
-        return status.report(quick.receive());
-    }
-    status.report(Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?.wait(comm))
+    status.report(Incoming::new(&mpi.buffer(buf, count, datatype)?, source, tag, comm)?.wait(comm))
 }
 
 #[inline(always)]
@@ -32,10 +28,12 @@ pub fn MPI_Irecv(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    if let Some(quick) = Quick::of(mpi, buf, count, datatype, source, tag, comm) {
-        return quick.post(mpi, request);
-    }
-    request.give(mpi, Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?.request())
+    let receive = Incoming::new(&mpi.buffer(buf, count, datatype)?, source, tag, comm)?;
+    request.give_with(
+        mpi,
+        #[inline(always)]
+        || receive.request(),
+    )
 }
 
 pub fn MPI_Recv_init(
@@ -48,6 +46,6 @@ pub fn MPI_Recv_init(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let receive = Incoming::new(mpi.buffer(buf, count, datatype)?, source, tag, comm)?;
-    request.give(mpi, RequestObject::persistent(comm, None, move |_| Ok(receive.clone().request())))
+    let receive = Incoming::new(&mpi.buffer(buf, count, datatype)?, source, tag, comm)?;
+    request.give(mpi, RequestObject::persistent(comm, None, move |_| Ok(receive.request())))
 }

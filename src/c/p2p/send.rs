@@ -3,12 +3,11 @@
 use fastbox_engine::p2p::Mode;
 
 use super::Outgoing;
-use super::quick::Quick;
 use crate::c::prelude::*;
 
 impl Outgoing {
     #[inline(always)]
-    fn wait(self, mode: Mode) -> Result {
+    fn wait(&self, mode: Mode) -> Result {
         self.start(mode).wait();
         Ok(())
     }
@@ -28,15 +27,7 @@ pub fn MPI_Send(
     tag: Tag,
     comm: &CommObject,
 ) -> Result {
-    if let Some(quick) = Quick::of(mpi, buf, count, datatype, dest, tag, comm) {
-        if quick.send() {
-            comm.comm.engine().keep_up();
-        } else {
-            quick.start().wait();
-        }
-        return Ok(());
-    }
-    Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Standard)
+    Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Standard)
 }
 
 pub fn MPI_Ssend(
@@ -48,7 +39,7 @@ pub fn MPI_Ssend(
     tag: Tag,
     comm: &CommObject,
 ) -> Result {
-    Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Synchronous)
+    Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Synchronous)
 }
 
 pub fn MPI_Rsend(
@@ -72,7 +63,7 @@ pub fn MPI_Bsend(
     tag: Tag,
     comm: &CommObject,
 ) -> Result {
-    Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.buffer(mpi, comm)
+    Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.buffer(mpi, comm)
 }
 
 #[inline(always)]
@@ -86,14 +77,11 @@ pub fn MPI_Isend(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    if let Some(quick) = Quick::of(mpi, buf, count, datatype, dest, tag, comm) {
-        return match (!quick.send()).then(|| quick.start()).filter(|transfer| !transfer.was_immediate()) {
-            None => request.give_with(mpi, || RequestObject::Done),
-            Some(transfer) => request.give(mpi, RequestObject::Transfer(transfer, comm.identity.id())),
-        };
+    let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    match send.request(Mode::Standard) {
+        RequestObject::Done => request.give_with(mpi, || RequestObject::Done),
+        pending => request.give(mpi, pending),
     }
-    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
-    request.give(mpi, send.request(Mode::Standard))
 }
 
 pub fn MPI_Issend(
@@ -106,7 +94,7 @@ pub fn MPI_Issend(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.request(Mode::Synchronous))
 }
 
@@ -147,7 +135,7 @@ pub fn MPI_Send_init(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.persistent(Mode::Standard, comm))
 }
 
@@ -161,7 +149,7 @@ pub fn MPI_Ssend_init(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     request.give(mpi, send.persistent(Mode::Synchronous, comm))
 }
 
@@ -188,7 +176,7 @@ pub fn MPI_Bsend_init(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let send = Outgoing::new(mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+    let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
     let kept = Handle::<CommObject>::of(comm.identity.id()).get(mpi)?;
     request.give(
         mpi,

@@ -1,6 +1,5 @@
 //! Buffered sends. The attached buffer sets how much may be under way; the copies live on the heap, where
 //! they cannot fragment it.
-#![forbid(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};

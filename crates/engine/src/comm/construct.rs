@@ -2,16 +2,14 @@
 //!
 //! No rank finishes before every member has begun. The standard does not ask for that, but Open MPI and MPICH
 //! both do it, and programs separate two rounds of messages by making a communicator.
-#![forbid(unsafe_code)]
 
 use std::rc::Rc;
 
 use super::{Comm, context};
 use crate::coll::{Channel, CollOp, Kind, LEADER, Team};
-use crate::datatype::Buffer;
+use crate::datatype::{Buffer, Scratch};
 use crate::group::{Group, Process};
 use crate::p2p::{Context, Envelope, Mode};
-use crate::progress::words_buffer;
 use crate::{Result, ensure, error};
 
 /// Above every context, so that the least proposal is a leader's.
@@ -50,14 +48,16 @@ async fn disseminate_context(
     (rank, size): (usize, usize),
     exchange: impl AsyncFn(&Buffer, usize, &Buffer, usize),
 ) -> u64 {
-    let (mut ours, mut theirs, mut distance) = ([proposal(team, rank)], [NO_PROPOSAL], 1);
+    let (ours, theirs, mut distance) =
+        (Scratch::of_words(&[proposal(team, rank)]), Scratch::of_words(&[NO_PROPOSAL]), 1);
+    let word = |scratch: &Scratch| scratch.span().read::<u64>(0);
     while distance < size {
         let (to, from) = ((rank + distance) % size, (rank + size - distance) % size);
-        exchange(&words_buffer(&mut ours), to, &words_buffer(&mut theirs), from).await;
-        ours[0] = ours[0].min(theirs[0]);
+        exchange(&ours.all(), to, &theirs.all(), from).await;
+        ours.span().write(0, word(&ours).min(word(&theirs)));
         distance *= 2;
     }
-    ours[0]
+    word(&ours)
 }
 
 /// Gives every rank of the local group the same new context.

@@ -4,7 +4,6 @@
 //! ```text
 //!   | allocating process + 1 (24 bits) | its serial number (37 bits) | channel (3 bits) |
 //! ```
-#![forbid(unsafe_code)]
 
 use std::sync::Mutex;
 

@@ -1,5 +1,4 @@
 //! Cartesian grids, with ranks in row-major order.
-#![forbid(unsafe_code)]
 
 use crate::{Result, ensure};
 

@@ -1,4 +1,5 @@
 //! Communicators: a team, for an intercommunicator a remote group too, and perhaps a topology.
+#![forbid(unsafe_code)]
 
 mod agreement;
 mod buffered;

@@ -10,11 +10,11 @@ use std::task::{Poll, Waker, ready};
 use once_cell::unsync::OnceCell;
 
 use super::{Comm, context};
-use crate::coll::{Channel, Scratch};
-use crate::datatype::Buffer;
+use crate::coll::Channel;
+use crate::datatype::{Buffer, Scratch};
 use crate::group::Process;
 use crate::p2p::{Context, Envelope, Mode, Status};
-use crate::progress::{Engine, Event, Request, words_buffer};
+use crate::progress::{Engine, Event, Request};
 use crate::{Result, ensure};
 
 fn label(context: Context, partition: usize) -> Envelope {
@@ -132,7 +132,9 @@ impl PartitionedReceive {
         engine.spawn(async move {
             let mut words = [0; 3];
             if let Some(source) = source.map(|rank| rank as u32) {
-                engine.receive(words_buffer(&mut words), Envelope { context, source, tag }).await;
+                let arrived = Scratch::of_words(&words);
+                engine.receive(arrived.all(), Envelope { context, source, tag }).await;
+                words = arrived.span().read(0);
                 let (len, room) = (words[1] * words[2], receive.whole.len() as u64);
                 receive.status.set(Status::of(&Envelope { context, source, tag }, len, room));
             }
@@ -155,11 +157,6 @@ impl PartitionedReceive {
         (offset, cut.piece_bytes.min(self.whole.len() - offset))
     }
 
-    fn landing(&self) -> crate::sys::Address {
-        let packed = self.staging.as_ref().map_or_else(|| self.whole.clone(), Scratch::all);
-        packed.contiguous().expect("scattered data has a staging area")
-    }
-
     pub fn start(self: &Rc<Self>) -> impl Future<Output = Result<Status>> + use<> {
         self.requests.take();
         self.first_missing.set(0);
@@ -169,8 +166,10 @@ impl PartitionedReceive {
             let cut = this.cut.get().expect("just awaited");
             let post = |piece| {
                 let (offset, len) = this.range(cut, piece);
-                // SAFETY: the range lies within the packed data, which `this` keeps until the round ends.
-                let into = unsafe { Buffer::bytes(this.landing().plus(offset), len) };
+                let into = this
+                    .staging
+                    .as_ref()
+                    .map_or_else(|| this.whole.part(offset, len), |it| it.part(offset, len));
                 Some(this.engine.receive(into, label(cut.context, piece)))
             };
             this.requests.replace(Some((0..cut.pieces).map(post).collect()));
@@ -193,10 +192,11 @@ impl PartitionedReceive {
     fn put_in_place(&self, cut: &Cut, piece: usize) -> bool {
         let mut requests = self.requests.borrow_mut();
         let Some(request) = requests.as_mut().map(|requests| &mut requests[piece]) else { return false };
-        if request.take_if(|request| request.status().is_some()).is_some() && self.staging.is_some() {
+        if request.take_if(|request| request.status().is_some()).is_some()
+            && let Some(staging) = &self.staging
+        {
             let (offset, len) = self.range(cut, piece);
-            // SAFETY: the range lies within the buffer, and has just arrived in the staging area.
-            unsafe { self.whole.unpack(offset, self.landing().plus(offset), len) };
+            self.whole.unpack_from(offset, staging.span().part(offset, len));
         }
         request.is_none()
     }

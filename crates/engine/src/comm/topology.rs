@@ -1,5 +1,4 @@
 //! Virtual topologies. Ranks are never reordered: on shared memory every rank is as near as any other.
-#![forbid(unsafe_code)]
 
 use std::rc::Rc;
 

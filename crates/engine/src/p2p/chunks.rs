@@ -2,7 +2,6 @@
 //!
 //! The receiver awaits a chunk before it asks for it, so none arrives unexpected. At any point it may ask
 //! for the rest as records instead, as it does for scattered buffers and when the network is busy.
-#![forbid(unsafe_code)]
 
 use super::wire::Packet;
 use super::{P2p, Stage, Transfer};

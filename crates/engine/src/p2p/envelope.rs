@@ -1,5 +1,4 @@
 //! What messages are matched by, and what a receive reports.
-#![forbid(unsafe_code)]
 
 /// A message space. No two communicators of a job ever share one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -2,7 +2,6 @@
 //!
 //! They are then stored past it, which spares reading the lines that they replace: a stream of 4 MiB messages
 //! becomes up to a fifth quicker.
-#![forbid(unsafe_code)]
 
 use crate::sys::cache;
 

@@ -3,7 +3,6 @@
 //! Entries stay in order of arrival, and the oldest match wins. A search looks at the first few entries,
 //! which is nearly always enough. Only when it is not does it bring a hash index up to date, so matching
 //! takes constant amortised time at any depth, and shallow queues never hash.
-#![forbid(unsafe_code)]
 
 use rustc_hash::FxHashMap;
 
@@ -116,6 +115,11 @@ impl<T> Queue<T> {
             let exact = Wildcards::ALL[0];
             Wildcards::ALL.into_iter().filter_map(|kind| self.look_up(exact, message.with(kind))).min()
         })
+    }
+
+    #[inline(always)]
+    pub fn take_pattern(&mut self, message: &Envelope) -> Option<T> {
+        self.find_pattern(message).map(|position| self.remove(position).1)
     }
 
     /// In a queue of messages, the oldest that `pattern` accepts.

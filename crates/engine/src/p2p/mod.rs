@@ -1,6 +1,7 @@
 //! Point-to-point messages: matching, and the eager and rendezvous protocols of [`wire`].
 //!
 //! Nothing here waits or runs user code. Calls start transfers, and [`P2p::poll`] moves them on.
+#![forbid(unsafe_code)]
 
 mod chunks;
 mod envelope;
@@ -19,7 +20,7 @@ pub use envelope::{Context, Envelope, Status};
 use inbound::InboundVolume;
 use matching::Queue;
 use receive::Assembly;
-pub use receive::{Next, Pieces};
+
 use rustc_hash::FxHashMap;
 use send::Backlog;
 pub use send::Mode;

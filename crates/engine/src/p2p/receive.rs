@@ -1,13 +1,13 @@
 //! The receiving side: posting receives, probing, and acting on records as they arrive.
 
 use super::envelope::{Envelope, Status};
-use super::unexpected::{Bytes, Contents, Message, append};
-use super::wire::{Packet, Rts, whole_message};
+use super::unexpected::{Bytes, Contents, Message};
+use super::wire::{Packet, Rts, eager_start};
 use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::sys::{Address, bulk};
-use crate::transport::{Record, RxQueue};
+use crate::sys::{Span, bulk};
+use crate::transport::RxQueue;
 
 /// The most records taken from one peer in one poll, so that a flood cannot starve the others.
 const BURST: usize = 64;
@@ -27,20 +27,6 @@ enum Home {
     Spare(Envelope, Bytes),
 }
 
-/// What [`P2p::receive_next`] found.
-pub enum Next {
-    Received(Status),
-    Nothing,
-    /// The next record needs the general path.
-    Other,
-}
-
-/// How much of a message [`P2p::receive_pieces`] got.
-pub enum Pieces {
-    All(Status),
-    Some(RequestId),
-}
-
 impl P2p {
     #[inline(always)]
     pub fn receive(&mut self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> RequestId {
@@ -58,73 +44,33 @@ impl P2p {
         self.deliver(id, message);
     }
 
-    /// Whether a receive of `pattern` may skip both queues and use [`Self::receive_next`].
+    /// Receives with no request, if the next record in `queue` is a whole message that is for this receive alone.
+    /// It looks for that record up to `looks` times.
     #[inline(always)]
-    pub fn can_receive_directly(&mut self, pattern: &Envelope) -> bool {
-        self.blocked.is_empty()
-            && (self.posted.is_empty()
-                || (pattern.tag != Envelope::ANY && self.posted.find_pattern(pattern).is_none()))
-            && self.unexpected.find(pattern).is_none()
-    }
-
-    /// Receives the next record, if that is a whole message that `pattern` accepts.
-    #[inline(always)]
-    pub fn receive_next(&mut self, buffer: &Buffer, pattern: &Envelope, queue: RxQueue) -> Next {
-        let Some(record) = self.transport.peek(queue) else { return Next::Nothing };
-        match whole_message(&record) {
-            Some(envelope) if pattern.accepts(&envelope) && record.len <= buffer.len() => {
-                // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
-                unsafe { buffer.unpack(0, record.payload, record.len) };
-                self.transport.consume(queue);
-                Next::Received(Status::of(&envelope, record.len as u64, u64::MAX))
-            }
-            _ => Next::Other,
-        }
-    }
-
-    /// Goes on where [`Self::receive_next`] gave up, if the next record begins a longer message that `pattern`
-    /// accepts. It looks for each further record up to `looks` times, and then leaves the rest to polling.
-    pub fn receive_pieces(
+    pub fn receive_directly(
         &mut self,
         buffer: &Buffer,
         pattern: &Envelope,
-        sender: Process,
+        queue: RxQueue,
         looks: u32,
-    ) -> Option<Pieces> {
-        let queue = self.transport.rx_queue(sender);
-        let mut record = self.transport.peek(queue)?;
-        let Packet::Eager { envelope, len } = Packet::decode(record.header) else { return None };
-        let (len, mut moved) = (len as usize, 0);
-        if !pattern.accepts(&envelope) || len > buffer.len() {
+    ) -> Option<Status> {
+        let is_first_in_line = self.posted.is_empty()
+            || (pattern.tag != Envelope::ANY && self.posted.find_pattern(pattern).is_none());
+        if self.has_backlog() || !is_first_in_line || self.unexpected.find(pattern).is_some() {
             return None;
         }
-        let status = Status::of(&envelope, len as u64, u64::MAX);
-        loop {
-            assert!(record.len <= len - moved, "a message is longer than its sender said");
-            // SAFETY: the record holds `record.len` bytes, and the buffer has room for them.
-            unsafe { buffer.unpack(moved, record.payload, record.len) };
-            self.transport.consume(queue);
-            moved += record.len;
-            if moved == len {
-                return Some(Pieces::All(status));
-            }
-            match self.look_for_record(queue, looks) {
-                Some(next) if matches!(Packet::decode(next.header), Packet::More) => record = next,
-                _ => break,
-            }
-        }
-        let begun = Transfer::new(buffer.clone(), *pattern, UNKNOWN, Stage::Receiving);
-        let id = self.transfers.insert(Transfer { status, moved, ..begun });
-        self.assemblies.insert(sender, Assembly { missing: len - moved, home: Home::Receive(id) });
-        Some(Pieces::Some(RequestId(id)))
-    }
-
-    fn look_for_record(&self, queue: RxQueue, looks: u32) -> Option<Record> {
         for _ in 0..looks {
-            match self.transport.peek(queue) {
-                None => std::hint::spin_loop(),
-                found => return found,
+            let Some(record) = self.transport.peek(queue) else {
+                std::hint::spin_loop();
+                continue;
+            };
+            let (envelope, len) = eager_start(record.header)?;
+            if !pattern.accepts(&envelope) || len != record.payload.len() || len > buffer.len() {
+                break;
             }
+            buffer.unpack_from(0, record.payload);
+            self.transport.consume(queue);
+            return Some(Status::of(&envelope, len as u64, u64::MAX));
         }
         None
     }
@@ -164,8 +110,18 @@ impl P2p {
             if taken > 0 {
                 self.transport.read_ahead(queue);
             }
-            if !self.deliver_whole(record) {
-                self.act_on_next(peer);
+            if let Some((envelope, len)) = eager_start(record.header)
+                && let Some(id) = self.posted.take_pattern(&envelope)
+            {
+                let transfer = &mut self.transfers[id];
+                transfer.matched(&envelope, len as u64);
+                transfer.fill(record.payload, false);
+                match len - record.payload.len() {
+                    0 => self.finish(id),
+                    missing => self.await_more(peer, missing, Home::Receive(id)),
+                }
+            } else {
+                self.dispatch(peer);
             }
             self.transport.consume(queue);
             // What follows the last posted receive is best left in place for the next one.
@@ -175,32 +131,49 @@ impl P2p {
         }
     }
 
-    /// The commonest case: a message in one record, whose receive is posted.
-    #[inline(always)]
-    fn deliver_whole(&mut self, record: Record) -> bool {
-        let Some(envelope) = whole_message(&record) else { return false };
-        let Some(id) = self.take_posted(&envelope) else { return false };
-        let transfer = &mut self.transfers[id];
-        transfer.matched(&envelope, record.len as u64);
-        // SAFETY: the record holds `record.len` bytes.
-        unsafe { transfer.fill(record.payload, record.len) };
-        self.finish(id);
-        true
-    }
-
+    /// Acts on the next record, unless that begins an eager message whose receive is posted.
     #[inline(never)]
-    fn act_on_next(&mut self, peer: Process) {
+    fn dispatch(&mut self, peer: Process) {
         let record = self.transport.peek(self.transport.rx_queue(peer)).expect("the caller has seen it");
+        let payload = record.payload;
         match Packet::decode(record.header) {
-            Packet::Eager { envelope, len } => self.on_eager(peer, envelope, len as usize, record),
-            Packet::More => self.on_more(peer, record),
+            Packet::Eager { envelope, len } => {
+                let mut bytes = Bytes::with_capacity(len as usize);
+                payload.append_to(&mut bytes);
+                match len as usize - payload.len() {
+                    0 => self.keep(Message { envelope, contents: Contents::Whole(bytes) }),
+                    missing => self.await_more(peer, missing, Home::Spare(envelope, bytes)),
+                }
+            }
+            Packet::More => {
+                let assembly = self.assemblies.get_mut(&peer).expect("a message to continue");
+                assembly.missing -= payload.len();
+                match &mut assembly.home {
+                    Home::Receive(id) => self.transfers[*id].fill(payload, false),
+                    Home::Spare(_, bytes) => payload.append_to(bytes),
+                }
+                if assembly.missing == 0 {
+                    self.on_assembled(peer);
+                }
+            }
             Packet::Rts { envelope } => {
-                // SAFETY: the payload of an RTS record is an `Rts`.
-                let rts = unsafe { record.payload.pointer::<Rts>().read_unaligned() };
+                let rts = Rts::decode(payload.read(0));
                 self.on_message(Message { envelope, contents: Contents::Rts(peer, rts) });
             }
             Packet::Cts { send, receive, len, settled } => self.on_cts(send, receive, len, settled),
-            Packet::Data { receive } => self.on_data(receive, record),
+            Packet::Data { receive } => {
+                let transfer = &mut self.transfers[receive];
+                if transfer.moved == 0 {
+                    self.readable.remove(&receive);
+                }
+                self.inbound.arrive(payload.len());
+                let past_cache = self.inbound.floods_the_cache();
+                self.has_unfenced_copies |= past_cache;
+                transfer.fill(payload, past_cache);
+                if transfer.moved as u64 == transfer.status.bytes {
+                    self.finish(receive);
+                }
+            }
             Packet::ChunkCts { send, receive, len, last } => {
                 self.on_chunk_cts(send, receive, len as usize, last)
             }
@@ -211,53 +184,22 @@ impl P2p {
         }
     }
 
-    #[inline(always)]
-    fn take_posted(&mut self, message: &Envelope) -> Option<u32> {
-        self.posted.find_pattern(message).map(|position| self.posted.remove(position).1)
-    }
-
-    /// A message that is unexpected, or has more records to come.
-    fn on_eager(&mut self, peer: Process, envelope: Envelope, len: usize, record: Record) {
-        let missing = len - record.len;
-        let home = if missing > 0
-            && let Some(id) = self.take_posted(&envelope)
-        {
-            let transfer = &mut self.transfers[id];
-            transfer.matched(&envelope, len as u64);
-            // SAFETY: the record holds `record.len` bytes.
-            unsafe { transfer.fill(record.payload, record.len) };
-            Home::Receive(id)
-        } else {
-            let mut bytes = Bytes::with_capacity(len);
-            append(&mut bytes, record);
-            if missing == 0 {
-                return self.keep(Message { envelope, contents: Contents::Whole(bytes) });
-            }
-            Home::Spare(envelope, bytes)
-        };
+    #[inline(never)]
+    fn await_more(&mut self, peer: Process, missing: usize, home: Home) {
         self.assemblies.insert(peer, Assembly { missing, home });
     }
 
-    fn on_more(&mut self, peer: Process, record: Record) {
-        let assembly = self.assemblies.get_mut(&peer).expect("a message to continue");
-        assembly.missing -= record.len;
-        match &mut assembly.home {
-            // SAFETY: the record holds `record.len` bytes.
-            Home::Receive(id) => unsafe { self.transfers[*id].fill(record.payload, record.len) },
-            Home::Spare(_, bytes) => append(bytes, record),
-        }
-        if assembly.missing == 0 {
-            match self.assemblies.remove(&peer).expect("just seen").home {
-                Home::Receive(id) => self.finish(id),
-                Home::Spare(envelope, bytes) => {
-                    self.on_message(Message { envelope, contents: Contents::Whole(bytes) })
-                }
+    fn on_assembled(&mut self, peer: Process) {
+        match self.assemblies.remove(&peer).expect("just seen").home {
+            Home::Receive(id) => self.finish(id),
+            Home::Spare(envelope, bytes) => {
+                self.on_message(Message { envelope, contents: Contents::Whole(bytes) })
             }
         }
     }
 
     fn on_message(&mut self, message: Message) {
-        match self.take_posted(&message.envelope) {
+        match self.posted.take_pattern(&message.envelope) {
             Some(id) => self.deliver(id, message),
             None => self.keep(message),
         }
@@ -271,10 +213,9 @@ impl P2p {
     fn deliver(&mut self, id: u32, Message { envelope, contents }: Message) {
         let transfer = &mut self.transfers[id];
         match contents {
-            Contents::Whole(bytes) => {
+            Contents::Whole(mut bytes) => {
                 transfer.matched(&envelope, bytes.len() as u64);
-                // SAFETY: the vector holds that many bytes.
-                unsafe { transfer.fill(Address::of(bytes.as_ptr()), bytes.len()) };
+                transfer.fill(Span::of(&mut bytes), false);
                 self.finish(id);
             }
             Contents::Rts(sender, rts) => {
@@ -293,15 +234,15 @@ impl Transfer {
         self.status = Status::of(message, len, self.buffer.len() as u64);
     }
 
-    /// Takes the message's next `len` bytes, and drops those that do not fit.
-    ///
-    /// # Safety
-    /// `from` is readable for `len` bytes.
+    /// Takes the message's next bytes, and drops those that do not fit. After a copy `past_cache`,
+    /// [`bulk::finish_copies`] must follow.
     #[inline(always)]
-    pub(super) unsafe fn fill(&mut self, from: Address, len: usize) {
-        let len = len.min(self.status.bytes as usize - self.moved);
-        // SAFETY: `status.bytes` is at most the buffer's length; the caller vouches for `from`.
-        unsafe { self.buffer.unpack(self.moved, from, len) };
-        self.moved += len;
+    pub(super) fn fill(&mut self, from: Span<'_>, past_cache: bool) {
+        let from = from.cut_to(self.status.bytes as usize - self.moved);
+        match self.buffer.span() {
+            Some(to) if past_cache => to.part(self.moved, from.len()).copy_past_cache_from(from),
+            _ => self.buffer.unpack_from(self.moved, from),
+        }
+        self.moved += from.len();
     }
 }

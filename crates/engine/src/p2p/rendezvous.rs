@@ -6,10 +6,11 @@
 
 use super::wire::{Packet, Rts};
 use super::{P2p, Stage, Transfer};
+use crate::datatype::Scratch;
 use crate::group::Process;
+use crate::sys::Address;
 use crate::sys::remote::RemoteMemory;
-use crate::sys::{Address, bulk};
-use crate::transport::{Claim, Record};
+use crate::transport::Claim;
 
 /// Scattered buffers are read through a staging area of this size, which stays in cache.
 const STAGING_BYTES: usize = 128 << 10;
@@ -54,26 +55,6 @@ impl P2p {
         let transfer = &mut self.transfers[send];
         (transfer.stage, transfer.status.bytes) = (Stage::Sending, len);
         if len == 0 { self.finish(send) } else { self.begin_stream(send, receive) }
-    }
-
-    pub(super) fn on_data(&mut self, receive: u32, record: Record) {
-        let transfer = &mut self.transfers[receive];
-        if transfer.moved == 0 {
-            self.readable.remove(&receive);
-        }
-        self.inbound.arrive(record.len);
-        // SAFETY: the record holds `record.len` bytes.
-        unsafe {
-            if self.inbound.floods_the_cache() {
-                transfer.fill_past_cache(record.payload, record.len);
-                self.has_unfenced_copies = true;
-            } else {
-                transfer.fill(record.payload, record.len);
-            }
-        }
-        if transfer.moved as u64 == transfer.status.bytes {
-            self.finish(receive);
-        }
     }
 
     pub(super) fn on_cancel(&mut self, sender: Process, send: u32) {
@@ -123,32 +104,16 @@ impl P2p {
 }
 
 impl Transfer {
-    /// As [`Self::fill`], but [`bulk::finish_copies`] must follow.
-    unsafe fn fill_past_cache(&mut self, from: Address, len: usize) {
-        // SAFETY: `status.bytes` is at most the buffer's length; the caller vouches for `from`.
-        unsafe {
-            let Some(start) = self.buffer.contiguous() else { return self.fill(from, len) };
-            let len = len.min(self.status.bytes as usize - self.moved);
-            bulk::copy_past_cache(start.plus(self.moved), from, len);
-            self.moved += len;
-        }
-    }
-
     fn read(&mut self, memory: RemoteMemory<'_>, from: Address) -> std::io::Result<()> {
         let len = self.status.bytes as usize;
-        if let Some(to) = self.buffer.contiguous() {
-            // SAFETY: `status.bytes` is at most the buffer's length.
-            return unsafe { memory.read(from, to, len) };
+        if let Some(to) = self.buffer.span() {
+            return memory.read_into(from, to.cut_to(len));
         }
-        let mut staging = Vec::<u8>::with_capacity(STAGING_BYTES.min(len));
-        let staged = Address::of(staging.as_mut_ptr());
+        let staging = Scratch::new(STAGING_BYTES.min(len));
         while self.moved < len {
-            let piece = STAGING_BYTES.min(len - self.moved);
-            // SAFETY: the staging area has room for a piece, and holds one once the read succeeds.
-            unsafe {
-                memory.read(from.plus(self.moved), staged, piece)?;
-                self.fill(staged, piece);
-            }
+            let staged = staging.span().cut_to(len - self.moved);
+            memory.read_into(from.plus(self.moved), staged)?;
+            self.fill(staged, false);
         }
         Ok(())
     }

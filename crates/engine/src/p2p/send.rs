@@ -8,7 +8,7 @@ use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::Address;
-use crate::transport::UNCUT_BYTES;
+use crate::transport::Transport;
 
 /// The most data records sent to one peer in one poll, so that receiving goes on between them.
 const BURST: usize = 4;
@@ -60,19 +60,31 @@ impl Backlog {
     }
 }
 
-impl P2p {
-    /// Sends a message that is short enough for any record, if it can leave at once.
-    #[inline(always)]
-    pub fn send_short(&mut self, buffer: &Buffer, peer: Process, envelope: Envelope) -> bool {
-        let len = buffer.len();
-        let header = Packet::Eager { envelope, len: len as u32 }.encode();
-        len < self.quick_below.min(UNCUT_BYTES + 1)
-            && self.blocked.is_empty()
-            && !self.transport.is_throttled(peer)
-            // SAFETY: the transport gives room for all of a payload this short.
-            && self.transport.send(peer, header, len, #[inline(always)] |to, _| unsafe { buffer.pack(0, to, len) }).is_some()
+/// Sends records of an eager message until the stream is full, and says whether that was all of them.
+/// `sent` counts its bytes, and is `None` until the first record has left.
+#[inline(always)]
+fn send_eager(
+    transport: &mut Transport,
+    buffer: &Buffer,
+    peer: Process,
+    envelope: Envelope,
+    sent: &mut Option<usize>,
+) -> bool {
+    let len = buffer.len();
+    loop {
+        let (packet, moved) = match *sent {
+            None => (Packet::Eager { envelope, len: len as u32 }, 0),
+            Some(moved) => (Packet::More, moved),
+        };
+        let Some(more) = transport.send_from(peer, packet.encode(), buffer, moved..len) else { return false };
+        *sent = Some(moved + more);
+        if moved + more == len {
+            return true;
+        }
     }
+}
 
+impl P2p {
     /// Starts a send. `None` means that it is already complete.
     #[inline(always)]
     pub fn send(
@@ -85,18 +97,11 @@ impl P2p {
         let len = buffer.len();
         let eager = mode == Mode::Standard && len < self.quick_below && !self.transport.is_throttled(peer);
         let mut sent = None;
-        if eager && self.is_clear(peer) {
-            let mut packet = Packet::Eager { envelope, len: len as u32 };
-            while let moved = sent.unwrap_or(0)
-                && let Some(more) = self.transport.send_from(peer, packet.encode(), buffer, moved..len)
-            {
-                if moved + more == len {
-                    return None;
-                }
-                (sent, packet) = (Some(moved + more), Packet::More);
-            }
+        if eager && self.is_clear(peer) && send_eager(&mut self.transport, buffer, peer, envelope, &mut sent)
+        {
+            return None;
         }
-        self.send_slowly(
+        self.send_with_request(
             Transfer::new(buffer.clone(), envelope, peer, Stage::Queued { place: 0 }),
             mode,
             sent,
@@ -104,7 +109,12 @@ impl P2p {
     }
 
     #[inline(never)]
-    fn send_slowly(&mut self, mut transfer: Transfer, mode: Mode, sent: Option<usize>) -> Option<RequestId> {
+    fn send_with_request(
+        &mut self,
+        mut transfer: Transfer,
+        mode: Mode,
+        sent: Option<usize>,
+    ) -> Option<RequestId> {
         if let Some(sent) = sent {
             (transfer.stage, transfer.moved) = (Stage::Sending, sent);
         }
@@ -190,14 +200,15 @@ impl P2p {
     fn flush_streams(&mut self, peer: Process) -> bool {
         for records in 0..BURST {
             let Some(&(send, receive)) = self.backlog(peer).streams.front() else { return records > 0 };
-            let end = self.transfers[send].status.bytes as usize;
-            match self.send_piece(send, Packet::Data { receive }, end) {
-                None => return records > 0,
-                Some(moved) if moved == end => {
-                    self.backlog(peer).streams.pop_front();
-                    self.finish(send);
-                }
-                Some(_) => {}
+            let Transfer { buffer, moved, status, .. } = &mut self.transfers[send];
+            let (header, end) = (Packet::Data { receive }.encode(), status.bytes as usize);
+            let Some(more) = self.transport.send_from(peer, header, buffer, *moved..end) else {
+                return records > 0;
+            };
+            *moved += more;
+            if *moved == end {
+                self.backlog(peer).streams.pop_front();
+                self.finish(send);
             }
         }
         true
@@ -206,7 +217,7 @@ impl P2p {
     /// Sends as much of `item` as fits, and says whether that was all.
     fn transmit(&mut self, peer: Process, item: Item, worked: &mut bool) -> bool {
         let whole = match item {
-            Item::Control(packet) => self.transport.send(peer, packet.encode(), 0, |_, _| {}).is_some(),
+            Item::Control(packet) => self.transport.send(peer, packet.encode(), 0, |_| {}).is_some(),
             Item::Cancelled => true,
             Item::Rts(id) => self.transmit_rts(id),
             // The peer may have filled up while this waited in the backlog.
@@ -216,35 +227,23 @@ impl P2p {
             {
                 self.transmit_rts(id)
             }
-            Item::Eager(id) => self.transmit_eager(id, worked),
+            Item::Eager(id) => {
+                let Transfer { stage, envelope, buffer, moved, .. } = &mut self.transfers[id];
+                let before = matches!(stage, Stage::Sending).then_some(*moved);
+                let mut sent = before;
+                let whole = send_eager(&mut self.transport, buffer, peer, *envelope, &mut sent);
+                if let Some(sent) = sent {
+                    (*stage, *moved) = (Stage::Sending, sent);
+                }
+                *worked |= sent != before;
+                if whole {
+                    self.finish(id);
+                }
+                whole
+            }
         };
         *worked |= whole;
         whole
-    }
-
-    fn transmit_eager(&mut self, id: u32, worked: &mut bool) -> bool {
-        loop {
-            let Transfer { stage, envelope, ref buffer, .. } = self.transfers[id];
-            let len = buffer.len();
-            let packet = match stage {
-                Stage::Queued { .. } => Packet::Eager { envelope, len: len as u32 },
-                _ => Packet::More,
-            };
-            let Some(moved) = self.send_piece(id, packet, len) else { return false };
-            *worked = true;
-            if moved == len {
-                self.finish(id);
-                return true;
-            }
-        }
-    }
-
-    /// Sends one record of the bytes up to `end`, and returns how far the transfer has come.
-    fn send_piece(&mut self, id: u32, packet: Packet, end: usize) -> Option<usize> {
-        let Transfer { buffer, peer, moved, stage, .. } = &mut self.transfers[id];
-        *moved += self.transport.send_from(*peer, packet.encode(), buffer, *moved..end)?;
-        *stage = Stage::Sending;
-        Some(*moved)
     }
 
     fn transmit_rts(&mut self, id: u32) -> bool {
@@ -253,10 +252,10 @@ impl P2p {
         self.host.expose_memory();
         let claim = address.and_then(|_| self.transport.open_claim(peer));
         let address = address.unwrap_or(Address::NULL).value() as u64;
-        let rts = Rts { len: buffer.len() as u64, address, send: id, claim };
-        // SAFETY: a payload this short is never cut.
-        let write = |to: Address, _| unsafe { to.pointer::<Rts>().write_unaligned(rts) };
-        let sent = self.transport.send(peer, Packet::Rts { envelope }.encode(), size_of::<Rts>(), write);
+        let rts = Rts { len: buffer.len() as u64, address, send: id, claim }.encode();
+        let sent = self
+            .transport
+            .send(peer, Packet::Rts { envelope }.encode(), size_of_val(&rts), |to| to.write(0, rts));
         if sent.is_some() {
             self.counters.rendezvous_sends += 1;
             self.transfers[id].stage = Stage::RtsSent { claim };

@@ -6,8 +6,7 @@ use super::envelope::{Context, Envelope, Status};
 use super::matching::Queue;
 use super::wire::Rts;
 use crate::group::Process;
-use crate::sys::Address;
-use crate::transport::{Record, Transport};
+use crate::transport::Transport;
 
 /// Short payloads need no allocation.
 pub(super) type Bytes = SmallVec<[u8; 24]>;
@@ -31,15 +30,6 @@ impl Contents {
             Self::Whole(bytes) => (size_of::<(Envelope, Self)>() + bytes.len()) as u64,
             Self::Rts(..) => 0,
         }
-    }
-}
-
-pub(super) fn append(bytes: &mut Bytes, record: Record) {
-    bytes.reserve(record.len);
-    // SAFETY: the record has not been consumed, so its payload is readable, and it fills the reserved bytes.
-    unsafe {
-        Address::of(bytes.as_mut_ptr()).plus(bytes.len()).copy_from(record.payload, record.len);
-        bytes.set_len(bytes.len() + record.len);
     }
 }
 

@@ -3,20 +3,22 @@
 //! ```text
 //!   eager        Eager, More...  -->
 //!
-//!   rendezvous   Rts           -->
-//!                                <--  Cts        once a receive has matched
+//!   rendezvous   Rts             -->                request to send
+//!                                <--  Cts           clear to send, once a receive has matched
 //!                Data...         -->                if the sender takes the claim
-//!                                <--  Fin         or if the receiver takes it and reads directly
+//!                                <--  Fin           or if the receiver takes it and reads directly
 //!
-//!   to another   Rts           -->
-//!   host                         <--  ChunkCts...      each for one chunk, which travels outside the stream
+//!   to another   Rts             -->
+//!   host                         <--  ChunkCts...   each for one chunk, which travels outside the stream
 //!
-//!   cancel       Cancel        -->
+//!   cancel       Cancel          -->
 //!                                <--  CancelAck     only if the RTS is still unmatched
 //! ```
 
+use std::num::NonZeroU32;
+
 use super::envelope::{Context, Envelope};
-use crate::transport::{Claim, Header, Record};
+use crate::transport::{Claim, Header};
 
 /// An eager message's length shares a word with the record's kind.
 pub const LONGEST_EAGER: usize = (1 << 24) - 1;
@@ -34,7 +36,7 @@ pub enum Packet {
     Rts {
         envelope: Envelope,
     },
-    /// Asks for the first `len` bytes of an RTS. `settled` says that the receiver will not read them itself.
+    /// Asks for the first `len` bytes of a message. `settled` says that the receiver will not read them itself.
     Cts {
         send: u32,
         receive: u32,
@@ -44,7 +46,7 @@ pub enum Packet {
     Data {
         receive: u32,
     },
-    /// Asks for the next `len` bytes of an RTS as a chunk.
+    /// Asks for the next `len` bytes of a message as a chunk.
     ChunkCts {
         send: u32,
         receive: u32,
@@ -69,13 +71,26 @@ pub enum Packet {
 }
 
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Rts {
     pub len: u64,
     /// Where the sender's bytes lie in one run, or zero if they do not.
     pub address: u64,
     pub send: u32,
     pub claim: Option<Claim>,
+}
+
+impl Rts {
+    pub fn encode(self) -> [u64; 3] {
+        [
+            self.len,
+            self.address,
+            u64::from(self.send) << 32 | u64::from(self.claim.map_or(0, |it| it.0.get())),
+        ]
+    }
+
+    pub fn decode([len, address, ids]: [u64; 3]) -> Self {
+        Self { len, address, send: (ids >> 32) as u32, claim: NonZeroU32::new(ids as u32).map(Claim) }
+    }
 }
 
 const EAGER: u8 = 0;
@@ -89,12 +104,11 @@ const CANCEL_ACK: u8 = 7;
 const CHUNK_CTS: u8 = 8;
 const CHUNK_DONE: u8 = 9;
 
-/// The envelope of a record that is a whole eager message. Quicker than decoding it.
+/// The envelope and length of the eager message that a record begins. Quicker than [`Packet::decode`].
 #[inline(always)]
-pub fn whole_message(record: &Record) -> Option<Envelope> {
-    let Header([lead, low, high, source, tag]) = record.header;
+pub fn eager_start(Header([lead, low, high, source, tag]): Header) -> Option<(Envelope, usize)> {
     let context = Context(u64::from(low) | u64::from(high) << 32);
-    (lead == u32::from(EAGER) | (record.len as u32) << 8).then_some(Envelope { context, source, tag })
+    (lead as u8 == EAGER).then_some((Envelope { context, source, tag }, (lead >> 8) as usize))
 }
 
 impl Packet {

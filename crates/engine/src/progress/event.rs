@@ -1,5 +1,4 @@
 //! Something that happens once, and that one task at a time can await without being polled meanwhile.
-#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::task::{Poll, Waker};

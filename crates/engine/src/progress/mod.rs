@@ -1,7 +1,8 @@
-//! The progress loop: polls the p2p, runs tasks, and waits.
+//! The progress loop: polls for messages, runs tasks, and waits.
 //!
 //! An operation of several steps is an `async fn`, so the compiler's state machine is its schedule.
 //! [`Engine::block_on`] drives one on the caller's stack; [`Engine::spawn`] leaves it to the loop.
+#![forbid(unsafe_code)]
 
 mod backoff;
 mod event;
@@ -21,7 +22,6 @@ pub use hook::{WAKE_INTERVAL, WaitHook};
 pub use request::Request;
 pub use tasks::Task;
 use tasks::Tasks;
-pub(crate) use words::words_buffer;
 
 use crate::boot::control::Control;
 use crate::p2p::P2p;

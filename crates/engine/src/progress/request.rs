@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use super::Engine;
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::p2p::{Envelope, Message, Mode, Next, Pending, Pieces, RequestId, Status};
+use crate::p2p::{Envelope, Message, Mode, Pending, RequestId, Status};
 use crate::transport::RxQueue;
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
@@ -156,47 +156,17 @@ impl Engine {
         pattern: Envelope,
         sender: Option<Process>,
     ) -> Status {
-        if let Some(sender) = sender
-            && let Some(status) = self.receive_directly(&buffer(), &pattern, sender)
-        {
-            return status;
-        }
-        self.post_and_wait(buffer(), pattern)
-    }
-
-    #[inline(always)]
-    fn receive_directly(
-        &'static self,
-        buffer: &Buffer,
-        pattern: &Envelope,
-        sender: Process,
-    ) -> Option<Status> {
-        let queue = RxQueue::Local(self.host.local_rank_of(sender)?);
-        let looks = self.direct_looks_for(buffer.len());
-        let mut p2p = self.p2p();
-        if self.tasks.any() || !p2p.can_receive_directly(pattern) {
-            return None;
-        }
-        for _ in 0..looks {
-            match p2p.receive_next(buffer, pattern, queue) {
-                Next::Received(status) => return Some(status),
-                Next::Nothing => std::hint::spin_loop(),
-                Next::Other => {
-                    drop(p2p);
-                    return self.receive_pieces(buffer.clone(), *pattern, sender);
-                }
+        if let Some(local_rank) = sender.and_then(|sender| self.host.local_rank_of(sender)) {
+            let buffer = buffer();
+            let looks = self.direct_looks_for(buffer.len());
+            if !self.tasks.any()
+                && let Some(status) =
+                    self.p2p().receive_directly(&buffer, &pattern, RxQueue::Local(local_rank), looks)
+            {
+                return status;
             }
         }
-        None
-    }
-
-    #[inline(never)]
-    fn receive_pieces(&'static self, buffer: Buffer, pattern: Envelope, sender: Process) -> Option<Status> {
-        let pieces = self.p2p().receive_pieces(&buffer, &pattern, sender, self.backoff.direct_looks())?;
-        Some(match pieces {
-            Pieces::All(status) => status,
-            Pieces::Some(id) => Request { engine: self, id: Some(id) }.wait(),
-        })
+        self.post_and_wait(buffer(), pattern)
     }
 
     #[inline(never)]

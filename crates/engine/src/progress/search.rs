@@ -1,7 +1,6 @@
 //! Waiting and polling for any of very many operations, where one search costs as much as many polls.
 //!
 //! A poll ends only a few dozen transfers, so a search after each would take quadratic time in all.
-#![forbid(unsafe_code)]
 
 use std::time::{Duration, Instant};
 

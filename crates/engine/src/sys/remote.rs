@@ -143,11 +143,12 @@ unsafe fn copy(
 pub struct RemoteMemory<'a>(&'a Peer);
 
 impl RemoteMemory<'_> {
-    /// # Safety
-    /// `local` is writable for `len` bytes.
-    pub unsafe fn read(self, remote: Address, local: Address, len: usize) -> io::Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.copy_runs(Direction::Read, once((remote, len)), once((local, len))) }
+    /// Fills `local` with the bytes at `remote`.
+    pub fn read_into(self, remote: Address, local: super::Span<'_>) -> io::Result<()> {
+        // SAFETY: only the span is written.
+        unsafe {
+            self.copy_runs(Direction::Read, once((remote, local.len())), once((local.start(), local.len())))
+        }
     }
 
     /// Copies between two lists of runs, as far as the shorter goes.

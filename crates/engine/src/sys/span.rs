@@ -4,8 +4,11 @@
 //! memory once. Every later use is checked against its length, and ends with the borrow.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
-use super::Address;
+use smallvec::SmallVec;
+
+use super::{Address, bulk};
 
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
@@ -26,6 +29,8 @@ unsafe impl Pod for u8 {}
 unsafe impl Pod for u32 {}
 // SAFETY: as above.
 unsafe impl Pod for u64 {}
+// SAFETY: it asks nothing of its byte.
+unsafe impl Pod for MaybeUninit<u8> {}
 // SAFETY: an array adds nothing to its elements.
 unsafe impl<T: Pod, const N: usize> Pod for [T; N] {}
 
@@ -78,6 +83,23 @@ impl<'a> Span<'a> {
     pub fn copy_from(self, source: Span<'_>) {
         // SAFETY: both spans hold that many bytes.
         unsafe { self.part(0, source.len).start.copy_from(source.start, source.len) }
+    }
+
+    /// As [`Self::copy_from`], but [`bulk::finish_copies`] must follow before a peer is told.
+    #[inline(always)]
+    pub fn copy_past_cache_from(self, source: Span<'_>) {
+        // SAFETY: both spans hold that many bytes.
+        unsafe { bulk::copy_past_cache(self.part(0, source.len).start, source.start, source.len) }
+    }
+
+    #[inline]
+    pub fn append_to<A: smallvec::Array<Item = u8>>(self, bytes: &mut SmallVec<A>) {
+        bytes.reserve(self.len);
+        // SAFETY: the span fills the reserved bytes.
+        unsafe {
+            Address::of(bytes.as_mut_ptr()).plus(bytes.len()).copy_from(self.start, self.len);
+            bytes.set_len(bytes.len() + self.len);
+        }
     }
 
     /// The value that was written at `offset`.

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::boot::Job;
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::sys::Address;
+use crate::sys::{Address, Span};
 
 /// A payload of up to this length is never cut.
 pub const UNCUT_BYTES: usize = 40;
@@ -27,12 +27,11 @@ const SHORTEST_CUT: usize = 8 << 10;
 #[repr(transparent)]
 pub struct Header(pub [u32; 5]);
 
-/// A record that has arrived. Its payload is valid until the record is consumed.
+/// A record that has arrived. It borrows the transport, so it cannot outlast [`Transport::consume`].
 #[derive(Clone, Copy)]
-pub struct Record {
+pub struct Record<'a> {
     pub header: Header,
-    pub payload: Address,
-    pub len: usize,
+    pub payload: Span<'a>,
 }
 
 /// The stream from one peer. Code that is inlined for a known variant keeps its records in registers.
@@ -95,7 +94,7 @@ impl Transport {
         peer: Process,
         header: Header,
         len: usize,
-        fill: impl FnOnce(Address, usize),
+        fill: impl FnOnce(Span<'_>),
     ) -> Option<usize> {
         match self.host.local_rank_of(peer) {
             Some(local_rank) => self.shm.send(local_rank, header, len, fill),
@@ -112,30 +111,25 @@ impl Transport {
         data: &Buffer,
         range: Range<usize>,
     ) -> Option<usize> {
-        assert!(range.start <= range.end && range.end <= data.len());
         let Some(local_rank) = self.host.local_rank_of(peer) else {
-            // SAFETY: the network gives room for `len` bytes, at most those of the range.
-            return self
-                .remote()
-                .send(peer, header, range.len(), |to, len| unsafe { data.pack(range.start, to, len) });
+            return self.remote().send(peer, header, range.len(), |to| data.pack_into(range.start, to));
         };
         // The receiver copies a record out while the sender fills the next, and neither has work while the
         // other does the first or the last. Packing takes several times as long as copying.
         let cuts = if data.contiguous().is_some() { 4 } else { 8 };
         let len = range.len().min((data.len() / cuts).max(SHORTEST_CUT));
-        let (is_cached, copy_policy) =
-            (self.shm.has_cached_room(local_rank, len), &mut self.copy_policies[local_rank]);
-        // SAFETY: as above.
+        let is_plain = len <= UNCUT_BYTES || self.shm.has_cached_room(local_rank, len);
+        let policies = &mut self.copy_policies;
         self.shm.send(
             local_rank,
             header,
             len,
             #[inline(always)]
-            |to, len| unsafe {
-                if is_cached {
-                    data.pack(range.start, to, len)
+            |to| {
+                if is_plain {
+                    data.pack_into(range.start, to)
                 } else {
-                    copy_policy.pack(data, range.start, to, len)
+                    policies[local_rank].pack_into(data, range.start, to)
                 }
             },
         )
@@ -148,7 +142,7 @@ impl Transport {
 
     /// The next record, which stays next until it is consumed.
     #[inline(always)]
-    pub fn peek(&self, queue: RxQueue) -> Option<Record> {
+    pub fn peek(&self, queue: RxQueue) -> Option<Record<'_>> {
         match queue {
             RxQueue::Local(local_rank) => self.shm.peek(local_rank),
             RxQueue::Remote(peer) => self.remote().peek(peer),
@@ -175,7 +169,9 @@ impl Transport {
     pub fn consume(&mut self, queue: RxQueue) {
         match queue {
             RxQueue::Local(local_rank) => self.shm.consume(local_rank),
-            RxQueue::Remote(peer) => self.remote().consume(peer),
+            RxQueue::Remote(peer) => {
+                self.network.as_deref_mut().expect("a record came from it").consume(peer)
+            }
         }
     }
 

@@ -18,7 +18,7 @@ use traffic::Traffic;
 use super::{Chunk, Header, Host, Record};
 use crate::boot::Job;
 use crate::group::Process;
-use crate::sys::{Address, settings, signals, streams};
+use crate::sys::{Address, Span, settings, signals, streams};
 use crate::{Error, Result};
 
 /// Long enough that the round trip between two chunks is noise, and short enough that the heartbeat gets
@@ -60,7 +60,7 @@ impl Network {
         peer: Process,
         header: Header,
         len: usize,
-        fill: impl FnOnce(Address, usize),
+        fill: impl FnOnce(Span<'_>),
     ) -> Option<usize> {
         let mut state = self.shared.lock();
         self.shared.employ(&mut state);
@@ -69,13 +69,17 @@ impl Network {
 
     #[cold]
     #[inline(never)]
-    pub fn peek(&self, peer: Process) -> Option<Record> {
-        self.shared.lock().traffic.peek(peer)
+    pub fn peek(&self, peer: Process) -> Option<Record<'_>> {
+        let state = self.shared.lock();
+        let arrival = state.traffic.peek(peer)?;
+        // SAFETY: the payload is on the heap, where it stays until `consume`, which ends this borrow.
+        let payload = unsafe { Span::new(Address::of(arrival.payload.as_ptr()), arrival.payload.len()) };
+        Some(Record { header: arrival.header, payload })
     }
 
     #[cold]
     #[inline(never)]
-    pub fn consume(&self, peer: Process) {
+    pub fn consume(&mut self, peer: Process) {
         self.shared.lock().traffic.consume(peer);
     }
 

@@ -10,7 +10,7 @@ use super::endpoint::{Action, Completion, Endpoint, Registered, Route};
 use super::stream::Label;
 use crate::Result;
 use crate::group::Process;
-use crate::sys::Address;
+use crate::sys::{Address, Span};
 use crate::transport::{Chunk, Header};
 
 /// A message within the default eager limit is one datagram, and so one system call over TCP.
@@ -44,6 +44,9 @@ enum Purpose {
     SendChunk(Process, Option<Header>),
     ReceiveChunk(Process, Option<Header>),
 }
+
+// SAFETY: `repr(C)`, and made of `u32`s alone.
+unsafe impl crate::sys::Pod for Label {}
 
 pub enum Event {
     Datagram(Label, Box<[u8]>),
@@ -118,7 +121,7 @@ impl Operations {
         (peer, to): (Process, Route),
         label: Label,
         payload: usize,
-        fill: impl FnOnce(Address),
+        fill: impl FnOnce(Span<'_>),
     ) -> Result<bool> {
         assert!(payload <= self.longest_payload);
         let mut operation = match self.idle_sends.pop() {
@@ -126,10 +129,11 @@ impl Operations {
             None if self.send_buffers == MOST_SEND_BUFFERS => return Ok(false),
             None => self.buffer(FI_SEND).inspect(|_| self.send_buffers += 1)?,
         };
-        // SAFETY: the buffer is idle, aligned, and longer than a label.
-        unsafe { operation.memory.start.pointer::<Label>().write(label) };
-        fill(operation.memory.start.plus(size_of::<Label>()));
         let len = size_of::<Label>() + payload;
+        // SAFETY: the buffer is idle, and has room for a label and the longest payload.
+        let datagram = unsafe { Span::new(operation.memory.start, len) };
+        datagram.write(0, label);
+        fill(datagram.part(size_of::<Label>(), payload));
         if len <= LONGEST_INJECTION.min(self.endpoint.longest_injection) {
             let injected = self.endpoint.inject(to, &operation.memory, len);
             self.idle_sends.push(operation);

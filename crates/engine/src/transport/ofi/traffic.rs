@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::endpoint::{Endpoint, Route};
 use super::operations::{Event, Operations};
-use super::stream::{PARTING, Stream, THROTTLED};
+use super::stream::{Arrival, PARTING, Stream, THROTTLED};
 use crate::boot::{self, Job};
 use crate::group::Process;
-use crate::sys::{Address, settings};
-use crate::transport::{Chunk, Header, Record};
+use crate::sys::{Span, settings};
+use crate::transport::{Chunk, Header};
 use crate::{Result, ensure};
 
 /// The unit of the clock by which silence is measured.
@@ -105,14 +105,14 @@ impl Traffic {
         to: Process,
         header: Header,
         len: usize,
-        fill: impl FnOnce(Address, usize),
+        fill: impl FnOnce(Span<'_>),
     ) -> Option<usize> {
         self.set_state(PARTING, false);
         if !self.peer(to).stream.has_room() {
             return None;
         }
         let len = len.min(self.operations.longest_payload);
-        let sent = self.send_datagram(to, Some(header), len, |payload| fill(payload, len));
+        let sent = self.send_datagram(to, Some(header), len, fill);
         self.stalled |= !sent;
         sent.then_some(len)
     }
@@ -122,7 +122,7 @@ impl Traffic {
         to: Process,
         record: Option<Header>,
         len: usize,
-        fill: impl FnOnce(Address),
+        fill: impl FnOnce(Span<'_>),
     ) -> bool {
         let (sender, state) = (self.job.rank().0, self.state);
         let label = self.peer(to).stream.label(sender, state, record);
@@ -145,14 +145,8 @@ impl Traffic {
         self.operations.receive_chunk(from, chunk)
     }
 
-    /// The payload is on the heap, where it stays until the record is consumed.
-    pub fn peek(&self, from: Process) -> Option<Record> {
-        let arrival = self.peers.get(&from)?.stream.peek()?;
-        Some(Record {
-            header: arrival.header,
-            payload: Address::of(arrival.payload.as_ptr()),
-            len: arrival.payload.len(),
-        })
+    pub fn peek(&self, from: Process) -> Option<&Arrival> {
+        self.peers.get(&from)?.stream.peek()
     }
 
     pub fn consume(&mut self, from: Process) {

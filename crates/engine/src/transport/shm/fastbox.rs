@@ -14,7 +14,7 @@
 use std::mem::MaybeUninit;
 
 use crate::sys::sync::{Acquire, AtomicU32, Release, Shareable, SharedCell};
-use crate::sys::{Address, cache};
+use crate::sys::{Address, Span, cache};
 use crate::transport::Header;
 
 /// The payload that shares a cache line with its header.
@@ -99,7 +99,7 @@ impl<'a> Sender<'a> {
 
     /// Publishes a record whose body `fill` writes, or says that the ring is full.
     #[inline(always)]
-    pub fn push(&mut self, header: Header, len: u16, fill: impl FnOnce(Address)) -> bool {
+    pub fn push(&mut self, header: Header, len: u16, fill: impl FnOnce(Span<'_>)) -> bool {
         if !self.has_room() {
             return false;
         }
@@ -108,7 +108,7 @@ impl<'a> Sender<'a> {
         slot.contents.with_mut(
             #[inline(always)]
             |contents| unsafe {
-                fill(Address::of(&raw const (*contents).body));
+                fill(Span::new(Address::of(&raw const (*contents).body), BODY_BYTES));
                 (*contents).header = header;
             },
         );
@@ -132,15 +132,15 @@ impl<'a> Receiver<'a> {
         Self { fastbox, received: 0 }
     }
 
-    /// The next record's header, length and body. The body stays valid until [`Self::consume`].
+    /// The next record's header, length and body.
     #[inline(always)]
-    pub fn peek(&self) -> Option<(Header, u16, Address)> {
+    pub fn peek(&self) -> Option<(Header, u16, Span<'_>)> {
         self.peek_beyond(0)
     }
 
     /// As [`Self::peek`], for the record that many further on.
     #[inline(always)]
-    pub fn peek_beyond(&self, records: u32) -> Option<(Header, u16, Address)> {
+    pub fn peek_beyond(&self, records: u32) -> Option<(Header, u16, Span<'_>)> {
         let before = self.received.wrapping_add(records);
         let slot = self.fastbox.slot_after(before);
         // Acquire: pairs with `Sender::push`.
@@ -150,7 +150,11 @@ impl<'a> Receiver<'a> {
         }
         // SAFETY: the stamp shows a whole record, which the sender leaves alone until it is consumed.
         Some(slot.contents.with(|contents| unsafe {
-            ((*contents).header, stamp as u16, Address::of(&raw const (*contents).body))
+            (
+                (*contents).header,
+                stamp as u16,
+                Span::new(Address::of(&raw const (*contents).body), BODY_BYTES),
+            )
         }))
     }
 

@@ -9,7 +9,7 @@ use super::deadlock::DeadlockState;
 use super::doorbell::{Doorbell, Fences, Interest};
 use super::fastbox::{Fastbox, Receiver, Sender, Slot};
 use super::reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
-use crate::sys::Address;
+
 use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check};
 use crate::transport::Header;
 
@@ -35,14 +35,12 @@ impl Ring {
 }
 
 fn push(sender: &mut Sender<'_>, number: u32) -> bool {
-    // SAFETY: the body has room for a word.
-    sender.push(Header([number; 5]), 4, |body| unsafe { body.pointer::<u32>().write(!number) })
+    sender.push(Header([number; 5]), 4, |body| body.write(0, !number))
 }
 
 fn pop(receiver: &mut Receiver<'_>, number: u32) -> bool {
     let Some((header, len, body)) = receiver.peek() else { return false };
-    // SAFETY: the body is valid until it is consumed.
-    assert_eq!((header.0, len, unsafe { body.pointer::<u32>().read() }), ([number; 5], 4, !number));
+    assert_eq!((header.0, len, body.read::<u32>(0)), ([number; 5], 4, !number));
     receiver.consume();
     true
 }
@@ -90,16 +88,16 @@ fn loom_records_arrive_whole_and_in_order_across_laps() {
 
 #[test]
 fn loom_only_its_holder_touches_a_reply_buffer() {
-    /// Each rank's two reply buffers, numbered by their addresses.
+    /// Each rank's two reply buffers, numbered by their offsets.
     type Payloads = [SharedCell<u32>; 4];
     fn converse(rings: &[Ring; 2], payloads: &Payloads, rank: usize) {
         let (mut sender, mut receiver) = (rings[rank].ends(2).0, rings[1 - rank].ends(2).1);
         let (mut held, mut unused) =
-            (HeldBuffers::default(), UnusedBuffers::new(Address::new(2 * rank * REPLY_BUFFER_BYTES)));
+            (HeldBuffers::default(), UnusedBuffers::new(2 * rank * REPLY_BUFFER_BYTES));
         for round in 0..2 {
             let reply_buffer = loop {
                 match held.take(&mut unused) {
-                    Some(reply_buffer) => break reply_buffer.start.value() / REPLY_BUFFER_BYTES,
+                    Some(reply_buffer) => break reply_buffer.start / REPLY_BUFFER_BYTES,
                     None => held.note_arrival(None),
                 }
             };
@@ -113,10 +111,7 @@ fn loom_only_its_holder_touches_a_reply_buffer() {
                 }
             };
             assert_eq!(arrived / 2 == rank, round == 1, "the first reply buffer comes back");
-            held.note_arrival(Some(ReplyBuffer {
-                start: Address::new(arrived * REPLY_BUFFER_BYTES),
-                cached: 0,
-            }));
+            held.note_arrival(Some(ReplyBuffer { start: arrived * REPLY_BUFFER_BYTES, cached: 0 }));
             // SAFETY: as above.
             assert_eq!(payloads[arrived].with(|word| unsafe { *word }), round);
             held.keep_arrival();

@@ -21,13 +21,13 @@ pub use doorbell::{Doorbell, Fences, Interest, Sleep};
 use fastbox::BODY_BYTES;
 pub use heap::Heap;
 pub use host::Host;
-use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, Pool};
+use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, POOL_BYTES, Pool};
 use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
 use segment::{FastboxControl, RankSlot};
 
 use super::{Header, Record};
 use crate::sys::sync::Relaxed;
-use crate::sys::{Address, cache};
+use crate::sys::{Span, cache};
 
 /// The most that one peer may hold, so that a rank busy outside MPI cannot credits the pool. Blocks are taken
 /// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
@@ -48,11 +48,33 @@ const fn pruning(oversubscribed: bool) -> (usize, u32) {
 
 /// The body of a record whose payload lies elsewhere.
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Descriptor {
-    /// From the start of the sender's pool. It wraps for a reply buffer from the receiver's.
+    /// From the start of all pools. It is even, so the flag travels in its lowest bit.
     offset: usize,
     is_reply_buffer: bool,
+}
+
+impl Descriptor {
+    #[inline(always)]
+    fn write(self, body: Span<'_>) {
+        body.write(0, self.offset as u64 | u64::from(self.is_reply_buffer));
+    }
+
+    #[inline(always)]
+    fn read(body: Span<'_>) -> Self {
+        let word = body.read::<u64>(0) as usize;
+        Self { offset: word & !1, is_reply_buffer: word & 1 != 0 }
+    }
+}
+
+/// Where the next record's payload can go.
+enum Room {
+    /// This many bytes of a pool block or a reply buffer.
+    Pool(Descriptor, usize),
+    /// Other peers hold the whole pool, so data crawls on through the slots.
+    Slot,
+    /// Nowhere until this same peer has consumed something.
+    Full,
 }
 
 struct Link {
@@ -63,7 +85,6 @@ struct Link {
     held: HeldBuffers,
     receiver: fastbox::Receiver<'static>,
     inward: &'static FastboxControl,
-    pool: Address,
     watched: bool,
     heard_lately: bool,
 }
@@ -78,7 +99,9 @@ pub struct Endpoint {
     short_watch_list: usize,
     polls: u32,
     pool: Pool,
-    pool_start: Address,
+    pools: Span<'static>,
+    /// Where this rank's pool lies in `pools`.
+    pool_start: usize,
     unused: UnusedBuffers,
     attempts_before_search: usize,
     claims_opened: u32,
@@ -94,17 +117,14 @@ impl Endpoint {
                 (segment.fastbox(me, local_rank), segment.fastbox(local_rank, me));
             // SAFETY: each fastbox has one local rank at each end, and this is our local rank's only endpoint.
             let (sender, receiver) = unsafe { (fastbox::Sender::new(outbox), fastbox::Receiver::new(inbox)) };
-            let (slot, pool, loans) =
-                (segment.rank_slot(local_rank), segment.pool(local_rank), Loans::default());
             Link {
                 sender,
                 outward,
-                slot,
-                loans,
+                slot: segment.rank_slot(local_rank),
+                loans: Loans::default(),
                 held: HeldBuffers::default(),
                 receiver,
                 inward,
-                pool,
                 watched: false,
                 heard_lately: false,
             }
@@ -118,8 +138,9 @@ impl Endpoint {
             short_watch_list: pruning(host.oversubscribed).0,
             polls: 0,
             pool: Pool::new(),
-            pool_start: segment.pool(me),
-            unused: UnusedBuffers::new(segment.pool(me).plus(BLOCKS_BYTES)),
+            pools: segment.pools(),
+            pool_start: me * POOL_BYTES,
+            unused: UnusedBuffers::new(me * POOL_BYTES + BLOCKS_BYTES),
             attempts_before_search: 0,
             claims_opened: 0,
         }
@@ -132,14 +153,18 @@ impl Endpoint {
         local_rank: usize,
         header: Header,
         len: usize,
-        fill: impl FnOnce(Address, usize),
+        fill: impl FnOnce(Span<'_>),
     ) -> Option<usize> {
-        if len > BODY_BYTES
-            && let Some((descriptor, len)) = self.find_room(local_rank, len)?
-        {
-            fill(self.pool_start.plus(descriptor.offset), len);
-            self.send_descriptor(local_rank, header, descriptor, len);
-            return Some(len);
+        if len > BODY_BYTES {
+            match self.find_room(local_rank, len) {
+                Room::Pool(descriptor, len) => {
+                    fill(self.pools.part(descriptor.offset, len));
+                    self.send_descriptor(local_rank, header, descriptor, len);
+                    return Some(len);
+                }
+                Room::Slot => {}
+                Room::Full => return None,
+            }
         }
         let len = len.min(BODY_BYTES);
         self.push(
@@ -147,13 +172,13 @@ impl Endpoint {
             header,
             len,
             #[inline(always)]
-            |body| fill(body, len),
+            |body| fill(body.cut_to(len)),
         )
         .then_some(len)
     }
 
     #[inline(always)]
-    fn push(&mut self, local_rank: usize, header: Header, len: usize, fill: impl FnOnce(Address)) -> bool {
+    fn push(&mut self, local_rank: usize, header: Header, len: usize, fill: impl FnOnce(Span<'_>)) -> bool {
         let link = &mut self.links[local_rank];
         let pushed = link.sender.push(header, len as u16, fill);
         if pushed && link.outward.records.answer(self.fences) {
@@ -164,15 +189,14 @@ impl Endpoint {
 
     #[inline(always)]
     fn send_descriptor(&mut self, local_rank: usize, header: Header, descriptor: Descriptor, len: usize) {
-        // SAFETY: the body is aligned and has room for a descriptor.
-        let pushed = self
-            .push(local_rank, header, len, |body| unsafe { body.pointer::<Descriptor>().write(descriptor) });
+        let pushed = self.push(local_rank, header, len, |body| descriptor.write(body));
         debug_assert!(pushed, "a slot was free");
         if len <= PREFETCHED_BYTES
             && !descriptor.is_reply_buffer
             && let Some(next) = self.pool.next_fitting(len)
         {
-            cache::lines(self.pool_start.plus(next as usize), len).for_each(cache::prefetch_for_writing);
+            cache::lines(self.pools.start().plus(self.pool_start + next as usize), len)
+                .for_each(cache::prefetch_for_writing);
         }
     }
 
@@ -185,25 +209,26 @@ impl Endpoint {
             .is_some_and(|reply_buffer| 2 * reply_buffer.cached >= len.min(REPLY_BUFFER_BYTES))
     }
 
-    /// Finds a slot and a home for up to `len` bytes of the next record, or says to wait for this same peer.
-    /// If other peers hold the whole pool there is no home, and data crawls on through the slots.
-    fn find_room(&mut self, local_rank: usize, len: usize) -> Option<Option<(Descriptor, usize)>> {
+    /// Finds a slot, and room for up to `len` bytes of the next record.
+    fn find_room(&mut self, local_rank: usize, len: usize) -> Room {
         let (link, wanted, len) = (&mut self.links[local_rank], len, len.min(LONGEST_BLOCK));
         if !link.sender.has_room() {
-            return None;
+            return Room::Full;
         }
         if let Some(ReplyBuffer { start, .. }) = link.held.take(&mut self.unused) {
-            let offset = start.value().wrapping_sub(self.pool_start.value());
-            return Some(Some((Descriptor { offset, is_reply_buffer: true }, len.min(REPLY_BUFFER_BYTES))));
+            return Room::Pool(
+                Descriptor { offset: start, is_reply_buffer: true },
+                len.min(REPLY_BUFFER_BYTES),
+            );
         }
         if link.loans.bytes() >= WINDOW_BYTES {
             self.pool.reclaim(&mut link.loans, link.sender.consumed(), link.sender.sent());
             if link.loans.bytes() >= WINDOW_BYTES {
-                return None;
+                return Room::Full;
             }
         }
         let Some(block) = self.pool.take_fitting(len).or_else(|| self.scavenge(local_rank, len)) else {
-            return (self.links[local_rank].loans.bytes() == 0).then_some(None);
+            return if self.links[local_rank].loans.bytes() == 0 { Room::Slot } else { Room::Full };
         };
         let sequel = (wanted > LONGEST_BLOCK).then(|| self.pool.take_sequel(block)).flatten();
         let (link, mut room) = (&mut self.links[local_rank], 0);
@@ -211,7 +236,8 @@ impl Endpoint {
             link.loans.add(link.sender.sent().wrapping_add(1), block);
             room += block.capacity();
         }
-        Some(Some((Descriptor { offset: block.offset as usize, is_reply_buffer: false }, wanted.min(room))))
+        let offset = self.pool_start + block.offset as usize;
+        Room::Pool(Descriptor { offset, is_reply_buffer: false }, wanted.min(room))
     }
 
     #[cold]
@@ -242,27 +268,24 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn peek(&self, local_rank: usize) -> Option<Record> {
+    pub fn peek(&self, local_rank: usize) -> Option<Record<'_>> {
         let link = &self.links[local_rank];
         let (header, len, body) = link.receiver.peek()?;
         let len = usize::from(len);
         if len <= BODY_BYTES {
-            return Some(Record { header, len, payload: body });
+            return Some(Record { header, payload: body.cut_to(len) });
         }
-        // SAFETY: the body of a long record is a descriptor.
-        let descriptor = |body: Address| unsafe { body.pointer::<Descriptor>().read() };
-        let block = |body| link.pool.plus(descriptor(body).offset);
-        link.held.note_arrival(
-            descriptor(body).is_reply_buffer.then(|| ReplyBuffer { start: block(body), cached: len }),
-        );
+        let Descriptor { offset, is_reply_buffer } = Descriptor::read(body);
+        link.held.note_arrival(is_reply_buffer.then_some(ReplyBuffer { start: offset, cached: len }));
         if len > PREFETCHED_BYTES {
             link.receiver.prefetch_beyond(1);
         } else if let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
             && (BODY_BYTES + 1..=PREFETCHED_BYTES).contains(&next_len.into())
         {
-            cache::lines(block(next), next_len.into()).for_each(cache::prefetch);
+            let block = self.pools.start().plus(Descriptor::read(next).offset);
+            cache::lines(block, next_len.into()).for_each(cache::prefetch);
         }
-        Some(Record { header, len, payload: block(body) })
+        Some(Record { header, payload: self.pools.part(offset, len) })
     }
 
     #[inline(always)]

@@ -9,8 +9,6 @@
 
 use std::cell::Cell;
 
-use crate::sys::Address;
-
 pub const REPLY_BUFFER_BYTES: usize = 8 << 10;
 
 /// The reply buffers that a rank can put into service. It never takes one back.
@@ -24,26 +22,27 @@ const ANSWERS_BEFORE_CONTRIBUTING: u8 = 16;
 
 #[derive(Clone, Copy)]
 pub struct ReplyBuffer {
-    pub start: Address,
+    /// From the start of all pools.
+    pub start: usize,
     /// How much of it this rank has just read.
     pub cached: usize,
 }
 
 /// The reply buffers that have never been used.
 pub struct UnusedBuffers {
-    next: Address,
+    next: usize,
     left: usize,
 }
 
 impl UnusedBuffers {
-    pub fn new(start: Address) -> Self {
+    pub fn new(start: usize) -> Self {
         Self { next: start, left: REPLY_BUFFERS }
     }
 
     fn take(&mut self) -> Option<ReplyBuffer> {
         self.left = self.left.checked_sub(1)?;
         let start = self.next;
-        self.next = start.plus(REPLY_BUFFER_BYTES);
+        self.next = start + REPLY_BUFFER_BYTES;
         Some(ReplyBuffer { start, cached: 0 })
     }
 }

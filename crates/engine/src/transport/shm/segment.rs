@@ -15,13 +15,13 @@ use super::fastbox::{Fastbox, Slot};
 use super::heap::Heap;
 use super::pool::POOL_BYTES;
 use crate::boot::{self, Job};
-use crate::sys::Address;
+use crate::sys::Span;
 use crate::sys::mapping::{GRANULE, Mapping};
 use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable};
 use crate::{Result, ensure, error};
 
 /// Changes with any shared structure or message format of the engine.
-const LAYOUT_VERSION: u32 = 5;
+const LAYOUT_VERSION: u32 = 6;
 
 #[repr(C, align(128))]
 struct SegmentHeader {
@@ -139,8 +139,10 @@ impl Segment {
         self.mapping.at(size_of::<SegmentHeader>() + rank * size_of::<RankSlot>())
     }
 
-    pub fn pool(&self, rank: usize) -> Address {
-        self.mapping.start().plus(self.pools_at + rank * POOL_BYTES)
+    /// Every rank's pool, in order.
+    pub fn pools(&self) -> Span<'_> {
+        // SAFETY: they lie within the mapping, which is writable.
+        unsafe { Span::new(self.mapping.start().plus(self.pools_at), self.ranks * POOL_BYTES) }
     }
 
     pub fn fastbox(&self, from: usize, to: usize) -> (Fastbox<'_>, &FastboxControl) {
