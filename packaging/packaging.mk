@@ -5,6 +5,7 @@ man = $(root)/share/man/man1
 completions = $(root)/share/bash-completion/completions
 documents = $(root)/share/doc/fastbox-mpi
 wrappers := $(filter-out mpirun,$(commands))
+module_files := mpi.mod mpi_f08.mod mpi_f08_types.mod fastbox_*.mod
 
 .PHONY: install-extras $(ABIS:%=install-pkgconfig-%) uninstall dist
 
@@ -37,7 +38,7 @@ uninstall: ## Remove the install in PREFIX
 		$(foreach name,mpiexec $(commands),bin/$(name) share/man/man1/$(name).1) \
 		lib/libmpi_abi.so lib/libmpi_abi.so.1 lib/libfastbox_*.so lib/pkgconfig/fastbox-mpi*.pc \
 		$(wildcard include/*.h include/*/*.h) \
-		$(foreach folder,include include/openmpi include/mpich,$(addprefix $(folder)/,mpi.mod mpi_f08.mod mpi_f08_types.mod)) \
+		$(foreach folder,include include/openmpi include/mpich,$(addprefix $(folder)/,$(module_files))) \
 		share/bash-completion/completions/mpiexec share/bash-completion/completions/mpirun
 	-rmdir "$(root)/include/openmpi" "$(root)/include/mpich" 2>/dev/null
 
