@@ -46,15 +46,14 @@ impl SendBuffer {
             free(),
             self.capacity
         );
-        let copy = Scratch::holding(data);
-        let request = self.engine.send(&copy.all(), peer, envelope, Mode::Standard);
+        let request = self.engine.send(&Scratch::holding(data).all(), peer, envelope, Mode::Standard);
         if request.status().is_none() {
             let (this, number) = (self.clone(), self.sends.replace(self.sends.get() + 1));
             self.used.update(|used| used + len);
             self.pending.borrow_mut().insert(number);
             self.engine.spawn(async move {
                 request.await;
-                drop(copy);
+
                 this.used.update(|used| used - len);
                 this.pending.borrow_mut().remove(&number);
                 this.end_flushes();

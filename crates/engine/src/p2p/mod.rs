@@ -116,7 +116,7 @@ pub struct P2p {
     /// Set only during a drain. A fence after each of its records would cost a fifth.
     has_unfenced_copies: bool,
     eager_limit: usize,
-    /// Shorter sends may take the fast path. A tap closes it, and so costs nothing while there is none.
+    /// Shorter sends may leave with no request. A tap closes it, and so costs nothing while there is none.
     quick_below: usize,
     tap: Option<Tap>,
     pub counters: Counters,

@@ -1,6 +1,6 @@
 //! A rank's blocks of shared memory, for payloads too long for a fastbox slot.
 //!
-//! The books are private. A block is lent with a record and is free again once that record is consumed,
+//! The free lists are private. A block is lent with a record and is free again once that record is consumed,
 //! so the fastbox's two orderings are all the synchronisation that the pool needs.
 #![forbid(unsafe_code)]
 

@@ -28,7 +28,7 @@ struct SegmentHeader {
     layout: AtomicU32,
 }
 
-/// What a rank shows to its neighbours.
+/// What a rank shows to the others of its host.
 #[repr(C)]
 pub struct RankSlot {
     pub doorbell: Doorbell,
