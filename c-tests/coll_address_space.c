@@ -1,5 +1,5 @@
 /* ranks: 16 */
-/* tags: fastbox native */
+/* tags: fastbox native one-host */
 /* Busy communicators leave most of a limited address space to the program. */
 #include "check.h"
 #include <sys/resource.h>

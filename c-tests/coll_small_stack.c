@@ -1,5 +1,5 @@
 /* ranks: 3 */
-/* tags: fastbox native */
+/* tags: fastbox native one-host */
 /* A thread with 32 KiB of stack repeats an Allreduce, past the call that sets up shared memory for it. */
 #include "check.h"
 #include <pthread.h>
