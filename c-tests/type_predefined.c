@@ -102,6 +102,12 @@ static void types_are_found_by_precision_and_range(void)
     CHECK_ARRAY(envelope, 2, 0, 0, MPI_COMBINER_F90_REAL);
     MPI_Type_get_contents(type, 2, 0, 0, arguments, &no_address, &none);
     CHECK_ARRAY(arguments, MPI_UNDEFINED, 100);
+
+    /* Other arguments give another type, even if they select the same kind. */
+    MPI_Type_create_f90_real(MPI_UNDEFINED, 101, &again);
+    CHECK(type != again && size_of_type(again) == 8);
+    MPI_Type_create_f90_complex(MPI_UNDEFINED, 100, &again);
+    CHECK(type != again && size_of_type(again) == 16);
 }
 
 #if MPI_AT_LEAST(4, 1)
