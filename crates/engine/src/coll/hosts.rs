@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::operation::{LOWER_LEVEL, UPPER_LEVEL};
 use super::team::Layout;
 use super::{CollOp, LEADER, Team};
 use crate::group::Group;
@@ -69,8 +70,8 @@ impl CollOp {
             whole: self,
             hosts,
             host: hosts.places[self.rank()].0,
-            within: self.among(&hosts.own_host, false),
-            between: hosts.leaders.as_ref().map(|leaders| self.among(leaders, true)),
+            within: self.among(&hosts.own_host, LOWER_LEVEL),
+            between: hosts.leaders.as_ref().map(|leaders| self.among(leaders, UPPER_LEVEL)),
         })
     }
 }

@@ -22,8 +22,10 @@ const _: () = assert!(Kind::ALL.len() <= KIND_MASK as usize);
 const NONBLOCKING: u32 = 1 << KIND_BITS;
 const SEQUENCE_SHIFT: u32 = KIND_BITS + 1;
 
-/// Marks the messages between the leaders of hosts, whose ranks are numbered apart from those within a host.
-const UPPER_LEVEL: u32 = 1 << 31;
+/// Mark the messages within a host, and between the leaders of hosts. Each level numbers its ranks apart from the
+/// other and from the whole team, so that a source alone does not tell the senders apart.
+pub(super) const LOWER_LEVEL: u32 = 1 << 30;
+pub(super) const UPPER_LEVEL: u32 = 1 << 31;
 
 /// How an operation is driven.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +73,7 @@ impl CollOp {
             team: team.clone(),
             remote: remote.cloned(),
             form,
-            tag: (sequence << SEQUENCE_SHIFT | mark | kind as u32) & !UPPER_LEVEL,
+            tag: (sequence << SEQUENCE_SHIFT | mark | kind as u32) & !(LOWER_LEVEL | UPPER_LEVEL),
             own_segment: (form == CollForm::Persistent).then(Box::default),
             is_stage: false,
             fault: Cell::new(None),
@@ -85,7 +87,7 @@ impl CollOp {
 
     /// A stage of this operation, within the local group.
     pub fn local(&self) -> Self {
-        self.among(&self.team, false)
+        self.among(&self.team, 0)
     }
 
     /// This operation, for work that must not use a segment.
@@ -95,8 +97,8 @@ impl CollOp {
     }
 
     /// A stage of this operation at one level, whose team has this one's context.
-    pub(super) fn among(&self, team: &Rc<Team>, upper: bool) -> Self {
-        let (team, tag) = (team.clone(), self.tag | if upper { UPPER_LEVEL } else { 0 });
+    pub(super) fn among(&self, team: &Rc<Team>, level: u32) -> Self {
+        let (team, tag) = (team.clone(), self.tag | level);
         Self { team, remote: None, tag, own_segment: None, is_stage: true, fault: Cell::new(None), ..*self }
     }
 
