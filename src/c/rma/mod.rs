@@ -2,11 +2,11 @@
 
 pub mod access;
 pub mod epoch;
-mod quick;
+mod short_cut;
 
 use fastbox_engine::rma::{Flavor, Part, Plan, Window};
 use fastbox_engine::sys::sanitizer::{self, Use};
-pub use quick::Bindings;
+pub use short_cut::Bindings;
 
 use super::failure::for_agreement;
 use super::prelude::*;

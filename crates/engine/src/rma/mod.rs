@@ -4,36 +4,36 @@
 //! |---|---|---|
 //! | Allocated or shared, on one host | [`access`]: loads and stores in a shared mapping | On return |
 //! | The user's memory, on one host | [`slot`]: the target's mailbox, or system calls | On return |
-//! | Across hosts | [`dispatcher`]: messages | When answered |
+//! | Across hosts | [`active_message`]: messages | When answered |
 //!
 //! Every atomic update of a target's memory happens under that target's one latch, or across hosts under
 //! its global lock. None uses the processor's atomics, so size and alignment do not matter.
 
 mod access;
 mod action;
-mod active;
+mod active_target;
 mod attached;
 mod contention;
 mod control;
 mod create;
-mod dispatcher;
+mod active_message;
 mod fairness;
-mod hub;
+mod service;
 mod locks;
 #[cfg(all(test, loom))]
 mod loom_models;
 mod mailbox;
-mod passive;
+mod passive_target;
 mod polling;
-mod remote;
+mod internode;
 mod request;
-mod request_slot;
+mod intranode;
 mod window;
 
 pub use access::Access;
 pub use action::Action;
 pub use create::{Flavor, Plan};
-pub use dispatcher::{CONTEXT, Receipt};
-pub use hub::Hub;
+pub use active_message::{CONTEXT, Receipt};
+pub use service::Hub;
 pub use locks::LockKind;
 pub use window::{Part, Window};

@@ -13,7 +13,7 @@ use super::control::Controls;
 use super::fairness::Deference;
 use super::mailbox::Mailbox;
 use super::polling::Polling;
-use super::remote::{Remote, Traffic};
+use super::internode::{Remote, Traffic};
 use super::{Access, Action, Flavor, Hub, LockKind, Receipt};
 use crate::comm::Comm;
 use crate::datatype::{Buffer, Datatype};

@@ -12,9 +12,9 @@ use std::time::Duration;
 use once_cell::unsync::OnceCell;
 
 use super::Window;
-use super::dispatcher::Dispatcher;
+use super::active_message::Dispatcher;
 use super::mailbox::Mailbox;
-use super::request_slot::{self, RequestSlots};
+use super::intranode::{self, RequestSlots};
 use crate::progress::{Engine, Service};
 use crate::sys::{lock, settings, signals};
 use crate::{Result, error};
@@ -108,7 +108,7 @@ impl Hub {
         if helper.is_none() {
             *helper = Some(Worker::start("fastbox-mailbox", move |stop| {
                 mailbox.attend(|| {
-                    request_slot::serve(mailbox);
+                    intranode::serve(mailbox);
                     !stop.load(Relaxed)
                 });
             })?);
@@ -167,7 +167,7 @@ impl Hub {
 
     #[inline(always)]
     pub(super) fn serve_mailbox(&self) -> bool {
-        self.mailbox.get().is_some_and(request_slot::serve)
+        self.mailbox.get().is_some_and(intranode::serve)
     }
 }
 

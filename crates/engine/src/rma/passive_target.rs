@@ -1,7 +1,7 @@
 //! Passive-target synchronisation: lock, lock_all and flush.
 #![forbid(unsafe_code)]
 
-use super::dispatcher::Subject;
+use super::active_message::Subject;
 use super::window::{Epoch, Grant};
 use super::{LockKind, Window};
 use crate::{Result, ensure};

@@ -1,7 +1,7 @@
 //! Active-target synchronisation: fence, and post, start, complete and wait.
 #![forbid(unsafe_code)]
 
-use super::dispatcher::Subject;
+use super::active_message::Subject;
 use super::window::{Epoch, Grant};
 use super::{Flavor, Window};
 use crate::group::Group;

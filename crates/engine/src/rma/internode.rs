@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Instant;
 
-use super::dispatcher::{Expected, Letter, Receipt, Requester, Subject};
+use super::active_message::{Expected, Letter, Receipt, Requester, Subject};
 use super::fairness::LockServer;
 use super::request::{self, Order, OwnMemory};
 use super::window::Grant;
