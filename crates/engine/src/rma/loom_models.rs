@@ -5,7 +5,7 @@ use std::sync::Arc;
 use loom::thread;
 
 use super::locks::{Completions, EpochLock, Latch, LockKind, Posts, Waiters};
-use super::mailbox::Mailbox;
+use super::request_slot::Mailbox;
 use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release, SharedCell, check, futex_wait, futex_wake};
 
 /// A word of a window. Loom fails a model in which two accesses to it race.

@@ -11,29 +11,29 @@
 
 mod access;
 mod action;
+mod active_message;
 mod active_target;
 mod attached;
 mod contention;
 mod control;
 mod create;
-mod active_message;
 mod fairness;
-mod service;
+mod internode;
+mod intranode;
 mod locks;
 #[cfg(all(test, loom))]
 mod loom_models;
-mod mailbox;
 mod passive_target;
 mod polling;
-mod internode;
 mod request;
-mod intranode;
+mod request_slot;
+mod service;
 mod window;
 
 pub use access::Access;
 pub use action::Action;
-pub use create::{Flavor, Plan};
 pub use active_message::{CONTEXT, Receipt};
-pub use service::Hub;
+pub use create::{Flavor, Plan};
 pub use locks::LockKind;
+pub use service::Hub;
 pub use window::{Part, Window};

@@ -13,8 +13,8 @@ use once_cell::unsync::OnceCell;
 
 use super::Window;
 use super::active_message::Dispatcher;
-use super::mailbox::Mailbox;
 use super::intranode::{self, RequestSlots};
+use super::request_slot::Mailbox;
 use crate::progress::{Engine, Service};
 use crate::sys::{lock, settings, signals};
 use crate::{Result, error};
