@@ -6,7 +6,7 @@ use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::p2p::Status;
 use fastbox_engine::rma::{Access, Action, Receipt};
 
-use super::quick::Alike;
+use super::short_cut::Alike;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
