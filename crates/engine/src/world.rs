@@ -11,7 +11,7 @@ use crate::diag::{self, HangMonitor, Program, Stats};
 use crate::group::Group;
 use crate::p2p::P2p;
 use crate::progress::Engine;
-use crate::rma::Hub;
+use crate::rma::RmaService;
 use crate::sys::{settings, streams};
 use crate::transport::{Host, Network, Transport};
 use crate::{Result, ensure};
@@ -23,7 +23,7 @@ pub struct World {
     /// All processes of the job.
     pub everyone: Comm,
     pub alone: Comm,
-    pub windows: &'static Hub,
+    pub windows: &'static RmaService,
     pub hangs: &'static HangMonitor,
     stats: Option<Stats>,
 }
@@ -46,7 +46,7 @@ impl World {
         let everyone = comm(Group::range(0, job.size() as u32), job.rank().index(), WORLD_CONTEXT);
         let alone = comm(Group::range(job.rank().0, 1), 0, SELF_CONTEXT);
         let stats = settings::STATS.is_on()?.then(|| Stats::begin(engine));
-        let windows = Box::leak(Box::new(Hub::new(engine)?));
+        let windows = Box::leak(Box::new(RmaService::new(engine)?));
         Ok(Self { job, engine, everyone, alone, windows, hangs, stats })
     }
 

@@ -83,7 +83,7 @@ fn decode(function: &Function, Parameter { passing, element, .. }: &Parameter, r
 fn decode_early(_: &Function, Parameter { passing, element, .. }: &Parameter, raw: &str) -> String {
     match passing {
         Passing::Kind => format!("arg({raw}).ok()?"),
-        _ => format!("glimpse::<{}>(mpi, {raw})?", element.name),
+        _ => format!("get_unguarded::<{}>(mpi, {raw})?", element.name),
     }
 }
 

@@ -19,7 +19,7 @@ pub use raise::Target;
 mod vocabulary {
     pub use std::ffi::{c_char, c_int, c_void};
 
-    pub(super) use super::pass::{Early, Whole, early, glimpse};
+    pub(super) use super::pass::{Early, Whole, early, get_unguarded};
     pub(super) use super::{Target, always_available, arg, object, optional, running, stateless, value};
     pub use crate::abi::*;
     pub use crate::c;

@@ -1,4 +1,5 @@
 //! MPI-IO: reading and writing, in every form.
+#![forbid(unsafe_code)]
 
 use fastbox_engine::datatype::{Buffer, Datatype};
 use fastbox_engine::io::Direction::{self, Read, Write};

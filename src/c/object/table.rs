@@ -46,7 +46,7 @@ impl<T> HandleTable<T> {
     /// # Safety
     /// The table does not change while the result is in use.
     #[inline(always)]
-    pub unsafe fn glimpse(&self, id: Id) -> Option<&T> {
+    pub unsafe fn get_unguarded(&self, id: Id) -> Option<&T> {
         // SAFETY: the caller's promise.
         unsafe { self.inner.try_borrow_unguarded() }.ok()?.find(id)
     }

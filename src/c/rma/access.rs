@@ -1,12 +1,13 @@
 //! Put, get and the atomic updates. Data moves as between a send and a receive: the side that gives it may be
 //! the shorter one.
+#![forbid(unsafe_code)]
 
 use fastbox_engine::datatype::{Buffer, Composition, Datatype, Primitive};
 use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::p2p::Status;
-use fastbox_engine::rma::{Access, Action, Receipt};
+use fastbox_engine::rma::{Access, Action, PendingFetch};
 
-use super::short_cut::Alike;
+use super::short_cut::ShortCut;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
@@ -43,7 +44,7 @@ impl Target<'_> {
         operand: &Buffer,
         result: &Buffer,
         len: usize,
-    ) -> Result<Option<Receipt>> {
+    ) -> Result<Option<PendingFetch>> {
         Ok(self.win.window.access(self.rank, &Access::new(action, operand, result, &self.buffer, len))?)
     }
 
@@ -70,17 +71,17 @@ fn ensure_fits((giver, len): (&str, usize), (taker, room): (&str, usize)) -> Res
 
 /// Makes the request, if the call has one.
 #[inline(always)]
-fn finish(mpi: &Mpi, win: &WinObject, form: RmaForm, receipt: Option<Receipt>) -> Result {
+fn finish(mpi: &Mpi, win: &WinObject, form: RmaForm, fetch: Option<PendingFetch>) -> Result {
     #[inline(never)]
-    fn give(mpi: &Mpi, win: &WinObject, request: Out<RequestObject>, receipt: Option<Receipt>) -> Result {
-        let Some(receipt) = receipt else { return request.give(mpi, RequestObject::Done) };
+    fn give(mpi: &Mpi, win: &WinObject, request: Out<RequestObject>, fetch: Option<PendingFetch>) -> Result {
+        let Some(fetch) = fetch else { return request.give(mpi, RequestObject::Done) };
         let window = win.window.clone();
-        let arrival = async move { window.receive(receipt).await.map(|()| Status::EMPTY) };
+        let arrival = async move { window.receive(fetch).await.map(|()| Status::EMPTY) };
         request.give(mpi, RequestObject::spawn(mpi, BoundErrhandler::of(win), arrival))
     }
     match form {
         RmaForm::Plain => Ok(()),
-        RmaForm::WithRequest(request) => give(mpi, win, request, receipt),
+        RmaForm::WithRequest(request) => give(mpi, win, request, fetch),
     }
 }
 
@@ -91,7 +92,7 @@ fn conclude<P: Pass>(
     win: &WinObject,
     form: RmaForm,
     done: bool,
-    general: impl FnOnce() -> Result<Option<Receipt>>,
+    general: impl FnOnce() -> Result<Option<PendingFetch>>,
 ) -> P::Outcome {
     P::after_short_cut(done, || finish(mpi, win, form, if done { None } else { general()? }))
 }
@@ -150,9 +151,10 @@ pub fn MPI_Put<P: Pass>(
     win: &WinObject,
     form: RmaForm,
 ) -> P::Outcome {
-    let done = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
-        .is_some_and(|alike| alike.run(Action::Put, [origin_addr; 2], win, target_rank, target_disp));
-    conclude::<P>(mpi, win, form, done, || {
+    let (origin, target) = ((origin_count, origin_datatype), (target_count, target_datatype));
+    let short_cut =
+        ShortCut { buffers: [origin_addr; 2], origin, target, at: (win, target_rank, target_disp) };
+    conclude::<P>(mpi, win, form, short_cut.copy::<P>(Action::Put), || {
         let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
         if let Some(target) =
             win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
@@ -177,9 +179,10 @@ pub fn MPI_Get<P: Pass>(
     win: &WinObject,
     form: RmaForm,
 ) -> P::Outcome {
-    let done = Alike::of((origin_count, origin_datatype), (target_count, target_datatype))
-        .is_some_and(|alike| alike.run(Action::Get, [origin_addr; 2], win, target_rank, target_disp));
-    conclude::<P>(mpi, win, form, done, || {
+    let (origin, target) = ((origin_count, origin_datatype), (target_count, target_datatype));
+    let short_cut =
+        ShortCut { buffers: [origin_addr; 2], origin, target, at: (win, target_rank, target_disp) };
+    conclude::<P>(mpi, win, form, short_cut.copy::<P>(Action::Get), || {
         let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
         let target = win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?;
         let Some(target) = target else { return Ok(None) };
@@ -203,14 +206,9 @@ pub fn MPI_Accumulate<P: Pass>(
     form: RmaForm,
 ) -> P::Outcome {
     let (origin, target) = ((origin_count, origin_datatype), (target_count, target_datatype));
-    let done = if let Some(op) = mpi.bindings.find(origin_datatype, op).filter(|op| op.op != Builtin::NoOp)
-        && let Some(alike) = Alike::made_of(op.element, origin, target)
-    {
-        alike.run(Action::Accumulate(op), [origin_addr; 2], win, target_rank, target_disp)
-    } else {
-        false
-    };
-    conclude::<P>(mpi, win, form, done, || {
+    let short_cut =
+        ShortCut { buffers: [origin_addr; 2], origin, target, at: (win, target_rank, target_disp) };
+    conclude::<P>(mpi, win, form, short_cut.update::<P>(mpi, op, false), || {
         mpi.bindings.learn(origin_datatype, op);
         let origin = mpi.buffer(origin_addr, origin_count, origin_datatype)?;
         let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
@@ -249,7 +247,7 @@ pub fn MPI_Get_accumulate(
         if only_reads { Buffer::EMPTY } else { mpi.buffer(origin_addr, origin_count, origin_datatype)? };
     let result = mpi.buffer(result_addr, result_count, result_datatype)?;
     let op = bind(op, target_count, &datatype)?;
-    let mut receipt = None;
+    let mut fetch = None;
     if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
         target.ensure_holds(&origin)?;
         target.ensure_fits_in("the result", &result)?;
@@ -259,13 +257,13 @@ pub fn MPI_Get_accumulate(
         // The elements that the origin does not reach are fetched too.
         if origin.len() < target.buffer.len() {
             let read = Action::GetAccumulate(bind(Builtin::NoOp, target_count, &datatype)?);
-            receipt = target.access(read, NOTHING, &result, target.buffer.len())?;
+            fetch = target.access(read, NOTHING, &result, target.buffer.len())?;
         }
         if !origin.is_empty() {
-            receipt = target.access(Action::GetAccumulate(op), &origin, &result, origin.len())?;
+            fetch = target.access(Action::GetAccumulate(op), &origin, &result, origin.len())?;
         }
     }
-    finish(mpi, win, form, receipt)
+    finish(mpi, win, form, fetch)
 }
 
 /// The datatype of a call on one element, and that element.
@@ -289,14 +287,9 @@ pub fn MPI_Fetch_and_op<P: Pass>(
     win: &WinObject,
 ) -> P::Outcome {
     let one = Count::new(1);
-    let done = if let Some(op) = mpi.bindings.find(datatype, op)
-        && let Some(alike) = Alike::made_of(op.element, (one, datatype), (one, datatype))
-    {
-        alike.run(Action::GetAccumulate(op), [origin_addr, result_addr], win, target_rank, target_disp)
-    } else {
-        false
-    };
-    conclude::<P>(mpi, win, RmaForm::Plain, done, || {
+    let (buffers, side) = ([origin_addr, result_addr], (one, datatype));
+    let short_cut = ShortCut { buffers, origin: side, target: side, at: (win, target_rank, target_disp) };
+    conclude::<P>(mpi, win, RmaForm::Plain, short_cut.update::<P>(mpi, op, true), || {
         mpi.bindings.learn(datatype, op);
         let (elements, element) = predefined(mpi, datatype)?;
         let op = PackedOp::new(builtin(mpi, op)?, element)?;

@@ -1,4 +1,5 @@
 //! The calls that open, flush and close a window's epochs.
+#![forbid(unsafe_code)]
 
 use fastbox_engine::rma::LockKind;
 
@@ -76,7 +77,7 @@ pub fn MPI_Win_unlock_all(_mpi: &Mpi, win: &WinObject) -> Result {
 
 #[inline(always)]
 fn flush<P: Pass>(rank: Rank, win: &WinObject, only_locally: bool) -> P::Outcome {
-    let done = win.window.flush_plainly(rank.get() as usize, only_locally);
+    let done = P::tries_short_cut() && win.window.try_flush(rank.get() as usize, only_locally);
     P::after_short_cut(done, || match win.peer(rank)? {
         Some(rank) if !done => Ok(win.window.flush(rank, only_locally)?),
         Some(_) => Ok(()),

@@ -1,4 +1,4 @@
-//! A short cut for the commonest calls: a few elements of one predefined type, on a mapped window.
+//! The short cut that the early pass runs for the commonest calls: a few elements of one predefined type, on a mapped window.
 //!
 //! It reports no error. A call that it declines, for whatever reason, takes the general path.
 
@@ -7,6 +7,7 @@ use std::cell::Cell;
 use fastbox_engine::datatype::Primitive;
 use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::rma::Action;
+use fastbox_engine::sys::Span;
 
 use crate::c::prelude::*;
 
@@ -36,7 +37,7 @@ impl Bindings {
     }
 
     #[inline(always)]
-    pub fn find(&self, datatype: TypeArg, op: OpArg) -> Option<PackedOp> {
+    fn find(&self, datatype: TypeArg, op: OpArg) -> Option<PackedOp> {
         let (entry, handles) = self.entry(datatype, op);
         let Binding { handles: [known_type, known_op], op } = entry.get();
         op.filter(|_| known_type == handles[0] && known_op == handles[1])
@@ -55,46 +56,47 @@ impl Bindings {
     }
 }
 
-/// One side of a call: a count and a datatype.
-pub type Side = (Count, TypeArg);
-
-/// The bytes of elements that lie side by side, and are the same at both ends of a call.
-#[derive(Clone, Copy)]
-pub struct Alike {
-    len: usize,
+/// The arguments of a one-sided call. A buffer that it does not have repeats the other.
+pub struct ShortCut<'a> {
+    /// The operand and the result.
+    pub buffers: [Choice; 2],
+    pub origin: (Count, TypeArg),
+    pub target: (Count, TypeArg),
+    pub at: (&'a WinObject, Rank, Aint),
 }
 
-impl Alike {
+impl ShortCut<'_> {
+    /// Carries out a put or a get and returns true, or else does nothing.
     #[inline(always)]
-    pub fn of(origin: Side, target: Side) -> Option<Self> {
-        Self::made_of(origin.1.among(&Primitive::ALL)?, origin, target)
+    pub fn copy<P: Pass>(&self, action: Action) -> bool {
+        P::tries_short_cut()
+            && matches!(self.origin.1.among(&Primitive::ALL), Some(element) if self.run(action, element).is_some())
     }
 
-    /// `element` is what the origin's datatype stands for.
+    /// As [`Self::copy`], for an atomic update.
     #[inline(always)]
-    pub fn made_of(element: Primitive, origin: Side, target: Side) -> Option<Self> {
-        if origin.0.get() != target.0.get() || !origin.1.is_same_as(target.1) {
+    pub fn update<P: Pass>(&self, mpi: &Mpi, op: OpArg, fetches: bool) -> bool {
+        let (true, Some(op)) = (P::tries_short_cut(), mpi.bindings.find(self.origin.1, op)) else {
+            return false;
+        };
+        let action = if fetches { Action::GetAccumulate(op) } else { Action::Accumulate(op) };
+        (fetches || op.op != Builtin::NoOp) && self.run(action, op.element).is_some()
+    }
+
+    #[inline(always)]
+    fn run(&self, action: Action, element: Primitive) -> Option<()> {
+        let Self { buffers: [operand, result], origin, target, at: (win, rank, disp) } = *self;
+        let is_valid = |buffer: Choice| buffer.address() != Address::NULL && !buffer.is_in_place();
+        if origin.0.get() != target.0.get()
+            || !origin.1.is_same_as(target.1)
+            || !is_valid(operand)
+            || !is_valid(result)
+        {
             return None;
         }
-        Some(Self { len: usize::from(u16::try_from(origin.0.get()).ok()?) * element.gapless_size()? })
-    }
-
-    /// Carries `action` out and returns true, or else does nothing. A buffer that the action does not use
-    /// may be any valid one.
-    #[inline(always)]
-    pub fn run(
-        self,
-        action: Action,
-        [operand, result]: [Choice; 2],
-        win: &WinObject,
-        rank: Rank,
-        disp: Aint,
-    ) -> bool {
-        let is_valid = |buffer: Choice| buffer.address() != Address::NULL && !buffer.is_in_place();
-        let (rank, addresses) = (rank.get() as usize, [operand.address(), result.address()]);
-        is_valid(operand)
-            && is_valid(result)
-            // SAFETY: the standard requires these elements in each buffer that the action uses.
-            && unsafe { win.window.access_plainly(rank, disp.get(), action, addresses, self.len) }.is_some()
+        let len = usize::from(u16::try_from(origin.0.get()).ok()?) * element.gapless_size()?;
+        // SAFETY: the standard requires these elements in each buffer, but for the operand of `MPI_NO_OP`, which is never read.
+        let buffers = unsafe { [Span::new(operand.address(), len), Span::new(result.address(), len)] };
+        win.window.try_access(rank.get() as usize, disp.get(), action, buffers, len)
     }
 }

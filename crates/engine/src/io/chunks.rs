@@ -1,11 +1,11 @@
 //! A user's buffer as the bytes that the file holds: all at once, or converted a chunk at a time.
+#![forbid(unsafe_code)]
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Direction, Representation};
-use crate::coll::Scratch;
-use crate::datatype::{Buffer, Converter, Datatype};
+use crate::datatype::{Buffer, Converter, Datatype, Scratch};
 
 /// Bounds the memory that conversion takes, and is still several rounds of two-phase I/O.
 const CHUNK_BYTES: u64 = 4 << 20;

@@ -8,7 +8,7 @@ use std::os::fd::{IntoRawFd, RawFd};
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::sys::Address;
+use crate::sys::Span;
 use crate::sys::descriptor::{LONGEST_CALL, uninterrupted};
 
 const CLOSED: RawFd = -1;
@@ -43,15 +43,13 @@ impl Disk {
         self.descriptor.load(Relaxed)
     }
 
-    /// Reads up to `len` bytes; fewer only at the end of the file.
-    ///
-    /// # Safety
-    /// `to` is writable for `len` bytes.
-    pub unsafe fn read(&self, offset: u64, to: Address, len: usize) -> io::Result<usize> {
+    /// Fills `to`, or less at the end of the file.
+    pub fn read(&self, offset: u64, to: Span<'_>) -> io::Result<usize> {
+        let (to, len) = (to.start(), to.len());
         let mut done = 0;
         while done < len {
             let (at, most) = ((offset + done as u64) as i64, LONGEST_CALL.min(len - done));
-            // SAFETY: the caller's promise.
+            // SAFETY: these bytes are in the span.
             match retry(|| unsafe { libc::pread64(self.descriptor(), to.plus(done).pointer(), most, at) })? {
                 0 => break,
                 moved => done += moved,
@@ -60,8 +58,9 @@ impl Disk {
         Ok(done)
     }
 
-    /// Writes all `len` bytes at `from`, or fails.
-    pub fn write(&self, offset: u64, from: Address, len: usize) -> io::Result<()> {
+    /// Writes all of `from`, or fails.
+    pub fn write(&self, offset: u64, from: Span<'_>) -> io::Result<()> {
+        let (from, len) = (from.start(), from.len());
         let mut done = 0;
         while done < len {
             let (at, most) = ((offset + done as u64) as i64, LONGEST_CALL.min(len - done));

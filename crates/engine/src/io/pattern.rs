@@ -4,19 +4,33 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::datatype::{Constructor, Datatype, Field, Primitive, Series, Unit};
+use crate::datatype::{Constructor, Datatype, Field, Primitive, Scratch, Series, Unit};
 
 /// Fewer blocks than this do not repay a datatype of their own.
 const SHORTEST_VECTOR: u32 = 16;
 
 /// `count` blocks of `len` bytes, `stride` apart, from `start`.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
+#[derive(Clone, Copy)]
 pub(super) struct Blocks {
     start: u32,
     len: u32,
     stride: u32,
     count: u32,
+}
+
+/// A pattern as it travels.
+pub(super) fn encode(pattern: &[Blocks]) -> Scratch {
+    let bytes = Scratch::new(size_of_val(pattern));
+    for (index, &Blocks { start, len, stride, count }) in pattern.iter().enumerate() {
+        bytes.span().write(index * size_of::<Blocks>(), [start, len, stride, count]);
+    }
+    bytes
+}
+
+pub(super) fn decode(bytes: &Scratch) -> Vec<Blocks> {
+    let words =
+        (0..bytes.span().len()).step_by(size_of::<Blocks>()).map(|at| bytes.span().read::<[u32; 4]>(at));
+    words.map(|[start, len, stride, count]| Blocks { start, len, stride, count }).collect()
 }
 
 /// Describes ascending series, measured from `origin`. Regular ones take constant space.

@@ -2,19 +2,19 @@
 //!
 //! On one host it is a word of shared memory under a lock. Otherwise rank 0 keeps it, and answers
 //! requests whenever it is inside MPI.
+#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::coll::{Channel, CollOp, Region, Team};
-use crate::datatype::Buffer;
+use crate::datatype::Scratch;
 use crate::p2p::{Envelope, Mode};
 use crate::progress::Request;
-use crate::sys::Address;
 use crate::sys::mutex::Mutex;
 use crate::sys::sync::{load_wide, store_wide};
 
-const PROGRESS_THREAD: usize = 0;
+const SERVER: usize = 0;
 const REQUEST: u32 = 0;
 const ANSWER: u32 = 1;
 
@@ -30,7 +30,7 @@ fn changed(position: u64, [change, operand]: [u64; 2]) -> u64 {
 pub(super) enum SharedPointer {
     Own(Cell<u64>),
     Mapped(Region),
-    Kept(Rc<Team>),
+    Served(Rc<Team>),
 }
 
 impl SharedPointer {
@@ -46,10 +46,10 @@ impl SharedPointer {
         {
             return Self::Mapped(region);
         }
-        if team.rank == PROGRESS_THREAD {
-            team.engine.spawn(keep(team.clone()));
+        if team.rank == SERVER {
+            team.engine.spawn(serve(team.clone()));
         }
-        Self::Kept(team.clone())
+        Self::Served(team.clone())
     }
 
     /// Moves the pointer on, and returns where it was.
@@ -64,7 +64,7 @@ impl SharedPointer {
 
     /// Call on every rank, once no rank will use the pointer again.
     pub async fn close(&self) {
-        if matches!(self, Self::Kept(team) if team.rank == PROGRESS_THREAD) {
+        if matches!(self, Self::Served(team) if team.rank == SERVER) {
             self.change([STOP, 0]).await;
         }
     }
@@ -78,48 +78,32 @@ impl SharedPointer {
                 store_wide(position, changed(old, request));
                 old
             }),
-            Self::Kept(team) => {
-                let mut old = 0;
+            Self::Served(team) => {
+                let old = Scratch::of_words(&[0]);
                 // Answers come in the order of the requests, so each thread's receive gets its own.
-                // SAFETY: both requests are awaited here.
-                let (answer, question) = unsafe {
-                    (
-                        receive(team, &raw mut old, PROGRESS_THREAD as u32, ANSWER),
-                        send(team, &raw const request, PROGRESS_THREAD, REQUEST),
-                    )
-                };
-                question.await;
+                let answer = receive(team, &old, SERVER as u32, ANSWER);
+                send(team, &request, SERVER, REQUEST).await;
                 answer.await;
-                old
+                old.span().read(0)
             }
         }
     }
 }
 
-async fn keep(team: Rc<Team>) {
-    let (mut position, mut request) = (0, [ADVANCE, 0]);
-    while request[0] != STOP {
-        // SAFETY: the request is awaited at once.
-        let asker = unsafe { receive(&team, &raw mut request, Envelope::ANY, REQUEST) }.await.source;
-        // SAFETY: as above.
-        unsafe { send(&team, &raw const position, asker as usize, ANSWER) }.await;
-        position = changed(position, request);
+async fn serve(team: Rc<Team>) {
+    let (mut position, request) = (0, Scratch::of_words(&[ADVANCE, 0]));
+    while request.span().read::<u64>(0) != STOP {
+        let asker = receive(&team, &request, Envelope::ANY, REQUEST).await.source;
+        send(&team, &[position], asker as usize, ANSWER).await;
+        position = changed(position, request.span().read(0));
     }
 }
 
-/// # Safety
-/// `words` stays in place until the request has ended.
-unsafe fn send<T>(team: &Team, words: *const T, to: usize, tag: u32) -> Request {
+fn send(team: &Team, words: &[u64], to: usize, tag: u32) -> Request {
     let envelope = Envelope { context: team.channel(Channel::PointToPoint), source: team.rank as u32, tag };
-    // SAFETY: the caller's promise.
-    let buffer = unsafe { Buffer::bytes(Address::of(words), size_of::<T>()) };
-    team.engine.send(&buffer, team.group.process(to), envelope, Mode::Standard)
+    team.engine.send(&Scratch::of_words(words).all(), team.group.process(to), envelope, Mode::Standard)
 }
 
-/// # Safety
-/// `words` is valid with any bits, and stays in place until the request has ended.
-unsafe fn receive<T>(team: &Team, words: *mut T, source: u32, tag: u32) -> Request {
-    // SAFETY: the caller's promise.
-    let buffer = unsafe { Buffer::bytes(Address::of(words), size_of::<T>()) };
-    team.engine.receive(buffer, Envelope { context: team.channel(Channel::PointToPoint), source, tag })
+fn receive(team: &Team, words: &Scratch, source: u32, tag: u32) -> Request {
+    team.engine.receive(words.all(), Envelope { context: team.channel(Channel::PointToPoint), source, tag })
 }

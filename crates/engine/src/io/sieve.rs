@@ -3,6 +3,7 @@
 //! Short pieces that lie close together form a batch, which is read whole, holes included. Writing a
 //! batch puts the holes back as they were read. So that this never undoes another rank's write,
 //! *every* write holds a lock on its range, and where the file system has no locks nothing is batched.
+#![forbid(unsafe_code)]
 
 use std::io;
 use std::ops::Range;
@@ -10,8 +11,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::disk::Disk;
-use crate::coll::Scratch;
-use crate::datatype::Buffer;
+use crate::datatype::{Buffer, Scratch};
 
 /// The most that is held in memory at once. It stays in the cache between the two copies.
 const BATCH_BYTES: usize = 512 << 10;
@@ -107,18 +107,15 @@ impl Sieve<'_> {
     }
 
     fn read_piece(&self, Piece { offset, position, len }: Piece) -> io::Result<usize> {
-        if let Some(start) = self.data.contiguous() {
-            // SAFETY: the piece lies inside the buffer.
-            return unsafe { self.disk.read(offset, start.plus(position), len) };
+        if let Some(data) = self.data.span() {
+            return self.disk.read(offset, data.part(position, len));
         }
         let stage = Scratch::new(BATCH_BYTES.min(len));
         for done in (0..len).step_by(BATCH_BYTES) {
-            let wanted = BATCH_BYTES.min(len - done);
-            // SAFETY: the stage has room for `wanted` bytes.
-            let read = unsafe { self.disk.read(offset + done as u64, stage.start(), wanted) }?;
-            // SAFETY: those bytes are part of the piece, which lies inside the buffer.
-            unsafe { self.data.unpack(position + done, stage.start(), read) };
-            if read < wanted {
+            let stage = stage.span().cut_to(len - done);
+            let read = self.disk.read(offset + done as u64, stage)?;
+            self.data.unpack_from(position + done, stage.cut_to(read));
+            if read < stage.len() {
                 return Ok(done + read);
             }
         }
@@ -126,55 +123,44 @@ impl Sieve<'_> {
     }
 
     fn write_piece(&self, Piece { offset, position, len }: Piece) -> io::Result<()> {
-        if let Some(start) = self.data.contiguous() {
-            return self.disk.write(offset, start.plus(position), len);
+        if let Some(data) = self.data.span() {
+            return self.disk.write(offset, data.part(position, len));
         }
         let stage = Scratch::new(BATCH_BYTES.min(len));
         (0..len).step_by(BATCH_BYTES).try_for_each(|done| {
-            let len = BATCH_BYTES.min(len - done);
-            // SAFETY: these bytes fit the stage and are part of the piece, which lies inside the buffer.
-            unsafe { self.data.pack(position + done, stage.start(), len) };
-            self.disk.write(offset + done as u64, stage.start(), len)
+            let stage = stage.span().cut_to(len - done);
+            self.data.pack_into(position + done, stage);
+            self.disk.write(offset + done as u64, stage)
         })
     }
 
-    /// Reads a batch's hull, and says how much of it the file has.
-    fn load(&self, hull: &Range<u64>) -> io::Result<(Scratch, usize)> {
-        let len = (hull.end - hull.start) as usize;
-        let image = Scratch::new(len);
-        // SAFETY: the image is that long.
-        let read = unsafe { self.disk.read(hull.start, image.start(), len) }?;
-        Ok((image, read))
+    /// Reads a batch's hull. Returns where that starts, its image, and how much of it the file has.
+    fn load(&self, batch: &[Piece]) -> io::Result<(u64, Scratch, usize)> {
+        let Range { start, end } = hull(batch);
+        let image = Scratch::new((end - start) as usize);
+        self.disk.read(start, image.span()).map(|available| (start, image, available))
     }
 
     fn read_batch(&self, batch: &[Piece]) -> io::Result<usize> {
-        let hull = hull(batch);
-        let (image, available) = self.load(&hull)?;
+        let (start, image, available) = self.load(batch)?;
+        let image = image.span();
         let copy = |piece: &Piece| {
-            let at = (piece.offset - hull.start) as usize;
+            let at = (piece.offset - start) as usize;
             let len = piece.len.min(available.saturating_sub(at));
-            // SAFETY: these bytes were read, and the piece lies inside the buffer.
-            unsafe { self.data.unpack(piece.position, image.start().plus(at), len) };
+            self.data.unpack_from(piece.position, image.part(at, len));
             len
         };
         Ok(batch.iter().map(copy).sum())
     }
 
     fn write_batch(&self, batch: &[Piece]) -> io::Result<()> {
-        let hull = hull(batch);
-        let ((image, available), len) = (self.load(&hull)?, (hull.end - hull.start) as usize);
-        // SAFETY: the image has `len` bytes, and each piece lies inside both it and the buffer.
-        unsafe {
-            image.start().plus(available).pointer::<u8>().write_bytes(0, len - available);
-            for piece in batch {
-                self.data.pack(
-                    piece.position,
-                    image.start().plus((piece.offset - hull.start) as usize),
-                    piece.len,
-                );
-            }
+        let (start, image, available) = self.load(batch)?;
+        let image = image.span();
+        image.part(available, image.len() - available).zero();
+        for piece in batch {
+            self.data.pack_into(piece.position, image.part((piece.offset - start) as usize, piece.len));
         }
-        self.disk.write(hull.start, image.start(), len)
+        self.disk.write(start, image)
     }
 }
 

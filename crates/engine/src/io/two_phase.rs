@@ -18,10 +18,10 @@ use super::pattern::{self, Blocks, Coverage};
 use super::plan::{Plan, Window};
 use super::sieve::{Piece, Sieve};
 use super::view::View;
-use crate::coll::{CollOp, Scratch};
-use crate::datatype::Buffer;
+use crate::coll::CollOp;
+use crate::datatype::{Buffer, Scratch};
 use crate::progress::Request;
-use crate::sys::{Address, lock};
+use crate::sys::lock;
 
 pub(super) struct Exchange<'a> {
     pub plan: &'a Plan,
@@ -40,29 +40,20 @@ pub(super) struct Exchange<'a> {
 /// What this rank has in one window.
 struct Share {
     aggregator: usize,
-    /// The pattern's length, which travels first.
-    header: [u32; 1],
-    pattern: Vec<Blocks>,
+    pattern: Scratch,
     /// Where its bytes are in the buffer's stream.
     part: Range<usize>,
     /// Holds them on their way, if the buffer is scattered.
     stage: Option<Scratch>,
 }
 
-/// # Safety
-/// `values` is plain data, and stays in place until every transfer with the result has ended.
-unsafe fn buffer_of<T>(values: *const [T]) -> Buffer {
-    // SAFETY: the caller's promise.
-    unsafe { Buffer::bytes(Address::of(values.cast::<T>()), values.len() * size_of::<T>()) }
-}
-
-/// The bytes of a window's image that a pattern describes. It is valid for as long as the image lives.
+/// The bytes of a window's image that a pattern describes.
 fn pick(image: &Scratch, pattern: &[Blocks]) -> Buffer {
     let datatype = pattern::datatype(pattern);
     let (first, len) = datatype.span(1);
     assert!(first as usize + len <= image.all().len(), "a pattern lies within its window");
-    // SAFETY: just checked; callers await their transfers while they hold the image.
-    unsafe { Buffer::new(image.start(), 1, &datatype) }
+    // SAFETY: just checked, and the buffer keeps the image.
+    unsafe { Buffer::new(image.start(), 1, &datatype) }.keeping(Some(image.clone()))
 }
 
 impl Exchange<'_> {
@@ -74,8 +65,7 @@ impl Exchange<'_> {
             for share in &shares {
                 requests.extend(self.announce(share));
                 if let Some(stage) = &share.stage {
-                    // SAFETY: the stage is as long as the part, which lies inside the buffer.
-                    unsafe { self.data.pack(share.part.start, stage.start(), share.part.len()) };
+                    self.data.pack_into(share.part.start, stage.span());
                 }
                 requests.push(self.coll.send(&self.payload(share), share.aggregator));
             }
@@ -108,8 +98,7 @@ impl Exchange<'_> {
             for (share, receive) in shares.iter().zip(receives) {
                 let len = receive.await.bytes as usize;
                 if let Some(stage) = &share.stage {
-                    // SAFETY: the stage got `len` bytes, no more than the part, which lies inside the buffer.
-                    unsafe { self.data.unpack(share.part.start, stage.start(), len) };
+                    self.data.unpack_from(share.part.start, stage.span().cut_to(len));
                 }
                 total += if total == share.part.start { len } else { 0 };
             }
@@ -126,36 +115,30 @@ impl Exchange<'_> {
         let share = |&Window { aggregator, ref extent }: &Window| {
             let start = self.view.first_from(extent.start, self.range.clone());
             let end = self.view.first_from(extent.end, start..self.range.end);
-            let pattern = pattern::describe(self.view.series(start..end), extent.start);
+            let pattern = pattern::encode(&pattern::describe(self.view.series(start..end), extent.start));
             let part = (start - self.range.start) as usize..(end - self.range.start) as usize;
             let stage = self.data.contiguous().is_none().then(|| Scratch::new(part.len()));
-            Share { aggregator, header: [pattern.len() as u32], pattern, part, stage }
+            Share { aggregator, pattern, part, stage }
         };
         round.iter().filter(|window| self.plan.involves(self.coll.rank(), window)).map(share).collect()
     }
 
+    /// Sends the pattern's length, and then the pattern.
     fn announce(&self, share: &Share) -> [Request; 2] {
-        // SAFETY: both are plain words, and callers finish the requests before they drop the share.
-        let parts = unsafe { [buffer_of(&raw const share.header), buffer_of(&raw const *share.pattern)] };
-        parts.map(|part| self.coll.send(&part, share.aggregator))
+        let len = Scratch::of_words(&[share.pattern.span().len() as u64]);
+        [&len, &share.pattern].map(|part| self.coll.send(&part.all(), share.aggregator))
     }
 
     fn payload(&self, share: &Share) -> Buffer {
-        match (&share.stage, self.data.contiguous()) {
-            // SAFETY: the part lies inside the buffer, which outlives the exchange.
-            (None, Some(start)) => unsafe { Buffer::bytes(start.plus(share.part.start), share.part.len()) },
-            (stage, _) => stage.as_ref().map_or(Buffer::EMPTY, Scratch::all),
-        }
+        share.stage.as_ref().map_or_else(|| self.data.part(share.part.start, share.part.len()), Scratch::all)
     }
 
     async fn receive_pattern(&self, client: usize) -> Vec<Blocks> {
-        let mut header = [0u32];
-        // SAFETY: it is a plain word, and the receive is awaited here.
-        self.coll.receive(&unsafe { buffer_of(&raw mut header) }, client).await;
-        let mut pattern = vec![Blocks::default(); header[0] as usize];
-        // SAFETY: as above.
-        self.coll.receive(&unsafe { buffer_of(&raw mut *pattern) }, client).await;
-        pattern
+        let len = Scratch::of_words(&[0]);
+        self.coll.receive(&len.all(), client).await;
+        let pattern = Scratch::new(len.span().read::<u64>(0) as usize);
+        self.coll.receive(&pattern.all(), client).await;
+        pattern::decode(&pattern)
     }
 
     async fn gather(&self, window: &Window) -> (Scratch, Coverage) {
@@ -182,8 +165,7 @@ impl Exchange<'_> {
     async fn serve(&self, window: &Window) -> io::Result<()> {
         let len = (window.extent.end - window.extent.start) as usize;
         let image = Scratch::new(len);
-        // SAFETY: the image is that long.
-        let read = lock::unlocked(|| unsafe { self.disk.read(window.extent.start, image.start(), len) });
+        let read = lock::unlocked(|| self.disk.read(window.extent.start, image.span()));
         let available = *read.as_ref().unwrap_or(&0);
         for client in self.plan.clients(window) {
             let pattern = self.receive_pattern(client).await;

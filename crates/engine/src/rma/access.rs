@@ -1,8 +1,9 @@
 //! One access, and how it runs on memory that this process can address.
+#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 
-use super::action::{Action, BLOCK_BYTES};
+use super::action::{Action, BLOCK_BYTES, rest};
 use super::locks::Latch;
 use crate::datatype::Buffer;
 use crate::sys::Staging;
@@ -44,7 +45,7 @@ impl<'a> Access<'a> {
     /// cache, the part still in it is the one that the last update ended with.
     #[inline(always)]
     pub(super) fn run<'l>(&self, backwards: &Cell<bool>, take: impl Fn() -> &'l Latch) {
-        match (self.action, self.target.contiguous(), self.operand.contiguous(), self.result.contiguous()) {
+        match (self.action, self.target.span(), self.operand.span(), self.result.span()) {
             (Action::Put, ..) => self.target.copy_from(self.operand),
             (Action::Get, ..) => self.result.copy_from(self.target),
             (action, Some(target), Some(operand), Some(result)) => {
@@ -53,8 +54,7 @@ impl<'a> Access<'a> {
                 for turn in 0..turns {
                     let at = TURN_BYTES * if backwards { turns - 1 - turn } else { turn };
                     let (len, latch) = (TURN_BYTES.min(self.len - at), take());
-                    // SAFETY: `new` checked the lengths.
-                    unsafe { action.apply(target.plus(at), operand.plus(at), result.plus(at), len) };
+                    action.apply(target.part(at, len), rest(operand, at), rest(result, at));
                     latch.unlock();
                 }
             }
@@ -67,7 +67,7 @@ impl<'a> Access<'a> {
     fn run_staged<'l>(&self, take: &dyn Fn() -> &'l Latch) {
         let room = STAGE_BYTES.min(self.len);
         let mut staging = Staging::new(3 * room);
-        let stages = [0, 1, 2].map(|nth| staging.start().plus(nth * room));
+        let stages = staging.span();
         let buffers = [self.target, self.operand, self.result];
         let [target_is_staged, operand_is_staged, result_is_staged] =
             buffers.map(|it| it.contiguous().is_none());
@@ -75,25 +75,22 @@ impl<'a> Access<'a> {
             let len = STAGE_BYTES.min(self.len - at);
             let writes = self.action.operand_len(len) > 0;
             let [target, operand, result] = std::array::from_fn(|nth| {
-                buffers[nth].contiguous().map_or(stages[nth], |base| base.plus(at))
+                buffers[nth].span().map_or(stages.part(nth * room, len), |span| rest(span, at))
             });
-            // SAFETY: `new` checked the buffers' lengths, and a piece fits a stage.
-            unsafe {
-                if operand_is_staged && writes {
-                    self.operand.pack(at, operand, len);
-                }
-                let latch = take();
-                if target_is_staged {
-                    self.target.pack(at, target, len);
-                }
-                self.action.apply(target, operand, result, len);
-                if target_is_staged && writes {
-                    self.target.unpack(at, target, len);
-                }
-                latch.unlock();
-                if result_is_staged && self.action.fetches() {
-                    self.result.unpack(at, result, len);
-                }
+            if operand_is_staged && writes {
+                self.operand.pack_into(at, operand);
+            }
+            let latch = take();
+            if target_is_staged {
+                self.target.pack_into(at, target);
+            }
+            self.action.apply(target.part(0, len), operand, result);
+            if target_is_staged && writes {
+                self.target.unpack_from(at, target);
+            }
+            latch.unlock();
+            if result_is_staged && self.action.fetches() {
+                self.result.unpack_from(at, result);
             }
         }
     }

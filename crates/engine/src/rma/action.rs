@@ -1,9 +1,7 @@
 //! What a one-sided call does to the target's bytes, once all of them lie side by side.
 
-use std::mem::MaybeUninit;
-
 use crate::op::{Builtin, PackedOp};
-use crate::sys::Address;
+use crate::sys::{Span, Staging};
 
 /// Old values are set aside in blocks of this size. It is a multiple of every element's size.
 pub(super) const BLOCK_BYTES: usize = 1920;
@@ -49,62 +47,62 @@ impl Action {
         }
     }
 
-    /// # Safety
-    /// `target` holds `len` bytes, `operand` holds [`Self::operand_len`], and if the action fetches,
-    /// `result` has room for `len`. The result may take the operand's place.
+    /// Acts on all of `target`. The other two may be longer than it needs, and the result may take the operand's place.
     #[inline(always)]
-    pub(super) unsafe fn apply(&self, target: Address, operand: Address, result: Address, len: usize) {
-        // SAFETY: the caller's ranges.
-        unsafe {
-            match self {
-                Self::Put => target.copy_from(operand, len),
-                Self::Get => result.copy_from(target, len),
-                Self::Accumulate(op) => op.apply(operand, target, len),
-                Self::GetAccumulate(op)
-                    if len <= BLOCK_BYTES && result.value().abs_diff(operand.value()) >= len =>
-                {
-                    result.copy_from(target, len);
-                    op.apply(operand, target, len);
-                }
-                Self::GetAccumulate(op) => fetch_in_blocks(*op, target, operand, result, len),
-                Self::CompareAndSwap => compare_and_swap(target, operand, result, len),
-                Self::Probe => {}
+    pub(super) fn apply(&self, target: Span<'_>, operand: Span<'_>, result: Span<'_>) {
+        let len = target.len();
+        match *self {
+            Self::Put => target.copy_from(operand.part(0, len)),
+            Self::Get => result.copy_from(target),
+            Self::Accumulate(op) => combine(op, operand, target),
+            Self::GetAccumulate(op)
+                if len <= BLOCK_BYTES && result.start().value().abs_diff(operand.start().value()) >= len =>
+            {
+                result.copy_from(target);
+                combine(op, operand, target);
             }
+            Self::GetAccumulate(op) => fetch_in_blocks(op, target, operand, result),
+            Self::CompareAndSwap => compare_and_swap(target, operand, result),
+            Self::Probe => {}
         }
     }
 }
 
-/// # Safety
-/// As for [`Action::apply`].
+/// What follows `offset`. That is nothing in a buffer that an action does not use.
+#[inline(always)]
+pub(super) fn rest(span: Span<'_>, offset: usize) -> Span<'_> {
+    let offset = offset.min(span.len());
+    span.part(offset, span.len() - offset)
+}
+
+#[inline(always)]
+fn combine(op: PackedOp, operand: Span<'_>, inout: Span<'_>) {
+    assert!(operand.len() >= inout.len() || op.op == Builtin::NoOp);
+    assert!(op.element.gapless_size().is_some() || inout.len().is_multiple_of(op.element.size()));
+    // SAFETY: both hold that many bytes. A part of a pair was just ruled out, and that of another element is skipped.
+    unsafe { op.apply(operand.start(), inout.start(), inout.len()) }
+}
+
 #[inline(never)]
-unsafe fn fetch_in_blocks(op: PackedOp, target: Address, operand: Address, result: Address, len: usize) {
-    let mut old = MaybeUninit::<[u8; BLOCK_BYTES]>::uninit();
-    let old = Address::of(old.as_mut_ptr());
-    for at in (0..len).step_by(BLOCK_BYTES) {
-        let block = BLOCK_BYTES.min(len - at);
-        // SAFETY: the caller's ranges, and no more of `old` than a block.
-        unsafe {
-            old.copy_from(target.plus(at), block);
-            op.apply(operand.plus(at), target.plus(at), block);
-            result.plus(at).copy_from(old, block);
-        }
+fn fetch_in_blocks(op: PackedOp, target: Span<'_>, operand: Span<'_>, result: Span<'_>) {
+    let mut old = Staging::new(BLOCK_BYTES.min(target.len()));
+    for at in (0..target.len()).step_by(BLOCK_BYTES) {
+        let block = rest(target, at).cut_to(BLOCK_BYTES);
+        let old = old.span().cut_to(block.len());
+        old.copy_from(block);
+        combine(op, rest(operand, at), block);
+        rest(result, at).copy_from(old);
     }
 }
 
-/// # Safety
-/// As for [`Action::apply`], with one integer.
-unsafe fn compare_and_swap(target: Address, operand: Address, result: Address, len: usize) {
-    let (mut old, mut expected) = (0u128, 0u128);
-    assert!(len <= size_of_val(&old));
-    // SAFETY: the caller's ranges, and the two integers above.
-    unsafe {
-        Address::of(&raw mut old).copy_from(target, len);
-        Address::of(&raw mut expected).copy_from(operand.plus(len), len);
-        if old == expected {
-            target.copy_from(operand, len);
-        }
-        result.copy_from(Address::of(&raw const old), len);
+fn compare_and_swap(target: Span<'_>, operand: Span<'_>, result: Span<'_>) {
+    let (mut old, mut expected, len) = ([0u64; 2], [0u64; 2], target.len());
+    Span::of(&mut old).copy_from(target);
+    Span::of(&mut expected).copy_from(operand.part(len, len));
+    if old == expected {
+        target.copy_from(operand.part(0, len));
     }
+    result.copy_from(Span::of(&mut old).part(0, len));
 }
 
 #[test]

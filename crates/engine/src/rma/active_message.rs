@@ -1,22 +1,23 @@
-//! The route of messages: carries requests to other processes' windows, and brings their answers back.
+//! Active messages: carries requests to other processes' windows, and brings their answers back.
 //!
 //! All of a process's windows share one receive. A target handles each origin's requests in order and
 //! answers every one, so an origin's accesses are complete when it has as many answers as it sent requests.
+#![forbid(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::action::rest;
 use super::{Window, request};
 use crate::coll::Channel;
-use crate::datatype::Buffer;
+use crate::datatype::{Buffer, Scratch};
 use crate::group::Process;
 use crate::p2p::{Context, Envelope, Mode};
 use crate::progress::{Engine, Request};
-use crate::sys::Address;
+use crate::sys::Span;
 use crate::sys::slab::Slab;
 
 /// The context of these messages, next to those of `MPI_COMM_WORLD` and `MPI_COMM_SELF`. Its channel
@@ -31,8 +32,8 @@ const BURST: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
-pub(super) enum Subject {
-    Order,
+pub(super) enum MessageKind {
+    Access,
     LockShared,
     LockExclusive,
     UnlockShared,
@@ -41,14 +42,14 @@ pub(super) enum Subject {
     Complete,
     /// Followed by the result, if there is one.
     Answer,
-    /// The answer to an order outside the attached memory.
+    /// The answer to a request outside the attached memory.
     Refusal,
 }
 
-impl Subject {
+impl MessageKind {
     /// Indexed by the tag of a message.
     const ALL: [Self; 9] = [
-        Self::Order,
+        Self::Access,
         Self::LockShared,
         Self::LockExclusive,
         Self::UnlockShared,
@@ -60,39 +61,28 @@ impl Subject {
     ];
 }
 
-/// The start of every message.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Label {
-    /// The context of the window's communicator.
-    window: u64,
-    /// The origin's name for the request.
-    ticket: u64,
-}
+/// The start of every message: the context of the window's communicator, and the origin's id for the request.
+type Header = [u64; 2];
 
 /// The bytes of one message.
-pub(super) struct Letter(Box<[MaybeUninit<u64>]>);
+pub(super) struct Message(Scratch);
 
-impl Letter {
+impl Message {
     pub fn with_room(body: usize) -> Self {
-        Self(Box::new_uninit_slice((size_of::<Label>() + body).div_ceil(size_of::<u64>())))
+        Self(Scratch::new(size_of::<Header>() + body))
     }
 
-    fn start(&mut self) -> Address {
-        Address::of(self.0.as_mut_ptr())
-    }
-
-    pub fn body(&mut self) -> Address {
-        self.start().plus(size_of::<Label>())
+    pub fn body(&self) -> Span<'_> {
+        rest(self.0.span(), size_of::<Header>())
     }
 }
 
 /// Says when the results of one access have arrived.
 #[derive(Clone, Default)]
-pub struct Receipt(Rc<()>);
+pub struct PendingFetch(Rc<()>);
 
-impl Receipt {
-    /// Each unanswered order holds a clone.
+impl PendingFetch {
+    /// Each unanswered request holds a clone.
     pub fn is_complete(&self) -> bool {
         Rc::strong_count(&self.0) == 1
     }
@@ -108,7 +98,7 @@ pub(super) enum Expected {
         buffer: Buffer,
         offset: usize,
         len: usize,
-        _receipt: Receipt,
+        _fetch: PendingFetch,
     },
 }
 
@@ -116,30 +106,30 @@ pub(super) enum Expected {
 #[derive(Clone, Copy)]
 pub(super) struct Requester {
     pub process: Process,
-    label: Label,
+    header: Header,
 }
 
-pub(super) struct Dispatcher {
+pub(super) struct ActiveMessages {
     engine: &'static Engine,
     windows: RefCell<FxHashMap<u64, Rc<Window>>>,
     /// The windows at which a request for the lock defers to another.
     deferring: RefCell<FxHashSet<u64>>,
     /// The posted receive, while there are windows.
-    inbox: RefCell<Option<(Request, Letter)>>,
-    outbox: RefCell<VecDeque<(Request, Letter)>>,
+    receive: RefCell<Option<(Request, Message)>>,
+    sends: RefCell<VecDeque<Request>>,
     /// Each request's target rank.
     unanswered: RefCell<Slab<(usize, Expected)>>,
     unanswered_count: Cell<usize>,
 }
 
-impl Dispatcher {
+impl ActiveMessages {
     pub fn new(engine: &'static Engine) -> Self {
         Self {
             engine,
             windows: RefCell::default(),
             deferring: RefCell::default(),
-            inbox: RefCell::default(),
-            outbox: RefCell::default(),
+            receive: RefCell::default(),
+            sends: RefCell::default(),
             unanswered: RefCell::default(),
             unanswered_count: Cell::new(0),
         }
@@ -149,17 +139,17 @@ impl Dispatcher {
         self.windows.borrow().is_empty()
     }
 
-    pub fn enrol(&self, window: &Rc<Window>) {
+    pub fn register(&self, window: &Rc<Window>) {
         self.windows.borrow_mut().insert(window.key(), window.clone());
-        self.inbox.borrow_mut().get_or_insert_with(|| self.listen(Letter::with_room(request::MOST_BYTES)));
+        self.receive.borrow_mut().get_or_insert_with(|| self.listen(Message::with_room(request::MOST_BYTES)));
     }
 
     /// Every rank of the window has all its answers, so no message for it is on its way.
-    pub fn withdraw(&self, window: &Window) {
-        self.engine.wait_until(&mut || self.windows.borrow().len() > 1 || self.outbox.borrow().is_empty());
+    pub fn unregister(&self, window: &Window) {
+        self.engine.wait_until(&mut || self.windows.borrow().len() > 1 || self.sends.borrow().is_empty());
         self.windows.borrow_mut().remove(&window.key());
         if self.is_idle()
-            && let Some((request, _letter)) = self.inbox.take()
+            && let Some((request, _message)) = self.receive.take()
         {
             request.cancel();
         }
@@ -174,64 +164,57 @@ impl Dispatcher {
         !self.deferring.borrow().is_empty()
     }
 
-    fn listen(&self, mut letter: Letter) -> (Request, Letter) {
-        // SAFETY: the letter stays with the request until that is done or cancelled.
-        let buffer = unsafe { Buffer::bytes(letter.start(), size_of_val(&*letter.0)) };
+    fn listen(&self, message: Message) -> (Request, Message) {
         let anything = Envelope { context: CONTEXT, source: Envelope::ANY, tag: Envelope::ANY };
-        (self.engine.receive(buffer, anything), letter)
+        (self.engine.receive(message.0.all(), anything), message)
     }
 
-    fn send(&self, to: Process, subject: Subject, label: Label, mut letter: Letter, body: usize) {
+    fn send(&self, to: Process, kind: MessageKind, header: Header, message: &Message, body: usize) {
         let host = self.engine.host;
         let envelope =
-            Envelope { context: CONTEXT, source: host.processes[host.own_local_rank].0, tag: subject as u32 };
-        assert!(size_of::<Label>() + body <= size_of_val(&*letter.0));
-        // SAFETY: the letter has room for both parts, and stays in the outbox until the request is done.
-        let buffer = unsafe {
-            letter.start().pointer::<Label>().write(label);
-            Buffer::bytes(letter.start(), size_of::<Label>() + body)
-        };
+            Envelope { context: CONTEXT, source: host.processes[host.own_local_rank].0, tag: kind as u32 };
+        message.0.span().write(0, header);
+        let buffer = message.0.part(0, size_of::<Header>() + body);
         let request = self.engine.send(&buffer, to, envelope, Mode::Standard);
         if !request.was_immediate() {
-            self.outbox.borrow_mut().push_back((request, letter));
+            self.sends.borrow_mut().push_back(request);
         }
     }
 
-    /// Waits until another order may be sent.
+    /// Waits until another request may be sent.
     pub fn await_room(&self) {
         self.engine.wait_for(|| (self.unanswered_count.get() < MOST_UNANSWERED).then_some(()));
     }
 
-    /// Sends a request with `body` bytes in `letter`.
+    /// Sends a request with `body` bytes in `message`.
     pub fn request(
         &self,
         window: &Window,
         rank: usize,
-        subject: Subject,
-        (letter, body): (Letter, usize),
+        kind: MessageKind,
+        (message, body): (&Message, usize),
         expected: Expected,
     ) {
-        let ticket = self.unanswered.borrow_mut().insert((rank, expected)).into();
+        let id = self.unanswered.borrow_mut().insert((rank, expected)).into();
         self.unanswered_count.update(|count| count + 1);
-        self.send(window.process(rank), subject, Label { window: window.key(), ticket }, letter, body);
+        self.send(window.process(rank), kind, [window.key(), id], message, body);
     }
 
-    pub fn answer(&self, to: Requester, subject: Subject, result: &Buffer) {
-        let mut letter = Letter::with_room(result.len());
-        // SAFETY: the letter was made for it.
-        unsafe { result.pack(0, letter.body(), result.len()) };
-        self.send(to.process, subject, to.label, letter, result.len());
+    pub fn answer(&self, to: Requester, kind: MessageKind, result: Span<'_>) {
+        let message = Message::with_room(result.len());
+        message.body().copy_from(result);
+        self.send(to.process, kind, to.header, &message, result.len());
     }
 
     /// Handles the messages that have arrived, and says whether there were any.
     pub fn serve(&self) -> bool {
         let mut worked = false;
         for _ in 0..BURST {
-            let arrived = self.inbox.borrow().as_ref().and_then(|(request, _)| request.status());
+            let arrived = self.receive.borrow().as_ref().and_then(|(request, _)| request.status());
             let Some(status) = arrived else { break };
-            let (_, mut letter) = self.inbox.take().expect("just seen");
-            self.handle(Process(status.source), Subject::ALL[status.tag as usize], &mut letter);
-            self.inbox.replace(Some(self.listen(letter)));
+            let (_, message) = self.receive.take().expect("just seen");
+            self.handle(Process(status.source), MessageKind::ALL[status.tag as usize], &message);
+            self.receive.replace(Some(self.listen(message)));
             worked = true;
         }
         if self.has_deferred_locks() {
@@ -241,9 +224,9 @@ impl Dispatcher {
                 defers
             });
         }
-        let mut outbox = self.outbox.borrow_mut();
-        while outbox.front().is_some_and(|(request, _)| request.status().is_some()) {
-            outbox.pop_front();
+        let mut sends = self.sends.borrow_mut();
+        while sends.front().is_some_and(|request| request.status().is_some()) {
+            sends.pop_front();
             worked = true;
         }
         if worked {
@@ -252,22 +235,17 @@ impl Dispatcher {
         worked
     }
 
-    fn handle(&self, process: Process, subject: Subject, letter: &mut Letter) {
-        // SAFETY: every message starts with a label.
-        let label = unsafe { letter.start().pointer::<Label>().read() };
-        let window = self.windows.borrow()[&label.window].clone();
-        if matches!(subject, Subject::Answer | Subject::Refusal) {
-            let ticket = label.ticket as u32;
-            let (rank, expected) = std::mem::take(&mut self.unanswered.borrow_mut()[ticket]);
-            self.unanswered.borrow_mut().remove(ticket);
+    fn handle(&self, process: Process, kind: MessageKind, message: &Message) {
+        let header @ [key, id]: Header = message.0.span().read(0);
+        let window = self.windows.borrow()[&key].clone();
+        if matches!(kind, MessageKind::Answer | MessageKind::Refusal) {
+            let id = id as u32;
+            let (rank, expected) = std::mem::take(&mut self.unanswered.borrow_mut()[id]);
+            self.unanswered.borrow_mut().remove(id);
             self.unanswered_count.update(|count| count - 1);
-            // SAFETY: an answer's body is the result that its request expects.
-            unsafe {
-                window.take_answer(rank, expected, (subject == Subject::Answer).then(|| letter.body()))
-            };
+            window.take_answer(rank, expected, (kind == MessageKind::Answer).then(|| message.body()));
         } else {
-            // SAFETY: the inbox has room for any order, and the body of an `Order` is one.
-            unsafe { window.take_request(Requester { process, label }, subject, letter.body()) };
+            window.take_request(Requester { process, header }, kind, message.body());
         }
     }
 }

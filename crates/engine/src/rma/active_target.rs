@@ -1,7 +1,7 @@
 //! Active-target synchronisation: fence, and post, start, complete and wait.
 #![forbid(unsafe_code)]
 
-use super::active_message::Subject;
+use super::active_message::MessageKind;
 use super::window::{Epoch, Grant};
 use super::{Flavor, Window};
 use crate::group::Group;
@@ -39,13 +39,13 @@ impl Window {
     }
 
     /// Tells `rank` of a post or a completion.
-    fn signal(&self, rank: usize, subject: Subject) {
+    fn signal(&self, rank: usize, kind: MessageKind) {
         if self.uses_messages() {
-            return self.tell(rank, subject);
+            return self.send_control(rank, kind);
         }
         let epochs = &self.controls.of(rank).epochs;
-        match subject {
-            Subject::Post => self.controls.posts(rank).add(self.rank()),
+        match kind {
+            MessageKind::Post => self.controls.posts(rank).add(self.rank()),
             _ => epochs.completions.add(),
         }
         self.engine().host.notify(&epochs.signalled, || std::iter::once(self.process(rank)));
@@ -60,7 +60,7 @@ impl Window {
         self.ensure_not_exposed()?;
         let origins = self.ranks_of(group)?;
         self.state.exposed_to.set(Some(origins.len() as u32));
-        origins.into_iter().for_each(|origin| self.signal(origin, Subject::Post));
+        origins.into_iter().for_each(|origin| self.signal(origin, MessageKind::Post));
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl Window {
         targets.sort_by_key(|&target| self.peers[target].grant.get() == Grant::Started);
         for &target in &targets {
             self.await_post(target);
-            self.signal(target, Subject::Complete);
+            self.signal(target, MessageKind::Complete);
             self.peers[target].grant.set(Grant::None);
         }
         self.state.epoch.set(Epoch::None);

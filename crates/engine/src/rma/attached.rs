@@ -1,13 +1,13 @@
 //! The memory attached to a dynamic window.
 //!
 //! Each rank keeps a tree of its ranges in shared memory, under its latch, so that an origin can check an access
-//! without the target's help. A table that fills up moves to a larger lot.
+//! without the target's help. A table that fills up moves to a larger block.
 
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::control::Lot;
+use super::control::HeapBlock;
 use super::{Flavor, Window};
 use crate::sys::Address;
 use crate::sys::mapping::{GRANULE, Mapping};
@@ -25,7 +25,7 @@ pub struct Directory {
 
 #[derive(Default)]
 pub(super) struct Attached {
-    own: RefCell<Option<Lot>>,
+    own: RefCell<Option<HeapBlock>>,
     /// How many ranges of no bytes are at each address. Only `detach` cares about them.
     empty: RefCell<FxHashMap<usize, usize>>,
     /// By rank, the table that was last mapped, and its length, which every move changes.
@@ -95,12 +95,12 @@ impl Window {
         self.with_table(self.rank(), |directory, table| {
             if (RangeTree { header: &mut directory.header, nodes: table }).is_full() {
                 let bytes = GRANULE.max(2 * directory.bytes);
-                let lot =
-                    Lot::new(self.engine().host, bytes).map_err(|cause| error!(RmaAttach, "{cause}"))?;
-                // SAFETY: the new lot is longer than the old table.
-                unsafe { lot.start().copy_from(Address::of(table.as_ptr()), size_of_val(table)) };
-                (directory.offset, directory.bytes) = (lot.offset, bytes);
-                self.attached.own.replace(Some(lot));
+                let block = HeapBlock::new(self.engine().host, bytes)
+                    .map_err(|cause| error!(RmaAttach, "{cause}"))?;
+                // SAFETY: the new block is longer than the old table.
+                unsafe { block.start().copy_from(Address::of(table.as_ptr()), size_of_val(table)) };
+                (directory.offset, directory.bytes) = (block.offset, bytes);
+                self.attached.own.replace(Some(block));
             }
             Ok(())
         })

@@ -4,14 +4,14 @@
 use std::time::{Duration, Instant};
 
 use super::fairness::FIRST_PERIOD;
-use super::locks::DOZE;
+use super::locks::SHORT_SLEEP;
 use super::window::Grant;
 use super::{LockKind, Window};
 use crate::sys::lock;
 
 /// On an oversubscribed host, handing a lock over takes a round of the scheduler. So a rank that is running may go on
 /// taking it for about that long.
-const CROWDED_GRACE: Duration = Duration::from_micros(50);
+const OVERSUBSCRIBED_GRACE: Duration = Duration::from_micros(50);
 
 impl Window {
     pub(super) fn take_lock_word(&self, rank: usize, kind: LockKind) {
@@ -53,7 +53,7 @@ impl Window {
     #[inline]
     fn try_as_newcomer(&self, rank: usize, kind: LockKind) -> bool {
         let lock = &self.controls.of(rank).epochs.lock;
-        let grace = || if self.engine().host.oversubscribed { CROWDED_GRACE } else { Duration::ZERO };
+        let grace = || if self.engine().host.oversubscribed { OVERSUBSCRIBED_GRACE } else { Duration::ZERO };
         (!lock.has_waiters() || lock.admits(kind) && self.may_go(rank, kind, grace())) && lock.try_lock(kind)
     }
 
@@ -85,7 +85,7 @@ impl Window {
                 }
                 engine.poll_for(|| None::<()>);
                 if began.elapsed() > FIRST_PERIOD {
-                    lock::unlocked(|| std::thread::sleep(DOZE));
+                    lock::unlocked(|| std::thread::sleep(SHORT_SLEEP));
                 }
             }
         }

@@ -35,21 +35,21 @@ pub struct Epochs {
 unsafe impl Shareable for Control {}
 
 /// A piece of the host's shared memory that one rank owns.
-pub struct Lot {
+pub struct HeapBlock {
     pub offset: u64,
     bytes: usize,
     mapping: Mapping,
     heap: &'static Heap,
 }
 
-impl Lot {
+impl HeapBlock {
     pub fn new(host: &'static Host, bytes: usize) -> Result<Self> {
         let heap = &host.segment.heap;
         heap.allocate(bytes).map(|(offset, mapping)| Self { offset, bytes, mapping, heap })
     }
 }
 
-impl Deref for Lot {
+impl Deref for HeapBlock {
     type Target = Mapping;
 
     fn deref(&self) -> &Mapping {
@@ -57,7 +57,7 @@ impl Deref for Lot {
     }
 }
 
-impl Drop for Lot {
+impl Drop for HeapBlock {
     fn drop(&mut self) {
         self.heap.free(self.offset, self.bytes);
     }
@@ -67,14 +67,14 @@ pub enum Backing {
     /// Every rank's control in rank order, and then any memory that the window allocated.
     Shared(Region),
     /// Across hosts a rank has only its own control, which others reach by messages.
-    Own(Lot),
+    Own(HeapBlock),
 }
 
 impl Backing {
     fn mapping(&self) -> &Mapping {
         match self {
             Self::Shared(region) => region,
-            Self::Own(lot) => lot,
+            Self::Own(block) => block,
         }
     }
 }

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use memmap2::MmapMut;
 
 use super::action::BLOCK_BYTES;
-use super::control::{Backing, Controls, Lot};
+use super::control::{Backing, Controls, HeapBlock};
 use super::window::{Grant, Peer, Route};
-use super::{Hub, Part, Window};
+use super::{Part, RmaService, Window};
 use crate::coll::Kind;
 use crate::comm::{Comm, agree};
 use crate::sys::mapping::GRANULE;
@@ -71,7 +71,7 @@ impl Comm {
 }
 
 impl Window {
-    pub fn create(hub: &'static Hub, parent: &Comm, plan: Result<Plan>) -> Result<Rc<Self>> {
+    pub fn create(service: &'static RmaService, parent: &Comm, plan: Result<Plan>) -> Result<Rc<Self>> {
         let plan = &parent.agree(plan)?;
         let is_near = parent.team.is_on_one_host();
         ensure!(
@@ -80,33 +80,39 @@ impl Window {
             "comm spans several hosts; split it with MPI_Comm_split_type first"
         );
         let comm = parent.duplicate();
-        if plan.flavor != Flavor::Shared && comm.size() > 1 && (hub.only_messages || !is_near) {
-            Self::across_hosts(hub, comm, plan)
+        if plan.flavor != Flavor::Shared && comm.size() > 1 && (service.only_messages || !is_near) {
+            Self::across_hosts(service, comm, plan)
         } else if plan.allocates() {
-            Self::in_shared_memory(hub, comm, plan)
+            Self::in_shared_memory(service, comm, plan)
         } else {
-            Self::on_users_memory(hub, comm, plan)
+            Self::on_users_memory(service, comm, plan)
         }
     }
 
-    fn new(hub: &'static Hub, comm: Comm, plan: &Plan, backing: Backing, parts: Vec<Part>) -> Self {
-        let peer = |part| Peer { part, grant: Cell::new(Grant::None), traffic: Default::default() };
+    fn new(
+        service: &'static RmaService,
+        comm: Comm,
+        plan: &Plan,
+        backing: Backing,
+        parts: Vec<Part>,
+    ) -> Self {
+        let peer = |part| Peer { part, grant: Cell::new(Grant::None), counts: Default::default() };
         Self {
             controls: Controls::new(backing, comm.size()),
             comm,
             flavor: plan.flavor,
-            hub,
+            service,
             route: Route::Mapped,
             peers: parts.into_iter().map(peer).collect(),
             attached: Default::default(),
             remote: Default::default(),
             state: Default::default(),
-            plain_below: if sanitizer::is_present() { 0 } else { BLOCK_BYTES + 1 },
+            short_cut_below: if sanitizer::is_present() { 0 } else { BLOCK_BYTES + 1 },
             _private_memory: None,
         }
     }
 
-    fn in_shared_memory(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
+    fn in_shared_memory(service: &'static RmaService, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
         comm.agree(plan.allocate().map(drop))?;
         let is_tight = plan.flavor == Flavor::Shared && comm.any(!plan.gaps_allowed);
         let size = plan.part.size;
@@ -130,14 +136,14 @@ impl Window {
             (start + end_of(comm.rank())).next_multiple_of(if is_tight { 1 } else { alignment }) - start;
         let mut parts = gather_parts(&comm, Part { base: Address::new(offset), ..plan.part });
         parts.iter_mut().for_each(|part| part.base = part.base.plus(start));
-        Ok(Rc::new(Self::new(hub, comm, plan, Backing::Shared(region), parts)))
+        Ok(Rc::new(Self::new(service, comm, plan, Backing::Shared(region), parts)))
     }
 
-    fn on_users_memory(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
+    fn on_users_memory(service: &'static RmaService, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
         let controls = Controls::bytes_each(comm.size()) * comm.size();
         let region = comm.engine().block_on(comm.coll_op(Kind::Setup).share_memory(controls, true))?;
         let parts = gather_parts(&comm, plan.part);
-        let mut window = Self::new(hub, comm, plan, Backing::Shared(region), parts);
+        let mut window = Self::new(service, comm, plan, Backing::Shared(region), parts);
         if window.size() > 1 {
             let opened = window.open_slots();
             opened.inspect_err(|_| window.close())?;
@@ -146,30 +152,30 @@ impl Window {
     }
 
     fn open_slots(&mut self) -> Result {
-        let (hub, comm, slots) = (self.hub, &self.comm, self.hub.slots());
-        hub.engine.host.expose_memory();
-        let opened = hub.open_mailbox().inspect(|mailbox| self.route = Route::RequestSlots(mailbox));
+        let (service, comm, slots) = (self.service, &self.comm, self.service.slots());
+        service.engine.host.expose_memory();
+        let opened = service.open_slot().inspect(|slot| self.route = Route::RequestSlot(slot));
         let offsets = comm.gather([slots.own_offset()]);
         comm.peers.iter().zip(offsets).for_each(|(process, [offset])| slots.learn(process, offset));
         let can_copy = comm.peers.iter().all(|process| slots.can_copy_with(process))
             && remote::try_out(Direction::Write).is_ok();
-        let mailbox = comm.agree(opened)?;
+        let slot = comm.agree(opened)?;
         if comm.any(!can_copy) {
-            comm.agree(hub.start_helper(mailbox))?;
+            comm.agree(service.start_helper(slot))?;
         }
         Ok(())
     }
 
-    fn across_hosts(hub: &'static Hub, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
-        let lot = Lot::new(hub.engine.host, Controls::bytes_each(comm.size()));
-        let (lot, mut memory) = comm.agree(lot.and_then(|lot| Ok((lot, plan.allocate()?))))?;
+    fn across_hosts(service: &'static RmaService, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
+        let block = HeapBlock::new(service.engine.host, Controls::bytes_each(comm.size()));
+        let (block, mut memory) = comm.agree(block.and_then(|block| Ok((block, plan.allocate()?))))?;
         let aligned =
             |memory: &mut MmapMut| Address::of(memory.as_mut_ptr()).value().next_multiple_of(plan.alignment);
         let base = memory.as_mut().map(aligned).map_or(plan.part.base, Address::new);
         let parts = gather_parts(&comm, Part { base, ..plan.part });
-        let window = Self::new(hub, comm, plan, Backing::Own(lot), parts);
+        let window = Self::new(service, comm, plan, Backing::Own(block), parts);
         let window = Rc::new(Self { route: Route::Messages, _private_memory: memory, ..window });
-        window.comm.agree(hub.enrol(&window)).inspect_err(|_| window.close())?;
+        window.comm.agree(service.register(&window)).inspect_err(|_| window.close())?;
         Ok(window)
     }
 
@@ -192,8 +198,8 @@ impl Window {
     pub fn close(&self) {
         match self.route {
             Route::Mapped => {}
-            Route::RequestSlots(_) => self.hub.close_mailbox(),
-            Route::Messages => self.hub.withdraw(self),
+            Route::RequestSlot(_) => self.service.close_slot(),
+            Route::Messages => self.service.unregister(self),
         }
     }
 }

@@ -83,7 +83,7 @@ impl<T: Copy> LockServer<T> {
     }
 
     /// Grants what can be granted. Returns true if some request defers, so that this must be called again soon.
-    pub fn grant(&mut self, now: impl FnOnce() -> Instant, mut tell: impl FnMut(T)) -> bool {
+    pub fn grant(&mut self, now: impl FnOnce() -> Instant, mut send_control: impl FnMut(T)) -> bool {
         while let Some(&(first, kind)) = self.queue.front().filter(|_| !self.is_exclusive) {
             match kind {
                 LockKind::Exclusive if self.shared_holders > 0 => break,
@@ -95,7 +95,7 @@ impl<T: Copy> LockServer<T> {
             }
             self.queue.pop_front();
             self.turn = self.turn.wrapping_add(1);
-            tell(first);
+            send_control(first);
         }
         if self.is_exclusive || self.shared_waiters == 0 {
             return false;
@@ -106,7 +106,7 @@ impl<T: Copy> LockServer<T> {
         self.shared_holders += std::mem::take(&mut self.shared_waiters);
         self.queue.retain(|&(from, kind)| {
             if kind == LockKind::Shared {
-                tell(from);
+                send_control(from);
             }
             kind == LockKind::Exclusive
         });

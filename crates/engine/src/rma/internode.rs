@@ -1,20 +1,19 @@
-//! A window's two ends of the route of messages: what it asks of targets, and what it does for origins.
+//! A window's two ends of the active messages: what it asks of targets, and what it does for origins.
 
 use std::cell::{Cell, RefCell};
 use std::time::Instant;
 
-use super::active_message::{Expected, Letter, Receipt, Requester, Subject};
+use super::active_message::{Expected, Message, MessageKind, PendingFetch, Requester};
 use super::fairness::LockServer;
-use super::request::{self, Order, OwnMemory};
+use super::request::{self, RmaRequest};
 use super::window::Grant;
 use super::{Access, Action, Flavor, LockKind, Window};
-use crate::datatype::Buffer;
-use crate::sys::Address;
+use crate::sys::Span;
 use crate::{Result, error};
 
 /// The requests to one target, counted since the window was made.
 #[derive(Default)]
-pub(super) struct Traffic {
+pub(super) struct RequestCounts {
     sent: Cell<u64>,
     answered: Cell<u64>,
     /// What `sent` was after the last request that fetches.
@@ -24,77 +23,72 @@ pub(super) struct Traffic {
 #[derive(Default)]
 pub(super) struct Remote {
     lock: RefCell<LockServer<Requester>>,
-    /// A target that has refused an order, until some call reports that.
+    /// A target that has refused a request, until some call reports that.
     refused_by: Cell<Option<usize>>,
 }
 
 impl Window {
-    fn request(&self, rank: usize, subject: Subject, letter: (Letter, usize), expected: Expected) {
-        let traffic = &self.peers[rank].traffic;
-        traffic.sent.update(|sent| sent + 1);
+    fn request(&self, rank: usize, kind: MessageKind, message: (&Message, usize), expected: Expected) {
+        let counts = &self.peers[rank].counts;
+        counts.sent.update(|sent| sent + 1);
         if matches!(expected, Expected::Result { .. }) {
-            traffic.last_fetch.set(traffic.sent.get());
+            counts.last_fetch.set(counts.sent.get());
         }
-        self.hub.dispatcher.request(self, rank, subject, letter, expected);
+        self.service.am.request(self, rank, kind, message, expected);
     }
 
     /// Sends a request that has no body.
-    pub(super) fn tell(&self, rank: usize, subject: Subject) {
-        let locks = matches!(subject, Subject::LockShared | Subject::LockExclusive);
-        self.request(
-            rank,
-            subject,
-            (Letter::with_room(0), 0),
-            if locks { Expected::Lock } else { Expected::Nothing },
-        );
+    pub(super) fn send_control(&self, rank: usize, kind: MessageKind) {
+        let locks = matches!(kind, MessageKind::LockShared | MessageKind::LockExclusive);
+        let expected = if locks { Expected::Lock } else { Expected::Nothing };
+        self.request(rank, kind, (&Message::with_room(0), 0), expected);
     }
 
     /// Sends an access on its way. Its operand is free on return.
     #[inline(never)]
-    pub(super) fn send_access(&self, rank: usize, access: &Access<'_>) -> Result<Option<Receipt>> {
+    pub(super) fn send_access(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
         // Only the target knows what it has attached, and it must not carry out half an access.
         if self.flavor == Flavor::Dynamic
             && (access.len > request::MOST_DATA || access.target.contiguous().is_none())
         {
-            self.send_orders(rank, &Access { action: Action::Probe, ..*access });
+            self.send_requests(rank, &Access { action: Action::Probe, ..*access });
             self.await_answers(rank..rank + 1, false)?;
         }
-        Ok(self.send_orders(rank, access))
+        Ok(self.send_requests(rank, access))
     }
 
-    fn send_orders(&self, rank: usize, access: &Access<'_>) -> Option<Receipt> {
-        let receipt = access.action.fetches().then(Receipt::default);
+    fn send_requests(&self, rank: usize, access: &Access<'_>) -> Option<PendingFetch> {
+        let fetch = access.action.fetches().then(PendingFetch::default);
         let mut offset = 0;
         while offset < access.len {
-            self.hub.dispatcher.await_room();
-            let mut letter = Letter::with_room(Order::room_for(access, offset));
-            // SAFETY: the letter was made for it.
-            let order = unsafe { Order::write(letter.body(), access, offset) };
-            let expected = receipt.clone().map_or(Expected::Nothing, |_receipt| Expected::Result {
+            self.service.am.await_room();
+            let message = Message::with_room(RmaRequest::room_for(access, offset));
+            let request = RmaRequest::write(message.body(), access, offset);
+            let expected = fetch.clone().map_or(Expected::Nothing, |_fetch| Expected::Result {
                 buffer: access.result.clone(),
                 offset,
-                len: order.len(),
-                _receipt,
+                len: request.len(),
+                _fetch,
             });
-            offset += order.len();
-            self.request(rank, Subject::Order, (letter, order.written()), expected);
+            offset += request.len();
+            self.request(rank, MessageKind::Access, (&message, request.written()), expected);
         }
-        receipt
+        fetch
     }
 
     /// Waits for the answers to what has been sent to `ranks` so far, or only for those that bring results.
     #[inline(never)]
     pub(super) fn await_answers(&self, ranks: impl Iterator<Item = usize>, only_results: bool) -> Result {
-        for traffic in ranks.map(|rank| &self.peers[rank].traffic) {
-            let awaited = if only_results { &traffic.last_fetch } else { &traffic.sent }.get();
-            self.engine().wait_for(|| (traffic.answered.get() >= awaited).then_some(()));
+        for counts in ranks.map(|rank| &self.peers[rank].counts) {
+            let awaited = if only_results { &counts.last_fetch } else { &counts.sent }.get();
+            self.engine().wait_for(|| (counts.answered.get() >= awaited).then_some(()));
         }
         self.report_refusal()
     }
 
     /// Ends when the results of an access have arrived.
-    pub async fn receive(&self, receipt: Receipt) -> Result {
-        self.engine().until(|| receipt.is_complete()).await;
+    pub async fn receive(&self, fetch: PendingFetch) -> Result {
+        self.engine().until(|| fetch.is_complete()).await;
         self.report_refusal()
     }
 
@@ -104,17 +98,15 @@ impl Window {
         })
     }
 
-    /// # Safety
     /// `body` holds the result that is expected, or is `None` for a refusal.
-    pub(super) unsafe fn take_answer(&self, rank: usize, expected: Expected, body: Option<Address>) {
+    pub(super) fn take_answer(&self, rank: usize, expected: Expected, body: Option<Span<'_>>) {
         let peer = &self.peers[rank];
-        peer.traffic.answered.update(|answered| answered + 1);
+        peer.counts.answered.update(|answered| answered + 1);
         match (expected, body) {
             (_, None) => self.remote.refused_by.set(Some(rank)),
-            // SAFETY: the order covered this part of the buffer.
-            (Expected::Result { buffer, offset, len, .. }, Some(body)) => unsafe {
-                buffer.unpack(offset, body, len)
-            },
+            (Expected::Result { buffer, offset, len, .. }, Some(body)) => {
+                buffer.unpack_from(offset, body.part(0, len))
+            }
             (Expected::Lock, _) => {
                 if let Grant::Requested(kind) = peer.grant.get() {
                     peer.grant.set(Grant::Locked(kind));
@@ -124,50 +116,44 @@ impl Window {
         }
     }
 
-    /// # Safety
-    /// For [`Subject::Order`], `body` is as [`Order::at`] needs it.
-    pub(super) unsafe fn take_request(&self, from: Requester, subject: Subject, body: Address) {
+    /// `body` is as the origin sent it.
+    pub(super) fn take_request(&self, from: Requester, kind: MessageKind, body: Span<'_>) {
         let epochs = &self.controls.of(self.rank()).epochs;
         let queue = |kind| self.remote.lock.borrow_mut().request(from, kind);
         let unlock = |kind| self.remote.lock.borrow_mut().unlock(kind);
-        match subject {
-            // SAFETY: the caller's promise.
-            Subject::Order => return self.take_order(from, &unsafe { Order::at(body) }),
-            Subject::LockShared => queue(LockKind::Shared),
-            Subject::LockExclusive => queue(LockKind::Exclusive),
-            Subject::UnlockShared => unlock(LockKind::Shared),
-            Subject::UnlockExclusive => unlock(LockKind::Exclusive),
-            Subject::Post => {
+        match kind {
+            MessageKind::Access => return self.take_access(from, &RmaRequest::at(body)),
+            MessageKind::LockShared => queue(LockKind::Shared),
+            MessageKind::LockExclusive => queue(LockKind::Exclusive),
+            MessageKind::UnlockShared => unlock(LockKind::Shared),
+            MessageKind::UnlockExclusive => unlock(LockKind::Exclusive),
+            MessageKind::Post => {
                 let target = self.comm.peers.rank_of(from.process).expect("it is in the window's group");
                 self.controls.posts(self.rank()).add(target);
             }
-            Subject::Complete => epochs.completions.add(),
-            Subject::Answer | Subject::Refusal => unreachable!("these are no requests"),
+            MessageKind::Complete => epochs.completions.add(),
+            MessageKind::Answer | MessageKind::Refusal => unreachable!("these are no requests"),
         }
-        if !matches!(subject, Subject::LockShared | Subject::LockExclusive) {
-            self.hub.dispatcher.answer(from, Subject::Answer, &Buffer::EMPTY);
+        if !matches!(kind, MessageKind::LockShared | MessageKind::LockExclusive) {
+            self.service.am.answer(from, MessageKind::Answer, Span::EMPTY);
         }
         if self.grant_locks() {
-            self.hub.dispatcher.revisit(self);
+            self.service.am.revisit(self);
         }
     }
 
     /// Returns true if it must be called again soon, even if no request arrives.
     pub(super) fn grant_locks(&self) -> bool {
-        let answer = |to| self.hub.dispatcher.answer(to, Subject::Answer, &Buffer::EMPTY);
+        let answer = |to| self.service.am.answer(to, MessageKind::Answer, Span::EMPTY);
         self.remote.lock.borrow_mut().grant(Instant::now, answer)
     }
 
-    fn take_order(&self, from: Requester, order: &Order) {
-        if self.flavor == Flavor::Dynamic && self.check_attached(self.rank(), order.runs()).is_err() {
-            return self.hub.dispatcher.answer(from, Subject::Refusal, &Buffer::EMPTY);
+    fn take_access(&self, from: Requester, request: &RmaRequest<'_>) {
+        if self.flavor == Flavor::Dynamic && self.check_attached(self.rank(), request.runs()).is_err() {
+            return self.service.am.answer(from, MessageKind::Refusal, Span::EMPTY);
         }
-        // SAFETY: the origin or the line above has checked the range, and the global lock keeps other updates
-        // out. The result is in the order, which outlives the buffer.
-        let result = unsafe {
-            let Ok(()) = order.perform(&OwnMemory);
-            Buffer::bytes(order.data(), if order.action().fetches() { order.len() } else { 0 })
-        };
-        self.hub.dispatcher.answer(from, Subject::Answer, &result);
+        // SAFETY: the origin or the line above has checked the range, and the global lock keeps other updates out.
+        unsafe { request.perform(None) }.expect("only the kernel refuses");
+        self.service.am.answer(from, MessageKind::Answer, request.result());
     }
 }

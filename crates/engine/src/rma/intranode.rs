@@ -1,7 +1,7 @@
 //! The route to the user's own memory in another process of this host.
 //!
-//! An order goes to the target's mailbox, which is several times quicker than system calls while the target
-//! polls inside MPI. If no answer comes at once, the origin takes the order back and copies for itself. Where
+//! A request goes to the target's request slot, which is several times quicker than system calls while the target
+//! polls inside MPI. If no answer comes at once, the origin takes the request back and copies for itself. Where
 //! the kernel refuses that, it calls the target's helper thread instead.
 
 use std::cell::Cell;
@@ -13,56 +13,56 @@ use once_cell::unsync::OnceCell;
 use super::Access;
 use super::action::Action;
 use super::locks::wait_briefly;
-use super::request::{Memory, Order, OwnMemory, Runs};
-use super::request_slot::{Mailbox, Serial};
+use super::request::{MOST_BYTES, RmaRequest};
+use super::request_slot::{RequestSlot, Serial};
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::sys::Address;
 use crate::sys::mapping::Mapping;
 use crate::sys::remote::{Direction, RemoteMemory};
 use crate::sys::sanitizer::Use;
+use crate::sys::{Address, Span};
 use crate::transport::Host;
 use crate::{Result, error};
 
 /// Looks for an answer before giving up: about as long as the system calls would take.
-const PATIENCE: u32 = 100;
+const SPINS: u32 = 100;
 
-/// The kernel pins pages for each run anew, which takes about this long. An order of many runs is worth
+/// The kernel pins pages for each run anew, which takes about this long. A request of many runs is worth
 /// waking the target for, and waiting as long as the system calls would take.
 const TIME_PER_RUN: Duration = Duration::from_micros(1);
 const MANY_RUNS: u32 = 16;
 
-/// A server that has claimed an order answers within this many times our patience, unless it loses its core.
-const WAITS_BEFORE_DOZING: u32 = 32;
+/// A server that has claimed a request answers within this many times `SPINS`, unless it loses its core.
+const WAITS_BEFORE_SLEEP: u32 = 32;
 
-/// The most orders that go without trying the mailbox, after it has failed again and again.
-const LONGEST_ABSTINENCE: u32 = 64;
+/// The most requests that go without trying the slot, after it has failed again and again.
+const MOST_SKIPS: u32 = 64;
 
-/// From this length of run, one copy by the kernel beats two through the mailbox.
+/// From this length of run, one copy by the kernel beats two through the slot.
 const LONG_RUN: usize = 16 << 10;
 
-/// What this process knows of one process's mailbox.
+/// What this process knows of one process's slot.
 #[derive(Default)]
-struct RequestSlot {
+struct PeerSlot {
     /// Where it is in the host's shared memory.
     offset: Cell<u64>,
     mapping: OnceCell<Mapping>,
     /// Set if the kernel refuses a copy after having allowed others.
     refused: Cell<bool>,
-    /// How many more orders skip the mailbox, and what that becomes at the next miss.
-    abstain: Cell<u32>,
+    /// How many more requests skip the slot, and what that becomes at the next miss.
+    skips: Cell<u32>,
     backoff: Cell<u32>,
 }
 
-/// The mailboxes of this host, by local rank. A process keeps its own for good, and all its windows share it.
-pub(super) struct RequestSlots {
+/// The request slots of this host, by local rank. A process keeps its own for good, and all its windows share it.
+pub(super) struct SlotTable {
     host: &'static Host,
-    slots: Box<[RequestSlot]>,
+    slots: Box<[PeerSlot]>,
 }
 
-impl RequestSlots {
+impl SlotTable {
     pub fn new(host: &'static Host) -> Self {
-        Self { host, slots: host.processes.iter().map(|_| RequestSlot::default()).collect() }
+        Self { host, slots: host.processes.iter().map(|_| PeerSlot::default()).collect() }
     }
 
     pub fn own_offset(&self) -> u64 {
@@ -77,22 +77,20 @@ impl RequestSlots {
         self.host.local_rank_of(process).expect("the window is on one host")
     }
 
-    fn mailbox(&self, local_rank: usize) -> Result<&Mailbox> {
-        let slot = &self.slots[local_rank];
-        if slot.mapping.get().is_none() {
-            _ = slot.mapping.set(self.host.segment.heap.map(slot.offset.get(), size_of::<Mailbox>())?);
-        }
-        Ok(slot.mapping.get().expect("just mapped").at(0))
+    fn slot(&self, local_rank: usize) -> Result<&RequestSlot> {
+        let peer = &self.slots[local_rank];
+        let map = || self.host.segment.heap.map(peer.offset.get(), size_of::<RequestSlot>());
+        Ok(peer.mapping.get_or_try_init(map)?.at(0))
     }
 
-    pub fn own_mailbox(&self) -> Result<&Mailbox> {
-        let slot = &self.slots[self.host.own_local_rank];
-        if slot.mapping.get().is_none() {
-            let (offset, mapping) = self.host.segment.heap.allocate(size_of::<Mailbox>())?;
-            slot.offset.set(offset);
-            _ = slot.mapping.set(mapping);
-        }
-        self.mailbox(self.host.own_local_rank)
+    pub fn own_slot(&self) -> Result<&RequestSlot> {
+        let peer = &self.slots[self.host.own_local_rank];
+        let allocate = || -> Result<_> {
+            let (offset, mapping) = self.host.segment.heap.allocate(size_of::<RequestSlot>())?;
+            peer.offset.set(offset);
+            Ok(mapping)
+        };
+        Ok(peer.mapping.get_or_try_init(allocate)?.at(0))
     }
 
     /// Whether this process can do without `process`'s help.
@@ -106,24 +104,25 @@ impl RequestSlots {
 
     /// Carries out an access whose range has been checked, on the memory of another process.
     pub fn run(&self, access: &Access<'_>, process: Process) -> Result {
-        let (local_rank, own) = (self.local_rank_of(process), self.own_mailbox()?);
+        let (local_rank, own) = (self.local_rank_of(process), self.own_slot()?);
         if self.copy_long_runs(access, process)? {
             return Ok(());
         }
-        let mailbox = self.mailbox(local_rank)?;
+        let slot = self.slot(local_rank)?;
         let mut offset = 0;
         while offset < access.len {
-            let latch = mailbox.latch.lock(|| _ = serve(own));
-            // SAFETY: the latch makes the contents ours, and they have room for any order.
-            let order = mailbox.with_contents(|place| unsafe { Order::write(place, access, offset) });
-            let outcome = self.have_performed(&order, mailbox, own, process);
+            let latch = slot.latch.lock(|| _ = serve(own));
+            // SAFETY: the latch makes the contents ours, and they have room for any request.
+            let request = slot.with_contents(|place| {
+                RmaRequest::write(unsafe { Span::new(place, MOST_BYTES) }, access, offset)
+            });
+            let outcome = self.have_performed(&request, slot, own, process);
             if outcome.is_ok() && access.action.fetches() {
-                // SAFETY: the order covers this part of the result, and holds it now.
-                unsafe { access.result.unpack(offset, order.data(), order.len()) };
+                access.result.unpack_from(offset, request.result());
             }
             latch.unlock();
             outcome?;
-            offset += order.len();
+            offset += request.len();
         }
         Ok(())
     }
@@ -164,30 +163,36 @@ impl RequestSlots {
         }
     }
 
-    /// Gets the order in `mailbox` carried out, by the quickest means. The caller holds the latch.
-    fn have_performed(&self, order: &Order, mailbox: &Mailbox, own: &Mailbox, process: Process) -> Result {
+    /// Gets the request in `slot` carried out, by the quickest means. The caller holds the latch.
+    fn have_performed(
+        &self,
+        request: &RmaRequest<'_>,
+        slot: &RequestSlot,
+        own: &RequestSlot,
+        process: Process,
+    ) -> Result {
         let (local_rank, kernel) = (self.local_rank_of(process), self.kernel_route(process));
-        let slot = &self.slots[local_rank];
-        let is_scattered = kernel.is_some() && order.run_count() >= MANY_RUNS;
-        let hopeful = is_scattered || slot.abstain.replace(slot.abstain.get().saturating_sub(1)) == 0;
-        let mut posted = hopeful.then(|| mailbox.post());
+        let peer = &self.slots[local_rank];
+        let is_scattered = kernel.is_some() && request.run_count() >= MANY_RUNS;
+        let hopeful = is_scattered || peer.skips.replace(peer.skips.get().saturating_sub(1)) == 0;
+        let mut posted = hopeful.then(|| slot.post());
         if let Some(serial) = posted {
-            if is_answered_soon(mailbox, serial, own) {
-                slot.backoff.set(0);
+            if is_answered_soon(slot, serial, own) {
+                peer.backoff.set(0);
                 return Ok(());
             }
             if is_scattered {
                 self.wake(local_rank);
-                let deadline = Instant::now() + TIME_PER_RUN * order.run_count();
+                let deadline = Instant::now() + TIME_PER_RUN * request.run_count();
                 wait_briefly(|| {
                     serve(own);
-                    mailbox.is_claimed(serial) || Instant::now() > deadline
+                    slot.is_claimed(serial) || Instant::now() > deadline
                 });
             }
             if kernel.is_some() {
-                if !mailbox.take_back(serial) {
-                    slot.backoff.set(0);
-                    await_answer(mailbox, serial, own);
+                if !slot.take_back(serial) {
+                    peer.backoff.set(0);
+                    await_answer(slot, serial, own);
                     return Ok(());
                 }
                 posted = None;
@@ -196,28 +201,28 @@ impl RequestSlots {
         }
         if let Some(memory) = kernel {
             // SAFETY: the range was checked, and the latch keeps other updates out.
-            if self.went_through(unsafe { order.perform(&memory) }, process)? {
+            if self.went_through(unsafe { request.perform(Some(&memory)) }, process)? {
                 return Ok(());
             }
         }
-        let serial = posted.unwrap_or_else(|| mailbox.post());
-        mailbox.summon();
-        if slot.refused.get() {
+        let serial = posted.unwrap_or_else(|| slot.post());
+        slot.wake_helper();
+        if peer.refused.get() {
             // The refusal came too late for the target to have started a helper.
             self.host.ring(local_rank);
         }
-        await_answer(mailbox, serial, own);
+        await_answer(slot, serial, own);
         Ok(())
     }
 
-    /// Leaves the mailbox alone for a while. A target that sleeps through a series of orders, although it
+    /// Leaves the slot alone for a while. A target that sleeps through a series of requests, although it
     /// has a core, is woken to serve the rest.
     #[cold]
     fn note_miss(&self, local_rank: usize) {
-        let slot = &self.slots[local_rank];
-        slot.abstain.set(slot.backoff.get());
-        slot.backoff.update(|orders| (2 * orders + 1).min(LONGEST_ABSTINENCE));
-        if slot.abstain.get() > 1 && !self.host.oversubscribed {
+        let peer = &self.slots[local_rank];
+        peer.skips.set(peer.backoff.get());
+        peer.backoff.update(|requests| (2 * requests + 1).min(MOST_SKIPS));
+        if peer.skips.get() > 1 && !self.host.oversubscribed {
             self.wake(local_rank);
         }
     }
@@ -229,47 +234,33 @@ impl RequestSlots {
     }
 }
 
-/// Both waits serve this process's own mailbox, since the target may be waiting for us in the same way.
-fn is_answered_soon(mailbox: &Mailbox, serial: Serial, own: &Mailbox) -> bool {
-    (0..PATIENCE).any(|_| {
+/// Both waits serve this process's own slot, since the target may be waiting for us in the same way.
+fn is_answered_soon(slot: &RequestSlot, serial: Serial, own: &RequestSlot) -> bool {
+    (0..SPINS).any(|_| {
         if !serve(own) {
             std::hint::spin_loop();
         }
-        mailbox.is_answered(serial)
+        slot.is_answered(serial)
     })
 }
 
-fn await_answer(mailbox: &Mailbox, serial: Serial, own: &Mailbox) {
-    let mut waits = 0..WAITS_BEFORE_DOZING;
-    while !is_answered_soon(mailbox, serial, own) {
-        if !mailbox.is_claimed(serial) || waits.next().is_none() {
-            mailbox.doze(serial);
+fn await_answer(slot: &RequestSlot, serial: Serial, own: &RequestSlot) {
+    let mut waits = 0..WAITS_BEFORE_SLEEP;
+    while !is_answered_soon(slot, serial, own) {
+        if !slot.is_claimed(serial) || waits.next().is_none() {
+            slot.sleep_briefly(serial);
         }
     }
 }
 
-/// Serves this process's own mailbox, from any thread.
+/// Serves this process's own slot, from any thread.
 #[inline]
-pub(super) fn serve(own: &Mailbox) -> bool {
+pub(super) fn serve(own: &RequestSlot) -> bool {
     #[inline(never)]
     fn perform(place: Address) {
-        // SAFETY: the origin wrote an order, checked its range, and holds the latch until we answer.
-        let Ok(()) = unsafe { Order::at(place).perform(&OwnMemory) };
+        // SAFETY: the origin wrote a request, checked its range, and holds the latch until we answer.
+        unsafe { RmaRequest::at(Span::new(place, MOST_BYTES)).perform(None) }
+            .expect("only the kernel refuses");
     }
     own.serve(perform)
-}
-
-impl Memory for RemoteMemory<'_> {
-    type Error = io::Error;
-    const IS_OWN: bool = false;
-
-    unsafe fn gather(&self, runs: impl Runs, to: Address) -> io::Result<()> {
-        // SAFETY: the caller's promise; the copy ends with the runs.
-        unsafe { self.copy_runs(Direction::Read, runs, std::iter::once((to, usize::MAX))) }
-    }
-
-    unsafe fn scatter(&self, runs: impl Runs, from: Address) -> io::Result<()> {
-        // SAFETY: the caller's promise; the copy ends with the runs.
-        unsafe { self.copy_runs(Direction::Write, runs, std::iter::once((from, usize::MAX))) }
-    }
 }

@@ -10,7 +10,7 @@ use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release};
 const SPINS: u32 = 100;
 /// A yield may hand a busy stranger a whole time slice, so after a few a short sleep is the quicker way.
 const YIELDS: u32 = 8;
-pub const DOZE: Duration = Duration::from_micros(100);
+pub const SHORT_SLEEP: Duration = Duration::from_micros(100);
 
 /// Waits for something that another process is already doing and cannot be kept from finishing. Such a wait
 /// is never part of a deadlock, so it stays out of the progress loop and keeps the global lock.
@@ -21,7 +21,7 @@ pub fn wait_briefly(mut done: impl FnMut() -> bool) {
         match round.checked_sub(SPINS) {
             None => std::hint::spin_loop(),
             Some(..YIELDS) => std::thread::yield_now(),
-            Some(_) => std::thread::sleep(DOZE),
+            Some(_) => std::thread::sleep(SHORT_SLEEP),
         }
         round = round.saturating_add(1);
     }

@@ -1,11 +1,11 @@
-//! Loom explores the shipped latch, epoch lock, signals and mailbox under the C11 memory model.
+//! Loom explores the shipped latch, epoch lock, signals and request slot under the C11 memory model.
 
 use std::sync::Arc;
 
 use loom::thread;
 
 use super::locks::{Completions, EpochLock, Latch, LockKind, Posts, Waiters};
-use super::request_slot::Mailbox;
+use super::request_slot::RequestSlot;
 use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release, SharedCell, check, futex_wait, futex_wake};
 
 /// A word of a window. Loom fails a model in which two accesses to it race.
@@ -163,37 +163,37 @@ fn loom_post_and_complete_hand_the_memory_over_and_back() {
 
 #[derive(Default)]
 struct Served {
-    mailbox: Mailbox,
+    slot: RequestSlot,
     word: Word,
     stop: AtomicU32,
 }
 
 impl Served {
-    fn write_order(&self, amount: u32) {
+    fn write_request(&self, amount: u32) {
         // SAFETY: the contents have room for a word, and loom checks the ordering.
-        self.mailbox.with_contents(|order| unsafe { order.pointer::<u32>().write(amount) });
+        self.slot.with_contents(|request| unsafe { request.pointer::<u32>().write(amount) });
     }
 
-    fn perform(&self, order: crate::sys::Address) {
+    fn perform(&self, request: crate::sys::Address) {
         // SAFETY: as above.
-        self.word.add(unsafe { order.pointer::<u32>().read() });
+        self.word.add(unsafe { request.pointer::<u32>().read() });
     }
 
     fn serve(&self) {
-        self.mailbox.serve(|order| self.perform(order));
+        self.slot.serve(|request| self.perform(request));
     }
 }
 
 #[test]
-fn loom_an_order_is_carried_out_once_whoever_claims_it() {
+fn loom_a_request_is_carried_out_once_whoever_claims_it() {
     let origin = |state: &Served| {
         for amount in [1, 10] {
-            state.write_order(amount);
-            let serial = state.mailbox.post();
-            if state.mailbox.take_back(serial) {
-                state.mailbox.with_contents(|order| state.perform(order));
+            state.write_request(amount);
+            let serial = state.slot.post();
+            if state.slot.take_back(serial) {
+                state.slot.with_contents(|request| state.perform(request));
             } else {
-                until(|| state.mailbox.is_answered(serial));
+                until(|| state.slot.is_answered(serial));
             }
         }
     };
@@ -201,17 +201,17 @@ fn loom_an_order_is_carried_out_once_whoever_claims_it() {
 }
 
 #[test]
-fn loom_the_helper_hears_every_summons() {
+fn loom_the_helper_hears_every_wakeup() {
     let origin = |state: &Served| {
-        state.write_order(1);
-        let serial = state.mailbox.post();
-        state.mailbox.summon();
-        until(|| state.mailbox.is_answered(serial));
+        state.write_request(1);
+        let serial = state.slot.post();
+        state.slot.wake_helper();
+        until(|| state.slot.is_answered(serial));
         state.stop.store(1, Relaxed);
-        state.mailbox.summon();
+        state.slot.wake_helper();
     };
     let helper = |state: &Served| {
-        state.mailbox.attend(|| {
+        state.slot.run_helper(|| {
             state.serve();
             state.stop.load(Relaxed) == 0
         });

@@ -3,8 +3,8 @@
 //! | Window | Route | An access is complete |
 //! |---|---|---|
 //! | Allocated or shared, on one host | [`access`]: loads and stores in a shared mapping | On return |
-//! | The user's memory, on one host | [`slot`]: the target's mailbox, or system calls | On return |
-//! | Across hosts | [`active_message`]: messages | When answered |
+//! | The user's memory, on one host | [`intranode`]: the target's request slot, or system calls | On return |
+//! | Across hosts | [`internode`]: active messages | When answered |
 //!
 //! Every atomic update of a target's memory happens under that target's one latch, or across hosts under
 //! its global lock. None uses the processor's atomics, so size and alignment do not matter.
@@ -32,8 +32,8 @@ mod window;
 
 pub use access::Access;
 pub use action::Action;
-pub use active_message::{CONTEXT, Receipt};
+pub use active_message::{CONTEXT, PendingFetch};
 pub use create::{Flavor, Plan};
 pub use locks::LockKind;
-pub use service::Hub;
+pub use service::RmaService;
 pub use window::{Part, Window};

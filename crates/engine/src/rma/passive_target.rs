@@ -1,7 +1,7 @@
 //! Passive-target synchronisation: lock, lock_all and flush.
 #![forbid(unsafe_code)]
 
-use super::active_message::Subject;
+use super::active_message::MessageKind;
 use super::window::{Epoch, Grant};
 use super::{LockKind, Window};
 use crate::{Result, ensure};
@@ -33,9 +33,9 @@ impl Window {
             return grant.set(Grant::Locked(kind));
         }
         if is_first {
-            self.tell(
+            self.send_control(
                 rank,
-                if kind == LockKind::Shared { Subject::LockShared } else { Subject::LockExclusive },
+                if kind == LockKind::Shared { MessageKind::LockShared } else { MessageKind::LockExclusive },
             );
         }
         engine.wait_for(|| (grant.get() != Grant::Requested(kind)).then_some(()));
@@ -45,7 +45,10 @@ impl Window {
         let Grant::Locked(kind) = self.peers[rank].grant.replace(Grant::None) else { return };
         if self.uses_messages() {
             let shared = kind == LockKind::Shared;
-            return self.tell(rank, if shared { Subject::UnlockShared } else { Subject::UnlockExclusive });
+            return self.send_control(
+                rank,
+                if shared { MessageKind::UnlockShared } else { MessageKind::UnlockExclusive },
+            );
         }
         let epochs = &self.controls.of(rank).epochs;
         if epochs.lock.unlock(kind) {
@@ -97,7 +100,7 @@ impl Window {
 
     /// Flushes and returns true if that takes no more than a fence, or else does nothing.
     #[inline(always)]
-    pub fn flush_plainly(&self, rank: usize, only_locally: bool) -> bool {
+    pub fn try_flush(&self, rank: usize, only_locally: bool) -> bool {
         let is_plain = self.has_locked(rank) && self.skip_progress();
         if is_plain {
             self.fence_stores(only_locally);

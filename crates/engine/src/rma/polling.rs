@@ -42,7 +42,7 @@ impl Window {
     /// For flushes, syncs and unlocks.
     #[inline(always)]
     pub fn be_fair(&self) {
-        self.hub.serve_mailbox();
+        self.service.serve_slot();
         if !self.skip_progress() {
             self.make_progress(self.uses_messages());
         }
@@ -50,7 +50,7 @@ impl Window {
 
     #[inline(always)]
     pub(super) fn skip_progress(&self) -> bool {
-        !self.hub.has_mail() && self.state.polling.skip()
+        !self.service.has_request() && self.state.polling.skip()
     }
 
     #[inline(never)]

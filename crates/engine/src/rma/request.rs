@@ -1,44 +1,55 @@
-//! An order: a piece of an access, written down so that another process can carry it out.
+//! An RMA request: a piece of an access, written down so that another process can carry it out.
 //!
 //! ```text
-//!   | header | spans of the target's memory | the operand, which the result replaces |
+//!   | header | vectors of the target's memory | the operand, which the result replaces |
 //! ```
 //!
 //! It names no datatype and no object, so carrying it out needs none of the library's state.
 
-use std::convert::Infallible;
+use std::io;
 
+use super::action::rest;
 use super::{Access, Action};
 use crate::datatype::{Buffer, Primitive};
 use crate::op::{Builtin, PackedOp};
-use crate::sys::Address;
+use crate::sys::remote::{Direction, RemoteMemory};
+use crate::sys::{Address, Pod, Span, Staging};
 
-/// These two keep an order, with the header of a mailbox or message, within 64 KiB.
-const MOST_SPANS: usize = 512;
+/// These two keep a request, with the header of a request slot or message, within 64 KiB.
+const MOST_VECTORS: usize = 512;
 pub const MOST_DATA: usize = 48 << 10;
-pub const MOST_BYTES: usize = size_of::<Header>() + MOST_SPANS * size_of::<Span>() + MOST_DATA;
+pub const MOST_BYTES: usize = offset_of_vector(MOST_VECTORS) + MOST_DATA;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Header {
-    action: u8,
+    action: u16,
     op: u8,
     element: u8,
-    spans: u16,
+    vectors: u16,
     len: u16,
 }
 
 /// `count` runs of `len` bytes, `stride` apart.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Span {
+struct Vector {
     start: u64,
     stride: u64,
     len: u32,
     count: u32,
 }
 
-impl Span {
+// SAFETY: integers with no padding between them.
+unsafe impl Pod for Header {}
+// SAFETY: as above.
+unsafe impl Pod for Vector {}
+
+const fn offset_of_vector(index: usize) -> usize {
+    size_of::<Header>() + index * size_of::<Vector>()
+}
+
+impl Vector {
     /// Adds a run, if it continues the pattern.
     fn extend(&mut self, start: u64, len: u32) -> bool {
         if self.count == 1 {
@@ -54,72 +65,23 @@ impl Span {
     }
 }
 
-/// The memory that an order names, as whoever carries it out can reach it.
-pub trait Memory {
-    type Error;
-
-    /// Whether its addresses are this process's own.
-    const IS_OWN: bool;
-
-    /// # Safety
-    /// The runs are exposed by a window, and `to` has room for all of them.
-    unsafe fn gather(&self, runs: impl Runs, to: Address) -> Result<(), Self::Error>;
-
-    /// # Safety
-    /// The runs are exposed by a window, and `from` holds enough for all of them.
-    unsafe fn scatter(&self, runs: impl Runs, from: Address) -> Result<(), Self::Error>;
-}
-
-pub trait Runs: Iterator<Item = (Address, usize)> {}
-impl<I: Iterator<Item = (Address, usize)>> Runs for I {}
-
-pub struct OwnMemory;
-
-impl Memory for OwnMemory {
-    type Error = Infallible;
-    const IS_OWN: bool = true;
-
-    unsafe fn gather(&self, runs: impl Runs, to: Address) -> Result<(), Infallible> {
-        runs.fold(to, |to, (start, len)| {
-            // SAFETY: the caller's promise.
-            unsafe { to.copy_from(start, len) };
-            to.plus(len)
-        });
-        Ok(())
-    }
-
-    unsafe fn scatter(&self, runs: impl Runs, from: Address) -> Result<(), Infallible> {
-        runs.fold(from, |from, (start, len)| {
-            // SAFETY: the caller's promise.
-            unsafe { start.copy_from(from, len) };
-            from.plus(len)
-        });
-        Ok(())
-    }
-}
-
-pub struct Order {
+pub struct RmaRequest<'a> {
     header: Header,
-    place: Address,
+    place: Span<'a>,
 }
 
-impl Order {
-    /// Enough room to write the order for `access` from `offset`.
+impl<'a> RmaRequest<'a> {
+    /// Enough room to write the request for `access` from `offset`.
     pub fn room_for(access: &Access<'_>, offset: usize) -> usize {
         let len = MOST_DATA.min(access.len - offset);
-        let spans = if access.target.contiguous().is_some() { 1 } else { MOST_SPANS.min(len) };
-        size_of::<Header>() + spans * size_of::<Span>() + access.action.operand_len(len)
+        let vectors = if access.target.contiguous().is_some() { 1 } else { MOST_VECTORS.min(len) };
+        offset_of_vector(vectors) + access.action.operand_len(len)
     }
 
-    /// Writes down as much of `access`, from `offset`, as fits in one order.
-    ///
-    /// # Safety
-    /// `place` is aligned to 8, has [`Self::room_for`] bytes, and is the caller's while it uses the order.
-    pub unsafe fn write(place: Address, access: &Access<'_>, offset: usize) -> Self {
-        let wanted = MOST_DATA.min(access.len - offset);
-        // SAFETY: the spans follow the header, and there is room for as many as `wanted` bytes can need.
-        let (spans, covered) =
-            unsafe { write_spans(place.plus(size_of::<Header>()), access.target, offset, wanted) };
+    /// Writes down as much of `access`, from `offset`, as fits in one request.
+    pub fn write(place: Span<'a>, access: &Access<'_>, offset: usize) -> Self {
+        let (vectors, covered) =
+            write_vectors(place, access.target, offset, MOST_DATA.min(access.len - offset));
         let len =
             if offset + covered == access.len { covered } else { covered - covered % access.action.grain() };
         let (action, packed) = match access.action {
@@ -131,23 +93,18 @@ impl Order {
             Action::Probe => (5, None),
         };
         let (op, element) = packed.map_or((0, 0), |packed| (packed.op as u8, packed.element as u8));
-        let order = Self { header: Header { action, op, element, spans, len: len as u16 }, place };
-        // SAFETY: the caller's room, and a part of the operand, whose length `Access::new` checked.
-        unsafe {
-            place.pointer::<Header>().write(order.header);
-            match access.action.operand_len(len) {
-                0 => {}
-                bytes => access.operand.pack(offset, order.data(), bytes),
-            }
+        let request = Self { header: Header { action, op, element, vectors, len: len as u16 }, place };
+        place.write(0, request.header);
+        match access.action.operand_len(len) {
+            0 => {}
+            bytes => access.operand.pack_into(offset, request.data().part(0, bytes)),
         }
-        order
+        request
     }
 
-    /// # Safety
-    /// `place` holds what [`Self::write`] wrote, has [`MOST_BYTES`], and is the caller's while it uses the order.
-    pub unsafe fn at(place: Address) -> Self {
-        // SAFETY: the caller's promise.
-        Self { header: unsafe { place.pointer::<Header>().read() }, place }
+    /// What [`Self::write`] left at `place`.
+    pub fn at(place: Span<'a>) -> Self {
+        Self { header: place.read(0), place }
     }
 
     /// How many of the target's bytes it covers.
@@ -157,14 +114,19 @@ impl Order {
 
     /// The bytes that were written.
     pub fn written(&self) -> usize {
-        self.data().value() - self.place.value() + self.action().operand_len(self.len())
+        offset_of_vector(self.header.vectors.into()) + self.action().operand_len(self.len())
     }
 
-    pub fn data(&self) -> Address {
-        self.place.plus(size_of::<Header>() + usize::from(self.header.spans) * size_of::<Span>())
+    fn data(&self) -> Span<'a> {
+        rest(self.place, offset_of_vector(self.header.vectors.into()))
     }
 
-    pub fn action(&self) -> Action {
+    /// What [`Self::perform`] has fetched, if anything.
+    pub fn result(&self) -> Span<'a> {
+        self.data().part(0, if self.action().fetches() { self.len() } else { 0 })
+    }
+
+    fn action(&self) -> Action {
         let Header { op, element, .. } = self.header;
         let packed = || {
             PackedOp::new(Builtin::ALL[usize::from(op)], Primitive::ALL[usize::from(element)])
@@ -180,24 +142,17 @@ impl Order {
         }
     }
 
-    fn spans(&self) -> &[Span] {
-        // SAFETY: `write` put that many spans after the header.
-        unsafe {
-            std::slice::from_raw_parts(
-                self.place.plus(size_of::<Header>()).pointer(),
-                self.header.spans.into(),
-            )
-        }
+    fn vectors(&self) -> impl Iterator<Item = Vector> {
+        (0..self.header.vectors.into()).map(|index| self.place.read(offset_of_vector(index)))
     }
 
     pub fn run_count(&self) -> u32 {
-        self.spans().iter().map(|span| span.count).sum()
+        self.vectors().map(|vector| vector.count).sum()
     }
 
-    /// The target's memory, in stream order. The spans may list part of a further element.
-    pub fn runs(&self) -> impl Runs {
-        let listed =
-            self.spans().iter().flat_map(|span| (0..span.count).map(|run| (span.start_of(run), span.len)));
+    /// The target's memory, in stream order. The vectors may list part of a further element.
+    pub fn runs(&self) -> impl Iterator<Item = (Address, usize)> {
+        let listed = self.vectors().flat_map(|it| (0..it.count).map(move |run| (it.start_of(run), it.len)));
         listed.scan(self.len(), |left, (start, len)| {
             let len = (len as usize).min(*left);
             *left -= len;
@@ -205,32 +160,49 @@ impl Order {
         })
     }
 
-    /// Carries it out, leaving any result at [`Self::data`]. After a failure it can be tried again.
+    /// Carries it out on this process's memory, or else on a `remote` one's. Only that can fail, and it can then be
+    /// tried again.
     ///
     /// # Safety
-    /// A window exposes the runs, the order has [`MOST_BYTES`], and no other atomic update of them is under way.
-    pub unsafe fn perform<M: Memory>(&self, memory: &M) -> Result<(), M::Error> {
+    /// A window of that process exposes the runs, and no other atomic update of them is under way.
+    pub unsafe fn perform(&self, remote: Option<&RemoteMemory<'_>>) -> io::Result<()> {
         let (action, data, len) = (self.action(), self.data(), self.len());
-        // SAFETY: the runs, `data` and both halves of the stage each have room for what the action needs.
-        unsafe {
-            match (action, self.spans()) {
-                (_, [only @ Span { count: 1, .. }]) if M::IS_OWN => {
-                    action.apply(Address::new(only.start as usize), data, data, len);
+        // SAFETY: used only for runs in this process, which the caller vouches for.
+        let own = |start, len| unsafe { Span::new(start, len) };
+        let copy = |direction, packed: Span<'_>| {
+            if let Some(memory) = remote {
+                // SAFETY: the caller's runs, and a span.
+                return unsafe {
+                    memory.copy_runs(direction, self.runs(), std::iter::once((packed.start(), packed.len())))
+                };
+            }
+            self.runs().fold(0, |at, (start, len)| {
+                match direction {
+                    Direction::Read => packed.part(at, len).copy_from(own(start, len)),
+                    Direction::Write => own(start, len).copy_from(packed.part(at, len)),
                 }
-                (Action::Put, _) => memory.scatter(self.runs(), data)?,
-                (Action::Get, _) => memory.gather(self.runs(), data)?,
-                (Action::Probe, _) => {}
-                _ => {
-                    let mut stage = Box::<[u8]>::new_uninit_slice(2 * len);
-                    let target = Address::of(stage.as_mut_ptr());
-                    memory.gather(self.runs(), target)?;
-                    action.apply(target, data, target.plus(len), len);
-                    if action.operand_len(len) > 0 {
-                        memory.scatter(self.runs(), target)?;
-                    }
-                    if action.fetches() {
-                        data.copy_from(target.plus(len), len);
-                    }
+                at + len
+            });
+            Ok(())
+        };
+        match (action, self.vectors().next()) {
+            (_, Some(only @ Vector { count: 1, .. })) if self.header.vectors == 1 && remote.is_none() => {
+                action.apply(own(Address::new(only.start as usize), len), data, data);
+            }
+            (Action::Put, _) => copy(Direction::Write, data.part(0, len))?,
+            (Action::Get, _) => copy(Direction::Read, data.part(0, len))?,
+            (Action::Probe, _) => {}
+            _ => {
+                let mut stage = Staging::new(2 * len);
+                let stage = stage.span();
+                let (target, result) = (stage.part(0, len), stage.part(len, len));
+                copy(Direction::Read, target)?;
+                action.apply(target, data, result);
+                if action.operand_len(len) > 0 {
+                    copy(Direction::Write, target)?;
+                }
+                if action.fetches() {
+                    data.copy_from(result);
                 }
             }
         }
@@ -238,34 +210,23 @@ impl Order {
     }
 }
 
-/// Lists up to `wanted` bytes of `target` from `offset`. Returns the number of spans and the bytes in them.
-///
-/// # Safety
-/// `place` is aligned, with room for a span for each run, or for [`MOST_SPANS`].
-unsafe fn write_spans(place: Address, target: &Buffer, offset: usize, wanted: usize) -> (u16, usize) {
-    let single = |start: Address, len: usize| Span {
-        start: start.value() as u64,
-        stride: 0,
-        len: len as u32,
-        count: 1,
-    };
-    let spans = place.pointer::<Span>();
+/// Lists up to `wanted` bytes of `target` from `offset`. Returns the number of vectors and the bytes in them.
+fn write_vectors(place: Span<'_>, target: &Buffer, offset: usize, wanted: usize) -> (u16, usize) {
+    let single =
+        |start: Address, len| Vector { start: start.value() as u64, stride: 0, len: len as u32, count: 1 };
     if let Some(base) = target.contiguous() {
-        // SAFETY: there is room for one.
-        unsafe { spans.write(single(base.plus(offset), wanted)) };
+        place.write(offset_of_vector(0), single(base.plus(offset), wanted));
         return (1, wanted);
     }
-    let (mut count, mut covered) = (0, 0);
+    let (mut count, mut covered, mut last) = (0, 0, single(Address::NULL, 0));
     for (start, len) in target.runs(offset, wanted) {
-        // SAFETY: the first `count` spans have been written.
-        if count == 0 || !unsafe { &mut *spans.add(count - 1) }.extend(start.value() as u64, len as u32) {
-            if count == MOST_SPANS {
+        if count == 0 || !last.extend(start.value() as u64, len as u32) {
+            if count == MOST_VECTORS {
                 break;
             }
-            // SAFETY: the caller's room.
-            unsafe { spans.add(count).write(single(start, len)) };
-            count += 1;
+            (count, last) = (count + 1, single(start, len));
         }
+        place.write(offset_of_vector(count - 1), last);
         covered += len;
     }
     (count as u16, covered)

@@ -1,4 +1,4 @@
-//! What a process's windows share: its mailbox, its dispatcher, and the threads that serve them while the
+//! What a process's windows share: its request slot, its active messages, and the threads that serve them while the
 //! program is outside MPI. A process with no window that needs them pays for none of these.
 
 use std::cell::{Cell, RefCell};
@@ -12,9 +12,9 @@ use std::time::Duration;
 use once_cell::unsync::OnceCell;
 
 use super::Window;
-use super::active_message::Dispatcher;
-use super::intranode::{self, RequestSlots};
-use super::request_slot::Mailbox;
+use super::active_message::ActiveMessages;
+use super::intranode::{self, SlotTable};
+use super::request_slot::RequestSlot;
 use crate::progress::{Engine, Service};
 use crate::sys::{lock, settings, signals};
 use crate::{Result, error};
@@ -44,71 +44,71 @@ impl Worker {
     }
 }
 
-pub struct Hub {
+pub struct RmaService {
     pub(super) engine: &'static Engine,
     /// Whether windows on one host use messages too.
     pub(super) only_messages: bool,
-    slots: OnceCell<RequestSlots>,
-    /// The own mailbox, while any window uses it.
-    mailbox: Cell<Option<&'static Mailbox>>,
-    mailbox_users: Cell<usize>,
+    slots: OnceCell<SlotTable>,
+    /// The own request slot, while any window uses it.
+    slot: Cell<Option<&'static RequestSlot>>,
+    slot_users: Cell<usize>,
     helper: RefCell<Option<Worker>>,
-    pub(super) dispatcher: Dispatcher,
+    pub(super) am: ActiveMessages,
     progress_thread: RefCell<Option<Worker>>,
-    /// Whether the program has served the dispatcher since the progress thread last looked.
-    attended: Cell<bool>,
+    /// Whether the program has served active messages since the progress thread last looked.
+    polled: Cell<bool>,
 }
 
-/// A hub in the hands of the progress thread.
-struct Lent(&'static Hub);
+/// The service, as the progress thread holds it.
+struct ProgressThread(&'static RmaService);
 
 // SAFETY: the thread follows the reference only while it holds the global lock.
-unsafe impl Send for Lent {}
+unsafe impl Send for ProgressThread {}
 
-impl Hub {
+impl RmaService {
     pub fn new(engine: &'static Engine) -> Result<Self> {
         Ok(Self {
             engine,
             only_messages: !settings::SHARED_WINDOWS.is_on()?,
             slots: OnceCell::new(),
-            mailbox: Cell::new(None),
-            mailbox_users: Cell::new(0),
+            slot: Cell::new(None),
+            slot_users: Cell::new(0),
             helper: RefCell::new(None),
-            dispatcher: Dispatcher::new(engine),
+            am: ActiveMessages::new(engine),
             progress_thread: RefCell::new(None),
-            attended: Cell::new(false),
+            polled: Cell::new(false),
         })
     }
 
-    pub(super) fn slots(&self) -> &RequestSlots {
-        self.slots.get_or_init(|| RequestSlots::new(self.engine.host))
+    pub(super) fn slots(&self) -> &SlotTable {
+        self.slots.get_or_init(|| SlotTable::new(self.engine.host))
     }
 
-    /// Counts one more window that uses the mailbox.
-    pub(super) fn open_mailbox(&'static self) -> Result<&'static Mailbox> {
-        let mailbox = self.slots().own_mailbox()?;
-        self.mailbox.set(Some(mailbox));
-        self.mailbox_users.update(|users| users + 1);
+    /// Counts one more window that uses the request slot.
+    pub(super) fn open_slot(&'static self) -> Result<&'static RequestSlot> {
+        let slot = self.slots().own_slot()?;
+        self.slot.set(Some(slot));
+        self.slot_users.update(|users| users + 1);
         self.engine.set_service(Some(self));
-        Ok(mailbox)
+        Ok(slot)
     }
 
-    pub(super) fn close_mailbox(&self) {
-        self.mailbox_users.update(|users| users - 1);
-        if self.mailbox_users.get() == 0 {
+    pub(super) fn close_slot(&self) {
+        self.slot_users.update(|users| users - 1);
+        if self.slot_users.get() == 0 {
             self.stop_helper();
-            self.mailbox.set(None);
+            self.slot.set(None);
             self.retire_if_idle();
         }
     }
 
-    /// Starts the thread that serves the mailbox for origins that cannot copy for themselves.
-    pub(super) fn start_helper(&self, mailbox: &'static Mailbox) -> Result {
+    /// Starts the thread that serves the request slot for origins that cannot copy for themselves.
+    pub(super) fn start_helper(&self, slot: &'static RequestSlot) -> Result {
         let mut helper = self.helper.borrow_mut();
         if helper.is_none() {
             *helper = Some(Worker::start("fastbox-mailbox", move |stop| {
-                mailbox.attend(|| {
-                    intranode::serve(mailbox);
+                slot.run_helper(|| {
+                    intranode::serve(slot);
                     !stop.load(Relaxed)
                 });
             })?);
@@ -117,26 +117,26 @@ impl Hub {
     }
 
     fn stop_helper(&self) {
-        if let (Some(helper), Some(mailbox)) = (self.helper.take(), self.mailbox.get()) {
-            helper.finish(|_| mailbox.summon());
+        if let (Some(helper), Some(slot)) = (self.helper.take(), self.slot.get()) {
+            helper.finish(|_| slot.wake_helper());
         }
     }
 
     /// Begins to serve the messages for `window`.
-    pub(super) fn enrol(&'static self, window: &Rc<Window>) -> Result {
-        self.dispatcher.enrol(window);
+    pub(super) fn register(&'static self, window: &Rc<Window>) -> Result {
+        self.am.register(window);
         self.engine.set_service(Some(self));
         let mut progress_thread = self.progress_thread.borrow_mut();
         if progress_thread.is_none() {
-            let lent = Lent(self);
-            *progress_thread = Some(Worker::start("fastbox-progress", move |stop| lent.stand_in(stop))?);
+            let thread = ProgressThread(self);
+            *progress_thread = Some(Worker::start("fastbox-progress", move |stop| thread.run(stop))?);
         }
         Ok(())
     }
 
-    pub(super) fn withdraw(&self, window: &Window) {
-        self.dispatcher.withdraw(window);
-        if self.dispatcher.is_idle() {
+    pub(super) fn unregister(&self, window: &Window) {
+        self.am.unregister(window);
+        if self.am.is_idle() {
             self.stop_progress_thread();
             self.retire_if_idle();
         }
@@ -149,7 +149,7 @@ impl Hub {
     }
 
     fn retire_if_idle(&self) {
-        if self.mailbox.get().is_none() && self.dispatcher.is_idle() {
+        if self.slot.get().is_none() && self.am.is_idle() {
             self.engine.set_service(None);
         }
     }
@@ -161,40 +161,40 @@ impl Hub {
     }
 
     #[inline(always)]
-    pub(super) fn has_mail(&self) -> bool {
-        self.mailbox.get().is_some_and(Mailbox::has_unclaimed)
+    pub(super) fn has_request(&self) -> bool {
+        self.slot.get().is_some_and(RequestSlot::has_unclaimed)
     }
 
     #[inline(always)]
-    pub(super) fn serve_mailbox(&self) -> bool {
-        self.mailbox.get().is_some_and(intranode::serve)
+    pub(super) fn serve_slot(&self) -> bool {
+        self.slot.get().is_some_and(intranode::serve)
     }
 }
 
-impl Service for Hub {
+impl Service for RmaService {
     fn serve(&self) -> bool {
-        self.attended.set(true);
-        self.serve_mailbox() | self.dispatcher.serve()
+        self.polled.set(true);
+        self.serve_slot() | self.am.serve()
     }
 
     fn has_put_off_work(&self) -> bool {
-        self.dispatcher.has_deferred_locks()
+        self.am.has_deferred_locks()
     }
 }
 
-impl Lent {
-    /// Serves the dispatcher whenever the program does not. It runs no tasks, so the user's callbacks stay on
+impl ProgressThread {
+    /// Serves active messages whenever the program does not. It runs no tasks, so the user's callbacks stay on
     /// the user's threads.
-    fn stand_in(self, stop: &AtomicBool) {
-        let (Self(hub), mut pause) = (self, LONGEST_PAUSE);
+    fn run(self, stop: &AtomicBool) {
+        let (Self(service), mut pause) = (self, LONGEST_PAUSE);
         while !stop.load(Relaxed) {
             let worked = lock::try_enter().is_some_and(|_guard| {
-                let worked = !hub.attended.take() && {
-                    let polled = hub.engine.p2p().poll();
-                    polled | hub.dispatcher.serve()
+                let worked = !service.polled.take() && {
+                    let polled = service.engine.p2p().poll();
+                    polled | service.am.serve()
                 };
                 if worked {
-                    hub.engine.wake_sleepers();
+                    service.engine.wake_sleepers();
                 }
                 worked
             });

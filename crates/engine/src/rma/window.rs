@@ -11,15 +11,15 @@ use rustc_hash::FxHashMap;
 use super::attached::Attached;
 use super::control::Controls;
 use super::fairness::Deference;
-use super::internode::{Remote, Traffic};
+use super::internode::{Remote, RequestCounts};
 use super::polling::Polling;
-use super::request_slot::Mailbox;
-use super::{Access, Action, Flavor, Hub, LockKind, Receipt};
+use super::request_slot::RequestSlot;
+use super::{Access, Action, Flavor, LockKind, PendingFetch, RmaService};
 use crate::comm::Comm;
 use crate::datatype::{Buffer, Datatype};
 use crate::group::Process;
 use crate::progress::Engine;
-use crate::sys::Address;
+use crate::sys::{Address, Span};
 use crate::{Error, Result, ensure, error};
 
 /// The memory that one rank exposes.
@@ -43,8 +43,8 @@ impl Part {
 #[derive(Clone, Copy)]
 pub(super) enum Route {
     Mapped,
-    /// With this process's own mailbox.
-    RequestSlots(&'static Mailbox),
+    /// With this process's own request slot.
+    RequestSlot(&'static RequestSlot),
     Messages,
 }
 
@@ -79,23 +79,23 @@ pub(super) enum Epoch {
 pub(super) struct Peer {
     pub part: Part,
     pub grant: Cell<Grant>,
-    pub traffic: Traffic,
+    pub counts: RequestCounts,
 }
 
 pub struct Window {
     /// A private duplicate.
     pub comm: Comm,
     pub flavor: Flavor,
-    pub(super) hub: &'static Hub,
+    pub(super) service: &'static RmaService,
     pub(super) route: Route,
     pub(super) peers: Box<[Peer]>,
     pub(super) controls: Controls,
     pub(super) attached: Attached,
     pub(super) remote: Remote,
     pub(super) state: State,
+    /// Shorter accesses may go by [`Self::try_access`]. None may under AddressSanitizer, which would not see them.
+    pub(super) short_cut_below: usize,
     /// What an allocated window exposes, if that is not in shared memory.
-    /// Shorter accesses may go by [`Self::access_plainly`]. None may under AddressSanitizer, which would not see them.
-    pub(super) plain_below: usize,
     pub(super) _private_memory: Option<MmapMut>,
 }
 
@@ -123,7 +123,7 @@ pub(super) struct State {
 impl Window {
     #[inline(always)]
     pub fn engine(&self) -> &'static Engine {
-        self.hub.engine
+        self.service.engine
     }
 
     #[inline(always)]
@@ -170,19 +170,16 @@ impl Window {
 
     /// Carries out a short access to `len` adjacent bytes of a mapped window. If anything at all is unusual, it
     /// does nothing and returns `None`.
-    ///
-    /// # Safety
-    /// The operand and the result hold what the action needs for `len` bytes, which are whole elements.
     #[inline(always)]
-    pub unsafe fn access_plainly(
+    pub fn try_access(
         &self,
         rank: usize,
         displacement: i64,
         action: Action,
-        [operand, result]: [Address; 2],
+        [operand, result]: [Span<'_>; 2],
         len: usize,
     ) -> Option<()> {
-        let is_plain = matches!(self.route, Route::Mapped) && len < self.plain_below;
+        let is_plain = matches!(self.route, Route::Mapped) && len < self.short_cut_below;
         // A dynamic window's parts are empty, so nothing is found in them.
         let peer = self.peers.get(rank).filter(|peer| is_plain && self.may_access(peer))?;
         let target = peer.part.find(displacement, 0, len)?;
@@ -194,8 +191,8 @@ impl Window {
             return None;
         }
         self.order_stores(&action);
-        // SAFETY: the target's bytes are in the window, and the caller vouches for the rest.
-        unsafe { action.apply(target, operand, result, len) };
+        // SAFETY: `find` has checked that the bytes are in the window, which is mapped.
+        action.apply(unsafe { Span::new(target, len) }, operand, result);
         latch.inspect(|latch| latch.unlock());
         Some(())
     }
@@ -272,10 +269,10 @@ impl Window {
         Ok(())
     }
 
-    /// Starts an access to a buffer that [`Self::locate`] returned for `rank`. Without a receipt, the
+    /// Starts an access to a buffer that [`Self::locate`] returned for `rank`. Without a fetch, the
     /// caller's buffers are done with.
     #[inline(always)]
-    pub fn access(&self, rank: usize, access: &Access<'_>) -> Result<Option<Receipt>> {
+    pub fn access(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
         if access.action.fetches() {
             self.count_poll();
         }
@@ -295,29 +292,27 @@ impl Window {
         result: &Buffer,
         target: &Buffer,
     ) -> Result {
-        let (mut both, len) = ([0u128; 2], target.len());
-        assert!(len <= size_of::<u128>());
-        let start = Address::of(both.as_mut_ptr());
-        // SAFETY: `both` has room for two integers, and no route reads an operand after `access` returns.
-        let [new, expected, operand] = [(0, len), (len, len), (0, 2 * len)]
-            .map(|(at, len)| unsafe { Buffer::bytes(start.plus(at), len) });
-        new.copy_from(values[0]);
-        expected.copy_from(values[1]);
+        let (mut both, len) = ([0u64; 4], target.len());
+        let both = Span::of(&mut both).part(0, 2 * len);
+        values[0].pack_into(0, both.part(0, len));
+        values[1].pack_into(0, both.part(len, len));
+        // SAFETY: no route reads an operand after `access` returns.
+        let operand = unsafe { Buffer::bytes(both.start(), both.len()) };
         self.access(rank, &Access::new(Action::CompareAndSwap, &operand, result, target, len)).map(drop)
     }
 
     #[inline(never)]
-    fn access_indirectly(&self, rank: usize, access: &Access<'_>) -> Result<Option<Receipt>> {
+    fn access_indirectly(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
         let is_own = rank == self.rank();
         if self.flavor == Flavor::Dynamic && (is_own || !self.uses_messages()) {
             self.check_attached(rank, access.target.runs(0, access.target.len()))?;
         }
         self.order_stores(&access.action);
         match self.route {
-            Route::RequestSlots(mailbox) if is_own => {
-                access.run(&self.state.backwards, || mailbox.latch.lock(|| _ = self.hub.serve_mailbox()))
+            Route::RequestSlot(slot) if is_own => {
+                access.run(&self.state.backwards, || slot.latch.lock(|| _ = self.service.serve_slot()))
             }
-            Route::RequestSlots(_) => self.hub.slots().run(access, self.process(rank))?,
+            Route::RequestSlot(_) => self.service.slots().run(access, self.process(rank))?,
             Route::Messages if !is_own => return self.send_access(rank, access),
             Route::Messages | Route::Mapped => {
                 access.run(&self.state.backwards, || self.controls.of(rank).latch.lock(|| {}))
@@ -327,7 +322,7 @@ impl Window {
     }
 
     /// A flush must keep later loads behind earlier stores, which takes a full fence. After a put the flush
-    /// pays for it. After an update only a get could tell, as the latch orders other updates, so the get pays.
+    /// pays for it. After an update only a get could send_control, as the latch orders other updates, so the get pays.
     #[inline(always)]
     fn order_stores(&self, action: &Action) {
         match action {

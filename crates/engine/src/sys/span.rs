@@ -102,6 +102,11 @@ impl<'a> Span<'a> {
         }
     }
 
+    pub fn zero(self) {
+        // SAFETY: the span is writable.
+        unsafe { self.start.pointer::<u8>().write_bytes(0, self.len) }
+    }
+
     /// The value that was written at `offset`.
     #[inline(always)]
     pub fn read<T: Pod>(self, offset: usize) -> T {
