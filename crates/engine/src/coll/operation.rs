@@ -252,24 +252,19 @@ impl CollOp {
     #[cold]
     fn take_error(&self) -> Error {
         let groups = || [Some(&self.team.group), self.remote.as_ref()].into_iter().flatten();
-        let rank = |peer| groups().find_map(|group| group.rank_of(peer)).expect("a member");
-        match self.fault.take().expect("the caller has seen it") {
-            Fault::Truncated { peer, len, room } => {
-                error!(
-                    Truncate,
-                    "rank {} sent {len} bytes, but this rank's arguments allow {room}",
-                    rank(peer)
-                )
+        let fault = self.fault.take().expect("the caller has seen it");
+        let (Fault::Truncated { peer, .. } | Fault::OtherSize { peer, .. } | Fault::OtherKind { peer }) =
+            fault;
+        let rank = groups().find_map(|group| group.rank_of(peer)).expect("a member");
+        match fault {
+            Fault::Truncated { len, room, .. } => {
+                error!(Truncate, "rank {rank} sent {len} bytes, but this rank's arguments allow {room}")
             }
-            Fault::OtherSize { peer, ours, theirs } => {
-                error!(Truncate, "this rank passed {ours} bytes, but rank {} passed {theirs}", rank(peer))
+            Fault::OtherSize { ours, theirs, .. } => {
+                error!(Truncate, "this rank passed {ours} bytes, but rank {rank} passed {theirs}")
             }
-            Fault::OtherKind { peer } => {
-                error!(
-                    NotSame,
-                    "rank {} is in a different collective operation on this communicator",
-                    rank(peer)
-                )
+            Fault::OtherKind { .. } => {
+                error!(NotSame, "rank {rank} is in a different collective operation on this communicator")
             }
         }
     }

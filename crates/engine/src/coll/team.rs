@@ -38,17 +38,10 @@ impl Channel {
 
     pub fn of(context: Context) -> Self {
         use Channel::*;
-        let all = [
-            PointToPoint,
-            Collective,
-            InterCollective,
-            Persistent,
-            InterPersistent,
-            IntercommCreate,
-            CreateGroup,
-            Partitioned,
-        ];
-        all[context.0 as usize % all.len()]
+        #[rustfmt::skip]
+        const ALL: [Channel; 1 << Channel::BITS] = [PointToPoint, Collective, InterCollective, Persistent,
+            InterPersistent, IntercommCreate, CreateGroup, Partitioned];
+        ALL[context.0 as usize % ALL.len()]
     }
 }
 

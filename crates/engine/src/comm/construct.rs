@@ -102,11 +102,11 @@ impl Comm {
             Rc::new(Group::of(ranks.into_iter().map(|rank| group.process(rank)).collect()))
         };
         self.engine().block_on(async {
-            let mut ours = coll.local().allgather_words(mine).await;
+            let ours = coll.local().allgather_words(mine).await;
             let (mut context, mut remote) = (ours[LEADER][2], None);
             if let Some(group) = self.remote() {
                 let mut theirs = vec![[0; 3]; group.size()];
-                coll.swap_between_groups(ours.as_flattened_mut(), theirs.as_flattened_mut()).await;
+                coll.swap_between_groups(ours.as_flattened(), theirs.as_flattened_mut()).await;
                 context = context.min(theirs[LEADER][2]);
                 remote = Some(members(group, &theirs));
             }
@@ -176,15 +176,11 @@ impl Comm {
             coll.bcast_words(&mut theirs, leader).await;
             theirs
         });
-        let Some(context) = theirs.pop() else {
-            return Err(error!(Comm, "the local leader, rank {leader}, cannot reach the remote leader"));
-        };
+        let unreachable = || error!(Comm, "the local leader, rank {leader}, cannot reach the remote leader");
+        let context = theirs.pop().ok_or_else(unreachable)?;
         let remote = Group::of(theirs.into_iter().map(|member| Process(member as u32)).collect());
-        ensure!(
-            remote.intersection(&self.team.group).size() == 0,
-            Comm,
-            "the local and remote groups overlap"
-        );
+        let shared = remote.intersection(&self.team.group);
+        ensure!(shared.size() == 0, Comm, "the local and remote groups overlap");
         Ok(self.derive(self.team.group.clone(), Some(Rc::new(remote)), Context(context)))
     }
 

@@ -90,12 +90,8 @@ impl Comm {
     /// A collective of `MPI_Finalize`. Unless calls are checked, it matches however many collectives each rank has
     /// made: other MPIs end a job in which, say, nobody joined the root's last broadcast.
     pub fn final_coll_op(&self) -> CollOp {
-        match self.team.tuning.check {
-            true => self.coll_op(Kind::Finalize),
-            false => {
-                self.derive(self.team.group.clone(), None, self.team.context.get()).coll_op(Kind::Finalize)
-            }
-        }
+        let unsequenced = || self.derive(self.team.group.clone(), None, self.team.context.get());
+        if self.team.tuning.check { self.clone() } else { unsequenced() }.coll_op(Kind::Finalize)
     }
 
     pub fn barrier(&self) -> Result {

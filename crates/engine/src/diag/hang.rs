@@ -62,8 +62,8 @@ impl WaitHook for HangMonitor {
 
     fn answer(&self, engine: &Engine, polling: bool, done: &mut dyn FnMut() -> bool) -> bool {
         let Some(awaited) = engine.awaited_by(done) else { return true };
-        let (record, question) =
-            (&self.control.wait_records()[self.host.own_local_rank], self.control.question());
+        let record = &self.control.wait_records()[self.host.own_local_rank];
+        let question = self.control.question();
         let first = record.last_answered() != question;
         record.answer(question, &(self.program.describe)(Wait { awaited, polling, first }));
         ANSWERED.set(question);

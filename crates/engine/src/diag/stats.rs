@@ -97,18 +97,9 @@ fn summary(ranks: &[Vec<u64>]) -> String {
     };
     let mut calls = Vec::from_iter(calls.into_iter().map(row));
     calls.sort_by_key(|&(time, _)| Reverse(time));
-    [
-        "Fastbox MPI: statistics from MPI_Init to MPI_Finalize\n".to_owned(),
-        table("Time in MPI\n  rank      run (s)   in MPI (s)   share", times, MOST_ROWS),
-        table(
-            &format!(
-                "Costliest calls, all ranks together\n  {:<32}        count     time (s)   share",
-                "call"
-            ),
-            calls,
-            MOST_CALLS,
-        ),
-        table("Point-to-point messages\n  from     to     messages            bytes", pairs, MOST_ROWS),
-    ]
-    .concat()
+    let heading = "Costliest calls, all ranks together\n  call                                    count     time (s)   share";
+    "Fastbox MPI: statistics from MPI_Init to MPI_Finalize\n".to_owned()
+        + &table("Time in MPI\n  rank      run (s)   in MPI (s)   share", times, MOST_ROWS)
+        + &table(heading, calls, MOST_CALLS)
+        + &table("Point-to-point messages\n  from     to     messages            bytes", pairs, MOST_ROWS)
 }
