@@ -34,8 +34,8 @@ impl World {
         ensure!(!JOINED.swap(true, Relaxed), Other, "an earlier attempt to start MPI failed");
         let _reserved = streams::reserve();
         let job: &Job = Box::leak(Box::new(boot::join()?));
-        let tuning = Tuning::from_settings(diag::check_collective)?;
         let host: &Host = Box::leak(Box::new(Host::attach(job)?));
+        let tuning = Tuning::from_settings(host, diag::check_collective)?;
         // SAFETY: `JOINED` lets a process get here once.
         let transport = unsafe { Transport::open(job, host) }?;
         let p2p = P2p::new(transport, host, job.size())?;

@@ -70,9 +70,12 @@ impl Cut for Varying {
     fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Blocks> {
         let (counts, places, datatype) =
             (self.1.first(blocks)?, self.2.first(blocks)?, mpi.datatype(self.3)?);
-        collect(blocks, |block| {
-            let displacement = places.at(block).get().wrapping_mul(datatype.extent());
-            self.0.elements(displacement, counts.at(block).item().checked()?, &datatype)
+        Blocks::sparse(blocks, |block| match counts.at(block).item().checked()? {
+            0 => Ok(None),
+            count => self
+                .0
+                .elements(places.at(block).get().wrapping_mul(datatype.extent()), count, &datatype)
+                .map(Some),
         })
     }
 }
@@ -84,19 +87,13 @@ impl<D: Element<Value = i64>> Cut for Mixed<D> {
 
     fn cut(self, mpi: &Mpi, blocks: usize) -> Result<Blocks> {
         let (counts, places, types) = (self.1.first(blocks)?, self.2.first(blocks)?, self.3.first(blocks)?);
-        collect(blocks, |block| match counts.at(block).item().checked()? {
+        Blocks::sparse(blocks, |block| match counts.at(block).item().checked()? {
             // Programs often leave the type of an empty block null.
-            0 => Ok(Buffer::EMPTY),
-            count => self.0.elements(places.at(block).get(), count, &mpi.datatype(types.at(block).item())?),
+            0 => Ok(None),
+            count => self
+                .0
+                .elements(places.at(block).get(), count, &mpi.datatype(types.at(block).item())?)
+                .map(Some),
         })
     }
-}
-
-/// Unlike collecting a `Result`, this allocates once.
-fn collect(blocks: usize, block: impl Fn(usize) -> Result<Buffer>) -> Result<Blocks> {
-    let mut all = Vec::with_capacity(blocks);
-    for index in 0..blocks {
-        all.push(block(index)?);
-    }
-    Ok(all.into())
 }

@@ -20,9 +20,18 @@ impl Form {
         match self {
             Self::Blocking if is_empty && !comm.is_inter && !comm.team.tuning.check => Ok(()),
             Self::Blocking => Ok(collective.run(&comm.team, comm.remote())?),
+            _ => self.make_request(mpi, object, collective),
+        }
+    }
+
+    #[inline(never)]
+    fn make_request(self, mpi: &Mpi, object: &CommObject, collective: impl Forms) -> Result {
+        let comm = &object.comm;
+        match self {
+            Self::Blocking => unreachable!("it has no request"),
             Self::Nonblocking(request) => request.give(
                 mpi,
-                RequestObject::of_task(
+                RequestObject::of_started(
                     collective.start(&comm.team, comm.remote()),
                     BoundErrhandler::of(object),
                 ),
@@ -31,7 +40,7 @@ impl Form {
                 info.optional(mpi)?;
                 let (start, errhandler) =
                     (collective.init(&comm.team, comm.remote()), BoundErrhandler::of(object));
-                let round = move |_: &Mpi| Ok(RequestObject::of_task(start(), errhandler.clone()));
+                let round = move |_: &Mpi| Ok(RequestObject::of_started(start(), errhandler.clone()));
                 request.give(mpi, RequestObject::persistent(object, None, round))
             }
         }

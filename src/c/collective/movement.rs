@@ -7,10 +7,12 @@ use super::Role;
 use super::blocks::{Cut, Equal, Mixed, Varying};
 use crate::c::prelude::*;
 
+#[inline(always)]
 pub fn MPI_Barrier(mpi: &Mpi, comm: &CommObject, form: Form) -> Result {
     form.run(mpi, comm, false, Barrier)
 }
 
+#[inline(always)]
 pub fn MPI_Bcast(
     mpi: &Mpi,
     buffer: OutBuffer,
@@ -43,9 +45,9 @@ fn rooted<C: Cut>(
 }
 
 #[inline(always)]
-fn gather(mpi: &Mpi, own: Equal, all: impl Cut, root: Rank, comm: &CommObject, form: Form) -> Result {
+fn gather<C: Cut>(mpi: &Mpi, own: Equal, all: C, root: Rank, comm: &CommObject, form: Form) -> Result {
     let (send, receive, root, is_empty) = rooted(mpi, own, all, root, comm)?;
-    form.run(mpi, comm, is_empty, Gather { send, receive, root })
+    form.run(mpi, comm, is_empty, Gather { send, receive, root, uniform: C::UNIFORM })
 }
 
 #[inline(always)]

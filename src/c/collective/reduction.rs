@@ -1,10 +1,9 @@
 //! Collectives that combine data.
 
-use fastbox_engine::coll::{Allreduce, Bcast, Elements, Reduce, ReduceScatter, Reduction, Scan};
+use fastbox_engine::coll::{Allreduce, Bcast, Elements, Reduce, ReduceScatter, Reduction, Scan, Shares};
 use fastbox_engine::datatype::Buffer;
 use fastbox_engine::op::Reducer;
 use fastbox_engine::sys::sanitizer::{self, Use};
-use smallvec::{SmallVec, smallvec};
 
 use crate::c::prelude::*;
 
@@ -73,6 +72,7 @@ pub fn MPI_Reduce(
     form.run(mpi, comm, count == 0, Reduce { how, root: role.root })
 }
 
+#[inline(always)]
 pub fn MPI_Allreduce(
     mpi: &Mpi,
     sendbuf: InBuffer,
@@ -88,18 +88,19 @@ pub fn MPI_Allreduce(
     form.run(mpi, comm, false, Allreduce(how))
 }
 
+#[inline(always)]
 fn reduce_scatter(
     mpi: &Mpi,
     comm: &CommObject,
     reducer: Reducer,
     sendbuf: InBuffer,
     recvbuf: OutBuffer,
-    counts: SmallVec<[u64; 8]>,
+    shares: Shares,
     form: Form,
 ) -> Result {
-    let total = counts.iter().fold(0, |total: u64, &count| total.saturating_add(count));
-    let how = unrooted(comm, reducer, sendbuf, recvbuf, total, counts[comm.comm.rank()])?;
-    form.run(mpi, comm, total == 0, ReduceScatter { how, counts })
+    let total = shares.of(comm.comm.size() - 1).end;
+    let how = unrooted(comm, reducer, sendbuf, recvbuf, total, shares.count(comm.comm.rank()))?;
+    form.run(mpi, comm, total == 0, ReduceScatter { how, shares })
 }
 
 pub fn MPI_Reduce_scatter(
@@ -112,8 +113,12 @@ pub fn MPI_Reduce_scatter(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let counts = recvcounts.items(comm.comm.size())?.map(Count::checked).collect::<Result<_>>()?;
-    reduce_scatter(mpi, comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts, form)
+    let mut bounds = vec![0u64];
+    for count in recvcounts.items(comm.comm.size())? {
+        bounds.push(bounds[bounds.len() - 1].saturating_add(count.checked()?));
+    }
+    let shares = Shares::Bounds(bounds);
+    reduce_scatter(mpi, comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, shares, form)
 }
 
 pub fn MPI_Reduce_scatter_block(
@@ -126,8 +131,8 @@ pub fn MPI_Reduce_scatter_block(
     comm: &CommObject,
     form: Form,
 ) -> Result {
-    let counts = smallvec![recvcount.checked()?; comm.comm.size()];
-    reduce_scatter(mpi, comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, counts, form)
+    let shares = Shares::Equal(recvcount.checked()?);
+    reduce_scatter(mpi, comm, mpi.reducer(op, datatype)?, sendbuf, recvbuf, shares, form)
 }
 
 pub fn MPI_Scan(

@@ -2,7 +2,8 @@
 
 use std::ffi::c_int;
 
-use fastbox_engine::op::{Builtin, Reducer};
+use fastbox_engine::datatype::Primitive;
+use fastbox_engine::op::{Builtin, Plain, Reducer};
 use once_cell::unsync::OnceCell;
 
 use crate::c::prelude::*;
@@ -43,15 +44,14 @@ impl Mpi {
     /// Binds a reduction to a committed datatype. `MPI_REPLACE` and `MPI_NO_OP` are refused.
     #[inline(always)]
     pub fn reducer(&self, op: OpArg, datatype: TypeArg) -> Result<Reducer> {
-        let quick = self.ops.with(op.id(), |op| match op.operation {
-            Operation::Builtin(builtin) if builtin.is_reduction() => {
-                self.datatypes.with(datatype.id(), |object| {
-                    object.is_committed().then(|| Reducer::builtin(builtin, &object.datatype).ok())?
-                })?
-            }
-            _ => None,
-        });
-        quick.flatten().map_or_else(|| self.general_reducer(op, datatype), Ok)
+        if let Some(builtin) = op.among(&Builtin::ALL)
+            && let Some(primitive) = datatype.among(&Primitive::ALL)
+            && let Some(plain) = Plain::of(builtin, primitive)
+            && let Some(elements) = self.datatypes.with(datatype.id(), |object| object.datatype.clone())
+        {
+            return Ok(Reducer::of_plain(builtin, plain, elements));
+        }
+        self.general_reducer(op, datatype)
     }
 
     #[inline(never)]

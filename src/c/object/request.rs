@@ -77,7 +77,16 @@ impl RequestObject {
         Self::of_task(mpi.engine().spawn(operation), errhandler)
     }
 
-    pub fn of_task(task: Task<fastbox_engine::Result<Status>>, errhandler: BoundErrhandler) -> Self {
+    /// `None` is an operation that was complete at once.
+    #[inline(always)]
+    pub fn of_started(
+        task: Option<Task<fastbox_engine::Result<Status>>>,
+        errhandler: BoundErrhandler,
+    ) -> Self {
+        task.map_or(Self::Done, |task| Self::of_task(task, errhandler))
+    }
+
+    fn of_task(task: Task<fastbox_engine::Result<Status>>, errhandler: BoundErrhandler) -> Self {
         Self::Task(Rc::new(Spawned { task, errhandler, hooks: Cell::new(None) }))
     }
 

@@ -4,7 +4,7 @@
 use super::alltoall::{start_receives, start_sends};
 use super::order::doublings;
 use super::select::{Algorithm, Data};
-use super::shm::{Agreed, STEP_BYTES, Shm, pieces};
+use super::shm::{Piece, Step, Stepped};
 use super::{Arguments, Blocks, CollOp, Collective, Gather, Kind, LEADER, Root};
 use crate::datatype::{Buffer, Scratch};
 
@@ -38,19 +38,18 @@ impl Collective for Allgather {
     }
 
     #[inline(always)]
-    async fn in_shm(&self, shm: &mut Shm<'_>, _: Algorithm) -> Agreed {
-        let (coll, blocks) = (shm.coll, &self.receive);
+    fn shm_step(&self, step: &mut Step<'_>, _: Algorithm) -> Stepped<bool> {
+        let blocks = &self.receive;
         let longest = blocks.uniform_len().or_else(|| blocks.lens().max()).unwrap_or(0);
-        let own = self.own(coll);
-        for (offset, room) in pieces(longest, STEP_BYTES) {
-            let step = shm.step(longest);
-            let rest = own.len().saturating_sub(offset);
-            step.exchange_with_all(room, |to| step.pack(&own, own.len() - rest, to.cut_to(rest))).await?;
-            coll.others()
-                .for_each(|rank| blocks.get(rank).unpack_from(offset, step.payload(rank).cut_to(room)));
+        let Piece { offset, len, more } = Piece::nth(step.index, longest, step.whole_bytes());
+        step.exchange_with_all(&self.own(step.coll), offset, len)?;
+        for rank in step.others() {
+            blocks.get(rank).unpack_from(offset, step.payload(rank, 0, len));
         }
-        self.keep_own(coll);
-        Ok(())
+        if let Some(own) = &self.send {
+            step.keep_own(own, &blocks.get(step.rank), offset, len);
+        }
+        Ok(more)
     }
 }
 
@@ -110,9 +109,9 @@ impl Allgather {
         }
         let receive = levels.hosts.ranks[levels.host].iter().map(|&rank| by_rank[rank].clone()).collect();
         let send = Some(blocks.get(coll.rank()));
-        levels.within.stage(Gather { send, receive, root: Root::Rank(LEADER) }).await;
+        levels.within.stage(Gather { send, receive, root: Root::Rank(LEADER), uniform: false }).await;
         if let Some(between) = &levels.between {
-            between.stage(Allgather { send: None, receive: by_host.into() }).await;
+            between.stage(Allgather { send: None, receive: by_host.into_iter().collect() }).await;
         }
         levels.within.bcast(&packed.all(), LEADER).await;
         coll.others().for_each(|rank| blocks.get(rank).copy_from(&by_rank[rank]));

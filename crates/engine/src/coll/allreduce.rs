@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::order::{Order, doublings};
 use super::select::{Algorithm, Data};
-use super::shm::{Agreed, STEP_BYTES, Shm, pieces};
+use super::shm::{Level, Piece, Readers, STEP_BYTES, Step, Stepped};
 use super::{Arguments, CollOp, Collective, Elements, Kind, LEADER, Reduction};
 use crate::datatype::Buffer;
 use crate::sys::cache::LINE;
@@ -37,55 +37,100 @@ impl Collective for Allreduce {
     }
 
     #[inline(always)]
-    async fn in_shm(&self, shm: &mut Shm<'_>, algorithm: Algorithm) -> Agreed {
+    fn shm_step(&self, step: &mut Step<'_>, algorithm: Algorithm) -> Stepped<bool> {
         match algorithm {
-            Algorithm::ShmFlat => shm_flat(shm, &self.0).await,
-            _ => Box::pin(shm_halving_doubling(shm, &self.0)).await,
+            Algorithm::ShmFlat => shm_flat(step, &self.0),
+            Algorithm::ShmTree => shm_tree(step, &self.0),
+            _ => shm_halving_doubling(step, &self.0, None),
         }
     }
 }
 
 /// Every rank publishes its input, and reduces all of them.
 #[inline(always)]
-async fn shm_flat(shm: &mut Shm<'_>, how: &Reduction) -> Agreed {
-    let (coll, (kernel, input, output)) = (shm.coll, how.plain());
-    for (offset, len) in pieces(input.len(), shm.pair_bytes().max(STEP_BYTES / coll.size())) {
-        let (step, own) = (shm.step(input.len()), input.part(offset, len));
-        step.exchange_with_all(len, |to| to.copy_from(own)).await?;
-        let input_of = |rank| if rank == coll.rank() { own } else { step.payload(rank) };
-        step.reduce(Order::of(coll.size()), kernel, input_of, output.part(offset, len));
-    }
-    Ok(())
+fn shm_flat(step: &Step<'_>, how: &Reduction) -> Stepped<bool> {
+    let (kernel, input, output) = how.plain();
+    let Piece { offset, len, more } = Piece::nth(step.index, step.bytes, step.whole_bytes());
+    step.exchange_with_all(input, offset, len)?;
+    step.reduce(
+        Order::of(step.ranks),
+        kernel,
+        #[inline(always)]
+        |rank| if rank == step.rank { input.part(offset, len) } else { step.payload(rank, 0, len) },
+        output.part(offset, len),
+    );
+    Ok(more)
 }
 
-/// Every rank reduces one share, then all collect the shares.
-async fn shm_halving_doubling(shm: &mut Shm<'_>, how: &Reduction) -> Agreed {
-    let (coll, (kernel, input, output)) = (shm.coll, how.plain());
-    for (offset, len) in pieces(input.len(), STEP_BYTES) {
-        let (own, result) = (input.part(offset, len), output.part(offset, len));
-        let width = len.div_ceil(coll.size()).next_multiple_of(LINE);
-        let share = |rank: usize| ((rank * width).min(len), width.min(len.saturating_sub(rank * width)));
-        let (start, share_len) = share(coll.rank());
-        let (end, mine) = (start + share_len, result.part(start, share_len));
+/// A reduction to rank 0 and a broadcast, of data that is one piece.
+#[inline(never)]
+fn shm_tree(step: &mut Step<'_>, how: &Reduction) -> Stepped<bool> {
+    if step.index == 0 {
+        return super::reduce::shm_tree(step, how, LEADER).map(|_| true);
+    }
+    super::bcast::shm_tree(step, &how.buffer(&how.output), 0, LEADER).inspect(|_| step.note_all_reached(1))
+}
 
-        let step = shm.step(input.len());
-        let all_but_mine = |to: crate::sys::Span<'_>| {
-            step.copy(own.part(0, start), to);
-            step.copy(own.part(end, len - end), to.part(end, len - end));
-        };
-        step.exchange_with_all(len, all_but_mine).await?;
-        let input_of =
-            |rank| if rank == coll.rank() { own } else { step.payload(rank) }.part(start, share_len);
-        step.reduce(Order::of(coll.size()), kernel, input_of, mine);
-        drop(step);
+/// At each level of the hierarchy, a group splits its data into shares, and each rank reduces one. Then the groups
+/// collect the shares, from the top down. So all cores combine, and little crosses between sockets.
+#[inline(never)]
+pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Option<usize>) -> Stepped<bool> {
+    let ((kernel, input, output), levels) = (how.plain(), step.hierarchy().levels());
+    let (height, phase) = (levels.len(), step.index % (2 * levels.len()));
+    let piece = Piece::nth(step.index / (2 * height), step.bytes, STEP_BYTES);
+    let (depth, is_last) = (phase.min(2 * height - 1 - phase), phase == 2 * height - 1);
+    let (result, base) = match root.is_none_or(|root| root == step.rank) {
+        true => (output, piece.offset),
+        false => (step.work_area(), 0),
+    };
 
-        let step = shm.step(input.len());
-        step.exchange_with_all(width, |to| step.copy(mine, to)).await?;
-        for (rank, (start, len)) in coll.others().map(|rank| (rank, share(rank))) {
-            result.part(start, len).copy_from(step.payload(rank).cut_to(len));
+    // Ranges are of the piece. The second rank of a pair has no share, and so sits out above the bottom.
+    let share = |level: Level, (start, len): (usize, usize), index: usize| {
+        let width = len.div_ceil(level.shares()).next_multiple_of(LINE);
+        (start + len.min(index * width), width.min(len.saturating_sub(index * width)))
+    };
+    let own_share = |level: Level, range| {
+        (0..level.shares())
+            .find(|&index| level.owner(index) == step.rank)
+            .map(|index| share(level, range, index))
+    };
+    let Some(range) =
+        levels.clone().take(depth).try_fold((0, piece.len), |range, level| own_share(level, range))
+    else {
+        return Ok(true);
+    };
+    let level = levels.clone().nth(depth).expect("below the height");
+    let mine = own_share(level, range);
+
+    if phase < height {
+        let (source, from) = if depth == 0 { (input, piece.offset) } else { (result, base) };
+        let (start, len) = mine.unwrap_or((range.0, 0));
+        step.send_around(source, from + range.0, range.1, (start - range.0, len))?;
+        if mine.is_some() {
+            let members = (0..level.order().ranks()).map(|index| level.counterpart(index));
+            members.filter(|&rank| rank != step.rank).try_for_each(|rank| step.wait(rank))?;
+            let input_of = |index| match level.counterpart(index) {
+                rank if rank == step.rank => source.part(from + start, len),
+                rank => step.payload(rank, start - range.0, len),
+            };
+            step.reduce(level.order(), kernel, input_of, result.part(base + start, len));
+        }
+        return Ok(true);
+    }
+    mine.map_or(Ok(()), |(start, len)| step.send_from(Readers::All, result, base + start, len))?;
+    let others = (0..level.shares()).filter(|&index| level.owner(index) != step.rank);
+    others.clone().try_for_each(|index| step.wait(level.owner(index)))?;
+    // Below a level, only the group that holds the root has any use for the result.
+    let below = depth.checked_sub(1).and_then(|depth| levels.clone().nth(depth));
+    if root.is_none_or(|root| below.map_or(root == step.rank, |below| below.holds(root))) {
+        for (owner, (start, len)) in others.map(|index| (level.owner(index), share(level, range, index))) {
+            result.part(base + start, len).copy_from(step.payload(owner, 0, len));
         }
     }
-    Ok(())
+    if is_last {
+        step.note_all_reached(phase);
+    }
+    Ok(!is_last || piece.more)
 }
 
 impl Allreduce {

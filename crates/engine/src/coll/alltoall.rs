@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::select::{Algorithm, Data};
-use super::shm::{Agreed, Shm, pieces};
+use super::shm::{Piece, Source, Step, Stepped};
 use super::{Arguments, Blocks, CollOp, Collective, Kind};
 use crate::datatype::Scratch;
 use crate::progress::Request;
@@ -22,7 +22,12 @@ impl Collective for Alltoall {
     #[inline(always)]
     fn data(&self) -> Data {
         let len = self.receive.uniform_len();
-        Data { bytes: len.unwrap_or(0) as u64, uniform: len.is_some(), ..Data::default() }
+        Data {
+            bytes: len.unwrap_or(0) as u64,
+            uniform: len.is_some(),
+            in_place: self.send.is_none(),
+            ..Data::default()
+        }
     }
 
     fn arguments(&self, _: &CollOp, peer: usize) -> Arguments {
@@ -38,16 +43,24 @@ impl Collective for Alltoall {
     }
 
     #[inline(always)]
-    async fn in_shm(&self, shm: &mut Shm<'_>, _: Algorithm) -> Agreed {
-        let (coll, send, len) = (shm.coll, self.outgoing(), self.outgoing().len(0));
-        for (offset, room) in pieces(len, shm.pair_bytes()) {
-            let step = shm.step(len);
-            step.exchange_with_each(room, |rank, to| send.get(rank).pack_into(offset, to)).await?;
-            coll.others()
-                .for_each(|rank| self.receive.get(rank).unpack_from(offset, step.part_from(rank, room)));
+    fn shm_step(&self, step: &mut Step<'_>, algorithm: Algorithm) -> Stepped<bool> {
+        if algorithm == Algorithm::ShmPacked {
+            return self.shm_packed(step);
         }
-        self.keep_own(coll);
-        Ok(())
+        let (send, receive) = (self.outgoing(), &self.receive);
+        let Piece { offset, len, more } = Piece::nth(step.index, step.bytes, step.pair_bytes());
+        step.exchange_with_each(
+            len,
+            #[inline(always)]
+            |rank, to| send.get(rank).pack_within(offset, to),
+        )?;
+        for rank in step.others() {
+            receive.get(rank).unpack_from(offset, step.part_from(rank, len));
+        }
+        if self.send.is_some() {
+            step.keep_own(&send.get(step.rank), &receive.get(step.rank), offset, len);
+        }
+        Ok(more)
     }
 }
 
@@ -62,6 +75,16 @@ impl Alltoall {
         if let Some(send) = self.send.as_ref().filter(|_| !coll.is_inter()) {
             coll.copy(&send.get(coll.rank()), &self.receive.get(coll.rank()));
         }
+    }
+
+    #[inline(never)]
+    fn shm_packed(&self, step: &Step<'_>) -> Stepped<bool> {
+        step.send_blocks(self.outgoing())?;
+        let senders = self.receive.occupied().filter(|&rank| rank != step.rank);
+        senders.clone().try_for_each(|rank| step.wait(rank))?;
+        senders.for_each(|rank| step.receive_block(rank, &self.receive.get(rank)));
+        self.keep_own(step.coll);
+        Ok(false)
     }
 
     /// Pairs swap blocks in turn, so that only one block at a time needs a copy.

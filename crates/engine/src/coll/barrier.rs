@@ -3,7 +3,7 @@
 
 use super::order::doublings;
 use super::select::{Algorithm, Data};
-use super::shm::{Agreed, Shm};
+use super::shm::{Readers, Step, Stepped};
 use super::{Arguments, CollOp, Collective, Kind, LEADER};
 use crate::datatype::Buffer;
 
@@ -31,9 +31,29 @@ impl Collective for Barrier {
     }
 
     #[inline(always)]
-    async fn in_shm(&self, shm: &mut Shm<'_>, _: Algorithm) -> Agreed {
-        shm.step(0).exchange_with_all(0, |_| {}).await
+    fn shm_step(&self, step: &mut Step<'_>, algorithm: Algorithm) -> Stepped<bool> {
+        match algorithm {
+            Algorithm::ShmFlat => step.exchange_with_all(&Buffer::EMPTY, 0, 0).map(|()| false),
+            _ => shm_tree(step),
+        }
     }
+}
+
+/// A gather up the tree, then a release down it.
+#[inline(never)]
+fn shm_tree(step: &Step<'_>) -> Stepped<bool> {
+    let tree = step.hierarchy();
+    if step.index == 0 {
+        tree.children.iter().try_for_each(|&child| step.wait(child))?;
+        tree.parent().map_or(Ok(()), |parent| step.send(Readers::One(parent as u32), 0, |_| {}))?;
+        return Ok(true);
+    }
+    tree.parent().map_or(Ok(()), |parent| step.wait(parent))?;
+    step.note_all_reached(1);
+    if !tree.children.is_empty() {
+        step.send(Readers::Neighbors, 0, |_| {})?;
+    }
+    Ok(false)
 }
 
 /// After the step at distance `d`, a rank has heard from the `2d` ranks before it.

@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::select::{Algorithm, Data};
-use super::shm::{Agreed, Readers, Shm, pipeline_bytes};
+use super::shm::{Piece, Readers, Step, Stepped};
 use super::{Arguments, CollOp, Collective, Kind, LEADER, Root};
 use crate::datatype::{Buffer, Scratch};
 use crate::progress::Request;
@@ -45,29 +45,48 @@ impl Collective for Bcast {
     }
 
     #[inline(always)]
-    async fn in_shm(&self, shm: &mut Shm<'_>, _: Algorithm) -> Agreed {
-        let (data, root) = (&self.data, self.root.rank());
-        // The root's length counts, so that all ranks take the same steps even if theirs differ.
-        let (mut total, mut offset) = (data.len(), 0);
-        loop {
-            let step = shm.step(total);
-            if step.coll.is_me(root) {
-                let len = pipeline_bytes(total).min(total - offset);
-                step.send(Readers::All, len, |to| step.pack(data, offset, to)).await;
-            } else {
-                total = step.wait_for_length(root).await?;
-                step.coll.note_lengths(root, total as u64, data.len() as u64);
-                data.unpack_from(
-                    offset,
-                    step.payload(root).cut_to(pipeline_bytes(total).min(total - offset)),
-                );
+    fn shm_step(&self, step: &mut Step<'_>, algorithm: Algorithm) -> Stepped<bool> {
+        let (root, index) = (self.root.rank(), step.index);
+        match algorithm {
+            Algorithm::ShmFlat if step.rank == root => {
+                relay(step, &self.data, index, None, Some(Readers::All))
             }
-            offset += pipeline_bytes(total);
-            if offset >= total {
-                return Ok(());
-            }
+            Algorithm::ShmFlat => relay(step, &self.data, index, Some(root), None),
+            _ => shm_tree(step, &self.data, index, root),
         }
     }
+}
+
+/// The hierarchy's tree, hung from the root. So each edge between sockets is crossed once, whoever the root is.
+#[inline(never)]
+pub(super) fn shm_tree(step: &mut Step<'_>, data: &Buffer, piece: usize, root: usize) -> Stepped<bool> {
+    let (tree, source) = (step.hierarchy(), step.hierarchy().toward(root));
+    let has_readers = tree.neighbors().any(|neighbor| Some(neighbor) != source);
+    relay(step, data, piece, source, has_readers.then_some(Readers::Neighbors))
+}
+
+/// Takes one piece from `source`, or else from `data`, and passes it on to the `readers`.
+#[inline(always)]
+fn relay(
+    step: &mut Step<'_>,
+    data: &Buffer,
+    piece: usize,
+    source: Option<usize>,
+    readers: Option<Readers>,
+) -> Stepped<bool> {
+    // The root's length counts, so that all ranks take the same steps even if theirs differ.
+    step.bytes = source.map_or(Ok(data.len()), |source| step.wait_for_length(source))?;
+    let Piece { offset, len, more } = Piece::pipelined(piece, step.bytes);
+    match (source, readers) {
+        (None, readers) => step.send_from(readers.expect("a team has two ranks"), data, offset, len)?,
+        (Some(source), readers) => {
+            let arrived = step.payload(source, 0, len);
+            readers.map_or(Ok(()), |readers| step.send(readers, len, |to| to.copy_from(arrived)))?;
+            step.coll.note_lengths(source, step.bytes as u64, data.len() as u64);
+            data.unpack_from(offset, arrived);
+        }
+    }
+    Ok(more)
 }
 
 /// Receives from this rank's parent, and starts the sends to its children.

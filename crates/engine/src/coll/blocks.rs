@@ -1,5 +1,7 @@
 //! A collective's buffer, cut into one block for each rank.
 
+use smallvec::SmallVec;
+
 use crate::datatype::{Buffer, Scratch};
 
 #[derive(Clone)]
@@ -8,12 +10,9 @@ pub struct Blocks(Cut);
 #[derive(Clone)]
 enum Cut {
     /// Takes no memory or time for each rank.
-    Equal {
-        first: Buffer,
-        stride: i64,
-        count: usize,
-    },
-    List(Vec<Buffer>),
+    Equal { first: Buffer, stride: i64, count: usize },
+    /// Only the blocks that are not empty, each with its rank, ascending.
+    List { blocks: SmallVec<[(usize, Buffer); 2]>, count: usize },
 }
 
 impl Blocks {
@@ -37,12 +36,25 @@ impl Blocks {
         Self(Cut::Equal { first: whole.part(0, len), stride: len as i64, count })
     }
 
+    /// Takes the blocks that are not empty, in the order of their ranks.
+    #[inline]
+    pub fn sparse<E>(count: usize, block: impl Fn(usize) -> Result<Option<Buffer>, E>) -> Result<Self, E> {
+        let mut blocks = SmallVec::new();
+        for rank in 0..count {
+            if let Some(block) = block(rank)?.filter(|block| !block.is_empty()) {
+                if blocks.len() == blocks.inline_size() {
+                    blocks.reserve(count - rank);
+                }
+                blocks.push((rank, block));
+            }
+        }
+        Ok(Self(Cut::List { blocks, count }))
+    }
+
     #[inline(always)]
     pub fn count(&self) -> usize {
-        match &self.0 {
-            Cut::Equal { count, .. } => *count,
-            Cut::List(blocks) => blocks.len(),
-        }
+        let (Cut::Equal { count, .. } | Cut::List { count, .. }) = self.0;
+        count
     }
 
     #[inline(always)]
@@ -51,7 +63,7 @@ impl Blocks {
         match &self.0 {
             // SAFETY: one of the places that the constructor was promised.
             Cut::Equal { first, stride, .. } => unsafe { first.moved_by(stride.wrapping_mul(rank as i64)) },
-            Cut::List(blocks) => blocks[rank].clone(),
+            Cut::List { blocks, .. } => find(blocks, rank).cloned().unwrap_or(Buffer::EMPTY),
         }
     }
 
@@ -60,8 +72,18 @@ impl Blocks {
     pub fn len(&self, rank: usize) -> usize {
         match &self.0 {
             Cut::Equal { first, .. } => first.len(),
-            Cut::List(blocks) => blocks[rank].len(),
+            Cut::List { blocks, .. } => find(blocks, rank).map_or(0, Buffer::len),
         }
+    }
+
+    /// The ranks whose blocks are not empty, ascending. An empty block costs nothing.
+    #[inline(always)]
+    pub fn occupied(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        let (listed, count) = match &self.0 {
+            Cut::Equal { first, count, .. } => (&[][..], if first.is_empty() { 0 } else { *count }),
+            Cut::List { blocks, .. } => (&blocks[..], blocks.len()),
+        };
+        (0..count).map(move |index| listed.get(index).map_or(index, |&(rank, _)| rank))
     }
 
     /// The bytes of each block, if the arguments make them equal.
@@ -76,14 +98,17 @@ impl Blocks {
     }
 }
 
-impl From<Vec<Buffer>> for Blocks {
-    fn from(blocks: Vec<Buffer>) -> Self {
-        Self(Cut::List(blocks))
-    }
+#[inline]
+fn find(blocks: &[(usize, Buffer)], rank: usize) -> Option<&Buffer> {
+    let search = || Some(&blocks[blocks.binary_search_by_key(&rank, |block| block.0).ok()?]);
+    blocks.get(rank).filter(|block| block.0 == rank).or_else(search).map(|block| &block.1)
 }
 
 impl FromIterator<Buffer> for Blocks {
-    fn from_iter<I: IntoIterator<Item = Buffer>>(blocks: I) -> Self {
-        Vec::from_iter(blocks).into()
+    fn from_iter<I: IntoIterator<Item = Buffer>>(all: I) -> Self {
+        let mut count = 0;
+        let blocks =
+            all.into_iter().inspect(|_| count += 1).enumerate().filter(|block| !block.1.is_empty()).collect();
+        Self(Cut::List { blocks, count })
     }
 }

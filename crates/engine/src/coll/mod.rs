@@ -1,7 +1,7 @@
 //! Collective operations: one file for each, with its algorithms. [`select`] has the choice among them.
 //!
-//! An algorithm is one `async fn`, which serves the blocking, nonblocking and persistent forms. It works either by
-//! messages, through a [`CollOp`], or on the team's collective segment, through [`shm`].
+//! An algorithm is written once, for the blocking, nonblocking and persistent [`forms`]. It is either an `async fn`
+//! that sends messages through a [`CollOp`], or a function of one [`Step`] on the team's collective segment.
 
 mod allgather;
 mod allreduce;
@@ -37,13 +37,14 @@ pub use gather::Gather;
 pub use neighbor::{Neighbor, Neighbors};
 pub use operation::{CollForm, CollOp};
 pub use reduce::Reduce;
-pub use reduce_scatter::ReduceScatter;
+pub use reduce_scatter::{ReduceScatter, Shares};
 pub use reduction::{Elements, Reduction};
 pub use region::Region;
 pub use scan::Scan;
 pub use scatter::Scatter;
-use select::{Algorithm, Call, Data};
-use shm::{Agreed, Shm};
+use select::{Algorithm, Data};
+pub use shm::Totals;
+use shm::{Step, Stepped};
 pub use team::{Channel, Team, Tuning};
 
 use crate::Result;
@@ -131,38 +132,8 @@ trait Collective {
 
     async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm);
 
-    async fn in_shm(&self, _: &mut Shm<'_>, _: Algorithm) -> Agreed {
+    /// Takes one step, and says whether another follows.
+    fn shm_step(&self, _: &mut Step<'_>, _: Algorithm) -> Stepped<bool> {
         unreachable!("the table has no such row")
-    }
-}
-
-impl CollOp {
-    /// Runs a call of the program's. After a truncation it carries on, so that no other rank hangs.
-    #[inline(always)]
-    async fn run(&self, collective: &impl Collective) -> Result {
-        if self.team.tuning.check {
-            (self.team.tuning.checker)(self, collective.kind(), &|peer| collective.arguments(self, peer))
-                .await?;
-        }
-        self.execute(collective).await;
-        self.outcome()
-    }
-
-    #[inline(always)]
-    async fn execute(&self, collective: &impl Collective) {
-        let call = Call::new(self, collective.kind(), collective.data());
-        let mut algorithm = select::algorithm(call);
-        if algorithm.needs_segment() {
-            if let Some(mut shm) = self.enter_segment(call.synchronises()).await {
-                return collective.in_shm(&mut shm, algorithm).await.unwrap_or_else(|fault| self.note(fault));
-            }
-            algorithm = select::algorithm(Call { shm: false, ..call });
-        }
-        collective.by_messages(self, algorithm).await;
-    }
-
-    /// Runs a collective that is one stage of another. The box ends the recursion of their types.
-    fn stage<'a>(&'a self, stage: impl Collective + 'a) -> Boxed<'a, ()> {
-        Box::pin(async move { self.execute(&stage).await })
     }
 }

@@ -222,7 +222,7 @@ impl CollOp {
     }
 
     #[inline]
-    fn note_status(&self, status: Status) {
+    pub(super) fn note_status(&self, status: Status) {
         self.note_lengths(status.source as usize, status.bytes + status.excess, status.bytes);
     }
 
@@ -243,10 +243,15 @@ impl CollOp {
         stage.fault.take().into_iter().for_each(|fault| self.note(fault));
     }
 
+    #[inline(always)]
+    pub(super) fn has_fault(&self) -> bool {
+        self.fault.get().is_some()
+    }
+
     /// Reports the first fault, and forgets it.
     #[inline(always)]
     pub fn outcome(&self) -> Result {
-        if self.fault.get().is_none() { Ok(()) } else { Err(self.take_error()) }
+        if self.has_fault() { Err(self.take_error()) } else { Ok(()) }
     }
 
     #[cold]

@@ -27,6 +27,17 @@ impl Order {
         Self { players, pairs: ranks - players }
     }
 
+    /// The subtree over these players, with its ranks counted from its first.
+    #[inline]
+    pub fn part(self, first: usize, players: usize) -> Self {
+        Self { players, pairs: self.pairs.saturating_sub(first).min(players) }
+    }
+
+    #[inline]
+    pub fn ranks(self) -> usize {
+        self.players + self.pairs
+    }
+
     #[inline]
     pub fn player(self, rank: usize) -> usize {
         if rank < 2 * self.pairs { rank / 2 } else { rank - self.pairs }
@@ -84,15 +95,22 @@ impl Order {
     }
 }
 
+#[cfg(test)]
+impl Order {
+    pub fn in_brackets(self, mut texts: Vec<String>) -> String {
+        let result = texts.len();
+        texts.resize(result + 1 + self.temporaries(), String::new());
+        let texts = std::cell::RefCell::new(texts);
+        let merge = |left: usize, right: usize, result: usize| {
+            let text = format!("({} {})", texts.borrow()[left], texts.borrow()[right]);
+            texts.borrow_mut()[result] = text;
+        };
+        self.reduce(|rank| rank, |temporary| result + 1 + temporary, merge, result);
+        texts.into_inner().swap_remove(result)
+    }
+}
+
 #[test]
 fn five_ranks_are_combined_as_the_module_shows() {
-    let texts = std::cell::RefCell::new(Vec::from_iter(
-        (0..5 + 1 + Order::of(5).temporaries()).map(|slot| slot.to_string()),
-    ));
-    let merge = |left: usize, right: usize, result: usize| {
-        let text = format!("({} {})", texts.borrow()[left], texts.borrow()[right]);
-        texts.borrow_mut()[result] = text;
-    };
-    Order::of(5).reduce(|rank| rank, |temporary| 6 + temporary, merge, 5);
-    assert_eq!(texts.borrow()[5], "(((0 1) 2) (3 4))");
+    assert_eq!(Order::of(5).in_brackets((0..5).map(|rank| rank.to_string()).collect()), "(((0 1) 2) (3 4))");
 }

@@ -1,10 +1,12 @@
 //! `MPI_Reduce`, in the order of [`super::order`].
 #![forbid(unsafe_code)]
 
-use super::allreduce::Exchanges;
+use super::allreduce::{Exchanges, shm_halving_doubling};
 use super::select::{Algorithm, Data};
+use super::shm::{Piece, Readers, Step, Stepped};
 use super::{Arguments, CollOp, Collective, Kind, LEADER, Reduction, Root};
 use crate::datatype::Buffer;
+use crate::sys::Span;
 
 pub struct Reduce {
     pub how: Reduction,
@@ -32,6 +34,50 @@ impl Collective for Reduce {
             _ => Exchanges::run(coll, &self.how, Some(self.root.rank()), algorithm).await,
         }
     }
+
+    #[inline(always)]
+    fn shm_step(&self, step: &mut Step<'_>, algorithm: Algorithm) -> Stepped<bool> {
+        match algorithm {
+            Algorithm::ShmTree => shm_tree(step, &self.how, self.root.rank()),
+            _ => shm_halving_doubling(step, &self.how, Some(self.root.rank())),
+        }
+    }
+}
+
+/// The leader of each group reduces its members' results, a piece at a time. The others leave at once.
+#[inline(always)]
+pub(super) fn shm_tree(step: &Step<'_>, how: &Reduction, root: usize) -> Stepped<bool> {
+    let (kernel, input, output) = how.plain();
+    let Piece { offset, len, more } = Piece::pipelined(step.index, step.bytes);
+    let levels = step.hierarchy().levels();
+    let led = levels.clone().take_while(|level| level.leader(root) == step.rank);
+    let (mut height, mut next) = (0, None);
+    for level in levels {
+        if level.leader(root) != step.rank {
+            next = Some(Readers::One(level.leader(root) as u32));
+            break;
+        }
+        let members = (0..level.order().ranks()).map(|index| level.member(index, root));
+        members.filter(|&rank| rank != step.rank).try_for_each(|rank| step.wait(rank))?;
+        height += 1;
+    }
+    let own = input.part(offset, len);
+    let reduce_into = |result: Span<'_>| {
+        for (height, level) in led.enumerate() {
+            let input_of = |index| match level.member(index, root) {
+                rank if rank != step.rank => step.payload(rank, 0, len),
+                _ if height == 0 => own,
+                _ => result,
+            };
+            step.reduce(level.order(), kernel, input_of, result);
+        }
+    };
+    match next {
+        None => reduce_into(output.part(offset, len)),
+        Some(readers) if height == 0 => step.send_from(readers, input, offset, len)?,
+        Some(readers) => step.send(readers, len, reduce_into)?,
+    }
+    Ok(more)
 }
 
 impl Reduce {

@@ -1,15 +1,57 @@
 //! `MPI_Reduce_scatter` and `MPI_Reduce_scatter_block`, in the order of [`super::order`].
 #![forbid(unsafe_code)]
 
+use std::ops::Range;
+
 use super::allreduce::swap_totals;
 use super::order::Order;
 use super::select::{Algorithm, Data};
+use super::shm::{Piece, Step, Stepped};
 use super::{Alltoall, Arguments, Blocks, CollOp, Collective, Kind, LEADER, Reduction, Root, Scatter};
+
+/// By messages, a rank collects at most this much at a time, however many ranks there are.
+const ROUND_BYTES: u64 = 1 << 20;
 
 pub struct ReduceScatter {
     pub how: Reduction,
-    /// The elements of each rank's share.
-    pub counts: smallvec::SmallVec<[u64; 8]>,
+    pub shares: Shares,
+}
+
+/// Each rank's elements.
+pub enum Shares {
+    Equal(u64),
+    /// Where each starts, and where the last ends.
+    Bounds(Vec<u64>),
+}
+
+impl Shares {
+    #[inline(always)]
+    pub fn of(&self, rank: usize) -> Range<u64> {
+        match self {
+            Self::Equal(count) => count.saturating_mul(rank as u64)..count.saturating_mul(rank as u64 + 1),
+            Self::Bounds(bounds) => bounds[rank]..bounds[rank + 1],
+        }
+    }
+
+    /// Up to `count` of a rank's elements, after its `first` ones.
+    #[inline(always)]
+    fn part(&self, rank: usize, first: u64, count: u64) -> Range<u64> {
+        let Range { start, end } = self.of(rank);
+        end.min(start + first)..end.min(start + first + count)
+    }
+
+    #[inline(always)]
+    pub fn count(&self, rank: usize) -> u64 {
+        self.of(rank).end - self.of(rank).start
+    }
+
+    #[inline(always)]
+    fn longest(&self) -> u64 {
+        match self {
+            Self::Equal(count) => *count,
+            Self::Bounds(bounds) => bounds.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0),
+        }
+    }
 }
 
 impl Collective for ReduceScatter {
@@ -23,7 +65,7 @@ impl Collective for ReduceScatter {
     }
 
     fn arguments(&self, coll: &CollOp, peer: usize) -> Arguments {
-        let share = |rank: usize| Some(self.how.bytes(self.counts[rank]));
+        let share = |rank: usize| Some(self.how.bytes(self.shares.count(rank)));
         match coll.is_inter() {
             true => self.how.arguments(),
             false => Arguments { sent: share(peer), expected: share(coll.rank()), ..self.how.arguments() },
@@ -36,35 +78,66 @@ impl Collective for ReduceScatter {
             _ => Box::pin(self.linear(coll)).await,
         }
     }
+
+    /// Each rank publishes a piece of every other's share, and reduces the pieces of its own.
+    #[inline(always)]
+    fn shm_step(&self, step: &mut Step<'_>, _: Algorithm) -> Stepped<bool> {
+        let (kernel, input, output) = self.how.plain();
+        let bytes = |count: u64| kernel.bytes(count as usize);
+        let Piece { offset, len, more } =
+            Piece::nth(step.index, bytes(self.shares.longest()), step.pair_bytes());
+        let piece_of = |rank| {
+            let (start, end) = (bytes(self.shares.of(rank).start), bytes(self.shares.of(rank).end));
+            input.part(end.min(start + offset), len.min(end.saturating_sub(start + offset)))
+        };
+        step.exchange_with_each(len, |rank, to| to.copy_from(piece_of(rank)))?;
+        let mut own = piece_of(step.rank);
+        let result = output.part(offset.min(output.len()), own.len());
+        // In place, the result may overlap the input, which a kernel does not allow.
+        if self.how.input.is(&self.how.output) && step.rank > 0 {
+            step.work_area().copy_from(own);
+            own = step.work_area().cut_to(own.len());
+        }
+        let input_of = |rank| if rank == step.rank { own } else { step.part_from(rank, len) };
+        step.reduce(Order::of(step.ranks), kernel, input_of, result);
+        Ok(more)
+    }
 }
 
 impl ReduceScatter {
-    /// Each rank collects its own share of every input, and reduces that.
+    /// In each round, a rank collects a piece of its own share of every input, and reduces that.
     async fn linear(&self, coll: &CollOp) {
-        let (how, size, count) = (&self.how, coll.size(), self.counts[coll.rank()]);
-        let order = Order::of(size);
-        let work = how.scratch(count * (size + order.temporaries()) as u64);
-        let send = Some(how.blocks(&how.input, self.counts.iter().copied()));
-        let receive = how.blocks(&work, std::iter::repeat_n(count, size));
-        Alltoall { send, receive }.by_messages(coll, Algorithm::Linear).await;
-
-        let array = |index: Option<usize>| match index.map(|index| index as u64 * count) {
-            Some(first) => how.part(&work, first..first + count),
-            None => how.output.clone(),
-        };
+        let (how, size, order) = (&self.how, coll.size(), Order::of(coll.size()));
         if size == 1 {
-            return how.copy(&work, &how.output);
+            return how.copy(&how.input, &how.output);
         }
-        let merge = |left, right, result| how.merge(&array(left), &array(right), &array(result));
-        order.reduce(Some, |temporary| Some(size + temporary), merge, None);
+        let per_round = (ROUND_BYTES / (size as u64 * how.bytes(1)).max(1)).max(1);
+        let arrays = (size + order.temporaries()) as u64;
+        let work = how.scratch(per_round.min(self.shares.count(coll.rank())) * arrays);
+        for first in (0..self.shares.longest()).step_by(per_round as usize) {
+            let piece_of = |rank| how.part(&how.input, self.shares.part(rank, first, per_round));
+            let count = piece_of(coll.rank()).count;
+            let send = Some((0..size).map(|rank| how.buffer(&piece_of(rank))).collect());
+            let receive = how.blocks(&work, std::iter::repeat_n(count, size));
+            Alltoall { send, receive }.by_messages(coll, Algorithm::Linear).await;
+
+            let array = |index: Option<usize>| match index.map(|index| index as u64 * count) {
+                Some(start) => how.part(&work, start..start + count),
+                None => how.part(&how.output, first..first + count),
+            };
+            let merge = |left, right, result| how.merge(&array(left), &array(right), &array(result));
+            if count > 0 {
+                order.reduce(Some, |temporary| Some(size + temporary), merge, None);
+            }
+        }
     }
 
     async fn intercomm(&self, coll: &CollOp) {
         let (how, local) = (&self.how, coll.local());
         let theirs = how.scratch(if local.is_me(LEADER) { how.input.count } else { 0 });
         swap_totals(coll, how, &how.buffer(&theirs)).await;
-        let send =
-            if local.is_me(LEADER) { how.blocks(&theirs, self.counts.iter().copied()) } else { Blocks::NONE };
+        let counts = (0..local.size()).map(|rank| self.shares.count(rank));
+        let send = if local.is_me(LEADER) { how.blocks(&theirs, counts) } else { Blocks::NONE };
         local.stage(Scatter { send, receive: Some(how.buffer(&how.output)), root: Root::Rank(LEADER) }).await;
         coll.adopt_outcome(&local);
     }

@@ -53,7 +53,13 @@ impl Reduction {
     #[inline(always)]
     pub(super) fn data(&self) -> Data {
         let (bytes, plain) = (self.bytes(self.input.count), self.reducer.plain().is_some());
-        Data { bytes, uniform: true, plain, commutative: self.reducer.is_commutative() }
+        Data {
+            bytes,
+            uniform: true,
+            plain,
+            commutative: plain || self.reducer.is_commutative(),
+            in_place: false,
+        }
     }
 
     pub(super) fn arguments(&self) -> Arguments {
@@ -66,8 +72,8 @@ impl Reduction {
     pub(super) fn plain(&self) -> (Plain, Span<'_>, Span<'_>) {
         let kernel = self.reducer.plain().expect("the table asks for plain data");
         // SAFETY: the promise that `Elements` was made with, for a type with no gaps.
-        let span = |of: &Elements| unsafe { Span::new(of.base, self.bytes(of.count) as usize) };
-        (kernel, span(&self.input), span(&self.output))
+        let array = |of: &Elements| unsafe { Span::new(of.base, kernel.bytes(of.count as usize)) };
+        (kernel, array(&self.input), array(&self.output))
     }
 
     pub(super) fn between(&self, input: &Elements, output: &Elements) -> Self {

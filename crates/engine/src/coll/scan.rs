@@ -3,7 +3,10 @@
 
 use super::order::doublings;
 use super::select::{Algorithm, Data};
+use super::shm::{Piece, Readers, Step, Stepped};
 use super::{Arguments, CollOp, Collective, Kind, Reduction};
+use crate::op::Plain;
+use crate::sys::Span;
 
 pub struct Scan {
     pub how: Reduction,
@@ -47,5 +50,64 @@ impl Collective for Scan {
             }
             how.merge(&earlier, &total, &total);
         }
+    }
+
+    /// Each rank publishes its input, and computes its own prefix from those of the lower ranks.
+    #[inline(always)]
+    fn shm_step(&self, step: &mut Step<'_>, _: Algorithm) -> Stepped<bool> {
+        let (kernel, input, output) = self.how.plain();
+        let Piece { offset, len, more } = Piece::pipelined(step.index, step.bytes);
+        if step.rank + 1 < step.ranks {
+            step.send_from(Readers::All, input, offset, len)?;
+        }
+        (0..step.rank).try_for_each(|rank| step.wait(rank))?;
+        let own = input.part(offset, len);
+        match (step.rank, self.exclusive) {
+            (0, true) => {}
+            (0, false) if self.how.input.is(&self.how.output) => {}
+            (0, false) => output.part(offset, len).copy_from(own),
+            (1, true) => output.part(offset, len).copy_from(step.payload(0, 0, len)),
+            (1, false) => kernel.combine(step.payload(0, 0, len), own, output.part(offset, len)),
+            _ => self.combine_lower_ranks(step, kernel, own, output.part(offset, len)),
+        }
+        Ok(more)
+    }
+}
+
+impl Scan {
+    #[inline(never)]
+    fn combine_lower_ranks<'s>(&self, step: &'s Step<'_>, kernel: Plain, own: Span<'s>, result: Span<'s>) {
+        step.in_parts(own.len(), |offset, len, temporary| {
+            let input = |back: usize| match back {
+                0 => (!self.exclusive).then(|| own.part(offset, len)),
+                _ => step.rank.checked_sub(back).map(|rank| step.payload(rank, offset, len)),
+            };
+            let tree = DoublingTree { kernel, rank: step.rank, input: &input, temporary };
+            let (result, height) = (result.part(offset, len), (step.rank + 1).next_power_of_two().ilog2());
+            let total = tree.total(0, height, result).expect("a lower rank has input");
+            debug_assert!(total.start() == result.start());
+        });
+    }
+}
+
+/// What recursive doubling computes at one rank: a balanced tree that is counted back from that rank.
+struct DoublingTree<'a, 's> {
+    kernel: Plain,
+    rank: usize,
+    input: &'a dyn Fn(usize) -> Option<Span<'s>>,
+    temporary: &'a dyn Fn(usize) -> Span<'s>,
+}
+
+impl<'s> DoublingTree<'_, 's> {
+    /// The total of `2^height` ranks from `back` ranks before this one. It is in `home` if anything was combined.
+    fn total(&self, back: usize, height: u32, home: Span<'s>) -> Option<Span<'s>> {
+        let Some(below) = height.checked_sub(1) else { return (self.input)(back) };
+        let earlier = back + (1 << below);
+        if earlier > self.rank {
+            return self.total(back, below, home);
+        }
+        let right = self.total(back, below, (self.temporary)(2 * below as usize));
+        let left = self.total(earlier, below, (self.temporary)(2 * below as usize + 1))?;
+        right.map(|right| self.kernel.combine(left, right, home)).map_or(Some(left), |()| Some(home))
     }
 }

@@ -3,6 +3,7 @@
 
 use super::alltoall::start_sends;
 use super::select::{Algorithm, Data};
+use super::shm::{Step, Stepped};
 use super::{Arguments, Blocks, CollOp, Collective, Kind, Root};
 use crate::datatype::Buffer;
 
@@ -41,5 +42,18 @@ impl Collective for Scatter {
                 coll.finish(sends).await;
             }
         }
+    }
+
+    #[inline(always)]
+    fn shm_step(&self, step: &mut Step<'_>, _: Algorithm) -> Stepped<bool> {
+        let root = self.root.rank();
+        if step.rank == root {
+            step.send_blocks(&self.send)?;
+            self.receive.iter().for_each(|own| step.coll.copy(&self.send.get(root), own));
+        } else if let Some(own) = self.receive.as_ref().filter(|own| !own.is_empty()) {
+            step.wait(root)?;
+            step.receive_block(root, own);
+        }
+        Ok(false)
     }
 }

@@ -1,8 +1,11 @@
 //! The choice of algorithm. It rests only on what all ranks agree on: never on a buffer's layout or place.
 #![forbid(unsafe_code)]
 
-use super::team::Layout;
-use super::{CollOp, Kind};
+use super::bcast::SEGMENT_BYTES;
+use super::shm::{FAN_IN, LONGEST_BLOCK};
+use super::team::{Layout, Tuning};
+use super::{Blocks, CollOp, Kind};
+use crate::datatype::Buffer;
 
 /// A name means the same pattern in every collective that has it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +25,10 @@ pub enum Algorithm {
     HalvingDoubling,
     /// On the segment: each rank reads what it needs straight from the ranks that have it.
     ShmFlat,
+    /// The same, with blocks whose lengths only their two ends know.
+    ShmPacked,
+    /// Along the hierarchy of caches and sockets.
+    ShmTree,
     ShmHalvingDoubling,
 }
 
@@ -30,49 +37,64 @@ pub enum Algorithm {
 #[rustfmt::skip]
 pub(super) fn algorithm(call: Call) -> Algorithm {
     use {Algorithm::*, Kind::*};
-    let Call { ranks, shm, hosts, oversubscribed, forced, data, .. } = call;
+    let Call { ranks, cores, shm, hosts, forced, data, .. } = call;
     let Data { bytes, uniform, plain, .. } = data;
     let total = bytes.saturating_mul(ranks as u64);
-    let flat = shm && (ranks <= FLAT_RANKS || oversubscribed || bytes >= LONG_BYTES && ranks <= FLAT_LONG_RANKS);
+    let whole = if call.flat { 4 * WHOLE_BYTES } else { WHOLE_BYTES };
+    let flat = shm && (ranks <= FAN_IN || call.flat);
 
     match call.kind {
-        _ if call.is_inter                                              => Intercomm,
+        _ if call.is_inter                                                  => Intercomm,
 
-        Barrier if hosts                                                => TwoLevel,
-        Barrier if flat                                                 => ShmFlat,
-        Barrier                                                         => Dissemination,
+        Barrier | Bcast if hosts                                            => TwoLevel,
+        Bcast if ranks == 2 && bytes > LONGEST_BLOCK as u64                 => Tree,
+        Barrier | Bcast if flat                                             => ShmFlat,
+        Barrier | Bcast if shm                                              => ShmTree,
+        Barrier                                                             => Dissemination,
+        Bcast if ranks > 2 && bytes > SEGMENT_BYTES as u64                  => PipelinedTree,
+        Bcast                                                               => Tree,
 
-        Bcast if hosts                                                  => TwoLevel,
-        Bcast if flat && ranks > 2 && bytes >= LONG_BYTES               => ShmFlat,
-        Bcast if ranks > 2 && bytes > super::bcast::SEGMENT_BYTES as u64 => PipelinedTree,
-        Bcast                                                           => Tree,
+        Gather if shm && (LONGEST_BLOCK as u64 + 1..=AHEAD_BYTES).contains(&bytes) => ShmFlat,
+        Gather | Scatter if shm                                             => ShmPacked,
 
-        Allgather if hosts && total <= TWO_LEVEL_GATHER_BYTES           => TwoLevel,
-        Allgather if flat                                               => ShmFlat,
-        Allgather if ranks >= BRUCK_RANKS && bytes <= BRUCK_BYTES       => Bruck,
+        Allgather if hosts && total <= TWO_LEVEL_GATHER_BYTES               => TwoLevel,
+        Allgather if flat || shm && bytes > BRUCK_BYTES                     => ShmFlat,
+        Allgather if ranks >= BRUCK_RANKS && bytes <= BRUCK_BYTES           => Bruck,
 
-        Alltoall if flat && uniform && total <= super::shm::STEP_BYTES as u64 => ShmFlat,
+        Alltoall if shm && uniform                                          => ShmFlat,
+        Alltoall if shm && !data.in_place                                   => ShmPacked,
 
-        Reduce | Allreduce if hosts && call.may_regroup                 => TwoLevel,
-        Reduce | Allreduce if forced.is_some()                          => forced.expect("just seen"),
-        Allreduce if flat && plain && (ranks == 2 || total <= WHOLE_BYTES) => ShmFlat,
-        Allreduce if flat && plain                                      => ShmHalvingDoubling,
-        Reduce | Allreduce if bytes >= HALVING_BYTES                    => HalvingDoubling,
-        Reduce | Allreduce | Scan | Exscan                              => RecursiveDoubling,
+        Reduce | Allreduce if hosts && call.may_regroup                     => TwoLevel,
+        Reduce | Allreduce if forced.is_some()                              => forced.expect("just seen"),
+        Allreduce if flat && plain && ranks <= WHOLE_RANKS && (ranks == 2 || total <= whole) => ShmFlat,
+        Allreduce if shm && plain && bytes <= TREE_BYTES                    => ShmTree,
+        Reduce if shm && plain && (bytes <= TREE_BYTES || ranks.min(cores) <= 2) => ShmTree,
+        Reduce | Allreduce if shm && plain                                  => ShmHalvingDoubling,
+        Reduce | Allreduce if bytes >= HALVING_BYTES                        => HalvingDoubling,
+        Reduce | Allreduce                                                  => RecursiveDoubling,
 
-        _                                                               => Linear,
+        ReduceScatter if shm && plain                                       => ShmFlat,
+
+        Scan | Exscan if flat && plain && (ranks <= FAN_IN || total <= whole) => ShmFlat,
+        Scan | Exscan                                                       => RecursiveDoubling,
+
+        _                                                                   => Linear,
     }
 }
 
-/// In a flat step a rank reads a line from every other. With a core each, a tree is quicker beyond a few ranks, unless
-/// the data is long. Without, the cost that counts is being scheduled, which a flat step needs only once.
-const FLAT_RANKS: usize = 8;
-const FLAT_LONG_RANKS: usize = 64;
-const LONG_BYTES: u64 = 16 << 10;
+/// In a tree, a few leaders do all the combining. Beyond this, it pays to split it among the cores, unless there is just
+/// one beside the leader's, which the copying then keeps busy.
+const TREE_BYTES: u64 = 4 << 10;
 
 /// Up to this much input from all ranks together, each rank reduces it all and saves a step. Two ranks fetch as much
 /// from each other whether or not they split the work.
+/// Where ranks share cores a step costs more: 4 KiB on 8 ranks then takes 0.6 times as long in one. With 64 ranks it is a
+/// third quicker to let one of them do all the combining.
 const WHOLE_BYTES: u64 = 16 << 10;
+const WHOLE_RANKS: usize = 32;
+
+/// A sender can leave this much in its staging buffer, and go on. More goes by message, in one copy where that pays.
+const AHEAD_BYTES: u64 = 512 << 10;
 
 /// Halving takes twice the steps, which pays once copying and combining outweigh a message's latency.
 const HALVING_BYTES: u64 = 8 << 10;
@@ -94,6 +116,17 @@ pub struct Data {
     /// A predefined operation on a predefined type without padding.
     pub plain: bool,
     pub commutative: bool,
+    /// Only where the standard makes all ranks agree on that.
+    pub in_place: bool,
+}
+
+impl Data {
+    /// Of a gather or scatter, given this rank's own block and the root's.
+    #[inline(always)]
+    pub(super) fn of_rooted(uniform: bool, own: Option<&Buffer>, all: &Blocks) -> Self {
+        let bytes = if all.count() > 0 { all.len(0) } else { own.map_or(0, Buffer::len) };
+        Self { bytes: if uniform { bytes as u64 } else { 0 }, uniform, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -108,26 +141,29 @@ pub(super) struct Call {
     pub may_regroup: bool,
     /// The ranks could have a collective segment.
     pub shm: bool,
-    pub oversubscribed: bool,
+    pub flat: bool,
+    pub cores: usize,
     /// By `FASTBOX_ALLREDUCE`.
     pub forced: Option<Algorithm>,
 }
 
 impl Call {
-    #[inline(always)]
     pub fn new(coll: &CollOp, kind: Kind, data: Data) -> Self {
-        let (team, layout) = (&coll.team, coll.team.layout());
+        let layout = coll.team.layout();
         Self {
-            kind,
-            data,
-            ranks: team.size,
-            is_inter: coll.is_inter(),
             hosts: matches!(layout, Layout::TwoLevels(_)),
             may_regroup: data.commutative || matches!(layout, Layout::TwoLevels(it) if it.in_rank_order),
             shm: matches!(layout, Layout::Shared) && coll.may_use_segment(),
-            oversubscribed: team.engine.host.oversubscribed,
-            forced: team.tuning.allreduce,
+            ..Self::on_segment(coll, kind, data)
         }
+    }
+
+    /// What [`Self::new`] gives if the team has a segment.
+    #[inline(always)]
+    pub fn on_segment(coll: &CollOp, kind: Kind, data: Data) -> Self {
+        let (ranks, Tuning { flat, cores, allreduce: forced, .. }) = (coll.team.size, &coll.team.tuning);
+        let (flat, cores, forced, is_inter) = (*flat, *cores, *forced, coll.is_inter());
+        Self { kind, data, ranks, is_inter, hosts: false, may_regroup: false, shm: true, flat, cores, forced }
     }
 
     /// Whether the ranks wait for each other anyway, so that setting up a segment changes nothing for the program.
@@ -135,7 +171,7 @@ impl Call {
     pub fn synchronises(self) -> bool {
         match self.kind {
             Kind::Barrier => true,
-            Kind::Allgather | Kind::Alltoall | Kind::Allreduce => self.data.bytes > 0,
+            Kind::Allgather | Kind::Alltoall | Kind::Allreduce | Kind::ReduceScatter => self.data.bytes > 0,
             _ => self.data.bytes > crate::sys::settings::EAGER_LIMIT.default,
         }
     }
@@ -144,6 +180,6 @@ impl Call {
 impl Algorithm {
     #[inline(always)]
     pub(super) fn needs_segment(self) -> bool {
-        matches!(self, Self::ShmFlat | Self::ShmHalvingDoubling)
+        matches!(self, Self::ShmFlat | Self::ShmPacked | Self::ShmTree | Self::ShmHalvingDoubling)
     }
 }

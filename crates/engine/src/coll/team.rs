@@ -9,12 +9,14 @@ use once_cell::unsync::OnceCell;
 use super::Checker;
 use super::hosts::Hosts;
 use super::select::Algorithm;
-use super::shm::{LazySegment, MOST_RANKS};
+use super::shm::{LazySegment, MOST_RANKS, Totals};
 use crate::Result;
 use crate::group::{Group, Process};
 use crate::p2p::Context;
 use crate::progress::Engine;
 use crate::sys::settings;
+use crate::sys::topology::Location;
+use crate::transport::Host;
 
 /// The separate message spaces of one communicator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,15 +54,31 @@ pub struct Tuning {
     pub(crate) shared_memory: bool,
     pub check: bool,
     pub(super) checker: Checker,
+    /// Ranks share cores, so that the cost that counts is being scheduled, which a flat step needs only once.
+    pub(super) flat: bool,
+    pub(super) cores: usize,
+    pub(super) location: Location,
+    /// On a described node, what the algorithms have done.
+    pub totals: Option<&'static Cell<Totals>>,
 }
 
 impl Tuning {
-    pub fn from_settings(checker: Checker) -> Result<Self> {
+    pub fn from_settings(host: &Host, checker: Checker) -> Result<Self> {
         let choices = [None, Some(Algorithm::RecursiveDoubling), Some(Algorithm::HalvingDoubling)];
         let allreduce = choices[settings::ALLREDUCE.get()? as usize];
         // Only collectives that run as messages are checked.
         let check = settings::CHECK.is_on()?;
-        Ok(Self { allreduce, shared_memory: settings::SHARED_COLLECTIVES.is_on()? && !check, check, checker })
+        let shared_memory = settings::SHARED_COLLECTIVES.is_on()? && !check;
+        Ok(Self {
+            allreduce,
+            shared_memory,
+            check,
+            checker,
+            flat: host.oversubscribed,
+            cores: host.job.cores(),
+            location: Location::default(),
+            totals: None,
+        })
     }
 }
 

@@ -36,6 +36,11 @@ impl Plain {
         Some(Self { kernel: table::kernel(op, primitive)?, size_log2: size.ilog2() })
     }
 
+    #[inline(always)]
+    pub fn bytes(self, count: usize) -> usize {
+        count << self.size_log2
+    }
+
     /// `result = left op right`. `result` either is an operand or does not overlap it.
     #[inline(always)]
     pub fn combine(self, left: Span<'_>, right: Span<'_>, result: Span<'_>) {
@@ -57,6 +62,7 @@ impl Plain {
 pub struct Reducer {
     datatype: Rc<Datatype>,
     action: Action,
+    plain: Option<Plain>,
 }
 
 #[derive(Clone)]
@@ -82,7 +88,14 @@ impl Reducer {
                 Some(kernel) => Action::Direct(op, kernel),
                 None => Self::indirect_action(op, datatype)?,
             };
-        Ok(Self { datatype: datatype.clone(), action })
+        let plain = datatype.constructor().primitive().and_then(|primitive| Plain::of(op, primitive));
+        Ok(Self { datatype: datatype.clone(), action, plain })
+    }
+
+    /// As [`Self::builtin`], for a caller that has found the kernel.
+    #[inline(always)]
+    pub fn of_plain(op: Builtin, plain: Plain, datatype: Rc<Datatype>) -> Self {
+        Self { datatype, action: Action::Direct(op, plain.kernel), plain: Some(plain) }
     }
 
     fn indirect_action(op: Builtin, datatype: &Datatype) -> Result<Action> {
@@ -104,7 +117,7 @@ impl Reducer {
     }
 
     pub fn user(function: UserFunction, commutative: bool, datatype: &Rc<Datatype>) -> Self {
-        Self { datatype: datatype.clone(), action: Action::User { function, commutative } }
+        Self { datatype: datatype.clone(), action: Action::User { function, commutative }, plain: None }
     }
 
     #[inline]
@@ -112,9 +125,9 @@ impl Reducer {
         &self.datatype
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn plain(&self) -> Option<Plain> {
-        Plain::of(self.operation()?, self.datatype.constructor().primitive()?)
+        self.plain
     }
 
     /// Which predefined operation it is, if any.

@@ -20,6 +20,12 @@ struct Running {
     waker: Waker,
 }
 
+enum Polled {
+    Task(Waker),
+    /// Says whether it has ended.
+    Operation(Box<dyn FnMut() -> bool>),
+}
+
 #[derive(Default)]
 pub(super) struct Tasks {
     /// `None` while the task is being polled: it may run user code, which may come back here.
@@ -27,7 +33,7 @@ pub(super) struct Tasks {
     count: Cell<usize>,
     woken: Arc<SegQueue<u32>>,
     /// Tasks that wait on a condition, and so must be polled.
-    polling: RefCell<VecDeque<Waker>>,
+    polling: RefCell<VecDeque<Polled>>,
     /// Set when something happened that may fulfil a condition already looked at.
     advanced: Cell<bool>,
 }
@@ -91,6 +97,19 @@ impl Engine {
         task
     }
 
+    /// As [`Self::spawn`], for an operation that `look` moves on, as a condition of [`Self::until`] does. It needs no
+    /// waker, which makes a short nonblocking collective twice as quick.
+    #[inline(always)]
+    pub fn spawn_polled<T: 'static>(&self, mut look: impl FnMut() -> Option<T> + 'static) -> Task<T> {
+        let outcome = Rc::new(RefCell::new(None));
+        let task = Task(outcome.clone());
+        let look = move || look().map(|value| outcome.replace(Some(value))).is_some();
+        self.tasks.polling.borrow_mut().push_back(Polled::Operation(Box::new(look)));
+        self.tasks.count.update(|count| count + 1);
+        self.wake_sleepers();
+        task
+    }
+
     fn begin_task(&self, future: Pin<Box<dyn Future<Output = ()>>>) {
         let id = self.tasks.running.borrow_mut().insert(None);
         self.tasks.count.update(|count| count + 1);
@@ -118,7 +137,7 @@ impl Engine {
                 return Poll::Ready(());
             }
             if !context.waker().will_wake(Waker::noop()) && self.tasks.any() {
-                self.tasks.polling.borrow_mut().push_back(context.waker().clone());
+                self.tasks.polling.borrow_mut().push_back(Polled::Task(context.waker().clone()));
             }
             Poll::Pending
         })
@@ -132,7 +151,15 @@ impl Engine {
         let waiting = tasks.polling.borrow().len();
         // The last look before a sleep must miss nothing.
         let due = if self.about_to_sleep.get() { waiting } else { waiting.min(CONDITIONS_PER_ROUND) };
-        tasks.polling.borrow_mut().drain(..due).for_each(Waker::wake);
+        for polled in std::iter::from_fn(|| tasks.polling.borrow_mut().pop_front()).take(due) {
+            match polled {
+                Polled::Task(waker) => waker.wake(),
+                Polled::Operation(mut look) => match look() {
+                    true => self.end_task(),
+                    false => tasks.polling.borrow_mut().push_back(Polled::Operation(look)),
+                },
+            }
+        }
         while let Some(id) = tasks.woken.pop() {
             // A task that is being polled further up the stack looks at its transfers itself.
             let running = tasks.running.borrow_mut().get_mut(id).and_then(Option::take);
@@ -149,6 +176,11 @@ impl Engine {
             return;
         }
         self.tasks.running.borrow_mut().remove(id);
+        self.end_task();
+    }
+
+    #[inline]
+    fn end_task(&self) {
         self.tasks.count.update(|count| count - 1);
         self.tasks.advanced.set(true);
         // The task may have let go of the lock, and another thread may have gone to sleep waiting for it.

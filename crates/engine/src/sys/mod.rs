@@ -23,6 +23,7 @@ mod staging;
 pub mod streams;
 pub mod sync;
 pub mod threads;
+pub mod topology;
 
 pub use address::Address;
 pub use span::{Pod, Span};

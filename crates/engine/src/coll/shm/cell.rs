@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!   writer of step s                          its readers
-//!   write cell (s mod CELLS) and payload
+//!   write the cell of step s and its payload
 //!   stamp = s             --Release/Acquire-->   stamp is s?
 //!                                                read the cell and the payload
 //!   both are free again   <--Acquire/Release--   done = s
@@ -17,7 +17,7 @@ use crate::sys::{Address, Span};
 use crate::transport::Fences;
 
 /// What fits beside the stamp. Its first 48 bytes share the stamp's cache line.
-pub const INLINE_BYTES: usize = 112;
+pub const INLINE_BYTES: usize = 104;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
@@ -45,6 +45,8 @@ impl Default for Contents {
 pub struct StepCell {
     stamp: AtomicU32,
     contents: SharedCell<Contents>,
+    /// Written only while steps are counted.
+    depth: AtomicU32,
 }
 
 // SAFETY: an atomic and a cell of plain integers; steps count from 1, so a zero stamp shows nothing.
@@ -67,6 +69,14 @@ impl StepCell {
         );
         // Release: pairs with `read`.
         self.stamp.store(step, Release);
+    }
+
+    pub fn set_depth(&self, depth: u32) {
+        self.depth.store(depth, Relaxed);
+    }
+
+    pub fn depth(&self) -> u32 {
+        self.depth.load(Relaxed)
     }
 
     /// The header and the inline bytes, once they are there. They last until the caller is done with the step.

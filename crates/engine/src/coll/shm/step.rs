@@ -1,14 +1,20 @@
 //! One step on a collective segment: a rank may publish once, and read what others publish.
+//!
+//! An algorithm is a plain function of one step. Where that has to wait it returns [`Stop::Blocked`], and is later
+//! called again from its start. So it does all of its waiting before it changes anything, other than by publishing,
+//! which happens only once. A blocking call thus runs as straight code, and the other forms need no second copy.
 
-use super::Agreed;
+use std::cell::Cell;
+
 use super::cell::{Header, INLINE_BYTES, StepCell};
-use super::segment::{CollSegment, PARTIAL_BYTES};
-use super::staging::Readers;
+use super::hierarchy::Hierarchy;
+use super::segment::CollSegment;
+use super::source::Source;
+use super::staging::{Published, Readers};
+use crate::coll::CollOp;
 use crate::coll::operation::Fault;
-use crate::coll::order::Order;
-use crate::coll::{CollForm, CollOp};
-use crate::datatype::Buffer;
-use crate::op::Plain;
+use crate::datatype::{Buffer, Scratch};
+use crate::progress::Request;
 use crate::sys::Span;
 
 /// The places of a payload, other than an offset in its writer's staging buffer.
@@ -17,270 +23,307 @@ const PAIR_BUFFER: u32 = u32::MAX - 1;
 
 /// A signature holds the operation's bytes above its kind.
 const KIND_BITS: u32 = 8;
+const KIND_MASK: u64 = (1 << KIND_BITS) - 1;
 
-/// Dropping it tells the others that this rank is done with the step, so no payload outlives it.
+pub enum Stop {
+    Blocked,
+    /// The ranks are not in the same call. The operation has the fault.
+    Failed,
+}
+
+pub type Stepped<T = ()> = Result<T, Stop>;
+
+/// What is read in a step cannot outlive it.
 pub struct Step<'a> {
     pub coll: &'a CollOp,
-    segment: &'a CollSegment,
-    cells: &'a [StepCell],
-    number: u32,
-    signature: u64,
+    pub rank: usize,
+    pub ranks: usize,
+    /// Counts the steps of this operation.
+    pub index: usize,
+    /// Of the whole operation. All ranks must agree on it, unless they wait by [`Self::wait_for_length`].
+    pub bytes: usize,
+    pub(super) segment: &'a CollSegment,
+    pub(super) cells: &'a [StepCell],
+    pub(super) published: &'a Cell<Published>,
+    pub(super) number: u32,
+    /// How often a wait may yet look again before it gives up.
+    pub(super) looks: Cell<u32>,
 }
 
 impl<'a> Step<'a> {
     #[inline(always)]
-    pub(super) fn begin(coll: &'a CollOp, segment: &'a CollSegment, bytes: usize) -> Self {
-        let number = segment.step.get() + 1;
-        segment.step.set(number);
-        let signature = (bytes as u64) << KIND_BITS | u64::from(coll.kind_bits());
-        Self { coll, segment, cells: segment.cells(number), number, signature }
+    pub fn hierarchy(&self) -> &'a Hierarchy {
+        &self.segment.hierarchy
+    }
+
+    #[inline(always)]
+    fn signature(&self) -> u64 {
+        (self.bytes as u64) << KIND_BITS | u64::from(self.coll.kind_bits())
+    }
+
+    #[inline(always)]
+    pub fn others(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+        let (rank, ranks) = (self.rank, self.ranks);
+        (rank + 1..rank + ranks).map(move |other| if other < ranks { other } else { other - ranks })
     }
 
     /// Publishes the `len` bytes that `fill` writes. It waits only if this rank is far ahead of its readers.
     #[inline(always)]
-    pub async fn send(&self, readers: Readers, len: usize, fill: impl FnOnce(Span<'_>)) {
-        let staged = if len > INLINE_BYTES { len } else { 0 };
-        let offset = self.segment.staging.borrow_mut().place(self.number, readers, staged);
-        if !self.make_room() {
-            self.coll.team.engine.until(|| self.make_room()).await;
-        }
-        let place = if staged > 0 { offset as u32 } else { INLINE };
-        self.publish(
-            place,
-            #[inline(always)]
-            |inline| {
-                fill(
-                    if staged > 0 { self.segment.staged(self.coll.rank(), offset) } else { inline }
-                        .cut_to(len),
-                )
-            },
-        );
-    }
-
-    #[inline(always)]
-    fn publish(&self, place: u32, fill: impl FnOnce(Span<'_>)) {
-        let header = Header { place, signature: self.signature };
-        // SAFETY: this is our cell, and `make_room` has seen its last readers done.
-        unsafe { self.cells[self.coll.rank()].publish(self.number, header, fill) };
-        self.wake_sleepers();
-    }
-
-    /// Releases the earlier steps that are in the way of this one, and says whether that was all.
-    #[inline(always)]
-    fn make_room(&self) -> bool {
-        let mut staging = self.segment.staging.borrow_mut();
-        while let Some(old) = staging.in_the_way(self.number) {
-            if old.step > self.segment.all_done.get() && !self.are_done(old.readers, old.step) {
-                return false;
-            }
-            staging.release_oldest();
-        }
-        true
-    }
-
-    #[inline(never)]
-    fn are_done(&self, readers: Readers, step: u32) -> bool {
-        let segment = self.segment;
-        let is_done = |rank: usize| {
-            let known = &segment.known_done[rank];
-            known.get() >= step
-                || self.watch(rank, || {
-                    known.set(segment.progress(rank).done());
-                    known.get() >= step
-                })
-        };
-        match readers {
-            Readers::One(rank) => is_done(rank),
-            Readers::All => {
-                let mut least = self.number;
-                let all = self.coll.others().all(|rank| {
-                    let is_done = is_done(rank);
-                    least = least.min(segment.known_done[rank].get());
-                    is_done
-                });
-                segment.all_done.update(|before| if all { least } else { before });
-                all
-            }
-        }
-    }
-
-    /// Looks, from inside a wait, for something that `rank` brings about.
-    #[inline(always)]
-    fn watch(&self, rank: usize, holds: impl FnMut() -> bool) -> bool {
-        let register = || self.segment.progress(rank).register(self.coll.rank() / self.ranks_per_bit());
-        let holds = self.coll.team.engine.watch_with(register, holds);
-        if !holds {
-            self.coll.note_awaited(rank);
-        }
-        holds
-    }
-
-    fn ranks_per_bit(&self) -> usize {
-        self.segment.ranks.div_ceil(u32::BITS as usize)
-    }
-
-    #[inline(always)]
-    fn wake_sleepers(&self) {
-        #[cold]
-        #[inline(never)]
-        fn wake(coll: &CollOp, sleepers: u32, ranks_per_bit: usize) {
-            let (host, ranks) = (coll.team.engine.host, 0..coll.size());
-            let asleep = ranks.filter(|rank| sleepers >> (rank / ranks_per_bit) & 1 != 0);
-            asleep
-                .filter_map(|rank| host.local_rank_of(coll.process(rank)))
-                .for_each(|local_rank| host.ring(local_rank));
-        }
-        let sleepers =
-            self.segment.progress(self.coll.rank()).take_sleepers(self.coll.team.engine.host.fences);
-        if sleepers != 0 {
-            wake(self.coll, sleepers, self.ranks_per_bit());
-        }
-    }
-
-    /// Waits until these ranks have published, and compares the bits of their signatures that `mask` has.
-    #[inline(always)]
-    async fn wait_masked(&self, mut ranks: impl Iterator<Item = usize>, mask: u64) -> Agreed {
-        let engine = self.coll.team.engine;
-        let mut looks = if self.coll.form == CollForm::Blocking { engine.direct_looks() } else { 1 };
-        while let Some(rank) = ranks.next() {
-            let cell = &self.cells[rank];
-            while looks > 1 && cell.read(self.number).is_none() {
-                looks -= 1;
-                std::hint::spin_loop();
-            }
-            let signature = loop {
-                match cell.read(self.number) {
-                    Some((header, _)) => break header.signature,
-                    None => engine.until(|| self.watch(rank, || cell.read(self.number).is_some())).await,
-                }
-            };
-            if (signature ^ self.signature) & mask != 0 {
-                return Err(self.mismatch(rank, signature));
-            }
-            self.segment.known_done[rank].set(self.number - 1);
+    pub fn send(&self, readers: Readers, len: usize, fill: impl FnOnce(Span<'_>)) -> Stepped {
+        if self.needs_publishing()? {
+            let place =
+                if len > INLINE_BYTES { self.place(readers, len).ok_or(Stop::Blocked)? } else { INLINE };
+            self.publish(
+                readers,
+                place,
+                #[inline(always)]
+                |inline| {
+                    let to =
+                        if place == INLINE { inline } else { self.segment.staged(self.rank, place as usize) };
+                    fill(to.cut_to(len))
+                },
+            );
         }
         Ok(())
     }
 
-    #[cold]
-    fn mismatch(&self, rank: usize, theirs: u64) -> Fault {
-        let peer = self.coll.process(rank);
-        match theirs as u8 == self.signature as u8 {
-            true => Fault::OtherSize { peer, ours: self.signature >> KIND_BITS, theirs: theirs >> KIND_BITS },
-            false => Fault::OtherKind { peer },
+    /// Publishes up to `len` bytes of `data`, from `offset`.
+    #[inline(always)]
+    pub fn send_from(&self, readers: Readers, data: impl Source, offset: usize, len: usize) -> Stepped {
+        self.send(
+            readers,
+            len,
+            #[inline(always)]
+            |to| self.pack(data, offset, to),
+        )
+    }
+
+    /// As [`Self::send_from`] for all ranks, but leaves out a range that only this rank needs.
+    pub fn send_around(
+        &self,
+        data: impl Source,
+        offset: usize,
+        len: usize,
+        (start, skipped): (usize, usize),
+    ) -> Stepped {
+        let end = start + skipped;
+        self.send(Readers::All, len, |to| {
+            self.pack(data, offset, to.part(0, start));
+            self.pack(data, offset + end, to.part(end, len - end));
+        })
+    }
+
+    /// Private room for one step's data, which keeps its contents between steps.
+    pub fn work_area(&self) -> Span<'a> {
+        self.segment.work_area.get_or_init(|| Scratch::new(super::STEP_BYTES)).span()
+    }
+
+    /// False if this rank has already published in this step. Otherwise it waits for its cell to be free.
+    #[inline(always)]
+    fn needs_publishing(&self) -> Stepped<bool> {
+        match self.published.get() {
+            last if last.step == self.number => Ok(false),
+            last if self.segment.is_read(self.coll, last) => Ok(true),
+            _ => Err(Stop::Blocked),
+        }
+    }
+
+    #[inline(never)]
+    fn place(&self, readers: Readers, len: usize) -> Option<u32> {
+        let (new, segment) = (Published { step: self.number, readers }, self.segment);
+        segment
+            .staging
+            .borrow_mut()
+            .place(new, len, |old| segment.is_read(self.coll, old))
+            .map(|it| it as u32)
+    }
+
+    #[inline(always)]
+    fn publish(&self, readers: Readers, place: u32, fill: impl FnOnce(Span<'_>)) {
+        let cell = &self.cells[self.rank];
+        self.segment.counts.iter().for_each(|counts| cell.set_depth(counts.depth()));
+        // SAFETY: this is our cell, and `needs_publishing` has seen its last readers done.
+        unsafe { cell.publish(self.number, Header { place, signature: self.signature() }, fill) };
+        self.published.set(Published { step: self.number, readers });
+        self.segment.wake_sleepers(self.coll);
+    }
+
+    /// Waits until `rank` has published, compares the bits of its signature that `mask` has, and returns it.
+    #[inline(always)]
+    fn wait_masked(&self, rank: usize, mask: u64) -> Stepped<u64> {
+        let (cell, number) = (&self.cells[rank], self.number);
+        loop {
+            match cell.read(number) {
+                Some((header, _)) if (header.signature ^ self.signature()) & mask == 0 => {
+                    return Ok(header.signature);
+                }
+                Some((header, _)) => {
+                    return Err(mismatch(self.coll, rank, self.signature(), header.signature));
+                }
+                None if self.looks.get() > 1 => {
+                    self.looks.update(|looks| looks - 1);
+                    std::hint::spin_loop();
+                }
+                None if self.segment.watch(self.coll, rank, &|| cell.read(number).is_some()) => {}
+                None => return Err(Stop::Blocked),
+            }
         }
     }
 
     #[inline(always)]
-    pub fn wait(&self, ranks: impl Iterator<Item = usize>) -> impl Future<Output = Agreed> {
-        self.wait_masked(ranks, u64::MAX)
+    fn heard_from(&self, rank: usize) {
+        self.segment.known_done[rank].set(self.number - 1);
+        self.segment.counts.iter().for_each(|counts| counts.note_cell(rank, self.number, &self.cells[rank]));
+    }
+
+    #[inline(always)]
+    pub fn wait(&self, rank: usize) -> Stepped {
+        self.wait_masked(rank, u64::MAX).map(|_| self.heard_from(rank))
     }
 
     /// Waits for a rank whose bytes may differ from ours, and returns them.
     #[inline(always)]
-    pub async fn wait_for_length(&self, rank: usize) -> Agreed<usize> {
-        self.wait_masked(std::iter::once(rank), (1 << KIND_BITS) - 1).await?;
-        Ok((self.cells[rank].read(self.number).expect("just awaited").0.signature >> KIND_BITS) as usize)
+    pub fn wait_for_length(&self, rank: usize) -> Stepped<usize> {
+        let signature = self.wait_masked(rank, KIND_MASK)?;
+        self.heard_from(rank);
+        Ok((signature >> KIND_BITS) as usize)
     }
 
-    /// What a rank that has been waited for published, and whatever follows that.
+    /// The algorithm has heard, at first or second hand, that every rank has begun the step this many back.
     #[inline(always)]
-    pub fn payload(&self, rank: usize) -> Span<'_> {
+    pub fn note_all_reached(&self, steps_back: usize) {
+        self.segment.all_done.update(|done| done.max(self.number - 1 - steps_back as u32));
+    }
+
+    /// Part of what a rank has published, once it has been waited for.
+    #[inline(always)]
+    pub fn payload(&self, rank: usize, offset: usize, len: usize) -> Span<'_> {
         let (Header { place, .. }, inline) =
             self.cells[rank].read(self.number).expect("it has been waited for");
+        if place == INLINE {
+            return inline.part(offset, len);
+        }
+        self.segment.counts.iter().for_each(|counts| counts.note_payload(rank, len));
         match place {
-            INLINE => inline,
-            PAIR_BUFFER => self.segment.pair_buffer(rank),
-            offset => self.segment.staged(rank, offset as usize),
+            PAIR_BUFFER => self.segment.pair_buffer(rank).part(offset, len),
+            start => self.segment.staged(rank, start as usize).part(offset, len),
         }
     }
 
-    /// Every rank publishes the `len` bytes that `fill` writes, and waits for every other.
+    /// Every rank publishes up to `len` bytes of its `data`, from `offset`, and waits for every other.
     #[inline(always)]
-    pub async fn exchange_with_all(&self, len: usize, fill: impl Fn(Span<'_>)) -> Agreed {
-        // With one reader, it is a block like any other.
-        if self.segment.ranks == 2 && self.segment.pairs.suit(len) {
-            return Box::pin(self.exchange_in_pairs(len, &|_, to| fill(to))).await;
+    pub fn exchange_with_all(&self, data: impl Source, offset: usize, len: usize) -> Stepped {
+        // With one reader, it is a block like any other. That makes an Allreduce of 4 KiB a third quicker.
+        if self.ranks == 2 && self.segment.pairs.suit(len) {
+            return self.exchange_in_pairs(len, |_, to| data.pack_within(offset, to));
         }
-        self.send(Readers::All, len, fill).await;
-        self.wait_for_all().await
+        self.send_from(Readers::All, data, offset, len)?;
+        self.wait_for_all()
     }
 
     /// Every rank publishes `len` bytes for each other, which `fill` writes, and waits for every other.
     #[inline(always)]
-    pub async fn exchange_with_each(&self, len: usize, fill: impl Fn(usize, Span<'_>)) -> Agreed {
+    pub fn exchange_with_each(&self, len: usize, fill: impl Fn(usize, Span<'_>)) -> Stepped {
         if self.segment.pairs.suit(len) {
-            return Box::pin(self.exchange_in_pairs(len, &fill)).await;
+            return self.exchange_in_pairs(len, fill);
         }
-        let parts = self.coll.others().enumerate();
-        let fill_all = |to: Span<'_>| parts.for_each(|(index, rank)| fill(rank, to.part(index * len, len)));
-        self.send(Readers::All, len * (self.segment.ranks - 1), fill_all).await;
-        self.wait_for_all().await
+        self.send(
+            Readers::All,
+            len * (self.ranks - 1),
+            #[inline(always)]
+            |to| {
+                for (index, rank) in self.others().enumerate() {
+                    fill(rank, to.part(index * len, len));
+                }
+            },
+        )?;
+        self.wait_for_all()
     }
 
     /// What `rank` had for this one in [`Self::exchange_with_each`].
     #[inline(always)]
     pub fn part_from(&self, rank: usize, len: usize) -> Span<'_> {
-        let (me, ranks) = (self.coll.rank(), self.segment.ranks);
-        let index = if me > rank { me - rank - 1 } else { me + ranks - rank - 1 };
-        self.payload(rank).part(if self.segment.pairs.suit(len) { 0 } else { index * len }, len)
+        let index = if self.rank > rank { self.rank - rank - 1 } else { self.rank + self.ranks - rank - 1 };
+        self.payload(rank, if self.segment.pairs.suit(len) { 0 } else { index * len }, len)
     }
 
-    async fn exchange_in_pairs(&self, len: usize, fill: &dyn Fn(usize, Span<'_>)) -> Agreed {
-        self.coll.others().for_each(|rank| fill(rank, self.segment.pair_buffer(rank).cut_to(len)));
-        self.segment.staging.borrow_mut().place(self.number, Readers::All, 0);
-        self.coll.team.engine.until(|| self.make_room()).await;
-        self.publish(PAIR_BUFFER, |_| {});
+    #[inline(always)]
+    fn exchange_in_pairs(&self, len: usize, fill: impl Fn(usize, Span<'_>)) -> Stepped {
+        if self.needs_publishing()? {
+            self.others().for_each(|rank| fill(rank, self.segment.pair_buffer(rank).cut_to(len)));
+            self.publish(Readers::All, PAIR_BUFFER, |_| {});
+        }
         // If the ranks disagree, the step fails on all of them, and none swaps.
-        self.wait_for_all().await.map(|()| self.segment.pairs.swap())
+        self.wait_for_all().map(|()| self.segment.pairs.swap())
     }
 
     #[inline(always)]
-    async fn wait_for_all(&self) -> Agreed {
-        self.wait(self.coll.others()).await.map(|()| self.segment.all_done.set(self.number - 1))
-    }
-
-    /// Fills `to`, which other cores will read, from `data`.
-    #[inline(always)]
-    pub fn pack(&self, data: &Buffer, offset: usize, to: Span<'_>) {
-        self.segment.copy_policy.borrow_mut().pack_into(data, offset, to);
-    }
-
-    /// As [`Self::pack`], with all of `from`.
-    #[inline(always)]
-    pub fn copy(&self, from: Span<'_>, to: Span<'_>) {
-        // SAFETY: the buffer ends here, before the span does.
-        self.pack(&unsafe { Buffer::bytes(from.start(), from.len()) }, 0, to.part(0, from.len()));
-    }
-
-    /// Reduces the starts of two or more inputs, in `order`. `result` may be one of them.
-    #[inline(always)]
-    pub fn reduce<'s>(
-        &'s self,
-        order: Order,
-        kernel: Plain,
-        input: impl Fn(usize) -> Span<'s>,
-        result: Span<'s>,
-    ) {
-        if order.temporaries() == 0 {
-            return kernel.combine(input(0), input(1), result);
+    pub fn wait_for_all(&self) -> Stepped {
+        for rank in self.others() {
+            self.wait_masked(rank, u64::MAX)?;
         }
-        let temporaries = self.segment.temporaries.span();
-        for (offset, len) in super::pieces(result.len(), PARTIAL_BYTES) {
-            order.reduce(
-                |index| input(index).part(offset, len),
-                |temporary| temporaries.part(temporary * PARTIAL_BYTES, len),
-                |left, right, result| kernel.combine(left, right, result),
-                result.part(offset, len),
-            );
+        if self.segment.counts.is_some() {
+            self.others().for_each(|rank| self.heard_from(rank));
         }
+        self.segment.all_done.set(self.number - 1);
+        Ok(())
+    }
+
+    /// Fills `to`, which other cores will read, with as much as `data` has from `offset`.
+    #[inline(always)]
+    pub fn pack(&self, data: impl Source, offset: usize, to: Span<'_>) {
+        if to.len() <= INLINE_BYTES {
+            return data.pack_within(offset, to);
+        }
+        let (offset, mut policy) = (offset.min(data.len()), self.segment.copy_policy.borrow_mut());
+        data.with_buffer(|data| policy.pack_into(data, offset, to.cut_to(data.len() - offset)));
+    }
+
+    /// Delivers a piece of this rank's block to itself, while that is in cache. A scattered one goes whole, at first.
+    #[inline(always)]
+    pub fn keep_own(&self, own: &Buffer, into: &Buffer, offset: usize, len: usize) {
+        match own.span() {
+            Some(span) if own.len() == into.len() => {
+                let offset = offset.min(own.len());
+                into.unpack_from(offset, span.part(offset, len.min(own.len() - offset)));
+            }
+            _ if offset == 0 => self.coll.copy(own, into),
+            _ => {}
+        }
+    }
+
+    /// The most that a rank can have for each other in one step.
+    #[inline(always)]
+    pub fn pair_bytes(&self) -> usize {
+        self.segment.pairs.bytes
+    }
+
+    /// The piece of an operation in which all read all that each rank has.
+    #[inline(always)]
+    pub fn whole_bytes(&self) -> usize {
+        super::STEP_BYTES / 2
+    }
+
+    /// Does work that need not wait, however often the step is begun.
+    #[inline(always)]
+    pub fn once(&self, work: impl FnOnce()) {
+        if self.segment.ran_once.replace(self.number) != self.number {
+            work();
+        }
+    }
+
+    /// The operation will not end before this message has.
+    pub fn also_await(&self, request: Request) {
+        self.segment.requests.borrow_mut().push(request);
     }
 }
 
-impl Drop for Step<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.segment.progress(self.coll.rank()).finish(self.number);
-        self.wake_sleepers();
-    }
+#[cold]
+fn mismatch(coll: &CollOp, rank: usize, ours: u64, theirs: u64) -> Stop {
+    let peer = coll.process(rank);
+    coll.note(match (ours ^ theirs) & KIND_MASK {
+        0 => Fault::OtherSize { peer, ours: ours >> KIND_BITS, theirs: theirs >> KIND_BITS },
+        _ => Fault::OtherKind { peer },
+    });
+    Stop::Failed
 }
