@@ -36,6 +36,8 @@ install-launcher: build
 	$(target_cc) -O2 -Wall -Wextra -shared -fPIC -ffreestanding -nostdlib -fno-stack-protector -Wl,-z,defs \
 		crates/launcher/src/swap/redirect.c -o "$(built)/redirect.so"
 	install -D "$(built)/redirect.so" "$(root)/lib/fastbox/redirect.so"
+	$(target_cc) -O2 -Wall -Wextra -shared -fPIC -fno-builtin crates/launcher/src/swap/malloc.c -o "$(built)/malloc.so" -ldl
+	install -D "$(built)/malloc.so" "$(root)/lib/fastbox/malloc.so"
 
 install-standard: build
 	install -D "$(built)/libmpi_abi.so" "$(root)/lib/libmpi_abi.so.1"

@@ -1,4 +1,5 @@
 /* ranks: 2 4 */
+/* repeat: FASTBOX_SHARED_MALLOC=1 at 3 */
 /* flags: -O1 */
 /* Seeded random collectives, in all three forms, on overlapping communicators that are used long, freed and remade,
    with point-to-point traffic pending meanwhile. Runs on any number of ranks.

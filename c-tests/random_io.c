@@ -1,4 +1,5 @@
 /* ranks: 4 */
+/* repeat: FASTBOX_SHARED_MALLOC=1 */
 /* Seeded random file views that interleave the ranks' pieces, written and read independently, collectively, split and
    nonblocking (several at once), under random hints, against a model of the file. Runs on any number of ranks.
    Optional arguments: seed, rounds. */

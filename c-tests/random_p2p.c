@@ -1,4 +1,5 @@
 /* ranks: 4 */
+/* repeat: FASTBOX_SHARED_MALLOC=1 */
 /* Seeded random messages in every send mode, received by wildcards, probes, matched probes and posted receives that
    may be cancelled, by ranks that fall behind. Every match is checked against MPI's order. Runs on any number of ranks.
    Optional arguments: seed, rounds, threads. */

@@ -1,4 +1,5 @@
 /* ranks: 2 5 */
+/* repeat: FASTBOX_SHARED_MALLOC=1 at 3 */
 /* tags: fastbox one-host */
 /* Seeded random Allreduces of many predefined types and operations, at odd offsets, give the same values on a fresh
    communicator, on a long-used one and without blocking. The standard only advises this for floating point.

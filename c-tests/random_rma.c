@@ -1,4 +1,5 @@
 /* ranks: 4 */
+/* repeat: FASTBOX_SHARED_MALLOC=1 */
 /* Seeded random one-sided accesses on windows of every flavour, in every kind of epoch, against a model that each rank
    keeps of all memory. Some targets sleep outside MPI meanwhile. Runs on any number of ranks.
    Optional arguments: seed, windows, threads. */

@@ -1,4 +1,5 @@
 /* ranks: 2 8 */
+/* repeat: FASTBOX_SHARED_MALLOC=1 at 3 */
 /* repeat: FASTBOX_UNEXPECTED_LIMIT=64K FASTBOX_SINGLE_COPY=0 at 3 */
 /* tags: one-host native */
 /* Random traffic while ranks are stopped and continued at random: nothing may be lost, corrupted or

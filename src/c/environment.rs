@@ -150,12 +150,17 @@ pub fn MPI_Alloc_mem(mpi: &Mpi, size: Aint, info: Option<&Info>, baseptr: Out<Po
     let bytes = size.non_negative(Class::Arg)?;
     let wanted = info.and_then(|info| info.parse::<usize>("mpi_minimum_memory_alignment"));
     let alignment = wanted.filter(|wanted| wanted.is_power_of_two()).unwrap_or(1).max(ALLOCATION_ALIGNMENT);
-    let mut memory = std::ptr::null_mut();
-    // SAFETY: it only writes `memory`.
-    let failed = unsafe { libc::posix_memalign(&mut memory, alignment, bytes.max(1)) } != 0;
-    ensure!(!failed, NoMem, "size is {size}, and that much memory is not available");
-    mpi.allocations.borrow_mut().insert(Address::of(memory));
-    baseptr.set(Address::of(memory));
+    let private = || {
+        let mut memory = std::ptr::null_mut();
+        // SAFETY: it only writes `memory`.
+        (unsafe { libc::posix_memalign(&mut memory, alignment, bytes.max(1)) } == 0)
+            .then(|| Address::of(memory))
+    };
+    let memory = mpi.engine().host.user_heap.allocate(bytes, alignment).or_else(private);
+    let memory =
+        memory.ok_or_else(|| failure!(NoMem, "size is {size}, and that much memory is not available"))?;
+    mpi.allocations.borrow_mut().insert(memory);
+    baseptr.set(memory);
     Ok(())
 }
 
@@ -163,7 +168,9 @@ pub fn MPI_Free_mem(mpi: &Mpi, base: OutBuffer) -> Result {
     let base = base.address();
     let known = base == Address::NULL || mpi.allocations.borrow_mut().remove(&base);
     ensure!(known, Base, "base is {:#x}, which MPI_Alloc_mem did not return, or was freed", base.value());
-    // SAFETY: it is null, or came from `posix_memalign` and has just left the set.
-    unsafe { libc::free(base.pointer()) };
+    if !mpi.engine().host.user_heap.free(base) {
+        // SAFETY: it is null, or came from `posix_memalign` and has just left the set.
+        unsafe { libc::free(base.pointer()) };
+    }
     Ok(())
 }

@@ -71,6 +71,11 @@ impl Install {
         self.lib().join("fastbox/redirect.so")
     }
 
+    /// The library built from `swap/malloc.c`.
+    pub fn malloc_library(&self) -> PathBuf {
+        self.lib().join("fastbox/malloc.so")
+    }
+
     /// The folder of an ABI's headers and Fortran modules.
     pub fn include(&self, abi: Abi) -> PathBuf {
         match abi {

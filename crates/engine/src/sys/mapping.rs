@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::{MmapOptions, MmapRaw};
-use rustix::mm::{MprotectFlags, mprotect};
+use rustix::mm::{Advice, MprotectFlags, madvise, mprotect};
 
 use super::Address;
 use super::sync::Shareable;
@@ -74,6 +74,12 @@ impl Mapping {
         self.start
     }
 
+    /// A dump would fill every hole of the file.
+    pub fn omit_from_core_dumps(&self) {
+        // SAFETY: the range is this mapping, and its contents stay as they are.
+        _ = unsafe { madvise(self.start.pointer(), self.len, Advice::LinuxDontDump) };
+    }
+
     /// The `count` values that start `offset` bytes in.
     #[inline]
     pub fn slice<T: Shareable>(&self, offset: usize, count: usize) -> &[T] {
@@ -94,7 +100,7 @@ pub fn punch_hole(file: BorrowedFd<'_>, offset: u64, len: u64) -> io::Result<()>
 }
 
 /// Unlike `ftruncate`, allocating the last byte cannot undo another rank's greater growth.
-fn grow(file: BorrowedFd<'_>, size: u64) -> io::Result<()> {
+pub fn grow(file: BorrowedFd<'_>, size: u64) -> io::Result<()> {
     let mut limit = libc::rlimit64 { rlim_cur: u64::MAX, rlim_max: u64::MAX };
     // SAFETY: `limit` is a valid place for the answer.
     unsafe { libc::getrlimit64(libc::RLIMIT_FSIZE, &mut limit) };

@@ -23,6 +23,11 @@ pub fn is_present() -> bool {
     fastbox_first_poisoned.is_some()
 }
 
+/// Each of valgrind's tools preloads a library of this name.
+pub fn is_under_valgrind() -> bool {
+    std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload_core"))
+}
+
 /// Has the sanitizer, if there is one, report any of these bytes that the program does not own.
 #[inline]
 pub fn check(start: Address, len: usize, how: Use) {

@@ -51,6 +51,10 @@ settings! {
         "End the job when a rank on another host has been silent for this many seconds; 0 means never.";
     SHARED_COLLECTIVES: Values::Switch, 1,
         "Run blocking collectives on one host straight through shared memory, without messages.";
+    SHARED_HEAP: Values::Switch, 1,
+        "Let MPI_Alloc_mem give memory that the host's other ranks can map.";
+    SHARED_MALLOC: Values::Switch, 0,
+        "Take the program's large malloc blocks from the shared heap too. mpiexec preloads what that needs.";
     SHARED_WINDOWS: Values::Switch, 1,
         "Reach windows on one host through shared memory. With 0 they use messages, as across hosts.";
     SINGLE_COPY: Values::Switch, 1,

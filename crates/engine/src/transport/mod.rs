@@ -6,7 +6,7 @@ mod shm;
 
 pub use copy_policy::CopyPolicy;
 pub use ofi::Network;
-pub use shm::{Claim, DeadlockState, Doorbell, Fences, Heap, Host, Interest, Sleep};
+pub use shm::{Claim, DeadlockState, Doorbell, Fences, Heap, Host, Interest, Sleep, UserHeap};
 
 use std::ops::Range;
 

@@ -72,6 +72,7 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["timeout"], "SECONDS", Timeout, "then show what the ranks wait for, and end the job"),
         flag(&["check"], "", Switch("FASTBOX_CHECK"), "fail collectives whose ranks' calls or arguments disagree"),
         flag(&["stats"], "", Switch("FASTBOX_STATS"), "at the end, show time in MPI, costliest calls and traffic"),
+        flag(&["shared-malloc"], "", Switch("FASTBOX_SHARED_MALLOC"), "let peers map large malloc blocks, to save a copy"),
         flag(&["explain"], "", Do(Action::Explain), "show the ABI, library and settings; run nothing"),
         flag(&["V", "version"], "", Do(Action::Version), "print the version"),
         flag(&["h", "help"], "", Do(Action::Help), "print this help"),

@@ -10,6 +10,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use fastbox_engine::sys::settings::SHARED_MALLOC;
+
 use crate::command::{Program, Request, Variable};
 use crate::install::{Abi, Install};
 use crate::{Result, search};
@@ -42,6 +44,12 @@ pub fn variables(
             None => needed.map_or(Ok(()), |abi| changes.preload(install, abi, &binary))?,
         }
     }
+    let shares_malloc =
+        request.variable(program, SHARED_MALLOC.name).and_then(|text| text.into_string().ok());
+    if shares_malloc.is_some_and(|text| SHARED_MALLOC.parse(&text) == Ok(1)) && !checks_memory(&binary, file)
+    {
+        changes.preload_malloc(install);
+    }
     Ok(changes.variables)
 }
 
@@ -50,6 +58,12 @@ pub fn variables(
 fn needs_preloading(binary: &Binary, command: &Path) -> bool {
     binary.uses_f08
         || ["libmpi_cxx.so", "libtsan.so", "liblsan.so"].iter().any(|name| binary.needs(name).is_some())
+        || command.ends_with("valgrind")
+}
+
+/// These replace `malloc` themselves.
+fn checks_memory(binary: &Binary, command: &Path) -> bool {
+    ["libasan.so", "libtsan.so", "liblsan.so"].iter().any(|name| binary.needs(name).is_some())
         || command.ends_with("valgrind")
 }
 
@@ -62,7 +76,8 @@ struct Changes<'a> {
 
 impl Changes<'_> {
     fn entries(&self, name: &str, separator: u8) -> Vec<OsString> {
-        let list = self.request.variable(self.program, name).unwrap_or_default();
+        let changed = self.variables.iter().rfind(|(key, _)| key == name).map(|(_, list)| list.clone());
+        let list = changed.or_else(|| self.request.variable(self.program, name)).unwrap_or_default();
         let entries = list.as_bytes().split(|&byte| byte == separator).filter(|entry| !entry.is_empty());
         entries.map(|entry| OsStr::from_bytes(entry).into()).collect()
     }
@@ -82,6 +97,17 @@ impl Changes<'_> {
         // For valgrind behind a script: with an audit module, glibc's clean-up frees what it must not.
         self.append("VALGRIND_OPTS", b' ', "--run-libc-freeres=no");
         self.variables.push(("FASTBOX_LIBRARIES".into(), install.lib().into()));
+    }
+
+    fn preload_malloc(&mut self, install: &Install) {
+        let library = install.malloc_library();
+        match (library.parent(), library.file_name()) {
+            (Some(folder), Some(name)) if library.as_os_str().as_bytes().contains(&b' ') => {
+                self.append("LD_LIBRARY_PATH", b':', folder);
+                self.append("LD_PRELOAD", b':', name);
+            }
+            _ => self.append("LD_PRELOAD", b':', library),
+        }
     }
 
     fn preload(&mut self, install: &Install, abi: Abi, binary: &Binary) -> Result {

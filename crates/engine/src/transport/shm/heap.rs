@@ -9,9 +9,9 @@
 
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use crate::sys::mapping::{GRANULE, Mapping, punch_hole};
+use crate::sys::mapping::{GRANULE, Mapping, grow, punch_hole};
 use crate::sys::mutex::Mutex;
 use crate::sys::range_tree::{Header, Node, RangeTree};
 use crate::sys::sync::{Shareable, SharedCell};
@@ -101,11 +101,36 @@ impl Heap {
 
     /// Maps a new block of zeros, and gives the offset by which any rank of this host can map or free it.
     pub fn allocate(&self, bytes: usize) -> Result<(u64, Mapping)> {
+        let offset = self.take(bytes)?;
+        Ok((offset, self.map(offset, bytes).inspect_err(|_| self.free(offset, bytes))?))
+    }
+
+    /// As [`Self::allocate`], for a caller that maps the block from [`Self::file`].
+    pub(super) fn reserve(&self, bytes: usize) -> Option<u64> {
+        let offset = self.take(bytes).ok()?;
+        grow(self.file(), offset + granules_for(bytes)).inspect_err(|_| self.free(offset, bytes)).ok()?;
+        Some(offset)
+    }
+
+    fn take(&self, bytes: usize) -> Result<u64> {
         let len = granules_for(bytes);
         let start = self.with_free_list(|free| free.take(len, i64::MAX as u64 - self.blocks_at));
         let start = start.ok_or_else(|| error!(NoMem, "no file can hold {bytes} bytes of shared memory"))?;
-        let offset = self.blocks_at + start;
-        Ok((offset, self.map(offset, bytes).inspect_err(|_| self.free(offset, bytes))?))
+        Ok(self.blocks_at + start)
+    }
+
+    pub(super) fn file(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+
+    #[inline]
+    pub(super) fn first_offset(&self) -> u64 {
+        self.blocks_at
+    }
+
+    /// Maps `len` bytes from the first offset on, allocated or not.
+    pub(super) fn map_first(&self, len: usize) -> io::Result<Mapping> {
+        Mapping::of_existing(self.file(), self.blocks_at, len).inspect(Mapping::omit_from_core_dumps)
     }
 
     pub fn map(&self, offset: u64, bytes: usize) -> Result<Mapping> {

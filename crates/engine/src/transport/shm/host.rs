@@ -2,6 +2,7 @@
 
 use super::doorbell::{Doorbell, Fences, Interest};
 use super::segment::Segment;
+use super::user_heap::UserHeap;
 use crate::boot::Job;
 use crate::group::Process;
 use crate::sys::remote::{Identity, Peer, RemoteMemory, Token};
@@ -14,6 +15,7 @@ const ELSEWHERE: u32 = u32::MAX;
 pub struct Host {
     pub job: &'static Job,
     pub segment: Segment,
+    pub user_heap: UserHeap,
     pub fences: Fences,
     /// More ranks than cores: spinning would only keep the awaited rank from running.
     pub oversubscribed: bool,
@@ -40,9 +42,11 @@ impl Host {
         // Oversubscribed ranks sleep often, so there the cheap side of the fence belongs to the sleeper.
         let light = !oversubscribed && processes.len() > 1;
         let reachable = if settings::SINGLE_COPY.is_on()? { processes.len() } else { 0 };
+        let segment = Segment::attach(job)?;
         let host = Self {
             job,
-            segment: Segment::attach(job)?,
+            user_heap: UserHeap::open(segment.heap, processes.len() > 1)?,
+            segment,
             fences: Fences { notify_lightly: light && accept_remote_fences(), peers_notify_lightly: light },
             oversubscribed,
             ranks_per_core: processes.len().div_ceil(job.cores().max(1)),

@@ -14,6 +14,9 @@ mod loom_models;
 mod pool;
 mod reply_buffer;
 mod segment;
+mod user_allocator;
+mod user_chunks;
+mod user_heap;
 
 pub use claim::Claim;
 pub use deadlock::DeadlockState;
@@ -24,6 +27,7 @@ pub use host::Host;
 use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, POOL_BYTES, Pool};
 use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
 use segment::{FastboxControl, RankSlot};
+pub use user_heap::UserHeap;
 
 use super::{Header, Record};
 use crate::sys::sync::Relaxed;

@@ -71,7 +71,7 @@ unsafe impl Shareable for RankSlot {}
 unsafe impl Shareable for FastboxControl {}
 
 pub struct Segment {
-    pub heap: Heap,
+    pub heap: &'static Heap,
     mapping: Mapping,
     ranks: usize,
     slots: usize,
@@ -113,7 +113,7 @@ impl Segment {
         let len = usize::try_from(bytes).map_err(|cause| refused(std::io::Error::other(cause)))?;
         let mapping = Mapping::new(file.as_fd(), start, len).map_err(refused)?;
         let fastboxes_at = fastboxes_at as usize;
-        let heap = Heap::attach(file, start + bytes, ranks).map_err(refused)?;
+        let heap = Box::leak(Box::new(Heap::attach(file, start + bytes, ranks).map_err(refused)?));
         let segment = Self { heap, mapping, ranks, slots, pools_at, fastboxes_at };
         segment.check_layout()?;
         Ok(segment)
