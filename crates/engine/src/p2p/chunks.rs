@@ -36,7 +36,7 @@ impl P2p {
         let Transfer { peer, moved, buffer, stage, .. } = &mut self.transfers[send];
         assert!(len <= buffer.len() - *moved, "a receiver asks for more than the RTS announced");
         let start = buffer.contiguous().expect("the RTS gave an address").plus(*moved);
-        let report = last.then(|| Packet::Fin { send }.encode());
+        let report = last.then(|| Packet::Fin { send, whole: true }.encode());
         let network = self.transport.network_to(*peer).expect("only remote ranks ask for chunks");
         network.send_chunk(*peer, Chunk { start, len, name: receive, report });
         *moved += len;
@@ -52,7 +52,7 @@ impl P2p {
         if moved as u64 == status.bytes {
             self.finish(receive);
         } else if !self.request_chunk(send, receive) {
-            self.send_control(peer, Packet::Cts { send, receive, len: status.bytes, settled: true });
+            self.send_control(peer, Packet::Cts { send, receive, len: status.bytes, claim: None });
         }
     }
 }

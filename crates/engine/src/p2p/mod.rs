@@ -3,10 +3,15 @@
 //! Nothing here waits or runs user code. Calls start transfers, and [`P2p::poll`] moves them on.
 #![forbid(unsafe_code)]
 
+mod backlog;
 mod chunks;
+mod direct;
 mod envelope;
 mod inbound;
 mod matching;
+mod method;
+mod offers;
+mod overflow;
 mod receive;
 mod rendezvous;
 mod send;
@@ -16,13 +21,14 @@ mod wire;
 use std::collections::BTreeMap;
 use std::task::Waker;
 
+use backlog::Backlog;
+use direct::DirectCopy;
 pub use envelope::{Context, Envelope, Status};
 use inbound::InboundVolume;
 use matching::Queue;
+use method::MethodChoice;
 use receive::Assembly;
-
 use rustc_hash::FxHashMap;
-use send::Backlog;
 pub use send::Mode;
 pub use unexpected::Message;
 use unexpected::Unexpected;
@@ -58,12 +64,16 @@ enum Stage {
     Queued {
         place: u32,
     },
+    /// An eager send that its receiver may copy straight from the shared heap.
+    Offered,
     RtsSent {
-        claim: Option<Claim>,
+        has_written: bool,
     },
     Sending,
     Posted,
-    Receiving,
+    Receiving {
+        is_timed: bool,
+    },
     Done,
 }
 
@@ -109,7 +119,14 @@ pub struct P2p {
     blocked: Vec<Process>,
     blocked_since_preparing: bool,
     /// Matched rendezvous messages that we may still read ourselves, by receive.
-    readable: BTreeMap<u32, Rts>,
+    readable: BTreeMap<u32, (Rts, Claim)>,
+    /// Empty between calls.
+    copies: Vec<DirectCopy>,
+    /// By sender.
+    methods: FxHashMap<Process, MethodChoice>,
+    /// The sends whose RTS has left, and that are not done.
+    long_sends: usize,
+    takes_offers: bool,
     /// The transfer that [`Self::has_transfer`] found last.
     last_found: u32,
     inbound: InboundVolume,
@@ -136,6 +153,10 @@ impl P2p {
             blocked: Vec::new(),
             blocked_since_preparing: false,
             readable: BTreeMap::new(),
+            copies: Vec::new(),
+            methods: FxHashMap::default(),
+            long_sends: 0,
+            takes_offers: true,
             last_found: 0,
             inbound: InboundVolume::default(),
             has_unfenced_copies: false,
@@ -161,6 +182,9 @@ impl P2p {
                 worked = true;
             }
         }
+        if worked && !self.copies.is_empty() {
+            self.copy_directly();
+        }
         if !self.blocked.is_empty() {
             worked |= self.flush_backlogs();
         }
@@ -173,9 +197,14 @@ impl P2p {
         self.blocked_since_preparing = false;
     }
 
-    /// False if a stream has filled whose peer was not asked to ring when it has room.
+    /// False if a stream has filled whose peer was not asked to ring when it has room, or if
+    /// [`Self::read_from_absent_sender`] may have work.
     pub fn is_ready_to_sleep(&self) -> bool {
-        !self.blocked_since_preparing && self.readable.is_empty()
+        let has_offers = |peer: &Process| self.backlogs[peer.index()].as_ref().is_some_and(|it| !it.offers.is_empty());
+        !self.blocked_since_preparing
+            && self.readable.is_empty()
+            && !self.blocked.iter().any(has_offers)
+            && self.transport.overflowing_peers().is_empty()
     }
 
     pub fn network(&self) -> Option<&Network> {
@@ -227,16 +256,21 @@ impl P2p {
 
     /// Cancels a transfer that has not been matched. Any other completes as usual.
     pub fn cancel(&mut self, id: &RequestId) {
-        let (id, Transfer { stage, peer, .. }) = (id.0, &self.transfers[id.0]);
-        match stage {
+        let (id, peer) = (id.0, self.transfers[id.0].peer);
+        if matches!(self.transfers[id].stage, Stage::Offered) {
+            self.withdraw_offers(peer);
+        }
+        if matches!(self.transfers[id].stage, Stage::Queued { .. }) {
+            self.unqueue(peer, id);
+        }
+        match self.transfers[id].stage {
             Stage::Posted => {
                 let position = self.posted.find_named(id.into(), |&posted| Some(posted.into()));
                 self.posted.remove(position.expect("a posted receive"));
                 self.finish_cancelled(id);
             }
-            Stage::Queued { place } => self.unqueue(*peer, id, *place),
-            Stage::RtsSent { .. } => self.send_control(*peer, wire::Packet::Cancel { send: id }),
-            Stage::Sending | Stage::Receiving | Stage::Done => {}
+            Stage::RtsSent { .. } => self.send_control(peer, wire::Packet::Cancel { send: id }),
+            _ => {}
         }
     }
 
@@ -264,7 +298,7 @@ impl P2p {
 
     /// Whether data that a peer is known to want is still on its way, in either direction.
     pub fn is_moving_data(&mut self) -> bool {
-        self.has_backlog() || self.has_transfer(|stage| matches!(stage, Stage::Receiving))
+        self.has_backlog() || self.has_transfer(|stage| matches!(stage, Stage::Receiving { .. }))
     }
 
     /// As [`Self::is_moving_data`], but a send that no receive has matched counts too.
@@ -299,6 +333,8 @@ impl P2p {
     /// Frees tables that are empty, so that leak checkers see nothing of them.
     pub fn shrink(&mut self) {
         self.assemblies.shrink_to_fit();
+        self.methods.retain(|_, choice| choice.is_in_use());
+        self.methods.shrink_to_fit();
         self.readable = std::mem::take(&mut self.readable).into_iter().collect();
         if self.transfers.is_empty() {
             self.transfers = Slab::default();
@@ -310,8 +346,8 @@ impl Transfer {
     fn pending(&self) -> Option<Pending> {
         let destination = match self.stage {
             Stage::Done => return None,
-            Stage::Posted | Stage::Receiving => None,
-            Stage::Queued { .. } | Stage::RtsSent { .. } | Stage::Sending => Some(self.peer),
+            Stage::Posted | Stage::Receiving { .. } => None,
+            Stage::Queued { .. } | Stage::Offered | Stage::RtsSent { .. } | Stage::Sending => Some(self.peer),
         };
         Some(Pending { envelope: self.envelope, destination })
     }

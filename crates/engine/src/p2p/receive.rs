@@ -1,13 +1,15 @@
 //! The receiving side: posting receives, probing, and acting on records as they arrive.
 
+use super::backlog::Stream;
 use super::envelope::{Envelope, Status};
 use super::unexpected::{Bytes, Contents, Message};
-use super::wire::{Packet, Rts, eager_start};
+use super::wire::{Packet, eager_start};
 use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
+use crate::sys::slab::Slab;
 use crate::sys::{Span, bulk};
-use crate::transport::RxQueue;
+use crate::transport::{MOST_RECORDS, RxQueue};
 
 /// The most records taken from one peer in one poll, so that a flood cannot starve the others.
 const BURST: usize = 64;
@@ -27,6 +29,16 @@ enum Home {
     Spare(Envelope, Bytes),
 }
 
+impl Assembly {
+    pub fn add(&mut self, payload: Span<'_>, transfers: &mut Slab<Transfer>) {
+        self.missing -= payload.len();
+        match &mut self.home {
+            Home::Receive(id) => transfers[*id].fill(payload, false),
+            Home::Spare(_, bytes) => payload.append_to(bytes),
+        }
+    }
+}
+
 impl P2p {
     #[inline(always)]
     pub fn receive(&mut self, buffer: impl FnOnce() -> Buffer, pattern: Envelope) -> RequestId {
@@ -41,7 +53,15 @@ impl P2p {
     #[inline(never)]
     fn deliver_unexpected(&mut self, id: u32, position: usize) {
         let message = self.unexpected.remove(position, &mut self.transport);
+        self.deliver_now(id, message);
+    }
+
+    /// Outside a poll. The sender must not have to wait for this rank's next call.
+    fn deliver_now(&mut self, id: u32, message: Message) {
         self.deliver(id, message);
+        if !self.copies.is_empty() {
+            self.copy_directly();
+        }
     }
 
     /// Receives with no request, if the next record in `queue` is a whole message that is for this receive alone.
@@ -85,8 +105,8 @@ impl P2p {
     }
 
     pub fn receive_message(&mut self, buffer: Buffer, message: Message) -> RequestId {
-        let id = self.transfers.insert(Transfer::new(buffer, message.envelope, UNKNOWN, Stage::Receiving));
-        self.deliver(id, message);
+        let id = self.transfers.insert(Transfer::new(buffer, message.envelope, UNKNOWN, Stage::Posted));
+        self.deliver_now(id, message);
         RequestId(id)
     }
 
@@ -102,9 +122,18 @@ impl P2p {
         }
     }
 
+    /// Acts on at least the records that a peer on this host has sent so far.
+    pub(super) fn drain_all(&mut self, peer: Process) {
+        for _ in 0..MOST_RECORDS {
+            if self.transport.has_record(peer) {
+                self.drain(peer);
+            }
+        }
+    }
+
     #[inline(always)]
     fn drain_queue(&mut self, peer: Process, queue: RxQueue) {
-        let awaited = !self.posted.is_empty();
+        let (awaited, finished) = (!self.posted.is_empty(), self.counters.finished_transfers);
         for taken in 0..BURST {
             let Some(record) = self.transport.peek(queue) else { return };
             if taken > 0 {
@@ -124,8 +153,8 @@ impl P2p {
                 self.dispatch(peer);
             }
             self.transport.consume(queue);
-            // What follows the last posted receive is best left in place for the next one.
-            if awaited && self.posted.is_empty() {
+            // What follows the last posted receive, or the end of a send, is best left in place for the next receive.
+            if self.posted.is_empty() && (awaited || self.counters.finished_transfers != finished) {
                 return;
             }
         }
@@ -136,7 +165,7 @@ impl P2p {
     fn dispatch(&mut self, peer: Process) {
         let record = self.transport.peek(self.transport.rx_queue(peer)).expect("the caller has seen it");
         let payload = record.payload;
-        match Packet::decode(record.header) {
+        match Packet::decode(record.header, payload) {
             Packet::Eager { envelope, len } => {
                 let mut bytes = Bytes::with_capacity(len as usize);
                 payload.append_to(&mut bytes);
@@ -147,38 +176,45 @@ impl P2p {
             }
             Packet::More => {
                 let assembly = self.assemblies.get_mut(&peer).expect("a message to continue");
-                assembly.missing -= payload.len();
-                match &mut assembly.home {
-                    Home::Receive(id) => self.transfers[*id].fill(payload, false),
-                    Home::Spare(_, bytes) => payload.append_to(bytes),
-                }
+                assembly.add(payload, &mut self.transfers);
                 if assembly.missing == 0 {
                     self.on_assembled(peer);
                 }
             }
-            Packet::Rts { envelope } => {
-                let rts = Rts::decode(payload.read(0));
-                self.on_message(Message { envelope, contents: Contents::Rts(peer, rts) });
-            }
-            Packet::Cts { send, receive, len, settled } => self.on_cts(send, receive, len, settled),
             Packet::Data { receive } => {
                 let transfer = &mut self.transfers[receive];
-                if transfer.moved == 0 {
-                    self.readable.remove(&receive);
-                }
                 self.inbound.arrive(payload.len());
                 let past_cache = self.inbound.floods_the_cache();
                 self.has_unfenced_copies |= past_cache;
                 transfer.fill(payload, past_cache);
                 if transfer.moved as u64 == transfer.status.bytes {
-                    self.finish(receive);
+                    self.readable.remove(&receive);
+                    self.finish_long_receive(receive);
                 }
             }
+            packet => self.on_control(peer, packet),
+        }
+    }
+
+    /// Acts on a packet that carries no message data.
+    #[inline(never)]
+    pub(super) fn on_control(&mut self, peer: Process, packet: Packet) {
+        // It may answer an RTS that the peer has read from our backlog.
+        self.collect_overflow(peer);
+        match packet {
+            Packet::Eager { .. } | Packet::More | Packet::Data { .. } => unreachable!("it carries data"),
+            Packet::Rts { envelope, rts, offer: Some(claim) } => self.on_offer(peer, envelope, rts, claim),
+            Packet::Rts { envelope, rts, offer: None } => {
+                self.on_message(Message { envelope, contents: Contents::Rts(peer, rts) })
+            }
+            Packet::Cts { send, receive, len, claim } => self.on_cts(Stream { send, receive, claim }, len),
+            Packet::Write { send, receive, request } => self.on_write(send, receive, request, peer),
+            Packet::Written { send, receive, len } => self.on_written(send, receive, len),
             Packet::ChunkCts { send, receive, len, last } => {
                 self.on_chunk_cts(send, receive, len as usize, last)
             }
             Packet::ChunkDone { send, receive, len } => self.on_chunk_done(send, receive, len as usize),
-            Packet::Fin { send } => self.finish(send),
+            Packet::Fin { send, whole } => self.on_fin(send, whole),
             Packet::Cancel { send } => self.on_cancel(peer, send),
             Packet::CancelAck { send } => self.on_cancel_ack(send),
         }
@@ -189,7 +225,7 @@ impl P2p {
         self.assemblies.insert(peer, Assembly { missing, home });
     }
 
-    fn on_assembled(&mut self, peer: Process) {
+    pub(super) fn on_assembled(&mut self, peer: Process) {
         match self.assemblies.remove(&peer).expect("just seen").home {
             Home::Receive(id) => self.finish(id),
             Home::Spare(envelope, bytes) => {
@@ -198,19 +234,19 @@ impl P2p {
         }
     }
 
-    fn on_message(&mut self, message: Message) {
+    pub(super) fn on_message(&mut self, message: Message) {
         match self.posted.take_pattern(&message.envelope) {
             Some(id) => self.deliver(id, message),
             None => self.keep(message),
         }
     }
 
-    fn keep(&mut self, message: Message) {
+    pub(super) fn keep(&mut self, message: Message) {
         self.counters.unexpected_messages += 1;
         self.unexpected.push(message, &mut self.transport);
     }
 
-    fn deliver(&mut self, id: u32, Message { envelope, contents }: Message) {
+    pub(super) fn deliver(&mut self, id: u32, Message { envelope, contents }: Message) {
         let transfer = &mut self.transfers[id];
         match contents {
             Contents::Whole(mut bytes) => {
@@ -230,7 +266,7 @@ impl P2p {
 impl Transfer {
     #[inline(always)]
     fn matched(&mut self, message: &Envelope, len: u64) {
-        self.stage = Stage::Receiving;
+        self.stage = Stage::Receiving { is_timed: false };
         self.status = Status::of(message, len, self.buffer.len() as u64);
     }
 

@@ -1,60 +1,124 @@
 //! Moving a message that waited with its sender until a receive matched.
 //!
-//! Streaming through shared memory is the faster way while both ranks are in MPI: each core does one of
-//! the two copies, and neither enters the kernel. If the sender does not answer, the receiver reads the
-//! data straight from the sender's memory, so a receive never waits on a sender that is computing.
+//! The receiver chooses the method: one copy (`direct.rs`), or a pipeline through the stream, in which each core does one
+//! of two copies and neither enters the kernel. If the sender is not there to do its share, the receiver reads what is
+//! missing by itself, so a receive never waits on a sender that is computing.
 
-use super::wire::{Packet, Rts};
+use super::backlog::Stream;
+use super::direct::DirectCopy;
+use super::method::Method;
+use super::wire::{Packet, Place, Rts};
 use super::{P2p, Stage, Transfer};
-use crate::datatype::Scratch;
 use crate::group::Process;
-use crate::sys::Address;
-use crate::sys::remote::RemoteMemory;
-use crate::transport::Claim;
+use crate::sys::sanitizer;
+use crate::transport::{Claim, Host};
 
-/// Scattered buffers are read through a staging area of this size, which stays in cache.
-const STAGING_BYTES: usize = 128 << 10;
+/// From this length on, half of a copy from the shared heap takes longer than asking the sender for it.
+const SHORTEST_SPLIT: usize = 48 << 10;
+
+/// Below this, a system call takes longer than the whole pipeline.
+const SHORTEST_KERNEL_COPY: usize = 32 << 10;
+
+impl Transfer {
+    /// With a claim, it is an offer.
+    pub(super) fn rts(&self, send: u32, host: &Host, offer: Option<Claim>) -> Packet {
+        let rts = Rts { len: self.buffer.len() as u64, place: Place::of(&self.buffer, host), send };
+        Packet::Rts { envelope: self.envelope, rts, offer }
+    }
+}
 
 impl P2p {
-    fn own_process(&self) -> Process {
+    pub(super) fn own_process(&self) -> Process {
         self.host.processes[self.host.own_local_rank]
+    }
+
+    pub(super) fn note_rts_sent(&mut self, send: u32) {
+        self.counters.rendezvous_sends += 1;
+        self.long_sends += 1;
+        self.transfers[send].stage = Stage::RtsSent { has_written: false };
+    }
+
+    pub(super) fn finish_long_send(&mut self, send: u32) {
+        self.long_sends -= 1;
+        self.finish(send);
+    }
+
+    pub(super) fn finish_long_receive(&mut self, receive: u32) {
+        if let Transfer { stage: Stage::Receiving { is_timed: true }, peer, .. } = self.transfers[receive] {
+            self.methods.entry(peer).or_default().end();
+        }
+        self.finish(receive);
+    }
+
+    pub(super) fn can_read(&self, sender: Process, rts: Rts) -> bool {
+        let is_near = self.host.local_rank_of(sender).is_some();
+        is_near && rts.place.address != 0 && (rts.place.offset != 0 || self.host.memory_of(sender).is_some())
     }
 
     pub(super) fn answer_rts(&mut self, receive: u32, rts: Rts) {
         let Transfer { peer, status, .. } = self.transfers[receive];
         if peer == self.own_process() {
-            self.take_own_claim(rts.claim);
             self.transfers[receive].buffer.copy_from(&self.transfers[rts.send].buffer);
-            self.finish(rts.send);
+            self.finish_long_send(rts.send);
+            return self.finish(receive);
+        }
+        if status.bytes == 0 {
+            self.send_control(peer, Packet::Fin { send: rts.send, whole: true });
             return self.finish(receive);
         }
         self.inbound.expect(status.bytes);
-        if rts.address == 0 || !self.request_chunk(rts.send, receive) {
-            let settled = rts.claim.is_none() || status.bytes == 0;
-            self.send_control(peer, Packet::Cts { send: rts.send, receive, len: status.bytes, settled });
-            if status.bytes == 0 {
-                self.finish(receive);
-            } else if !settled {
-                self.readable.insert(receive, rts);
-            }
-        }
-    }
-
-    /// Whether moving the message is up to us, its sender.
-    pub(super) fn take_own_claim(&mut self, claim: Option<Claim>) -> bool {
-        claim.is_none_or(|claim| self.transport.take_claim(self.own_process(), claim))
-    }
-
-    pub(super) fn on_cts(&mut self, send: u32, receive: u32, len: u64, settled: bool) {
-        let Stage::RtsSent { claim } = self.transfers[send].stage else {
-            unreachable!("a CTS answers an RTS")
-        };
-        if !self.take_own_claim(claim) && !settled {
+        if rts.place.address != 0 && self.request_chunk(rts.send, receive) {
             return;
         }
-        let transfer = &mut self.transfers[send];
+        let mut method = self.choose_method(receive, rts);
+        let mut claim = None;
+        if method == Method::Pipeline && self.can_read(peer, rts) {
+            claim = self.transport.open_claim();
+            method = if claim.is_some() { method } else { Method::Read };
+        }
+        if method == Method::Pipeline {
+            self.readable.extend(claim.map(|claim| (receive, (rts, claim))));
+            self.send_control(peer, Packet::Cts { send: rts.send, receive, len: status.bytes, claim });
+        } else {
+            self.copies.push(DirectCopy { receive, rts, method, claim: None, has_failed: false });
+        }
+    }
+
+    fn choose_method(&mut self, receive: u32, rts: Rts) -> Method {
+        let (host, transfer) = (self.host, &self.transfers[receive]);
+        let (peer, len, is_sending) = (transfer.peer, transfer.status.bytes as usize, self.long_sends > 0);
+        if host.local_rank_of(peer).is_none() {
+            return Method::Pipeline;
+        }
+        let to = transfer.buffer.span();
+        let is_shared = to.is_some_and(|to| host.user_heap.locate(to).is_some());
+        if rts.place.view(host, len).is_some() {
+            // A rank that sends too has a peer with a copy of its own to make.
+            let has_help = is_shared && len >= SHORTEST_SPLIT && !is_sending && !host.oversubscribed;
+            return if has_help { Method::Split } else { Method::Read };
+        }
+        if is_shared {
+            return Method::Write;
+        }
+        // Valgrind would take what a peer writes for uninitialised.
+        if len < SHORTEST_KERNEL_COPY || to.is_none() || !self.can_read(peer, rts) || sanitizer::is_under_valgrind() {
+            return Method::Pipeline;
+        }
+        self.transfers[receive].stage = Stage::Receiving { is_timed: true };
+        self.methods.entry(peer).or_default().begin(len, is_sending)
+    }
+
+    pub(super) fn on_cts(&mut self, stream: Stream, len: u64) {
+        let transfer = &mut self.transfers[stream.send];
         (transfer.stage, transfer.status.bytes) = (Stage::Sending, len);
-        if len == 0 { self.finish(send) } else { self.begin_stream(send, receive) }
+        let receiver = transfer.peer;
+        self.backlog(receiver).streams.push_back(stream);
+    }
+
+    pub(super) fn on_fin(&mut self, send: u32, whole: bool) {
+        if whole || matches!(self.transfers[send].stage, Stage::RtsSent { has_written: true }) {
+            self.finish_long_send(send);
+        }
     }
 
     pub(super) fn on_cancel(&mut self, sender: Process, send: u32) {
@@ -65,56 +129,47 @@ impl P2p {
     }
 
     pub(super) fn on_cancel_ack(&mut self, send: u32) {
-        if let Stage::RtsSent { claim } = self.transfers[send].stage {
-            self.take_own_claim(claim);
-        }
+        self.long_sends -= 1;
         self.finish_cancelled(send);
     }
 
-    /// Reads one matched message whose sender has not begun to stream it, and says whether there was one.
-    #[inline]
-    pub fn read_from_absent_sender(&mut self) -> bool {
-        while let Some((receive, rts)) = self.readable.pop_last() {
-            let sender = self.transfers[receive].peer;
-            if let Some(memory) = self.host.memory_of(sender)
-                && rts.claim.is_some_and(|claim| self.transport.take_claim(sender, claim))
-            {
-                self.read_directly(memory, receive, rts);
-                return true;
-            }
-        }
-        false
-    }
-
+    /// Does some work that a peer has left undone, since it is outside MPI, and says whether there was any.
     #[inline(never)]
-    fn read_directly(&mut self, memory: RemoteMemory<'_>, receive: u32, rts: Rts) {
-        let transfer = &mut self.transfers[receive];
-        let (sender, len) = (transfer.peer, transfer.status.bytes);
-        if transfer.read(memory, Address::new(rts.address as usize)).is_ok() {
-            self.counters.direct_reads += 1;
-            self.inbound.arrive(len as usize);
-            self.send_control(sender, Packet::Fin { send: rts.send });
-            self.finish(receive);
-        } else {
-            // Some memory, such as a device's, cannot be read from outside.
-            transfer.moved = 0;
-            self.send_control(sender, Packet::Cts { send: rts.send, receive, len, settled: true });
+    pub fn read_from_absent_sender(&mut self) -> bool {
+        let worked = self.take_over_message()
+            || self.read_overflow()
+            || self.blocked.clone().into_iter().any(|peer| self.let_offers_lapse(peer));
+        if !self.copies.is_empty() {
+            self.copy_directly();
         }
+        worked
     }
-}
 
-impl Transfer {
-    fn read(&mut self, memory: RemoteMemory<'_>, from: Address) -> std::io::Result<()> {
-        let len = self.status.bytes as usize;
-        if let Some(to) = self.buffer.span() {
-            return memory.read_into(from, to.cut_to(len));
+    /// Starts with the newest receive, which its sender would come to last.
+    fn take_over_message(&mut self) -> bool {
+        let claims = self.host.own_claims();
+        let Some((&receive, &(rts, _))) = self.readable.iter().rev().find(|(_, (_, claim))| claims.take(*claim)) else {
+            return false;
+        };
+        self.readable.remove(&receive);
+        // The last records that the sender had streamed may only just have arrived.
+        self.drain_all(self.transfers[receive].peer);
+        let transfer = &self.transfers[receive];
+        let is_read = transfer.read(self.host, rts.place, transfer.moved..transfer.status.bytes as usize, false);
+        self.conclude_rest(receive, rts.send, is_read);
+        true
+    }
+
+    /// Ends a receive of which we have read all that had not been moved, or else asks for that through the stream.
+    pub(super) fn conclude_rest(&mut self, receive: u32, send: u32, is_read: bool) {
+        let Transfer { peer, status, moved, .. } = self.transfers[receive];
+        if is_read {
+            self.counters.direct_reads += 1;
+            self.inbound.arrive(status.bytes as usize - moved);
+            self.send_control(peer, Packet::Fin { send, whole: true });
+            self.finish_long_receive(receive);
+        } else {
+            self.send_control(peer, Packet::Cts { send, receive, len: status.bytes, claim: None });
         }
-        let staging = Scratch::new(STAGING_BYTES.min(len));
-        while self.moved < len {
-            let staged = staging.span().cut_to(len - self.moved);
-            memory.read_into(from.plus(self.moved), staged)?;
-            self.fill(staged, false);
-        }
-        Ok(())
     }
 }

@@ -1,13 +1,11 @@
 //! The sending side: records go straight into the peer's stream, or wait their turn in its backlog.
 
-use std::collections::VecDeque;
-
+use super::backlog::{Backlog, Item, Stream};
 use super::envelope::Envelope;
-use super::wire::{Packet, Rts};
+use super::wire::Packet;
 use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::sys::Address;
 use crate::transport::Transport;
 
 /// The most data records sent to one peer in one poll, so that receiving goes on between them.
@@ -18,46 +16,6 @@ pub enum Mode {
     Standard,
     /// Completes only once a receive has matched.
     Synchronous,
-}
-
-#[derive(Default)]
-pub(super) struct Backlog {
-    /// Nothing overtakes anything here, which keeps messages in order.
-    ordered: VecDeque<Item>,
-    /// The place of the first of them. Places count up, and wrap around.
-    front: u32,
-    /// Matched rendezvous messages, as (send, receive). They go last, so that a long one holds nothing else up.
-    streams: VecDeque<(u32, u32)>,
-    listed: bool,
-}
-
-#[derive(Clone, Copy)]
-enum Item {
-    Eager(u32),
-    Rts(u32),
-    Control(Packet),
-    /// Keeps the places of the items behind it.
-    Cancelled,
-}
-
-impl Backlog {
-    /// Returns the item's place.
-    fn push(&mut self, item: Item) -> u32 {
-        self.ordered.push_back(item);
-        self.front.wrapping_add(self.ordered.len() as u32 - 1)
-    }
-
-    fn pop(&mut self) {
-        self.ordered.pop_front();
-        self.front = self.front.wrapping_add(1);
-    }
-
-    fn cancel(&mut self, place: u32) {
-        self.ordered[place.wrapping_sub(self.front) as usize] = Item::Cancelled;
-        while matches!(self.ordered.back(), Some(Item::Cancelled)) {
-            self.ordered.pop_back();
-        }
-    }
 }
 
 /// Sends records of an eager message until the stream is full, and says whether that was all of them.
@@ -95,7 +53,7 @@ impl P2p {
         mode: Mode,
     ) -> Option<RequestId> {
         let len = buffer.len();
-        let eager = mode == Mode::Standard && len < self.quick_below && !self.transport.is_throttled(peer);
+        let eager = mode == Mode::Standard && len < self.quick_below && !self.is_worth_offering(buffer) && !self.transport.is_throttled(peer);
         let mut sent = None;
         if eager && self.is_clear(peer) && send_eager(&mut self.transport, buffer, peer, envelope, &mut sent)
         {
@@ -123,7 +81,12 @@ impl P2p {
             tap(peer, &transfer.envelope, len);
         }
         let eager = mode == Mode::Standard && len <= self.eager_limit;
+        let may_offer = eager && sent.is_none() && self.is_worth_offering(&transfer.buffer);
         let id = RequestId(self.transfers.insert(transfer));
+        if may_offer && self.offer(id.0) {
+            return Some(id);
+        }
+        self.withdraw_offers(peer);
         self.submit(peer, if eager { Item::Eager(id.0) } else { Item::Rts(id.0) });
         if self.status(&id).is_none() {
             return Some(id);
@@ -136,30 +99,38 @@ impl P2p {
         self.submit(peer, Item::Control(packet));
     }
 
+    /// Whether a message may go straight into the stream.
     #[inline(always)]
     fn is_clear(&self, peer: Process) -> bool {
-        self.blocked.is_empty() || self.backlogs[peer.index()].as_ref().is_none_or(|it| it.ordered.is_empty())
+        self.blocked.is_empty()
+            || self.backlogs[peer.index()].as_ref().is_none_or(|it| it.first().is_none() && it.offers.is_empty())
     }
 
-    fn submit(&mut self, peer: Process, item: Item) {
+    fn first_queued(&self, peer: Process) -> Option<Item> {
+        self.backlogs[peer.index()].as_ref()?.first().copied()
+    }
+
+    pub(super) fn submit(&mut self, peer: Process, item: Item) {
         self.flush_ordered(peer);
-        if !(self.is_clear(peer) && self.transmit(peer, item, &mut false)) {
-            let given = self.backlog(peer).push(item);
-            if let Item::Eager(id) | Item::Rts(id) = item
-                && let Stage::Queued { place } = &mut self.transfers[id].stage
-            {
-                *place = given;
-            }
+        if self.first_queued(peer).is_none() && self.transmit(peer, item, &mut false) {
+            return;
+        }
+        self.backlog(peer);
+        self.host.expose_memory();
+        let backlog = self.backlogs[peer.index()].as_mut().expect("just made");
+        let given = backlog.push(item, |entry| entry.describe(item, &self.transfers, self.host));
+        self.transport.announce_overflow(peer);
+        if let Item::Eager(id) | Item::Rts(id) = item
+            && let Stage::Queued { place } = &mut self.transfers[id].stage
+        {
+            *place = given;
         }
     }
 
-    pub(super) fn begin_stream(&mut self, send: u32, receive: u32) {
-        self.backlog(self.transfers[send].peer).streams.push_back((send, receive));
-    }
-
     /// The peer's backlog, which the caller is about to add to.
-    fn backlog(&mut self, peer: Process) -> &mut Backlog {
-        let backlog = self.backlogs[peer.index()].get_or_insert_default();
+    pub(super) fn backlog(&mut self, peer: Process) -> &mut Backlog {
+        let new = || Box::new(Backlog::new(self.transport.overflow_to(peer)));
+        let backlog = self.backlogs[peer.index()].get_or_insert_with(new);
         if !std::mem::replace(&mut backlog.listed, true) {
             self.blocked.push(peer);
             self.blocked_since_preparing = true;
@@ -167,9 +138,23 @@ impl P2p {
         backlog
     }
 
-    pub(super) fn unqueue(&mut self, peer: Process, id: u32, place: u32) {
-        self.backlog(peer).cancel(place);
-        self.finish_cancelled(id);
+    fn release_backlog(&mut self, peer: Process) {
+        let backlog = self.backlogs[peer.index()].as_mut().expect("it is held");
+        backlog.release(|item, entry| entry.describe(item, &self.transfers, self.host));
+    }
+
+    /// Cancels a send of which nothing has left, unless its receiver has just read it from the backlog.
+    pub(super) fn unqueue(&mut self, peer: Process, id: u32) {
+        // The receiver holds it for two system calls.
+        while !self.backlog(peer).hold() {
+            std::thread::yield_now();
+        }
+        self.collect_overflow(peer);
+        if let Stage::Queued { place } = self.transfers[id].stage {
+            self.backlog(peer).cancel(place);
+            self.finish_cancelled(id);
+        }
+        self.release_backlog(peer);
     }
 
     #[inline(never)]
@@ -177,9 +162,9 @@ impl P2p {
         let mut worked = false;
         for position in (0..self.blocked.len()).rev() {
             let peer = self.blocked[position];
-            worked |= self.flush_ordered(peer) | self.flush_streams(peer);
+            worked |= self.age_offers(peer) | self.flush_ordered(peer) | self.flush_streams(peer);
             let backlog = self.backlog(peer);
-            if backlog.ordered.is_empty() && backlog.streams.is_empty() {
+            if backlog.first().is_none() && backlog.streams.is_empty() && backlog.offers.is_empty() {
                 backlog.listed = false;
                 self.blocked.swap_remove(position);
             }
@@ -188,36 +173,47 @@ impl P2p {
     }
 
     fn flush_ordered(&mut self, peer: Process) -> bool {
-        let mut worked = false;
-        while let Some(&item) = self.backlogs[peer.index()].as_ref().and_then(|it| it.ordered.front())
+        if self.first_queued(peer).is_none() || !self.backlog(peer).hold() {
+            return false;
+        }
+        let mut worked = self.collect_overflow(peer);
+        while let Some(item) = self.first_queued(peer)
             && self.transmit(peer, item, &mut worked)
         {
             self.backlog(peer).pop();
         }
+        self.release_backlog(peer);
         worked
     }
 
     fn flush_streams(&mut self, peer: Process) -> bool {
-        for records in 0..BURST {
-            let Some(&(send, receive)) = self.backlog(peer).streams.front() else { return records > 0 };
-            let Transfer { buffer, moved, status, .. } = &mut self.transfers[send];
-            let (header, end) = (Packet::Data { receive }.encode(), status.bytes as usize);
-            let Some(more) = self.transport.send_from(peer, header, buffer, *moved..end) else {
-                return records > 0;
-            };
-            *moved += more;
-            if *moved == end {
-                self.backlog(peer).streams.pop_front();
-                self.finish(send);
-            }
+        let Some(&Stream { send, receive, claim }) = self.backlog(peer).streams.front() else { return false };
+        let claim = claim.map(|claim| (self.host.claims_of(peer), claim));
+        if claim.is_some_and(|(claims, claim)| !claims.hold(claim)) {
+            // The receiver has taken over. Its FIN ends the send, and may have done so already.
+            self.backlog(peer).streams.pop_front();
+            return true;
         }
-        true
+        let Transfer { buffer, moved, status, .. } = &mut self.transfers[send];
+        let (header, start, end) = (Packet::Data { receive }.encode(), *moved, status.bytes as usize);
+        for _ in 0..BURST {
+            let sent = (*moved < end).then(|| self.transport.send_from(peer, header, buffer, *moved..end));
+            let Some(more) = sent.flatten() else { break };
+            *moved += more;
+        }
+        let reached = *moved;
+        claim.inspect(|&(claims, claim)| claims.release(claim, reached == end));
+        if reached == end {
+            self.backlog(peer).streams.pop_front();
+            self.finish_long_send(send);
+        }
+        reached > start
     }
 
     /// Sends as much of `item` as fits, and says whether that was all.
     fn transmit(&mut self, peer: Process, item: Item, worked: &mut bool) -> bool {
         let whole = match item {
-            Item::Control(packet) => self.transport.send(peer, packet.encode(), 0, |_| {}).is_some(),
+            Item::Control(packet) => self.transmit_control(peer, packet),
             Item::Cancelled => true,
             Item::Rts(id) => self.transmit_rts(id),
             // The peer may have filled up while this waited in the backlog.
@@ -246,31 +242,18 @@ impl P2p {
         whole
     }
 
-    fn transmit_rts(&mut self, id: u32) -> bool {
-        let Transfer { envelope, peer, ref buffer, .. } = self.transfers[id];
-        let address = buffer.contiguous();
-        self.host.expose_memory();
-        let claim = address.and_then(|_| self.transport.open_claim(peer));
-        let address = address.unwrap_or(Address::NULL).value() as u64;
-        let rts = Rts { len: buffer.len() as u64, address, send: id, claim }.encode();
-        let sent = self
-            .transport
-            .send(peer, Packet::Rts { envelope }.encode(), size_of_val(&rts), |to| to.write(0, rts));
-        if sent.is_some() {
-            self.counters.rendezvous_sends += 1;
-            self.transfers[id].stage = Stage::RtsSent { claim };
-        } else {
-            self.take_own_claim(claim);
-        }
-        sent.is_some()
+    pub(super) fn transmit_control(&mut self, peer: Process, packet: Packet) -> bool {
+        let body = packet.body();
+        let len = body.map_or(0, |body| size_of_val(&body));
+        self.transport.send(peer, packet.encode(), len, |to| body.into_iter().for_each(|it| to.write(0, it))).is_some()
     }
-}
 
-#[test]
-fn places_name_their_items_across_the_wrap() {
-    let mut backlog = Backlog { front: u32::MAX - 2, ..Backlog::default() };
-    let places = Vec::from_iter((0..6).map(|id| backlog.push(Item::Eager(id))));
-    backlog.pop();
-    [2, 5, 4].into_iter().for_each(|id| backlog.cancel(places[id]));
-    assert!(matches!(backlog.ordered.make_contiguous(), [Item::Eager(1), Item::Cancelled, Item::Eager(3)]));
+    fn transmit_rts(&mut self, id: u32) -> bool {
+        let transfer = &self.transfers[id];
+        let sent = self.transmit_control(transfer.peer, transfer.rts(id, self.host, None));
+        if sent {
+            self.note_rts_sent(id);
+        }
+        sent
+    }
 }

@@ -58,6 +58,10 @@ impl Unexpected {
         Self { queue: Queue::default(), cost: 0, limit, throttled: false }
     }
 
+    pub fn is_throttled(&self) -> bool {
+        self.throttled
+    }
+
     pub fn envelopes(&self) -> impl Iterator<Item = &Envelope> {
         self.queue.iter().map(|(envelope, _)| envelope)
     }

@@ -5,8 +5,13 @@
 //!
 //!   rendezvous   Rts             -->                request to send
 //!                                <--  Cts           clear to send, once a receive has matched
-//!                Data...         -->                if the sender takes the claim
-//!                                <--  Fin           or if the receiver takes it and reads directly
+//!                Data...         -->
+//!                                <--  Fin           only if the receiver takes over, and reads the rest
+//!
+//!   one copy     Rts             -->
+//!                                <--  Write         if the sender is to write a part, or all
+//!                Written         -->                if it takes the claim
+//!                                <--  Fin           once the receiver has read its part, if it has one
 //!
 //!   to another   Rts             -->
 //!   host                         <--  ChunkCts...   each for one chunk, which travels outside the stream
@@ -18,6 +23,7 @@
 use std::num::NonZeroU32;
 
 use super::envelope::{Context, Envelope};
+use crate::sys::Span;
 use crate::transport::{Claim, Header};
 
 /// An eager message's length shares a word with the record's kind.
@@ -32,16 +38,30 @@ pub enum Packet {
     },
     /// The next bytes of this sender's last eager message.
     More,
-    /// A message that waits with its sender. The payload is an [`Rts`].
+    /// A message that waits with its sender. With a claim, it does so only for a moment (`offers.rs`).
     Rts {
         envelope: Envelope,
+        rts: Rts,
+        offer: Option<Claim>,
     },
-    /// Asks for the first `len` bytes of a message. `settled` says that the receiver will not read them itself.
+    /// Asks for the first `len` bytes of a message, apart from any that have been sent. By the claim, the receiver may
+    /// yet read them itself.
     Cts {
         send: u32,
         receive: u32,
         len: u64,
-        settled: bool,
+        claim: Option<Claim>,
+    },
+    Write {
+        send: u32,
+        receive: u32,
+        request: WriteRequest,
+    },
+    /// `len` is zero if the write failed.
+    Written {
+        send: u32,
+        receive: u32,
+        len: u64,
     },
     Data {
         receive: u32,
@@ -59,8 +79,10 @@ pub enum Packet {
         receive: u32,
         len: u64,
     },
+    /// The receiver has the `whole` message, or all but the part that the sender was asked to write.
     Fin {
         send: u32,
+        whole: bool,
     },
     Cancel {
         send: u32,
@@ -70,28 +92,34 @@ pub enum Packet {
     },
 }
 
+/// Where a rank's bytes lie in one run: in its own memory, and in the shared heap. Each is zero if they do not.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub address: u64,
+    pub offset: u64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Rts {
     pub len: u64,
-    /// Where the sender's bytes lie in one run, or zero if they do not.
-    pub address: u64,
+    pub place: Place,
     pub send: u32,
-    pub claim: Option<Claim>,
 }
 
-impl Rts {
-    pub fn encode(self) -> [u64; 3] {
-        [
-            self.len,
-            self.address,
-            u64::from(self.send) << 32 | u64::from(self.claim.map_or(0, |it| it.0.get())),
-        ]
-    }
-
-    pub fn decode([len, address, ids]: [u64; 3]) -> Self {
-        Self { len, address, send: (ids >> 32) as u32, claim: NonZeroU32::new(ids as u32).map(Claim) }
-    }
+/// Asks the sender to copy `len` bytes, from `start` on, into the receive buffer at `place`.
+#[derive(Clone, Copy)]
+pub struct WriteRequest {
+    pub place: Place,
+    pub start: u64,
+    pub len: u64,
+    pub claim: Claim,
+    /// The receiver reads nothing, so no FIN follows.
+    pub is_whole: bool,
+    pub past_cache: bool,
 }
+
+/// The payload of a packet that does not fit its header.
+pub type Body = [u64; 4];
 
 const EAGER: u8 = 0;
 const MORE: u8 = 1;
@@ -103,6 +131,8 @@ const CANCEL: u8 = 6;
 const CANCEL_ACK: u8 = 7;
 const CHUNK_CTS: u8 = 8;
 const CHUNK_DONE: u8 = 9;
+const WRITE: u8 = 10;
+const WRITTEN: u8 = 11;
 
 /// The envelope and length of the eager message that a record begins. Quicker than [`Packet::decode`].
 #[inline(always)]
@@ -120,30 +150,60 @@ impl Packet {
         match self {
             Self::Eager { envelope: e, len } => header(EAGER, len, e.context.0, e.source, e.tag),
             Self::More => header(MORE, 0, 0, 0, 0),
-            Self::Rts { envelope: e } => header(RTS, 0, e.context.0, e.source, e.tag),
-            Self::Cts { send, receive, len, settled } => header(CTS, settled.into(), len, send, receive),
+            Self::Rts { envelope: e, .. } => header(RTS, 0, e.context.0, e.source, e.tag),
+            Self::Cts { send, receive, len, .. } => header(CTS, 0, len, send, receive),
+            Self::Write { send, receive, request: WriteRequest { len, is_whole, past_cache, .. } } => {
+                header(WRITE, u32::from(is_whole) | u32::from(past_cache) << 1, len, send, receive)
+            }
+            Self::Written { send, receive, len } => header(WRITTEN, 0, len, send, receive),
             Self::Data { receive } => header(DATA, 0, 0, 0, receive),
             Self::ChunkCts { send, receive, len, last } => header(CHUNK_CTS, last.into(), len, send, receive),
             Self::ChunkDone { send, receive, len } => header(CHUNK_DONE, 0, len, send, receive),
-            Self::Fin { send } => header(FIN, 0, 0, send, 0),
+            Self::Fin { send, whole } => header(FIN, whole.into(), 0, send, 0),
             Self::Cancel { send } => header(CANCEL, 0, 0, send, 0),
             Self::CancelAck { send } => header(CANCEL_ACK, 0, 0, send, 0),
         }
     }
 
+    pub fn body(self) -> Option<Body> {
+        let number = |claim: Option<Claim>| u64::from(claim.map_or(0, |it| it.0.get()));
+        match self {
+            Self::Rts { rts: Rts { len, place, send }, offer, .. } => {
+                Some([u64::from(send) << 32 | number(offer), place.address, place.offset, len])
+            }
+            Self::Cts { claim, .. } => Some([number(claim), 0, 0, 0]),
+            Self::Write { request: WriteRequest { place, start, claim, .. }, .. } => {
+                Some([number(Some(claim)), place.address, place.offset, start])
+            }
+            _ => None,
+        }
+    }
+
     #[inline(always)]
-    pub fn decode(Header([lead, low, high, first, second]): Header) -> Self {
+    pub fn decode(Header([lead, low, high, first, second]): Header, payload: Span<'_>) -> Self {
+        let word = |index: usize| payload.read::<Body>(0)[index];
+        let claim = || NonZeroU32::new(word(0) as u32).map(Claim);
+        let place = || Place { address: word(1), offset: word(2) };
         let (small, wide) = (lead >> 8, u64::from(low) | u64::from(high) << 32);
         let envelope = Envelope { context: Context(wide), source: first, tag: second };
         match lead as u8 {
             EAGER => Self::Eager { envelope, len: small },
             MORE => Self::More,
-            RTS => Self::Rts { envelope },
-            CTS => Self::Cts { send: first, receive: second, len: wide, settled: small != 0 },
+            RTS => {
+                let rts = Rts { len: word(3), place: place(), send: (word(0) >> 32) as u32 };
+                Self::Rts { envelope, rts, offer: claim() }
+            }
+            CTS => Self::Cts { send: first, receive: second, len: wide, claim: claim() },
+            WRITE => {
+                let (claim, is_whole, past_cache) = (claim().expect("it has one"), small & 1 != 0, small & 2 != 0);
+                let request = WriteRequest { place: place(), start: word(3), len: wide, claim, is_whole, past_cache };
+                Self::Write { send: first, receive: second, request }
+            }
+            WRITTEN => Self::Written { send: first, receive: second, len: wide },
             DATA => Self::Data { receive: second },
             CHUNK_CTS => Self::ChunkCts { send: first, receive: second, len: wide, last: small != 0 },
             CHUNK_DONE => Self::ChunkDone { send: first, receive: second, len: wide },
-            FIN => Self::Fin { send: first },
+            FIN => Self::Fin { send: first, whole: small != 0 },
             CANCEL => Self::Cancel { send: first },
             CANCEL_ACK => Self::CancelAck { send: first },
             kind => panic!("a record of unknown kind {kind}: the job's shared memory was overwritten"),

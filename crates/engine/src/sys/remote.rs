@@ -151,6 +151,14 @@ impl RemoteMemory<'_> {
         }
     }
 
+    /// Copies `local` to a place that the peer has named for it.
+    pub fn write_from(self, remote: Address, local: super::Span<'_>) -> io::Result<()> {
+        // SAFETY: no memory of this process is written, and the peer answers for its own.
+        unsafe {
+            self.copy_runs(Direction::Write, once((remote, local.len())), once((local.start(), local.len())))
+        }
+    }
+
     /// Copies between two lists of runs, as far as the shorter goes.
     ///
     /// # Safety

@@ -6,7 +6,7 @@ mod shm;
 
 pub use copy_policy::CopyPolicy;
 pub use ofi::Network;
-pub use shm::{Claim, DeadlockState, Doorbell, Fences, Heap, Host, Interest, Sleep, UserHeap};
+pub use shm::{Claim, DeadlockState, Doorbell, Fences, Front, Heap, Host, Interest, MOST_RECORDS, Overflow, Sleep, UserHeap};
 
 use std::ops::Range;
 
@@ -216,13 +216,33 @@ impl Transport {
         self.network().inspect(|network| network.set_throttled(throttled));
     }
 
-    /// Lets `peer` compete to move a message that this rank sends, if it is near enough to read our memory.
-    pub fn open_claim(&mut self, peer: Process) -> Option<Claim> {
-        self.host.local_rank_of(peer).and_then(|_| self.shm.open_claim())
+    /// A new one of [`Host::own_claims`], unless too many are open.
+    pub fn open_claim(&mut self) -> Option<Claim> {
+        self.shm.open_claim()
     }
 
-    /// True for exactly one of the two sides.
-    pub fn take_claim(&self, sender: Process, claim: Claim) -> bool {
-        self.shm.take_claim(self.host.local_rank_of(sender).expect("claims stay on their host"), claim)
+    /// Where to show `peer` the records that did not fit its stream, if it could read them.
+    pub fn overflow_to(&self, peer: Process) -> Option<&'static Overflow> {
+        self.host.local_rank_of(peer).and_then(|local_rank| self.shm.overflow_to(local_rank))
+    }
+
+    /// Call after adding to such records.
+    pub fn announce_overflow(&self, peer: Process) {
+        self.host.local_rank_of(peer).inspect(|&local_rank| self.shm.announce(local_rank));
+    }
+
+    /// The peers for which [`Self::take_overflow`] is worth a try.
+    pub fn overflowing_peers(&self) -> Vec<Process> {
+        self.shm.overflowing_peers().map(|local_rank| self.host.processes[local_rank]).collect()
+    }
+
+    /// Takes the record that would follow the last in the stream from `peer`, if that stream is empty. `read` gets its
+    /// address there, and returns that of the next one. If it fails, the record is left to its sender.
+    pub fn take_overflow<T>(
+        &mut self,
+        peer: Process,
+        read: impl FnOnce(Address) -> Option<(Address, T)>,
+    ) -> Option<T> {
+        self.shm.take_overflow(self.host.local_rank_of(peer)?, read)
     }
 }

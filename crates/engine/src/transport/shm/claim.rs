@@ -1,14 +1,16 @@
-//! Decides who moves a long message: its sender, by streaming, or its receiver, by a direct read.
+//! Decides which of two ranks moves a message's bytes, when either could.
 //!
-//! The sender puts a serial number in a free word. Whichever side takes the number out moves the data.
-//! The words guard no memory, so they need no ordering: RTS and FIN travel by fastbox.
+//! The owner puts a serial number in a free word, and sends the number to the other rank. Whichever takes it out moves
+//! the bytes. A sender that streams only holds the claim for each burst, so that its receiver can take over between two.
 
 use std::num::NonZeroU32;
 
-use crate::sys::sync::{AtomicU32, Relaxed, Shareable};
+use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release, Shareable};
 
-/// A sender with more long messages under way than this streams the rest itself.
+/// A rank that has more claims open than this settles the rest in advance.
 const WORDS: usize = if cfg!(loom) { 1 } else { 512 };
+
+const HELD: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
@@ -29,13 +31,29 @@ impl Default for Claims {
 impl Claims {
     /// For the owner only, with a new serial number each time.
     pub fn open(&self, serial: u32) -> Option<Claim> {
-        let claim = Claim(NonZeroU32::new(serial)?);
-        self.word(claim).compare_exchange(0, serial, Relaxed, Relaxed).is_ok().then_some(claim)
+        let claim = Claim(NonZeroU32::new(serial & !HELD)?);
+        self.word(claim).compare_exchange(0, claim.0.get(), Relaxed, Relaxed).is_ok().then_some(claim)
     }
 
-    /// True for exactly one caller.
+    pub fn is_open(&self, claim: Claim) -> bool {
+        self.word(claim).load(Relaxed) == claim.0.get()
+    }
+
+    /// True for at most one caller, and for none while the claim is held.
     pub fn take(&self, claim: Claim) -> bool {
-        self.word(claim).compare_exchange(claim.0.get(), 0, Relaxed, Relaxed).is_ok()
+        // Acquire: pairs with `release`, so that the taker finds the records of every burst.
+        self.word(claim).compare_exchange(claim.0.get(), 0, Acquire, Relaxed).is_ok()
+    }
+
+    /// Keeps the claim from being taken, unless it has been.
+    pub fn hold(&self, claim: Claim) -> bool {
+        self.word(claim).compare_exchange(claim.0.get(), claim.0.get() | HELD, Relaxed, Relaxed).is_ok()
+    }
+
+    /// Ends a hold. If nothing is left to move, the holder has taken the claim.
+    pub fn release(&self, claim: Claim, is_finished: bool) {
+        // Release: pairs with `take`.
+        self.word(claim).store(if is_finished { 0 } else { claim.0.get() }, Release);
     }
 
     fn word(&self, claim: Claim) -> &AtomicU32 {

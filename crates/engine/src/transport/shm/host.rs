@@ -1,5 +1,6 @@
 //! What the ranks of one host can do to each other beside sending records.
 
+use super::claim::Claims;
 use super::doorbell::{Doorbell, Fences, Interest};
 use super::segment::Segment;
 use super::user_heap::UserHeap;
@@ -87,6 +88,19 @@ impl Host {
     #[inline]
     pub fn own_doorbell(&self) -> &Doorbell {
         &self.segment.rank_slot(self.own_local_rank).doorbell
+    }
+
+    pub fn own_claims(&self) -> &Claims {
+        &self.segment.rank_slot(self.own_local_rank).claims
+    }
+
+    pub fn claims_of(&self, owner: Process) -> &Claims {
+        &self.segment.rank_slot(self.local_rank_of(owner).expect("claims stay on their host")).claims
+    }
+
+    /// False if the user wants no copies through the kernel.
+    pub fn allows_single_copy(&self) -> bool {
+        !self.peers.is_empty()
     }
 
     #[cold]

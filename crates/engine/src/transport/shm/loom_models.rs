@@ -1,4 +1,4 @@
-//! Loom explores the shipped fastbox, reply buffers, doorbell, claim and deadlock proof under the C11 memory model.
+//! Loom explores the shipped fastbox, reply buffers, doorbell, claims, overflow and deadlock proof under the C11 memory model.
 
 use std::sync::Arc;
 
@@ -8,8 +8,9 @@ use super::claim::Claims;
 use super::deadlock::DeadlockState;
 use super::doorbell::{Doorbell, Fences, Interest};
 use super::fastbox::{Fastbox, Receiver, Sender, Slot};
+use super::overflow::{Front, Overflow};
 use super::reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
-
+use crate::sys::Address;
 use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check};
 use crate::transport::Header;
 
@@ -236,5 +237,66 @@ fn loom_one_side_wins_a_claim_even_when_its_word_is_reused() {
         let second = claims.open(2).unwrap();
         assert_ne!(sender_won, receiver.join().unwrap());
         assert!(claims.take(second));
+    });
+}
+
+#[test]
+fn loom_a_receiver_that_takes_over_finds_all_that_was_streamed() {
+    check(|| {
+        let shared = Arc::new((Claims::default(), Ring::default()));
+        let (claim, theirs) = (shared.0.open(1).unwrap(), shared.clone());
+        let sending = thread::spawn(move || {
+            let (claims, mut sender) = (&theirs.0, theirs.1.ends(2).0);
+            let burst = |&number: &u32| {
+                let is_held = claims.hold(claim);
+                if is_held {
+                    assert!(push(&mut sender, number));
+                    claims.release(claim, number == 1);
+                }
+                is_held
+            };
+            (0..2).take_while(burst).count()
+        });
+        let mut receiver = shared.1.ends(2).1;
+        let found = shared.0.take(claim).then(|| (0..2).take_while(|&number| pop(&mut receiver, number)).count());
+        let streamed = sending.join().unwrap();
+        assert_eq!(found, (streamed < 2).then_some(streamed));
+    });
+}
+
+#[test]
+fn loom_each_record_of_an_overflow_arrives_once_and_in_order() {
+    check(|| {
+        // An entry's address is its index.
+        let shared = Arc::new((Overflow::default(), Ring::default(), <[SharedCell<u32>; 2]>::default()));
+        let theirs = shared.clone();
+        let receiving = thread::spawn(move || {
+            let ((overflow, ring, entries), mut received) = (&*theirs, 0);
+            let mut receiver = ring.ends(2).1;
+            for _ in 0..2 {
+                // SAFETY: loom checks the access.
+                let read = |Front { address, .. }| Some((address.plus(1), entries[address.value()].with(|it| unsafe { *it })));
+                match overflow.take(|| receiver.peek().is_none(), read) {
+                    Some(number) => assert_eq!(number, received),
+                    None if pop(&mut receiver, received) => {}
+                    None => continue,
+                }
+                received += 1;
+            }
+        });
+        let (overflow, ring, entries) = &*shared;
+        // SAFETY: loom checks the access.
+        let write = |index: u32, value| entries[index as usize].with_mut(|entry| unsafe { *entry = value });
+        for number in 0..2 {
+            write(number, number);
+            overflow.set_end(number + 1);
+        }
+        if let Some(Front { number, .. }) = overflow.hold() {
+            let next = (number + 1).min(2);
+            assert!(number == 2 || push(&mut ring.ends(2).0, number));
+            overflow.release(Front { number: next, address: Address::new(next as usize) });
+        }
+        (0..overflow.removed_since(0)).for_each(|freed| write(freed, u32::MAX));
+        receiving.join().unwrap();
     });
 }

@@ -11,6 +11,7 @@ mod heap;
 mod host;
 #[cfg(all(test, loom))]
 mod loom_models;
+mod overflow;
 mod pool;
 mod reply_buffer;
 mod segment;
@@ -24,16 +25,18 @@ pub use doorbell::{Doorbell, Fences, Interest, Sleep};
 use fastbox::BODY_BYTES;
 pub use heap::Heap;
 pub use host::Host;
+pub use overflow::{Front, Overflow};
 use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, POOL_BYTES, Pool};
 use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
+pub use segment::MOST_RECORDS;
 use segment::{FastboxControl, RankSlot};
 pub use user_heap::UserHeap;
 
 use super::{Header, Record};
 use crate::sys::sync::Relaxed;
-use crate::sys::{Span, cache};
+use crate::sys::{Address, Span, cache};
 
-/// The most that one peer may hold, so that a rank busy outside MPI cannot credits the pool. Blocks are taken
+/// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken
 /// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
 const WINDOW_BYTES: usize = BLOCKS_BYTES / 2;
 
@@ -91,6 +94,14 @@ struct Link {
     inward: &'static FastboxControl,
     watched: bool,
     heard_lately: bool,
+    /// The record of the peer's overflow that this rank could not read.
+    unreadable: Option<u32>,
+}
+
+impl Link {
+    fn has_overflow(&self) -> bool {
+        self.inward.records.overflow.first_number().is_some_and(|first| self.unreadable != Some(first))
+    }
 }
 
 pub struct Endpoint {
@@ -131,6 +142,7 @@ impl Endpoint {
                 inward,
                 watched: false,
                 heard_lately: false,
+                unreadable: None,
             }
         };
         Self {
@@ -185,7 +197,7 @@ impl Endpoint {
     fn push(&mut self, local_rank: usize, header: Header, len: usize, fill: impl FnOnce(Span<'_>)) -> bool {
         let link = &mut self.links[local_rank];
         let pushed = link.sender.push(header, len as u16, fill);
-        if pushed && link.outward.records.answer(self.fences) {
+        if pushed && link.outward.records.interest.answer(self.fences) {
             self.host.ring(local_rank);
         }
         pushed
@@ -345,11 +357,11 @@ impl Endpoint {
     /// Asks the chosen peers to ring from now on, and stops polling those with nothing waiting.
     fn unwatch(&mut self, chosen: impl Fn(&Link) -> bool) {
         let watched = self.watch_list.iter().map(|&local_rank| &self.links[local_rank as usize]);
-        watched.filter(|link| chosen(link)).for_each(|link| link.inward.records.register());
+        watched.filter(|link| chosen(link)).for_each(|link| link.inward.records.interest.register());
         self.fences.before_last_look();
         self.watch_list.retain(|&local_rank| {
             let link = &mut self.links[local_rank as usize];
-            link.watched = !chosen(link) || link.receiver.peek().is_some();
+            link.watched = !chosen(link) || link.receiver.peek().is_some() || link.has_overflow();
             link.watched
         });
     }
@@ -377,7 +389,37 @@ impl Endpoint {
         self.links[self.host.own_local_rank].slot.claims.open(self.claims_opened)
     }
 
-    pub fn take_claim(&self, owner: usize, claim: Claim) -> bool {
-        self.links[owner].slot.claims.take(claim)
+    pub fn overflow_to(&self, local_rank: usize) -> Option<&'static Overflow> {
+        let is_readable = self.host.allows_single_copy() && local_rank != self.host.own_local_rank;
+        is_readable.then_some(&self.links[local_rank].outward.records.overflow)
+    }
+
+    pub fn announce(&self, local_rank: usize) {
+        if self.links[local_rank].outward.records.interest.answer(self.fences) {
+            self.host.ring(local_rank);
+        }
+    }
+
+    pub fn overflowing_peers(&self) -> impl Iterator<Item = usize> {
+        self.watch_list.iter().map(|&it| it as usize).filter(|&local_rank| self.links[local_rank].has_overflow())
+    }
+
+    /// See [`super::Transport::take_overflow`].
+    pub fn take_overflow<T>(
+        &mut self,
+        local_rank: usize,
+        read: impl FnOnce(Address) -> Option<(Address, T)>,
+    ) -> Option<T> {
+        let link = &mut self.links[local_rank];
+        let read = |front: Front| {
+            let record = read(front.address);
+            link.unreadable = record.is_none().then_some(front.number);
+            record
+        };
+        let record = link.inward.records.overflow.take(|| link.receiver.peek().is_none(), read);
+        if link.inward.credits.room.answer(self.fences) {
+            self.host.ring(local_rank);
+        }
+        record
     }
 }

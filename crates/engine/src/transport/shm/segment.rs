@@ -13,6 +13,7 @@ use super::deadlock::DeadlockState;
 use super::doorbell::{Doorbell, Interest, MOST_RINGERS};
 use super::fastbox::{Fastbox, Slot};
 use super::heap::Heap;
+use super::overflow::Overflow;
 use super::pool::POOL_BYTES;
 use crate::boot::{self, Job};
 use crate::sys::Span;
@@ -21,7 +22,7 @@ use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable};
 use crate::{Result, ensure, error};
 
 /// Changes with any shared structure or message format of the engine.
-const LAYOUT_VERSION: u32 = 6;
+const LAYOUT_VERSION: u32 = 8;
 
 #[repr(C, align(128))]
 struct SegmentHeader {
@@ -51,9 +52,16 @@ pub struct RankInfo {
 /// The words beside a fastbox's slots.
 #[repr(C)]
 pub struct FastboxControl {
-    /// The receiver's interest in records, which the sender reads after each one.
-    pub records: OwnLine<Interest>,
+    pub records: OwnLine<Records>,
     pub credits: OwnLine<Credits>,
+}
+
+/// Words that stay in the sender's cache until the receiver is idle.
+#[repr(C)]
+pub struct Records {
+    /// The receiver's, which the sender reads after each record.
+    pub interest: Interest,
+    pub overflow: Overflow,
 }
 
 #[repr(C)]
@@ -79,10 +87,13 @@ pub struct Segment {
     fastboxes_at: usize,
 }
 
+/// The most that a fastbox holds.
+pub const MOST_RECORDS: usize = 256;
+
 /// Deep rings absorb bursts; shallow ones keep an all-to-all of 256 ranks under 150 MiB.
 fn slots_per_fastbox(ranks: usize) -> usize {
     match ranks {
-        ..=16 => 256,
+        ..=16 => MOST_RECORDS,
         17..=128 => 64,
         129..=512 => 32,
         _ => 8,
