@@ -13,6 +13,7 @@ pub mod lock;
 pub mod malloc;
 pub mod mapping;
 pub mod mutex;
+pub mod numa;
 pub mod pages;
 pub mod range_tree;
 pub mod remote;

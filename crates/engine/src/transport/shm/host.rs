@@ -8,7 +8,7 @@ use crate::boot::Job;
 use crate::group::Process;
 use crate::sys::remote::{Identity, Peer, RemoteMemory, Token};
 use crate::sys::sync::{Relaxed, accept_remote_fences, load_wide, store_wide};
-use crate::sys::{Address, settings};
+use crate::sys::{Address, numa, settings};
 use crate::{Result, error};
 
 const ELSEWHERE: u32 = u32::MAX;
@@ -58,6 +58,7 @@ impl Host {
             local_ranks,
         };
         host.show_identity();
+        numa::prefer_this_node(host.segment.inboxes(host.own_local_rank));
         Ok(host)
     }
 

@@ -4,7 +4,8 @@
 //!   boot's control block | SegmentHeader | a RankSlot per rank | a pool per rank | a fastbox per pair | heap ...
 //! ```
 //!
-//! Pages are touched only when used, so memory follows the pairs that talk, not the square of the ranks.
+//! Pages are touched only when used, so memory follows the pairs that talk, not the square of the ranks. On a NUMA
+//! machine each rank asks for its inboxes on its own node. A pool has many readers, and stays where its owner writes it.
 
 use std::os::fd::AsFd;
 
@@ -154,6 +155,13 @@ impl Segment {
     pub fn pools(&self) -> Span<'_> {
         // SAFETY: they lie within the mapping, which is writable.
         unsafe { Span::new(self.mapping.start().plus(self.pools_at), self.ranks * POOL_BYTES) }
+    }
+
+    /// The fastboxes to one rank, which lie side by side.
+    pub fn inboxes(&self, to: usize) -> Span<'_> {
+        let len = self.ranks * fastbox_bytes(self.slots);
+        // SAFETY: they lie within the mapping.
+        unsafe { Span::new(self.mapping.start().plus(self.fastboxes_at + to * len), len) }
     }
 
     pub fn fastbox(&self, from: usize, to: usize) -> (Fastbox<'_>, &FastboxControl) {
