@@ -148,7 +148,7 @@ impl Control {
     /// Counts a session, and says whether it is the only one.
     pub fn open_session(&self) -> bool {
         let before = self.header().sessions.fetch_add(1, Relaxed);
-        // Pairs with `has_sessions`: a rank sees this session, or its nap is seen by the rings that follow.
+        // Pairs with `has_sessions`: a rank sees this session, or its sleep is seen by the rings that follow.
         fence(SeqCst);
         before == 0
     }

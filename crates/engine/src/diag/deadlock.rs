@@ -48,7 +48,15 @@ impl HangMonitor {
         let is_lowest = (0..host.own_local_rank).all(|rank| exited(rank).is_some());
         let joined = (0..host.processes.len()).filter(|&rank| !never_joined(rank));
         let ranks = joined.map(|rank| (self.state_of(rank), &host.segment.rank_slot(rank).doorbell));
-        if !is_lowest || !DeadlockState::are_all_stuck(ranks) || self.is_reporting_deadlock.replace(true) {
+        if !is_lowest || !DeadlockState::are_all_stuck(ranks) {
+            return;
+        }
+        if host.fences.peers_notify_lightly && !host.segment.suspects_deadlock() {
+            // Every rank looks again, and this time makes certain that it has missed nothing.
+            host.segment.suspect_deadlock();
+            return (0..host.processes.len()).for_each(|local_rank| host.ring(local_rank));
+        }
+        if self.is_reporting_deadlock.replace(true) {
             return;
         }
         let question = control.ask();

@@ -197,6 +197,11 @@ impl P2p {
         self.blocked_since_preparing = false;
     }
 
+    /// See [`Transport::prepare_certain_look`].
+    pub fn prepare_certain_look(&mut self) {
+        self.transport.prepare_certain_look();
+    }
+
     /// False if a stream has filled whose peer was not asked to ring when it has room, or if
     /// [`Self::read_from_absent_sender`] may have work.
     pub fn is_ready_to_sleep(&self) -> bool {

@@ -16,8 +16,7 @@ const SPINS: u32 = 400;
 /// About 3 µs, for which a blocking receive may ignore other peers; up to three times that for a long message.
 const DIRECT_LOOKS: u32 = 100;
 
-/// A sleep costs the waker a system call, the sleeper some 50 µs, and every other core an interrupt for the
-/// fence. All that is noise after this long.
+/// A sleep costs the waker a system call and the sleeper some 50 µs. That is noise after this long.
 const YIELD_FOR: Duration = Duration::from_millis(10);
 
 /// A call that finds what it wants at once, or by direct looks, ignores all else. So one in this many makes

@@ -3,7 +3,7 @@
 use super::backoff::{CALLS_PER_PROGRESS, IdleTime, QUICK_CALLS_PER_PROGRESS};
 use super::{Engine, WAKE_INTERVAL};
 use crate::sys::lock;
-use crate::transport::Interest;
+use crate::transport::{FIRST_SLEEP, Interest, Sleep};
 
 /// About what crosses between chiplets in the time of one look.
 const BYTES_PER_LOOK: usize = 128;
@@ -106,12 +106,27 @@ impl Engine {
         if finished || worked || !undisturbed || !self.p2p().is_ready_to_sleep() {
             return finished;
         }
-        let Some(nap) = doorbell.begin_sleep() else { return false };
+        let Some(sleep) = doorbell.begin_sleep() else { return false };
         self.sleepers.update(|sleepers| sleepers + 1);
-        let finished = lock::unlocked(|| doorbell.sleep(nap, Some(WAKE_INTERVAL)))
-            && self.diag.hook.keep_sleeping(self, nap, done);
+        let finished = self.stay_asleep(sleep, done);
         self.sleepers.update(|sleepers| sleepers - 1);
         finished
+    }
+
+    fn stay_asleep(&self, sleep: Sleep, done: &mut dyn FnMut() -> bool) -> bool {
+        let lasts = |limit| lock::unlocked(|| self.host.own_doorbell().sleep(sleep, Some(limit)));
+        // The last look and a light notifier may have missed each other.
+        if self.host.fences.peers_notify_lightly && lasts(FIRST_SLEEP) {
+            if self.host.segment.suspects_deadlock() {
+                self.p2p().prepare_certain_look();
+            }
+            let (worked, finished) = (self.progress(), done());
+            if worked || finished || !self.p2p().is_ready_to_sleep() {
+                self.wake_sleepers();
+                return finished;
+            }
+        }
+        lasts(WAKE_INTERVAL) && self.diag.hook.keep_sleeping(self, sleep, done)
     }
 
     /// Looks at a condition in shared memory from inside a wait. Whoever fulfils it must then call

@@ -6,7 +6,7 @@ mod shm;
 
 pub use copy_policy::CopyPolicy;
 pub use ofi::Network;
-pub use shm::{Claim, DeadlockState, Doorbell, Fences, Front, Heap, Host, Interest, MOST_RECORDS, Overflow, Sleep, UserHeap};
+pub use shm::{Claim, DeadlockState, Doorbell, FIRST_SLEEP, Fences, Front, Heap, Host, Interest, MOST_RECORDS, Overflow, Sleep, UserHeap};
 
 use std::ops::Range;
 
@@ -200,6 +200,12 @@ impl Transport {
             .for_each(|local_rank| self.shm.ask_for_room(local_rank));
         self.network().inspect(|network| network.prepare_to_sleep());
         self.shm.prepare_to_sleep();
+    }
+
+    /// After this, a poll finds every record that a rank of this host had sent.
+    pub fn prepare_certain_look(&mut self) {
+        self.host.fences.before_certain_look();
+        self.shm.watch_all();
     }
 
     /// Whether `peer` has asked not to be sent messages that it has not matched.

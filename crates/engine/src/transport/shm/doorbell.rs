@@ -8,8 +8,12 @@
 //!   doorbell.sleep()        <--wake--     then doorbell.ring()
 //! ```
 //!
-//! The two fences guarantee that the waiter sees the news or the notifier sees the interest. One ring
+//! Two full fences guarantee that the waiter sees the news or the notifier sees the interest. One ring
 //! answers an interest; after it the waiter polls, and the notifier pays only a load from its own cache.
+//!
+//! With a core for each rank, the notifier skips its fence. Both may then miss, while the news is still in its store
+//! buffer. So the waiter looks again after [`FIRST_SLEEP`], and a miss costs only that delay. No memory model bounds the
+//! time that a store takes, so before a deadlock is reported, that look is made certain by interrupting every core.
 
 use std::time::Duration;
 
@@ -17,6 +21,9 @@ use crate::sys::sync::{
     Acquire, AtomicU32, Relaxed, Release, SeqCst, Shareable, fence, fence_for_all, fence_lightly, futex_wait,
     futex_wake,
 };
+
+/// Thousands of times what a store takes to reach another core, and little beside the wait that precedes a sleep.
+pub const FIRST_SLEEP: Duration = Duration::from_millis(1);
 
 /// How this process pays for the fences of the handshake.
 #[derive(Clone, Copy)]
@@ -34,7 +41,12 @@ impl Fences {
     }
 
     pub fn before_last_look(self) {
-        if self.peers_notify_lightly { fence_for_all() } else { fence(SeqCst) }
+        fence(SeqCst);
+    }
+
+    /// As [`Self::before_last_look`], but it fences for light notifiers too, by interrupting them.
+    pub fn before_certain_look(self) {
+        fence_for_all();
     }
 }
 
@@ -136,13 +148,13 @@ impl Doorbell {
     }
 
     /// Sleeps until the sleep ends or `limit` passes, and says whether the sleep still lasts.
-    pub fn sleep(&self, nap: Sleep, limit: Option<Duration>) -> bool {
-        futex_wait(&self.state, nap.0, limit);
-        self.nap() == Some(nap)
+    pub fn sleep(&self, sleep: Sleep, limit: Option<Duration>) -> bool {
+        futex_wait(&self.state, sleep.0, limit);
+        self.current_sleep() == Some(sleep)
     }
 
     /// The owner's sleep, if it has begun one and nobody has rung since.
-    pub fn nap(&self) -> Option<Sleep> {
+    pub fn current_sleep(&self) -> Option<Sleep> {
         let state = self.state.load(Relaxed);
         (state & (RUNG | SLEEPING) == SLEEPING).then_some(Sleep(state))
     }
@@ -150,16 +162,16 @@ impl Doorbell {
 
 #[cfg(not(loom))]
 #[test]
-fn naps_stay_apart_as_the_epoch_wraps() {
+fn sleeps_stay_apart_as_the_epoch_wraps() {
     let doorbell =
         Doorbell { state: AtomicU32::new(0u32.wrapping_sub(2 * NEXT_EPOCH)), ..Doorbell::default() };
-    let mut naps = Vec::new();
+    let mut sleeps = Vec::new();
     for ringer in 0..4 {
-        let nap = doorbell.begin_sleep().unwrap();
-        assert!(doorbell.nap() == Some(nap) && !naps.contains(&nap));
-        naps.push(nap);
+        let sleep = doorbell.begin_sleep().unwrap();
+        assert!(doorbell.current_sleep() == Some(sleep) && !sleeps.contains(&sleep));
+        sleeps.push(sleep);
         doorbell.ring(ringer);
-        assert!(doorbell.is_rung() && doorbell.nap().is_none());
+        assert!(doorbell.is_rung() && doorbell.current_sleep().is_none());
         let mut rang = Vec::new();
         doorbell.answer(4, |ringer| rang.push(ringer));
         assert!(rang == [ringer] && !doorbell.is_rung());

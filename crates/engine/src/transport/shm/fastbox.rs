@@ -132,6 +132,10 @@ impl<'a> Receiver<'a> {
         Self { fastbox, received: 0 }
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.received != 0
+    }
+
     /// The next record's header, length and body.
     #[inline(always)]
     pub fn peek(&self) -> Option<(Header, u16, Span<'_>)> {

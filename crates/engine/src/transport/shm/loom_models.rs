@@ -46,19 +46,20 @@ fn pop(receiver: &mut Receiver<'_>, number: u32) -> bool {
     true
 }
 
-/// Waits as the progress loop does, but with no spinning and no time limit.
+/// Waits as the progress loop does, but with no spinning and no time limit. Against a light notifier only the certain
+/// look promises anything, so the earlier ones are left out.
 fn sleep_until(doorbell: &Doorbell, interest: &Interest, fences: Fences, mut done: impl FnMut() -> bool) {
     while !done() {
         if doorbell.is_rung() {
             doorbell.answer(2, |_| {});
         }
         interest.register();
-        fences.before_last_look();
+        if fences.peers_notify_lightly { fences.before_certain_look() } else { fences.before_last_look() }
         if done() {
             return;
         }
-        if let Some(nap) = doorbell.begin_sleep() {
-            doorbell.sleep(nap, None);
+        if let Some(sleep) = doorbell.begin_sleep() {
+            doorbell.sleep(sleep, None);
         }
     }
 }
@@ -215,7 +216,7 @@ fn loom_a_sleeper_hears_every_ringer_and_sees_its_news() {
         let mut heard = 0;
         while heard < 2 {
             match doorbell.begin_sleep() {
-                Some(nap) => _ = doorbell.sleep(nap, None),
+                Some(sleep) => _ = doorbell.sleep(sleep, None),
                 None => doorbell.answer(2, |ringer| {
                     assert_eq!(news[ringer].load(Relaxed), 1);
                     heard += 1;

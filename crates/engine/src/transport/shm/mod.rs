@@ -21,7 +21,7 @@ mod user_heap;
 
 pub use claim::Claim;
 pub use deadlock::DeadlockState;
-pub use doorbell::{Doorbell, Fences, Interest, Sleep};
+pub use doorbell::{Doorbell, FIRST_SLEEP, Fences, Interest, Sleep};
 use fastbox::BODY_BYTES;
 pub use heap::Heap;
 pub use host::Host;
@@ -48,9 +48,9 @@ const PREFETCHED_BYTES: usize = 2 << 10;
 const READ_AHEAD: u32 = 3;
 
 /// A watch list of more peers than this is pruned of the silent ones, once in so many polls. An oversubscribed rank
-/// polls with cold caches, and prunes early. For the others pruning interrupts every core, so it is rare.
+/// polls with cold caches, and prunes early. For the others a poll of a silent peer hits the cache.
 const fn pruning(oversubscribed: bool) -> (usize, u32) {
-    if oversubscribed { (4, 512) } else { (16, 1 << 16) }
+    if oversubscribed { (4, 512) } else { (16, 1 << 13) }
 }
 
 /// The body of a record whose payload lies elsewhere.
@@ -93,7 +93,8 @@ struct Link {
     receiver: fastbox::Receiver<'static>,
     inward: &'static FastboxControl,
     watched: bool,
-    heard_lately: bool,
+    /// How many prunings have passed since its last record.
+    silence: u8,
     /// The record of the peer's overflow that this rank could not read.
     unreadable: Option<u32>,
 }
@@ -141,7 +142,7 @@ impl Endpoint {
                 receiver,
                 inward,
                 watched: false,
-                heard_lately: false,
+                silence: 0,
                 unreadable: None,
             }
         };
@@ -309,7 +310,7 @@ impl Endpoint {
         let link = &mut self.links[local_rank];
         link.held.keep_arrival();
         link.receiver.consume();
-        link.heard_lately = true;
+        link.silence = 0;
         if link.inward.credits.room.answer(self.fences) {
             self.host.ring(local_rank);
         }
@@ -336,6 +337,7 @@ impl Endpoint {
     fn answer_doorbell(&mut self) {
         self.doorbell.answer(self.links.len(), |local_rank| {
             if !std::mem::replace(&mut self.links[local_rank].watched, true) {
+                self.links[local_rank].silence = 0;
                 self.watch_list.push(local_rank as u32);
             }
         });
@@ -345,23 +347,24 @@ impl Endpoint {
         self.polls += 1;
         if self.polls >= pruning(self.host.oversubscribed).1 {
             self.polls = 0;
-            if self.watch_list.iter().any(|&local_rank| !self.links[local_rank as usize].heard_lately) {
-                self.unwatch(|link| !link.heard_lately);
+            // A light notifier may miss the request to ring, so it is watched for one more period.
+            self.unwatch(1, 1 + u8::from(self.fences.peers_notify_lightly));
+            for &local_rank in &self.watch_list {
+                let link = &mut self.links[local_rank as usize];
+                link.silence = (link.silence + 1).min(2);
             }
-            self.watch_list
-                .iter()
-                .for_each(|&local_rank| self.links[local_rank as usize].heard_lately = false);
         }
     }
 
-    /// Asks the chosen peers to ring from now on, and stops polling those with nothing waiting.
-    fn unwatch(&mut self, chosen: impl Fn(&Link) -> bool) {
+    /// Asks the peers whose silence has reached `asked` to ring from now on. Stops polling those whose silence has
+    /// reached `dropped`, if they have nothing waiting.
+    fn unwatch(&mut self, asked: u8, dropped: u8) {
         let watched = self.watch_list.iter().map(|&local_rank| &self.links[local_rank as usize]);
-        watched.filter(|link| chosen(link)).for_each(|link| link.inward.records.interest.register());
+        watched.filter(|link| link.silence >= asked).for_each(|link| link.inward.records.interest.register());
         self.fences.before_last_look();
         self.watch_list.retain(|&local_rank| {
             let link = &mut self.links[local_rank as usize];
-            link.watched = !chosen(link) || link.receiver.peek().is_some() || link.has_overflow();
+            link.watched = link.silence < dropped || link.receiver.peek().is_some() || link.has_overflow();
             link.watched
         });
     }
@@ -372,7 +375,17 @@ impl Endpoint {
 
     /// Makes every peer ring for its next record, and fences for this and all other registered interests.
     pub fn prepare_to_sleep(&mut self) {
-        self.unwatch(|_| true);
+        self.unwatch(0, if self.fences.peers_notify_lightly { u8::MAX } else { 0 });
+    }
+
+    /// Polls again every peer that may have missed a request to ring. Fresh memory has that request already.
+    pub fn watch_all(&mut self) {
+        for (local_rank, link) in self.links.iter_mut().enumerate() {
+            if link.receiver.has_begun() && !std::mem::replace(&mut link.watched, true) {
+                link.silence = 0;
+                self.watch_list.push(local_rank as u32);
+            }
+        }
     }
 
     #[inline(always)]

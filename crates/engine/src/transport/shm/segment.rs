@@ -28,6 +28,7 @@ const LAYOUT_VERSION: u32 = 8;
 #[repr(C, align(128))]
 struct SegmentHeader {
     layout: AtomicU32,
+    suspects_deadlock: AtomicU32,
 }
 
 /// What a rank shows to the others of its host.
@@ -140,6 +141,16 @@ impl Segment {
             "the ranks on this host mix builds of Fastbox MPI, or 32- and 64-bit programs; use one for all"
         );
         Ok(())
+    }
+
+    /// Whether all ranks have once seemed stuck. Sleepers then pay for certainty.
+    pub fn suspects_deadlock(&self) -> bool {
+        self.header().suspects_deadlock.load(Relaxed) != 0
+    }
+
+    /// A rank sees this once it has answered a later ring.
+    pub fn suspect_deadlock(&self) {
+        self.header().suspects_deadlock.store(1, Relaxed);
     }
 
     fn header(&self) -> &SegmentHeader {
