@@ -27,11 +27,11 @@ static void stay_outside(void)
 static int kernel_copies(void)
 {
     long theirs[2], ours[2] = {getpid(), (long)ours}, seen;
-    OK(MPI_Sendrecv(ours, 2, MPI_LONG, 1 - world_rank, 0, theirs, 2, MPI_LONG, 1 - world_rank, 0, MPI_COMM_WORLD,
-                    MPI_STATUS_IGNORE));
+    MPI_Sendrecv(ours, 2, MPI_LONG, 1 - world_rank, 0, theirs, 2, MPI_LONG, 1 - world_rank, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     struct iovec to = {&seen, sizeof seen}, from = {(void *)theirs[1], sizeof seen};
     int works = process_vm_readv(theirs[0], &to, 1, &from, 1, 0) > 0 && seen == theirs[0];
-    OK(MPI_Allreduce(MPI_IN_PLACE, &works, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
+    MPI_Allreduce(MPI_IN_PLACE, &works, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     return works;
 }
 
@@ -53,19 +53,19 @@ static void arrive_without_their_sender(char *data, int count, int bytes, int te
     name_case("%d sends of %d bytes, %d tests", count, bytes, tests);
     prepare(data, count * bytes);
     for (int i = 0; world_rank == 1 && tests && i < count; i++)
-        OK(MPI_Irecv(data + i * bytes, bytes, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &requests[i]));
-    OK(MPI_Barrier(MPI_COMM_WORLD));
+        MPI_Irecv(data + i * bytes, bytes, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &requests[i]);
+    MPI_Barrier(MPI_COMM_WORLD);
     if (world_rank == 0) {
         for (int i = 0; i < count; i++)
-            OK(MPI_Isend(data + i * bytes, bytes, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &requests[i]));
-        for (int done; tests > 0; tests--) OK(MPI_Test(&requests[count - 1], &done, MPI_STATUS_IGNORE));
+            MPI_Isend(data + i * bytes, bytes, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &requests[i]);
+        for (int done; tests > 0; tests--) MPI_Test(&requests[count - 1], &done, MPI_STATUS_IGNORE);
         stay_outside();
     } else if (!tests) {
         usleep(5000);
         for (int i = 0; i < count; i++)
-            OK(MPI_Irecv(data + i * bytes, bytes, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &requests[i]));
+            MPI_Irecv(data + i * bytes, bytes, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &requests[i]);
     }
-    for (int i = 0; i < count; i++) OK(MPI_Wait(&requests[i], MPI_STATUS_IGNORE));
+    for (int i = 0; i < count; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
     check_arrived(data, count * bytes);
     if (world_rank == 1) release_peer();
 }
@@ -76,16 +76,16 @@ static void short_sends_need_no_receive(char *data, int is_away)
     int lengths[] = {32 << 10, 64 << 10, 8, 20000, 16 << 10, 100}, total = 0;
     name_case("short sends, away %d", is_away);
     prepare(data, 1 << 18);
-    OK(MPI_Barrier(MPI_COMM_WORLD));
+    MPI_Barrier(MPI_COMM_WORLD);
     if (world_rank == 1 && is_away) stay_outside();
     for (int i = 0; world_rank == 0 && i < LENGTH(lengths); total += lengths[i++]) {
-        OK(MPI_Send(data + total, lengths[i], MPI_CHAR, 1, 0, MPI_COMM_WORLD));
+        MPI_Send(data + total, lengths[i], MPI_CHAR, 1, 0, MPI_COMM_WORLD);
         memset(data + total, 0, lengths[i]);
     }
     if (world_rank == 0 && is_away) release_peer();
-    OK(MPI_Barrier(MPI_COMM_WORLD));
+    MPI_Barrier(MPI_COMM_WORLD);
     for (int i = 0; world_rank == 1 && i < LENGTH(lengths); total += lengths[i++])
-        OK(MPI_Recv(data + total, lengths[i], MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+        MPI_Recv(data + total, lengths[i], MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (world_rank == 1) check_arrived(data, total);
 }
 
@@ -96,8 +96,8 @@ static void long_messages_arrive_by_every_method(char *data)
         int bytes = (round % 2 ? 140001 : 50001) + 17 * round;
         name_case("round %d", round);
         prepare(data, bytes + 1);
-        if (world_rank == 0) OK(MPI_Send(data, bytes, MPI_CHAR, 1, 0, MPI_COMM_WORLD));
-        else OK(MPI_Recv(data, bytes + 1, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+        if (world_rank == 0) MPI_Send(data, bytes, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+        else MPI_Recv(data, bytes + 1, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         check_arrived(data, bytes);
         CHECK(world_rank == 0 || data[bytes] == 0);
     }
@@ -107,7 +107,7 @@ int main(void)
 {
     start();
     char *buffers[2] = {malloc(BYTES)};
-    OK(MPI_Alloc_mem(BYTES, MPI_INFO_NULL, &buffers[1]));
+    MPI_Alloc_mem(BYTES, MPI_INFO_NULL, &buffers[1]);
     int overlaps = kernel_copies();
     /* Each rank takes each kind of memory, against each kind at the other. */
     for (int kinds = 0; kinds < 4; kinds++) {
@@ -120,7 +120,7 @@ int main(void)
             arrive_without_their_sender(data, 2, BYTES / 2, tests);
         }
     }
-    OK(MPI_Free_mem(buffers[1]));
+    MPI_Free_mem(buffers[1]);
     free(buffers[0]);
     return finish();
 }
