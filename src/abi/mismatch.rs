@@ -1,6 +1,7 @@
 //! Notices code for two MPI ABIs in one process, by the names of the loaded libraries.
+#![forbid(unsafe_code)]
 
-use std::ffi::{CStr, c_int, c_void};
+use fastbox_engine::sys::loader::Object;
 
 /// How each ABI's libraries are named, the vendors' and ours.
 const LIBRARIES: [(&str, &[&str]); 3] = [
@@ -14,25 +15,10 @@ fn abi_of(path: &str) -> Option<&'static str> {
     LIBRARIES.iter().find(|(_, names)| names.iter().any(|name| file.starts_with(name))).map(|&(abi, _)| abi)
 }
 
-fn loaded_libraries() -> Vec<String> {
-    unsafe extern "C" fn note(library: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a library's description, and the vector from below.
-        let (name, paths) = unsafe { ((*library).dlpi_name, &mut *paths.cast::<Vec<String>>()) };
-        if !name.is_null() {
-            // SAFETY: the name is a terminated string.
-            paths.push(unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned());
-        }
-        0
-    }
-    let mut paths = Vec::new();
-    // SAFETY: `note` takes the vector, which outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut paths).cast()) };
-    paths
-}
-
 /// What is wrong and how to cure it, if a library of another ABI is loaded.
 pub fn mismatch() -> Option<String> {
-    let (ours, paths) = (super::NAME, loaded_libraries());
+    let ours = super::NAME;
+    let paths = Vec::from_iter(Object::all().iter().map(|object| object.name.to_string_lossy().into_owned()));
     let (path, other) =
         paths.iter().find_map(|path| Some((path, abi_of(path).filter(|&abi| abi != ours)?)))?;
     Some(format!(

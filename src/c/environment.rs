@@ -1,9 +1,7 @@
 //! Versions, the ABI queries, timers, addresses and memory.
 
-use std::ffi::CStr;
-
 use fastbox_engine::datatype::Primitive;
-use fastbox_engine::sys::Span;
+use fastbox_engine::sys::{Span, clock, malloc, network};
 
 use super::prelude::*;
 
@@ -23,11 +21,7 @@ pub fn MPI_Get_library_version(version: OutText, resultlen: Out<Int>) -> Result 
 }
 
 pub fn MPI_Get_processor_name(name: OutText, resultlen: Out<Int>) -> Result {
-    let mut host = [0; 256];
-    // SAFETY: it writes at most the given length, which leaves the last zero in place.
-    unsafe { libc::gethostname(host.as_mut_ptr().cast(), host.len() - 1) };
-    let host = CStr::from_bytes_until_nul(&host).unwrap_or_default();
-    resultlen.set(name.set(host.to_bytes(), abi::MPI_MAX_PROCESSOR_NAME)?);
+    resultlen.set(name.set(network::host_name().to_bytes(), abi::MPI_MAX_PROCESSOR_NAME)?);
     Ok(())
 }
 
@@ -109,22 +103,12 @@ pub fn MPI_Abi_get_fortran_booleans(
     Ok(())
 }
 
-fn monotonic(query: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int) -> f64 {
-    // SAFETY: zeros are a valid time, and both queries only write one.
-    let time = unsafe {
-        let mut time = std::mem::zeroed();
-        query(libc::CLOCK_MONOTONIC, &mut time);
-        time
-    };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
-}
-
 pub fn MPI_Wtime() -> f64 {
-    monotonic(libc::clock_gettime)
+    clock::now()
 }
 
 pub fn MPI_Wtick() -> f64 {
-    monotonic(libc::clock_getres)
+    clock::resolution()
 }
 
 /// It exists for profilers to intercept.
@@ -150,13 +134,8 @@ pub fn MPI_Alloc_mem(mpi: &Mpi, size: Aint, info: Option<&Info>, baseptr: Out<Po
     let bytes = size.non_negative(Class::Arg)?;
     let wanted = info.and_then(|info| info.parse::<usize>("mpi_minimum_memory_alignment"));
     let alignment = wanted.filter(|wanted| wanted.is_power_of_two()).unwrap_or(1).max(ALLOCATION_ALIGNMENT);
-    let private = || {
-        let mut memory = std::ptr::null_mut();
-        // SAFETY: it only writes `memory`.
-        (unsafe { libc::posix_memalign(&mut memory, alignment, bytes.max(1)) } == 0)
-            .then(|| Address::of(memory))
-    };
-    let memory = mpi.engine().host.user_heap.allocate(bytes, alignment).or_else(private);
+    let memory =
+        mpi.engine().host.user_heap.allocate(bytes, alignment).or_else(|| malloc::aligned(bytes, alignment));
     let memory =
         memory.ok_or_else(|| failure!(NoMem, "size is {size}, and that much memory is not available"))?;
     mpi.allocations.borrow_mut().insert(memory);
@@ -169,8 +148,8 @@ pub fn MPI_Free_mem(mpi: &Mpi, base: OutBuffer) -> Result {
     let known = base == Address::NULL || mpi.allocations.borrow_mut().remove(&base);
     ensure!(known, Base, "base is {:#x}, which MPI_Alloc_mem did not return, or was freed", base.value());
     if !mpi.engine().host.user_heap.free(base) {
-        // SAFETY: it is null, or came from `posix_memalign` and has just left the set.
-        unsafe { libc::free(base.pointer()) };
+        // SAFETY: it is null, or came from `malloc::aligned` and has just left the set.
+        unsafe { malloc::free(base.pointer()) };
     }
     Ok(())
 }

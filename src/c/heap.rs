@@ -44,8 +44,7 @@ fn checked(memory: *mut u8, bytes: usize) -> *mut u8 {
 fn run_out(bytes: usize) {
     match ON_FAILURE.get() {
         OnFailure::Return => {}
-        // SAFETY: `_exit` has no preconditions.
-        OnFailure::Exit => unsafe { libc::_exit(abi::MPI_ERR_NO_MEM) },
+        OnFailure::Exit => fastbox_engine::sys::process::exit_at_once(abi::MPI_ERR_NO_MEM),
         OnFailure::Abort => {
             ON_FAILURE.set(OnFailure::Exit);
             let mut line = Cursor::new([0; 128]);

@@ -8,8 +8,8 @@ use std::sync::{Mutex, PoisonError};
 
 use once_cell::race::OnceBox;
 
-use super::loader::{self, Object};
 use super::sentinel::{MEMBERS, Sentinel};
+use fastbox_engine::sys::loader::{self, Object};
 
 /// The sentinels in one loaded object.
 struct Copies {

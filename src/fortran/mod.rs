@@ -7,7 +7,6 @@
 mod copies;
 mod descriptor;
 mod handle;
-mod loader;
 mod number;
 mod procedures;
 mod returned;

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
-use fastbox_engine::boot::{cores, this_host};
+use fastbox_engine::boot::this_host;
 use fastbox_engine::sys::library::{self, OnDemand};
 use fastbox_engine::sys::remote::{self, Direction};
 use fastbox_engine::sys::settings;
+use fastbox_engine::sys::{cores, procfs};
 
 use crate::command::{Program, Request};
 use crate::install::{Install, VERSION};
@@ -58,10 +59,9 @@ fn libraries(install: &Install, request: &Request, program: &Program, file: &Pat
 
 fn cross_process_copies() -> String {
     let attempt = remote::try_out(Direction::Read);
-    let yama = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-    match (attempt, yama.trim()) {
+    match (attempt, procfs::ptrace_scope()) {
         (Err(cause), _) => format!("refused ({cause}); large messages go through shared memory"),
-        (_, scope @ ("2" | "3")) => format!("restricted (Yama's ptrace_scope is {scope})"),
+        (_, Some(scope @ (2 | 3))) => format!("restricted (Yama's ptrace_scope is {scope})"),
         _ => "available".into(),
     }
 }

@@ -1,5 +1,4 @@
 //! A job that names other hosts goes to a launcher that can reach them, with our library swapped in.
-#![forbid(unsafe_code)]
 
 use std::ffi::OsString;
 use std::net::IpAddr;
@@ -8,11 +7,12 @@ use std::path::Path;
 use std::process::Command;
 
 use fastbox_engine::boot::this_host;
+use fastbox_engine::sys::network;
 
 use crate::command::hosts::Host;
 use crate::command::{Program, Request, setting};
 use crate::install::Install;
-use crate::{Failure, Result, os, search, swap};
+use crate::{Failure, Result, search, swap};
 
 const SETTING: &str = "FASTBOX_LAUNCHER";
 
@@ -41,7 +41,7 @@ pub fn other_host(request: &Request) -> Option<&Host> {
 fn is_this_host(name: &str) -> bool {
     let name = name.rsplit('@').next().unwrap_or_default();
     if let Ok(address) = name.parse::<IpAddr>() {
-        return address.is_loopback() || os::own_addresses().contains(&address);
+        return address.is_loopback() || network::own_addresses().contains(&address);
     }
     let here = this_host().to_lowercase();
     let is_short_for = |short: &str, full: &str| full.split('.').next() == Some(short);

@@ -1,5 +1,4 @@
 //! What goes wrong in the launcher itself, and how it speaks to the user.
-#![forbid(unsafe_code)]
 
 use std::io::{self, ErrorKind, Write};
 

@@ -1,5 +1,4 @@
 //! The install that this program belongs to. It is found from the program's own path, so it can move.
-#![forbid(unsafe_code)]
 
 use std::path::{Path, PathBuf};
 

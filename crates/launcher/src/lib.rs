@@ -1,14 +1,14 @@
 //! The launcher and the compiler wrappers: one program that takes its role from the name it is run under.
+#![deny(unsafe_code)]
 
 #[macro_use]
 mod failure;
 
 pub mod command;
 mod explain;
-mod handover;
+mod external;
 mod install;
 mod job;
-mod os;
 mod output;
 mod placement;
 mod search;
@@ -48,8 +48,8 @@ fn launch(arguments: &[OsString]) -> Result<u8> {
         }
         Action::Run => {
             request.resolve()?;
-            match handover::other_host(&request) {
-                Some(host) => handover::run(&request, host),
+            match external::other_host(&request) {
+                Some(host) => external::run(&request, host),
                 None => job::run(&request),
             }
         }

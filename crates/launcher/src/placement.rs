@@ -1,8 +1,8 @@
 //! Which CPUs each rank may use. Unless the user asks, no rank is pinned and the machine is not examined.
-#![forbid(unsafe_code)]
 
-use fastbox_engine::boot::{cores, this_host};
+use fastbox_engine::boot::this_host;
 use fastbox_engine::diag::ranges;
+use fastbox_engine::sys::cores;
 
 use crate::Result;
 use crate::command::Request;

@@ -1,5 +1,4 @@
 //! Finds the file that a command's name stands for.
-#![forbid(unsafe_code)]
 
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;

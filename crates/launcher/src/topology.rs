@@ -1,22 +1,7 @@
 //! How this machine's CPUs are grouped, as the kernel tells it.
-#![forbid(unsafe_code)]
 
-use std::fs;
-use std::path::PathBuf;
-
-use fastbox_engine::boot::cores::{self, MAX_CPUS};
-
-/// A part of a machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Thread,
-    Core,
-    /// The CPUs that share a cache of this level.
-    Cache(u8),
-    Numa,
-    Socket,
-    Host,
-}
+use fastbox_engine::sys::cores::{self, siblings};
+pub use fastbox_engine::sys::cores::{Unit, cpu_list};
 
 /// Ascending CPU numbers.
 pub type Cpus = Vec<usize>;
@@ -36,34 +21,4 @@ pub fn split(cpus: &[usize], unit: Unit) -> Vec<Cpus> {
         groups.push(left.extract_if(.., is_kin).collect());
     }
     groups
-}
-
-fn siblings(cpu: usize, unit: Unit) -> Option<Cpus> {
-    let folder = PathBuf::from(format!("/sys/devices/system/cpu/cpu{cpu}"));
-    let inside =
-        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let list = match unit {
-        Unit::Thread | Unit::Host => return None,
-        Unit::Core => folder.join("topology/thread_siblings_list"),
-        Unit::Socket => folder.join("topology/core_siblings_list"),
-        Unit::Numa => inside(folder).map(|node| node.join("cpulist")).find(|list| list.exists())?,
-        Unit::Cache(level) => {
-            let has_level = |cache: &PathBuf| {
-                fs::read_to_string(cache.join("level")).is_ok_and(|text| text.trim().parse() == Ok(level))
-            };
-            inside(folder.join("cache")).find(has_level)?.join("shared_cpu_list")
-        }
-    };
-    cpu_list(&fs::read_to_string(list).ok()?)
-}
-
-/// Reads `0-3,8`, as users and the kernel write it, into ascending numbers.
-pub fn cpu_list(text: &str) -> Option<Vec<usize>> {
-    let mut cpus = std::collections::BTreeSet::new();
-    for range in text.trim().split(',') {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
-        cpus.extend((first <= last && last < MAX_CPUS).then_some(first..=last)?);
-    }
-    Some(cpus.into_iter().collect())
 }

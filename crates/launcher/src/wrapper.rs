@@ -1,6 +1,5 @@
 //! The compiler wrappers: they add our folders and library to a compiler's command, or tell a build
 //! system what they would add. Both vendors' ways of asking are understood.
-#![forbid(unsafe_code)]
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;

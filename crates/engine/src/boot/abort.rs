@@ -13,9 +13,9 @@ use once_cell::sync::OnceCell;
 
 use super::control::Control;
 use super::rank_slot::State;
-use super::{Origin, managed, own, streams};
+use super::{Origin, managed, own};
 use crate::sys::signals::Watchdog;
-use crate::sys::threads;
+use crate::sys::{process, stdio, threads};
 
 /// How long buffered output may take to leave. The stream's lock may be held by a thread that never returns.
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
@@ -24,9 +24,9 @@ const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 const REPORT_LIMIT: Duration = Duration::from_secs(2);
 
 const STEPS: [(fn(), Option<Duration>); 5] = [
-    (streams::flush_stdout, Some(FLUSH_LIMIT)),
-    (streams::flush_fortran, Some(FLUSH_LIMIT)),
-    (streams::flush_all, Some(FLUSH_LIMIT)),
+    (stdio::flush_stdout, Some(FLUSH_LIMIT)),
+    (stdio::flush_fortran, Some(FLUSH_LIMIT)),
+    (stdio::flush_all, Some(FLUSH_LIMIT)),
     (print_message, None),
     (tell_launcher, Some(REPORT_LIMIT)),
 ];
@@ -46,7 +46,7 @@ struct Ending {
 }
 
 pub(super) fn note_joined() {
-    streams::find_fortran();
+    stdio::find_fortran();
     JOINED.store(true, Release);
 }
 
@@ -75,7 +75,7 @@ pub fn abort_with(code: i32, message: Arguments<'_>) -> ! {
 }
 
 /// Takes the steps that have not been begun. Any thread but the first to abort only waits for the end.
-extern "C" fn go_on(_signal: libc::c_int) -> ! {
+extern "C" fn go_on(_signal: std::ffi::c_int) -> ! {
     let Some(ending) = ENDING.get().filter(|_| ABORTER.load(Relaxed) == threads::own_id()) else {
         loop {
             std::thread::sleep(Duration::from_secs(1));
@@ -85,8 +85,7 @@ extern "C" fn go_on(_signal: libc::c_int) -> ! {
         ending.watchdog.set(*limit);
         step();
     }
-    // SAFETY: `_exit` has no preconditions. Unlike `exit`, it runs no handler that could call MPI again.
-    unsafe { libc::_exit(ending.status.into()) }
+    process::exit_at_once(ending.status.into())
 }
 
 /// A status has eight bits, and a failure must not turn into success by losing the others.
@@ -98,13 +97,9 @@ fn exit_status(code: i32) -> u8 {
 }
 
 fn print_message() {
-    let Some(Ending { message, .. }) = ENDING.get().filter(|ending| !ending.message.is_empty()) else {
-        return;
-    };
-    let parts = [*message, "\n"].map(|part| std::io::IoSlice::new(part.as_bytes()));
-    // One write keeps the message whole. If it fails, there is nowhere left to say so.
-    // SAFETY: an `IoSlice` is laid out as an `iovec`.
-    unsafe { libc::writev(libc::STDERR_FILENO, parts.as_ptr().cast(), 2) };
+    if let Some(ending) = ENDING.get().filter(|ending| !ending.message.is_empty()) {
+        stdio::print_error(ending.message);
+    }
 }
 
 fn tell_launcher() {

@@ -2,15 +2,15 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, FromRawFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 
+use super::cannot;
 use super::rank_slot::RankSlot;
 use super::wait_record::WaitRecord;
-use super::{cannot, cores};
-use crate::sys::mapping::{GRANULE, Mapping};
+use crate::sys::cores;
+use crate::sys::mapping::{self, GRANULE, Mapping};
 use crate::{Result, ensure};
 
 /// Changes with any change to [`Header`], [`RankSlot`] or [`WaitRecord`].
@@ -43,18 +43,7 @@ pub fn control_bytes(neighbours: usize) -> u64 {
 /// Makes a nameless, zero-filled file with room for a control block. It cannot be left behind.
 pub fn create_memory(ranks: usize) -> Result<File> {
     let create = || {
-        // SAFETY: the name is a C string.
-        let file = match unsafe { libc::memfd_create(c"fastbox".as_ptr(), libc::MFD_CLOEXEC) } {
-            // A seccomp filter may refuse the call.
-            -1 => File::options()
-                .read(true)
-                .write(true)
-                .mode(0o600)
-                .custom_flags(libc::O_TMPFILE)
-                .open(std::env::temp_dir())?,
-            // SAFETY: the descriptor is new, so nothing else owns it.
-            descriptor => unsafe { File::from_raw_fd(descriptor) },
-        };
+        let file = mapping::anonymous_file()?;
         file.set_len(control_bytes(ranks))?;
         io::Result::Ok(file)
     };

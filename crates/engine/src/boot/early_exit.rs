@@ -11,6 +11,7 @@ use once_cell::sync::OnceCell;
 
 use super::{abort_with, managed, this_host};
 use crate::group::Process;
+use crate::sys::process;
 
 /// Known in advance, since a signal handler may call `exit` where nothing can be allocated.
 struct Member {
@@ -24,10 +25,6 @@ static CALLBACK: OnceCell<fn()> = OnceCell::new();
 static MEMBER: OnceCell<Member> = OnceCell::new();
 static ACTIVE: AtomicBool = AtomicBool::new(false);
 static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
-
-unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-}
 
 /// Runs after the program's own exit handlers, one of which may yet call `MPI_Finalize`.
 #[used]
@@ -47,8 +44,7 @@ pub(super) fn watch(rank: Process) {
     PID.store(std::process::id(), Relaxed);
     MEMBER.get_or_init(|| Member { rank: rank.0, host: this_host() });
     set_active(true);
-    // SAFETY: the handler is a plain function, in a library that is never unloaded.
-    unsafe { on_exit(note_status, std::ptr::null_mut()) };
+    process::on_exit(note_status);
 }
 
 /// Says whether the world model or a session is active.

@@ -20,9 +20,9 @@ pub struct JobAddress {
     pub memory: RawFd,
     pub inode: u64,
     /// A pipe that only the launcher holds open for writing.
-    pub lifeline: RawFd,
+    pub exit_pipe: RawFd,
     /// The socket named by `PMI_FD`, on which another MPI gives itself away.
-    pub tripwire: RawFd,
+    pub pmi_socket: RawFd,
 }
 
 impl JobAddress {
@@ -35,7 +35,7 @@ impl JobAddress {
 
     fn parse(text: &str) -> Option<Self> {
         let fields: Vec<_> = text.split(',').collect();
-        let [rank, size, appnum, launcher, memory, inode, lifeline, tripwire] = fields[..] else {
+        let [rank, size, appnum, launcher, memory, inode, exit_pipe, pmi_socket] = fields[..] else {
             return None;
         };
         let job_address = Self {
@@ -45,8 +45,8 @@ impl JobAddress {
             launcher: launcher.parse().ok()?,
             memory: memory.parse().ok()?,
             inode: inode.parse().ok()?,
-            lifeline: lifeline.parse().ok()?,
-            tripwire: tripwire.parse().ok()?,
+            exit_pipe: exit_pipe.parse().ok()?,
+            pmi_socket: pmi_socket.parse().ok()?,
         };
         (job_address.rank < job_address.size).then_some(job_address)
     }
@@ -54,7 +54,7 @@ impl JobAddress {
 
 impl fmt::Display for JobAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { rank, size, appnum, launcher, memory, inode, lifeline, tripwire } = self;
-        write!(f, "{rank},{size},{appnum},{launcher},{memory},{inode},{lifeline},{tripwire}")
+        let Self { rank, size, appnum, launcher, memory, inode, exit_pipe, pmi_socket } = self;
+        write!(f, "{rank},{size},{appnum},{launcher},{memory},{inode},{exit_pipe},{pmi_socket}")
     }
 }

@@ -8,9 +8,10 @@ use std::os::fd::RawFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::control::{self, Control};
-use super::handout::{self, Handout};
-use super::{Hosts, Job, Starter, allow_copies_by, cores, early_exit, number_in, pmi, pmix, this_host};
+use super::memory_server::{self, MemoryServer};
+use super::{Hosts, Job, Starter, early_exit, number_in, pmi, pmix, this_host};
 use crate::group::Process;
+use crate::sys::{cores, descriptor, process};
 use crate::{Result, ensure, error};
 
 /// Set by a rank when it joins, so that its children know that the launcher's variables are not for them.
@@ -56,9 +57,9 @@ fn manager() -> MutexGuard<'static, Option<Box<dyn Manager>>> {
     MANAGER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Whether the environment names a process manager, other than by our launcher's `tripwire`.
-pub(super) fn is_offered(tripwire: RawFd) -> bool {
-    env::var_os("PMIX_NAMESPACE").is_some() || number_in::<RawFd>("PMI_FD").is_some_and(|fd| fd != tripwire)
+/// Whether the environment names a process manager, other than by our launcher's own `PMI_FD`.
+pub(super) fn is_offered(pmi_socket: RawFd) -> bool {
+    env::var_os("PMIX_NAMESPACE").is_some() || number_in::<RawFd>("PMI_FD").is_some_and(|fd| fd != pmi_socket)
 }
 
 /// Names the launcher's job, as far as its variables do.
@@ -69,7 +70,7 @@ fn job_name() -> String {
 /// The protocol to use, or `None` for a one-rank job.
 pub(super) fn detect() -> Result<Option<Protocol>> {
     let socket = number_in::<RawFd>("PMI_FD");
-    if let Some(socket) = socket.filter(|&socket| pmi::is_inherited_socket(socket)) {
+    if let Some(socket) = socket.filter(|&socket| descriptor::is_inherited_socket(socket)) {
         return Ok(Some(Protocol::Pmi(socket)));
     }
     if env::var(JOINED).is_ok_and(|name| name == job_name()) {
@@ -171,7 +172,7 @@ pub(super) fn join(protocol: Protocol) -> Result<Job> {
         }
         if neighbours.len() > 1 {
             // The ranks' common ancestor is unknown. The kernel still admits only the same user.
-            allow_copies_by(libc::PR_SET_PTRACER_ANY);
+            process::allow_copies_by(None);
         }
         Ok(Job { rank, appnum, hosts, neighbours, cores, memory, starter: Starter::Manager(protocol) })
     })
@@ -204,14 +205,14 @@ fn share_memory(manager: &mut dyn Manager, rank: Process, neighbours: &[Process]
         memory = control::create_memory(neighbours.len())?;
         control = Control::create(&memory, neighbours.len())?;
         let name = format!("fastbox-{:016x}", RandomState::new().hash_one(std::process::id()));
-        let handout = Handout::open(&name)?;
+        let server = MemoryServer::open(&name)?;
         manager.put("socket", name.as_bytes())?;
         manager.put("host", this_host().as_bytes())?;
         manager.fence()?;
-        handout.serve(&memory, neighbours.len() - 1)?;
+        server.serve(&memory, neighbours.len() - 1)?;
     } else {
         manager.fence()?;
-        memory = handout::fetch(&get_text(manager, neighbours[0], "socket")?)?;
+        memory = memory_server::fetch(&get_text(manager, neighbours[0], "socket")?)?;
         control = Control::open(&memory, neighbours.len())?;
     }
     control.add_cpus(&cores::allowed());

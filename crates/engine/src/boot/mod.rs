@@ -5,17 +5,14 @@
 
 mod abort;
 pub mod control;
-pub mod cores;
 mod early_exit;
-mod handout;
 pub mod job_address;
-pub mod lineage;
 mod managed;
+mod memory_server;
 mod own;
 pub mod pmi;
 mod pmix;
 pub mod rank_slot;
-mod streams;
 pub mod wait_record;
 
 use std::fs::File;
@@ -26,6 +23,7 @@ pub use control::control_bytes;
 pub use early_exit::at_exit;
 
 use crate::group::Process;
+use crate::sys::{cores, network};
 use crate::{Result, error};
 use control::Control;
 
@@ -88,7 +86,7 @@ impl Origin {
         }
         // Our launcher clears the variables of those above it, so any that are set come from below it.
         match job_address::JobAddress::from_environment()? {
-            Some(job_address) if !managed::is_offered(job_address.tripwire) => Ok(Self::Own(job_address)),
+            Some(job_address) if !managed::is_offered(job_address.pmi_socket) => Ok(Self::Own(job_address)),
             _ => Ok(managed::detect()?.map_or(Self::Alone, Self::Manager)),
         }
     }
@@ -203,10 +201,7 @@ impl Job {
 
 /// This machine's name as the kernel has it, with no look-up.
 pub fn this_host() -> String {
-    let mut name = [0u8; 256];
-    // SAFETY: the length passed is less than the buffer's, so the last byte stays zero.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+    network::host_name().to_string_lossy().into_owned()
 }
 
 fn number_in<T: std::str::FromStr>(variable: &str) -> Option<T> {
@@ -216,13 +211,7 @@ fn number_in<T: std::str::FromStr>(variable: &str) -> Option<T> {
 /// Turns a system call's failure into an error that says what could not be done.
 fn cannot(action: &str) -> impl Fn(std::io::Error) -> crate::Error {
     move |cause| match cause.raw_os_error() {
-        Some(libc::ENOMEM) => error!(NoMem, "cannot {action}: out of memory"),
+        Some(crate::sys::errno::ENOMEM) => error!(NoMem, "cannot {action}: out of memory"),
         _ => error!(Other, "cannot {action}: {cause}"),
     }
-}
-
-/// Lets `tracer` and its descendants copy to and from this process where Yama would forbid it.
-fn allow_copies_by(tracer: libc::c_ulong) {
-    // SAFETY: the call takes only numbers. It fails, harmlessly, on a kernel with no Yama.
-    unsafe { libc::prctl(libc::PR_SET_PTRACER, tracer) };
 }

@@ -1,20 +1,16 @@
 //! Joining a job of our own launcher: a few system calls, and no wait for any other rank.
 
 use std::fs::File;
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, RawFd};
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 
 use super::control::{self, Control};
-use super::handout::{self, Handout};
-use super::job_address::JobAddress;
+use super::job_address::{self, JobAddress};
+use super::memory_server::{self, MemoryServer};
 use super::rank_slot::{RankSlot, State};
-use super::{Job, Starter, abort, allow_copies_by, lineage};
+use super::{Job, Starter, abort};
 use crate::group::Process;
-use crate::sys::{descriptor, streams};
+use crate::sys::{descriptor, process, procfs, stdio, streams};
 use crate::{Result, ensure, error};
-
-/// Missing from the libc crate for most targets; the same on all that we build for.
-const F_SETSIG: libc::c_int = 10;
 
 /// Takes this rank's rank slot. `None` means that the process is a rank's child, and so a job of its own.
 pub(super) fn join(job_address: &JobAddress) -> Result<Option<Job>> {
@@ -22,7 +18,7 @@ pub(super) fn join(job_address: &JobAddress) -> Result<Option<Job>> {
     let memory = open_memory(job_address)?;
     let control = Control::open(&memory, size)?;
     let rank_slot = control.rank_slot(rank.index());
-    let path = lineage::path_to(job_address.launcher).unwrap_or_default();
+    let path = procfs::path_to(job_address.launcher).unwrap_or_default();
     let seen = rank_slot.progress();
     if descends_from_holder(rank_slot, &path) {
         return Ok(None);
@@ -37,9 +33,10 @@ pub(super) fn join(job_address: &JobAddress) -> Result<Option<Job>> {
         job_address.rank
     );
     abort::report_to(Control::open(&memory, size)?, rank.index());
-    allow_copies_by(job_address.launcher.into());
+    process::allow_copies_by(Some(job_address.launcher));
     if path.len() > 1 {
-        die_with_launcher(job_address);
+        // A rank behind a script needs this when every process of the launcher is killed at once.
+        process::die_with_writer_of(&procfs::descriptor_path(job_address.launcher, job_address.exit_pipe));
     }
     let memory = if seen.programs == 0 {
         memory
@@ -61,7 +58,7 @@ pub(super) fn join(job_address: &JobAddress) -> Result<Option<Job>> {
 pub(super) fn control_before_join(job_address: &JobAddress) -> Option<Control> {
     let _reserved = streams::reserve();
     let control = Control::open(&open_memory(job_address).ok()?, job_address.size as usize).ok()?;
-    let path = lineage::path_to(job_address.launcher).unwrap_or_default();
+    let path = procfs::path_to(job_address.launcher).unwrap_or_default();
     (!descends_from_holder(control.rank_slot(job_address.rank as usize), &path)).then_some(control)
 }
 
@@ -76,21 +73,14 @@ fn descends_from_holder(rank_slot: &RankSlot, path: &[u32]) -> bool {
         && (root_of(path) != root || path.iter().skip(1).any(|&pid| pid == holder))
 }
 
-fn launcher_descriptor(job_address: &JobAddress, descriptor: RawFd) -> String {
-    format!("/proc/{}/fd/{descriptor}", job_address.launcher)
-}
-
 /// The inherited descriptor or, where a parent has closed that, the launcher's own.
 fn open_memory(job_address: &JobAddress) -> Result<File> {
-    if descriptor::status(job_address.memory).is_some_and(|status| status.st_ino == job_address.inode) {
+    if descriptor::inode(job_address.memory) == Some(job_address.inode) {
         // SAFETY: a descriptor with the job address's inode is the one that the launcher left for this library, so
         // nothing else owns it.
-        unsafe {
-            libc::fcntl(job_address.memory, libc::F_SETFD, libc::FD_CLOEXEC);
-            return Ok(File::from_raw_fd(job_address.memory));
-        }
+        return Ok(unsafe { descriptor::adopt(job_address.memory) }.into());
     }
-    let path = launcher_descriptor(job_address, job_address.memory);
+    let path = procfs::descriptor_path(job_address.launcher, job_address.memory);
     let reopen = || match std::fs::metadata(&path)?.ino() == job_address.inode {
         true => File::options().read(true).write(true).open(&path),
         false => Err(std::io::Error::other("it belongs to another job")),
@@ -109,25 +99,21 @@ fn open_memory(job_address: &JobAddress) -> Result<File> {
 fn fresh_memory(job_address: &JobAddress, earlier_programs: u32) -> Result<File> {
     let name = format!("fastbox-{}-{}-{earlier_programs}", job_address.launcher, job_address.inode);
     if job_address.rank != 0 {
-        return handout::fetch_when_offered(&name);
+        return memory_server::fetch_when_offered(&name);
     }
     let memory = control::create_memory(job_address.size as usize)?;
-    Handout::open(&name)?.serve(&memory, job_address.size as usize - 1)?;
+    MemoryServer::open(&name)?.serve(&memory, job_address.size as usize - 1)?;
     Ok(memory)
 }
 
-/// Has the kernel kill this process when the lifeline loses its writer. A rank behind a script needs
-/// this when every process of the launcher is killed at once, leaving none to tidy up.
-fn die_with_launcher(job_address: &JobAddress) {
-    let path = launcher_descriptor(job_address, job_address.lifeline);
-    let Ok(pipe) = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path) else { return };
-    if !pipe.metadata().is_ok_and(|status| status.file_type().is_fifo()) {
-        return;
-    }
-    // SAFETY: the calls take only numbers, and the descriptor is open.
-    unsafe {
-        libc::fcntl(pipe.as_raw_fd(), libc::F_SETOWN, libc::getpid());
-        libc::fcntl(pipe.as_raw_fd(), F_SETSIG, libc::SIGKILL);
-        libc::fcntl(pipe.into_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK | libc::O_ASYNC);
+/// A rank's stdout is a pipe, which C would buffer fully and so lose in a crash. Changing that as the library loads
+/// leaves the last word to the program.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = buffer_by_line;
+
+extern "C" fn buffer_by_line() {
+    if std::env::var_os(job_address::VARIABLE).is_some() {
+        stdio::buffer_by_line();
     }
 }

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use super::managed::{Identity, Manager, numbered};
 use crate::group::Process;
 use crate::sys::library::{Library, PMIX};
-use crate::sys::{signals, streams};
+use crate::sys::{malloc, signals, streams};
 use crate::{Result, ensure, error};
 
 const SETTING: &str = PMIX.setting;
@@ -168,8 +168,8 @@ impl Client {
                 }
                 _ => (None, null_mut()),
             };
-            libc::free(owned);
-            libc::free(value.cast());
+            malloc::free(owned);
+            malloc::free(value.cast());
             found
         };
         found.ok_or_else(|| error!(Other, "PMIx gave {key:?} a value of an unexpected type"))

@@ -6,20 +6,21 @@ use std::path::Path;
 
 use crate::coll::CollOp;
 use crate::comm::first_error;
+use crate::sys::errno;
 use crate::{Class, Error, Result};
 
 fn class_of(cause: &io::Error) -> Class {
     match cause.raw_os_error().unwrap_or(0) {
-        libc::ENOENT => Class::NoSuchFile,
-        libc::EACCES | libc::EPERM => Class::Access,
-        libc::EEXIST => Class::FileExists,
-        libc::ENOSPC | libc::EFBIG => Class::NoSpace,
-        libc::EDQUOT => Class::Quota,
-        libc::EROFS => Class::ReadOnly,
-        libc::EBUSY | libc::ETXTBSY => Class::FileInUse,
-        libc::ENAMETOOLONG | libc::ENOTDIR | libc::EISDIR | libc::ELOOP => Class::BadFile,
-        libc::ENOMEM => Class::NoMem,
-        libc::EFAULT => Class::Buffer,
+        errno::ENOENT => Class::NoSuchFile,
+        errno::EACCES | errno::EPERM => Class::Access,
+        errno::EEXIST => Class::FileExists,
+        errno::ENOSPC | errno::EFBIG => Class::NoSpace,
+        errno::EDQUOT => Class::Quota,
+        errno::EROFS => Class::ReadOnly,
+        errno::EBUSY | errno::ETXTBSY => Class::FileInUse,
+        errno::ENAMETOOLONG | errno::ENOTDIR | errno::EISDIR | errno::ELOOP => Class::BadFile,
+        errno::ENOMEM => Class::NoMem,
+        errno::EFAULT => Class::Buffer,
         _ => Class::Io,
     }
 }

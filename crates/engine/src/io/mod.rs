@@ -5,7 +5,6 @@
 //! that fails on one rank, by its arguments or in the file system, fails on every rank.
 
 mod chunks;
-mod disk;
 mod failure;
 mod hints;
 mod open;
@@ -27,7 +26,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use disk::Disk;
+use crate::sys::disk::Disk;
 use failure::{Attempt, require_same};
 use pointer::SharedPointer;
 

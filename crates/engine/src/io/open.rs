@@ -10,12 +10,12 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::disk::Disk;
 use super::failure::{Attempt, require_same};
 use super::pointer::SharedPointer;
 use super::{File, Hints};
 use crate::Result;
 use crate::coll::{CollOp, Team};
+use crate::sys::disk::Disk;
 use crate::sys::{lock, streams};
 
 /// With these, other MPIs let a name choose a file-system driver. Here one driver serves all.
@@ -56,7 +56,7 @@ fn open_disk(path: &Path, mode: Mode, creates: bool, permissions: u32) -> io::Re
         options.read(readable).write(mode.write).create(creates).create_new(creates && mode.exclusive);
         let file = options.mode(permissions).open(path)?;
         if file.metadata()?.is_dir() {
-            return Err(io::Error::from_raw_os_error(libc::EISDIR));
+            return Err(io::Error::from_raw_os_error(crate::sys::errno::EISDIR));
         }
         Ok(Disk::new(file, readable))
     };

@@ -10,8 +10,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::disk::Disk;
 use crate::datatype::{Buffer, Scratch};
+use crate::sys::disk::Disk;
 
 /// The most that is held in memory at once. It stays in the cache between the two copies.
 const BATCH_BYTES: usize = 512 << 10;

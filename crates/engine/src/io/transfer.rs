@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::chunks::Chunks;
-use super::disk::Disk;
 use super::failure::Attempt;
 use super::plan::{Plan, Survey};
 use super::sieve::{self, Sieve};
@@ -15,6 +14,7 @@ use super::{File, Hints, Representation, View};
 use crate::coll::CollOp;
 use crate::comm::first_error;
 use crate::datatype::{Buffer, Datatype, Primitive};
+use crate::sys::disk::Disk;
 use crate::sys::lock;
 use crate::{Error, Result, ensure};
 

@@ -13,7 +13,6 @@
 use std::io;
 use std::ops::Range;
 
-use super::disk::Disk;
 use super::pattern::{self, Blocks, Coverage};
 use super::plan::{Plan, Window};
 use super::sieve::{Piece, Sieve};
@@ -21,6 +20,7 @@ use super::view::View;
 use crate::coll::CollOp;
 use crate::datatype::{Buffer, Scratch};
 use crate::progress::Request;
+use crate::sys::disk::Disk;
 use crate::sys::lock;
 
 pub(super) struct Exchange<'a> {

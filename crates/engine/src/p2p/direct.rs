@@ -79,7 +79,9 @@ impl Transfer {
             (Some(to), _) => self.buffer.pack_into(start, to),
             (None, from) => {
                 let reachable = host.memory_of(self.peer).zip(from);
-                return reachable.is_some_and(|(memory, from)| memory.write_from(request.place.plus(start), from).is_ok());
+                return reachable.is_some_and(|(memory, from)| {
+                    memory.write_from(request.place.plus(start), from).is_ok()
+                });
             }
         }
         true
@@ -100,7 +102,8 @@ impl P2p {
         for copy in &mut copies {
             let (ours, _) = self.parts(copy);
             let transfer = &mut self.transfers[copy.receive];
-            copy.has_failed = !ours.is_empty() && !transfer.read(self.host, copy.rts.place, ours.clone(), past_cache);
+            copy.has_failed =
+                !ours.is_empty() && !transfer.read(self.host, copy.rts.place, ours.clone(), past_cache);
             transfer.moved = if copy.has_failed { 0 } else { ours.len() };
             if copy.claim.is_none() {
                 self.conclude_read(copy.receive, copy.rts, !copy.has_failed);
@@ -119,7 +122,8 @@ impl P2p {
     fn parts(&self, copy: &DirectCopy) -> (Range<usize>, Range<usize>) {
         let Transfer { peer, status, ref buffer, .. } = self.transfers[copy.receive];
         let len = status.bytes as usize;
-        let middle = len / 2 - (buffer.contiguous().unwrap_or_default().plus(len / 2).value() % cache::LINE).min(len / 2);
+        let middle = len / 2
+            - (buffer.contiguous().unwrap_or_default().plus(len / 2).value() % cache::LINE).min(len / 2);
         match copy.method {
             Method::Split if self.own_process().0 < peer.0 => (0..middle, middle..len),
             Method::Split => (middle..len, 0..middle),
@@ -140,7 +144,10 @@ impl P2p {
             is_whole: copy.method == Method::Write,
             past_cache,
         };
-        self.send_control(transfer.peer, Packet::Write { send: copy.rts.send, receive: copy.receive, request });
+        self.send_control(
+            transfer.peer,
+            Packet::Write { send: copy.rts.send, receive: copy.receive, request },
+        );
     }
 
     fn settle_senders_part(&mut self, copy: &DirectCopy, claim: Claim, past_cache: bool) {

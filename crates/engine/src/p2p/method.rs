@@ -94,8 +94,10 @@ impl Trials {
     fn choose(&mut self) {
         let costs = self.results.map(|(transfer, periods, bytes)| (transfer, periods / bytes));
         let pays = |&index: &usize| costs[index].0 < MARGIN * costs[0].0 && costs[index].1 < costs[0].1;
-        let best = (1..TRIED.len()).filter(pays).min_by(|&a, &b| costs[a].1.total_cmp(&costs[b].1)).unwrap_or(0);
-        (self.chosen, self.expected, self.least, self.is_settled) = (TRIED[best], costs[best].0, f32::MAX, true);
+        let best =
+            (1..TRIED.len()).filter(pays).min_by(|&a, &b| costs[a].1.total_cmp(&costs[b].1)).unwrap_or(0);
+        (self.chosen, self.expected, self.least, self.is_settled) =
+            (TRIED[best], costs[best].0, f32::MAX, true);
     }
 }
 

@@ -205,7 +205,8 @@ impl P2p {
     /// False if a stream has filled whose peer was not asked to ring when it has room, or if
     /// [`Self::read_from_absent_sender`] may have work.
     pub fn is_ready_to_sleep(&self) -> bool {
-        let has_offers = |peer: &Process| self.backlogs[peer.index()].as_ref().is_some_and(|it| !it.offers.is_empty());
+        let has_offers =
+            |peer: &Process| self.backlogs[peer.index()].as_ref().is_some_and(|it| !it.offers.is_empty());
         !self.blocked_since_preparing
             && self.readable.is_empty()
             && !self.blocked.iter().any(has_offers)

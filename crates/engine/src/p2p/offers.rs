@@ -56,7 +56,10 @@ impl P2p {
     /// Says whether the offer has left.
     pub(super) fn offer(&mut self, id: u32) -> bool {
         let (peer, host) = (self.transfers[id].peer, self.host);
-        if peer == self.own_process() || host.local_rank_of(peer).is_none() || self.transport.is_throttled(peer) {
+        if peer == self.own_process()
+            || host.local_rank_of(peer).is_none()
+            || self.transport.is_throttled(peer)
+        {
             return false;
         }
         let backlog = self.backlog(peer);
@@ -93,7 +96,8 @@ impl P2p {
         let lapsed = self.withdraw_offers(peer);
         if lapsed {
             let offers = &mut self.backlog(peer).offers;
-            (offers.pause, offers.next_pause) = (offers.next_pause, (4 * offers.next_pause + 1).min(LONGEST_PAUSE));
+            (offers.pause, offers.next_pause) =
+                (offers.next_pause, (4 * offers.next_pause + 1).min(LONGEST_PAUSE));
         }
         lapsed
     }

@@ -101,7 +101,11 @@ impl P2p {
             return Method::Write;
         }
         // Valgrind would take what a peer writes for uninitialised.
-        if len < SHORTEST_KERNEL_COPY || to.is_none() || !self.can_read(peer, rts) || sanitizer::is_under_valgrind() {
+        if len < SHORTEST_KERNEL_COPY
+            || to.is_none()
+            || !self.can_read(peer, rts)
+            || sanitizer::is_under_valgrind()
+        {
             return Method::Pipeline;
         }
         self.transfers[receive].stage = Stage::Receiving { is_timed: true };
@@ -148,14 +152,17 @@ impl P2p {
     /// Starts with the newest receive, which its sender would come to last.
     fn take_over_message(&mut self) -> bool {
         let claims = self.host.own_claims();
-        let Some((&receive, &(rts, _))) = self.readable.iter().rev().find(|(_, (_, claim))| claims.take(*claim)) else {
+        let Some((&receive, &(rts, _))) =
+            self.readable.iter().rev().find(|(_, (_, claim))| claims.take(*claim))
+        else {
             return false;
         };
         self.readable.remove(&receive);
         // The last records that the sender had streamed may only just have arrived.
         self.drain_all(self.transfers[receive].peer);
         let transfer = &self.transfers[receive];
-        let is_read = transfer.read(self.host, rts.place, transfer.moved..transfer.status.bytes as usize, false);
+        let is_read =
+            transfer.read(self.host, rts.place, transfer.moved..transfer.status.bytes as usize, false);
         self.conclude_rest(receive, rts.send, is_read);
         true
     }

@@ -53,7 +53,10 @@ impl P2p {
         mode: Mode,
     ) -> Option<RequestId> {
         let len = buffer.len();
-        let eager = mode == Mode::Standard && len < self.quick_below && !self.is_worth_offering(buffer) && !self.transport.is_throttled(peer);
+        let eager = mode == Mode::Standard
+            && len < self.quick_below
+            && !self.is_worth_offering(buffer)
+            && !self.transport.is_throttled(peer);
         let mut sent = None;
         if eager && self.is_clear(peer) && send_eager(&mut self.transport, buffer, peer, envelope, &mut sent)
         {
@@ -103,7 +106,9 @@ impl P2p {
     #[inline(always)]
     fn is_clear(&self, peer: Process) -> bool {
         self.blocked.is_empty()
-            || self.backlogs[peer.index()].as_ref().is_none_or(|it| it.first().is_none() && it.offers.is_empty())
+            || self.backlogs[peer.index()]
+                .as_ref()
+                .is_none_or(|it| it.first().is_none() && it.offers.is_empty())
     }
 
     fn first_queued(&self, peer: Process) -> Option<Item> {
@@ -245,7 +250,9 @@ impl P2p {
     pub(super) fn transmit_control(&mut self, peer: Process, packet: Packet) -> bool {
         let body = packet.body();
         let len = body.map_or(0, |body| size_of_val(&body));
-        self.transport.send(peer, packet.encode(), len, |to| body.into_iter().for_each(|it| to.write(0, it))).is_some()
+        self.transport
+            .send(peer, packet.encode(), len, |to| body.into_iter().for_each(|it| to.write(0, it)))
+            .is_some()
     }
 
     fn transmit_rts(&mut self, id: u32) -> bool {

@@ -195,8 +195,10 @@ impl Packet {
             }
             CTS => Self::Cts { send: first, receive: second, len: wide, claim: claim() },
             WRITE => {
-                let (claim, is_whole, past_cache) = (claim().expect("it has one"), small & 1 != 0, small & 2 != 0);
-                let request = WriteRequest { place: place(), start: word(3), len: wide, claim, is_whole, past_cache };
+                let (claim, is_whole, past_cache) =
+                    (claim().expect("it has one"), small & 1 != 0, small & 2 != 0);
+                let request =
+                    WriteRequest { place: place(), start: word(3), len: wide, claim, is_whole, past_cache };
                 Self::Write { send: first, receive: second, request }
             }
             WRITTEN => Self::Written { send: first, receive: second, len: wide },

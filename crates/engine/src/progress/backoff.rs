@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use crate::boot::cores;
+use crate::sys::cores;
 use crate::sys::lock;
 use crate::transport::Host;
 

@@ -151,7 +151,7 @@ impl SlotTable {
     fn went_through(&self, outcome: io::Result<()>, process: Process) -> Result<bool> {
         match outcome {
             Ok(()) => Ok(true),
-            Err(cause) if cause.raw_os_error() == Some(libc::EFAULT) => Err(error!(
+            Err(cause) if cause.raw_os_error() == Some(crate::sys::errno::EFAULT) => Err(error!(
                 RmaRange,
                 "a buffer, or the memory that world rank {} exposes, is not mapped or is protected",
                 process.0

@@ -1,7 +1,8 @@
-//! How much of the machine this process may use: its affinity mask and its cgroup's quota.
+//! How much of the machine this process may use: its affinity mask and its cgroup's quota. And how CPUs are grouped.
 
-use std::fs::read_to_string;
-use std::path::Path;
+use std::fs::{self, read_to_string};
+use std::io;
+use std::path::{Path, PathBuf};
 
 use libc::c_ulong;
 
@@ -10,10 +11,10 @@ pub const MAX_CPUS: usize = 8192;
 
 const WORD_BITS: usize = c_ulong::BITS as usize;
 
-/// An affinity mask as the kernel takes it.
-pub type Mask = [c_ulong; MAX_CPUS / WORD_BITS];
+/// An affinity mask as the kernel takes it. That of rustix holds only 1,024 CPUs.
+pub(super) type Mask = [c_ulong; MAX_CPUS / WORD_BITS];
 
-pub fn mask_of(cpus: &[usize]) -> Mask {
+pub(super) fn mask_of(cpus: &[usize]) -> Mask {
     let mut mask = [0; _];
     for &cpu in cpus {
         mask[cpu / WORD_BITS] |= 1 << (cpu % WORD_BITS);
@@ -41,14 +42,18 @@ pub fn allowed() -> Vec<usize> {
 pub fn go_to_dealt_cpu(nth: usize, threads: usize) {
     let cpus = allowed();
     let home = cpus[nth % cpus.len()];
-    // SAFETY: the sizes passed are the masks' own.
-    unsafe {
-        if threads > cpus.len() && libc::sched_getcpu() != home as libc::c_int {
-            for mask in [mask_of(&[home]), mask_of(&cpus)] {
-                libc::sched_setaffinity(0, size_of::<Mask>(), mask.as_ptr().cast());
-            }
+    // SAFETY: the call takes no arguments. The form in rustix panics where it is refused.
+    if threads > cpus.len() && unsafe { libc::sched_getcpu() } != home as libc::c_int {
+        for mask in [mask_of(&[home]), mask_of(&cpus)] {
+            _ = set_affinity(&mask);
         }
     }
+}
+
+pub(super) fn set_affinity(mask: &Mask) -> io::Result<()> {
+    // SAFETY: the size passed is the mask's own.
+    let failed = unsafe { libc::sched_setaffinity(0, size_of::<Mask>(), mask.as_ptr().cast()) } != 0;
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 /// How many of these CPUs the quota lets a job keep busy.
@@ -59,7 +64,7 @@ pub fn usable(cpus: &[usize]) -> usize {
 /// The tightest CPU quota of this process's cgroup and those above it, in whole cores.
 ///
 /// `available_parallelism` will not do: it hides the quota from a rank that is bound to one core.
-pub(super) fn quota() -> Option<u32> {
+pub fn quota() -> Option<u32> {
     let groups = read_to_string("/proc/self/cgroup").ok()?;
     let tightest = |line: &str| {
         let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
@@ -90,6 +95,49 @@ fn legacy_quota(folder: &Path) -> Option<u32> {
 fn whole_cores(allowance: &str, period: &str) -> Option<u32> {
     let cores = allowance.trim().parse::<u64>().ok()?.checked_div(period.trim().parse().ok()?)?;
     u32::try_from(cores.max(1)).ok()
+}
+
+/// A part of a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Thread,
+    Core,
+    /// The CPUs that share a cache of this level.
+    Cache(u8),
+    Numa,
+    Socket,
+    Host,
+}
+
+/// The CPUs in the same `unit` as `cpu`, if the kernel tells.
+pub fn siblings(cpu: usize, unit: Unit) -> Option<Vec<usize>> {
+    let folder = PathBuf::from(format!("/sys/devices/system/cpu/cpu{cpu}"));
+    let inside =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let list = match unit {
+        Unit::Thread | Unit::Host => return None,
+        Unit::Core => folder.join("topology/thread_siblings_list"),
+        Unit::Socket => folder.join("topology/core_siblings_list"),
+        Unit::Numa => inside(folder).map(|node| node.join("cpulist")).find(|list| list.exists())?,
+        Unit::Cache(level) => {
+            let has_level = |cache: &PathBuf| {
+                read_to_string(cache.join("level")).is_ok_and(|text| text.trim().parse() == Ok(level))
+            };
+            inside(folder.join("cache")).find(has_level)?.join("shared_cpu_list")
+        }
+    };
+    cpu_list(&read_to_string(list).ok()?)
+}
+
+/// Reads `0-3,8`, as users and the kernel write it, into ascending numbers.
+pub fn cpu_list(text: &str) -> Option<Vec<usize>> {
+    let mut cpus = std::collections::BTreeSet::new();
+    for range in text.trim().split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+        cpus.extend((first <= last && last < MAX_CPUS).then_some(first..=last)?);
+    }
+    Some(cpus.into_iter().collect())
 }
 
 #[cfg(test)]

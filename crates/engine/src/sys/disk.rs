@@ -4,16 +4,19 @@
 
 use std::io;
 use std::ops::Range;
-use std::os::fd::{IntoRawFd, RawFd};
+use std::os::fd::{BorrowedFd, IntoRawFd, RawFd};
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::sys::Span;
-use crate::sys::descriptor::{LONGEST_CALL, uninterrupted};
+use rustix::io::{Errno, retry_on_intr};
 
-const CLOSED: RawFd = -1;
+use super::Span;
+use super::descriptor::{LONGEST_CALL, uninterrupted};
 
-pub(super) struct Disk {
+/// Above any limit on open files, so that calls on it fail.
+const CLOSED: RawFd = RawFd::MAX;
+
+pub struct Disk {
     descriptor: AtomicI32,
     pub readable: bool,
     /// Whether this process has changed the file since the last `sync`.
@@ -23,7 +26,7 @@ pub(super) struct Disk {
 }
 
 /// Keeps other ranks, and other threads, from locking an overlapping range.
-pub(super) struct RangeLock<'a> {
+pub struct RangeLock<'a> {
     disk: &'a Disk,
     range: Range<u64>,
     _turn: MutexGuard<'a, ()>,
@@ -41,6 +44,11 @@ impl Disk {
 
     fn descriptor(&self) -> RawFd {
         self.descriptor.load(Relaxed)
+    }
+
+    fn borrowed(&self) -> BorrowedFd<'_> {
+        // SAFETY: only `close` ends the descriptor, after the file's last operation, and leaves `CLOSED` in its place.
+        unsafe { BorrowedFd::borrow_raw(self.descriptor()) }
     }
 
     /// Fills `to`, or less at the end of the file.
@@ -77,42 +85,34 @@ impl Disk {
 
     pub fn size(&self) -> io::Result<u64> {
         // Unlike `fstat`, this knows a block device's size. No transfer uses the descriptor's position.
-        // SAFETY: the call takes no pointers.
-        u64::try_from(unsafe { libc::lseek64(self.descriptor(), 0, libc::SEEK_END) })
-            .map_err(|_| io::Error::last_os_error())
+        Ok(rustix::fs::seek(self.borrowed(), rustix::fs::SeekFrom::End(0))?)
     }
 
     pub fn resize(&self, size: u64) -> io::Result<()> {
         self.dirty.store(true, Relaxed);
-        // SAFETY: the call takes no pointers.
-        retry(|| unsafe { libc::ftruncate64(self.descriptor(), size as i64) } as isize).map(drop)
+        Ok(retry_on_intr(|| rustix::fs::ftruncate(self.borrowed(), size))?)
     }
 
     /// Gives the first `size` bytes their space, keeping what they hold.
     pub fn allocate(&self, size: u64) -> io::Result<()> {
         self.dirty.store(true, Relaxed);
-        loop {
-            // SAFETY: the call takes no pointers.
-            match if size == 0 {
-                0
-            } else {
-                unsafe { libc::posix_fallocate64(self.descriptor(), 0, size as i64) }
-            } {
-                0 => return Ok(()),
-                libc::EINTR => {}
-                errno => return Err(io::Error::from_raw_os_error(errno)),
-            }
+        if size == 0 {
+            return Ok(());
         }
+        // SAFETY: the call takes no pointers. Unlike `fallocate`, it works on every file system.
+        uninterrupted(|| match unsafe { libc::posix_fallocate64(self.descriptor(), 0, size as i64) } {
+            0 => Ok(()),
+            errno => Err(io::Error::from_raw_os_error(errno)),
+        })
     }
 
     pub fn sync(&self) -> io::Result<()> {
         if !self.dirty.swap(false, Relaxed) {
             return Ok(());
         }
-        // SAFETY: the call takes no pointers.
-        match retry(|| unsafe { libc::fdatasync(self.descriptor()) } as isize) {
+        match retry_on_intr(|| rustix::fs::fdatasync(self.borrowed())) {
             // A device such as /dev/null has nothing to flush.
-            Err(error) if error.raw_os_error() != Some(libc::EINVAL) => Err(error),
+            Err(error) if error != Errno::INVAL => Err(error.into()),
             _ => Ok(()),
         }
     }

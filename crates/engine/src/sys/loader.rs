@@ -15,9 +15,9 @@ use once_cell::race::OnceBox;
 /// The program, or a shared library.
 pub struct Object {
     /// Empty for the program.
-    name: CString,
+    pub name: CString,
     /// What the loader added to the addresses in the file.
-    bias: usize,
+    pub bias: usize,
     span: Range<usize>,
 }
 
@@ -51,13 +51,16 @@ pub fn may_be_static(address: usize) -> bool {
     static QUERY: OnceBox<Option<Query>> = OnceBox::new();
     // SAFETY: the function has this signature, and null becomes `None`.
     let query = QUERY.get_or_init(|| unsafe {
-        Box::new(std::mem::transmute::<*mut c_void, Option<Query>>(symbol(
-            libc::RTLD_DEFAULT,
-            c"_dl_find_object",
-        )))
+        Box::new(std::mem::transmute::<*mut c_void, Option<Query>>(global_symbol(c"_dl_find_object")))
     });
     // SAFETY: it only compares the address, and the answer has room.
     query.is_none_or(|query| unsafe { query(address, &mut Answer::uninit()) } == 0)
+}
+
+/// Null if no loaded object exports it.
+pub(super) fn global_symbol(name: &CStr) -> *mut c_void {
+    // SAFETY: the default scope is always valid.
+    unsafe { symbol(libc::RTLD_DEFAULT, name) }
 }
 
 /// `dlsym`, leaving no error for the program's next `dlerror`.
@@ -75,30 +78,39 @@ unsafe fn symbol(scope: *mut c_void, name: &CStr) -> *mut c_void {
 
 impl Object {
     pub fn program() -> Option<Self> {
-        Self::first(|_| true)
+        find_loaded(Self::of)
+    }
+
+    pub fn all() -> Vec<Self> {
+        let mut all = Vec::new();
+        find_loaded(|object| {
+            all.extend(Self::of(object));
+            None::<()>
+        });
+        all
     }
 
     pub fn at(address: usize) -> Option<Self> {
-        Self::first(|span| span.contains(&address))
+        find_loaded(|object| Self::span_of(object)?.contains(&address).then(|| Self::of(object))?)
     }
 
-    fn first(is_wanted: impl Fn(&Range<usize>) -> bool) -> Option<Self> {
-        find_loaded(|object| {
-            // SAFETY: the loader gives this many headers.
-            let headers = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
-            // Segments are in the order of their addresses.
-            let mut segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
-            let (first, last, bias) =
-                (segments.clone().next()?, segments.next_back()?, object.dlpi_addr as usize);
-            let span = bias.wrapping_add(first.p_vaddr as usize)
-                ..bias.wrapping_add((last.p_vaddr + last.p_memsz) as usize);
-            // SAFETY: the name is a terminated string.
-            is_wanted(&span).then(|| Self {
-                name: unsafe { CStr::from_ptr(object.dlpi_name) }.into(),
-                bias,
-                span,
-            })
-        })
+    fn of(object: &dl_phdr_info) -> Option<Self> {
+        // SAFETY: the name is null or a terminated string.
+        let name = if object.dlpi_name.is_null() { c"" } else { unsafe { CStr::from_ptr(object.dlpi_name) } };
+        Some(Self { name: name.into(), bias: object.dlpi_addr as usize, span: Self::span_of(object)? })
+    }
+
+    fn span_of(object: &dl_phdr_info) -> Option<Range<usize>> {
+        // SAFETY: the loader gives this many headers.
+        let headers = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        // Segments are in the order of their addresses.
+        let mut segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+        let (first, last, bias) =
+            (segments.clone().next()?, segments.next_back()?, object.dlpi_addr as usize);
+        Some(
+            bias.wrapping_add(first.p_vaddr as usize)
+                ..bias.wrapping_add((last.p_vaddr + last.p_memsz) as usize),
+        )
     }
 
     #[inline]

@@ -1,4 +1,5 @@
-//! The link to `malloc.so`, which `mpiexec --shared-malloc` preloads. Its source is the launcher's `swap/malloc.c`.
+//! The C library's heap, and the link to `malloc.so`, which `mpiexec --shared-malloc` preloads.
+//! Its source is the launcher's `swap/malloc.c`.
 
 use super::Address;
 
@@ -24,3 +25,12 @@ pub fn install(hooks: &'static Hooks) {
     };
     install.inspect(|install| install(hooks));
 }
+
+/// `alignment` is a power of two, and at least a pointer's.
+pub fn aligned(bytes: usize, alignment: usize) -> Option<Address> {
+    let mut memory = std::ptr::null_mut();
+    // SAFETY: it only writes `memory`.
+    (unsafe { libc::posix_memalign(&mut memory, alignment, bytes.max(1)) } == 0).then(|| Address::of(memory))
+}
+
+pub use libc::free;

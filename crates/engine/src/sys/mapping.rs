@@ -3,13 +3,17 @@
 //! The kernel puts mappings side by side, the program's large arrays among them. So ours lie between guard pages, and
 //! an overrun of such an array faults where it would have overwritten the ranks' messages.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::{FallocateFlags, MemfdFlags, memfd_create};
 use rustix::mm::{Advice, MprotectFlags, madvise, mprotect};
+use rustix::process::{Resource, getrlimit};
 
 use super::Address;
 use super::sync::Shareable;
@@ -96,36 +100,36 @@ impl Mapping {
 
 /// Gives a range's pages back to the kernel. It then reads as zeros, in every process that maps it.
 pub fn punch_hole(file: BorrowedFd<'_>, offset: u64, len: u64) -> io::Result<()> {
-    fallocate(file, libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE, offset, len)
+    fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, offset, len)
 }
 
 /// Unlike `ftruncate`, allocating the last byte cannot undo another rank's greater growth.
 pub fn grow(file: BorrowedFd<'_>, size: u64) -> io::Result<()> {
-    let mut limit = libc::rlimit64 { rlim_cur: u64::MAX, rlim_max: u64::MAX };
-    // SAFETY: `limit` is a valid place for the answer.
-    unsafe { libc::getrlimit64(libc::RLIMIT_FSIZE, &mut limit) };
-    if size > limit.rlim_cur {
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| size > limit) {
         // Asking anyway would kill the process with SIGXFSZ.
         return Err(io::Error::other("the file size limit (ulimit -f) is too low"));
     }
-    fallocate(file, 0, size - 1, 1)
+    fallocate(file, FallocateFlags::empty(), size - 1, 1)
 }
 
-fn fallocate(file: BorrowedFd<'_>, mode: i32, offset: u64, len: u64) -> io::Result<()> {
-    // SAFETY: the call takes no pointers.
-    while unsafe { libc::fallocate64(file.as_raw_fd(), mode, offset as i64, len as i64) } != 0 {
-        let error = io::Error::last_os_error();
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
-        }
-    }
-    Ok(())
+fn fallocate(file: BorrowedFd<'_>, mode: FallocateFlags, offset: u64, len: u64) -> io::Result<()> {
+    Ok(rustix::io::retry_on_intr(|| rustix::fs::fallocate(file, mode, offset, len))?)
+}
+
+/// An empty file in memory. It has no name, so it cannot be left behind.
+pub fn anonymous_file() -> io::Result<File> {
+    memfd_create(c"fastbox", MemfdFlags::CLOEXEC).map(File::from).or_else(|_| {
+        // A seccomp filter may refuse the call.
+        File::options()
+            .read(true)
+            .write(true)
+            .mode(0o600)
+            .custom_flags(libc::O_TMPFILE)
+            .open(std::env::temp_dir())
+    })
 }
 
 /// The bytes that this process may map in all.
 pub fn address_space() -> u64 {
-    rustix::process::getrlimit(rustix::process::Resource::As)
-        .current
-        .unwrap_or(u64::MAX)
-        .min(usize::MAX as u64 / 2)
+    getrlimit(Resource::As).current.unwrap_or(u64::MAX).min(usize::MAX as u64 / 2)
 }

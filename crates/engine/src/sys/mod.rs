@@ -1,4 +1,7 @@
-//! Thin layers over the kernel and raw memory.
+//! Thin layers over the kernel, the C library and raw memory. No other folder calls the first two, or reads `/proc`
+//! or `/sys`.
+//!
+//! Calls go through rustix where it has them, and that through the C library, where sanitizers and profilers see them.
 
 mod address;
 pub mod backtrace;
@@ -7,14 +10,21 @@ pub mod bulk;
 pub mod cache;
 pub mod call;
 pub mod clock;
+pub mod cores;
 pub mod descriptor;
+pub mod disk;
 pub mod library;
+pub mod loader;
 pub mod lock;
 pub mod malloc;
 pub mod mapping;
 pub mod mutex;
+pub mod network;
 pub mod numa;
 pub mod pages;
+pub mod poll;
+pub mod process;
+pub mod procfs;
 pub mod range_tree;
 pub mod remote;
 pub mod sanitizer;
@@ -23,6 +33,7 @@ pub mod signals;
 pub mod slab;
 mod span;
 mod staging;
+pub mod stdio;
 pub mod streams;
 pub mod sync;
 pub mod threads;
@@ -31,3 +42,11 @@ pub mod topology;
 pub use address::Address;
 pub use span::{Pod, Span};
 pub use staging::Staging;
+
+/// The values of `io::Error::raw_os_error` that other folders tell apart.
+pub mod errno {
+    pub use libc::{
+        EACCES, EAGAIN, EBUSY, EDQUOT, EEXIST, EFAULT, EFBIG, EISDIR, ELOOP, EMFILE, ENAMETOOLONG, ENOENT,
+        ENOMEM, ENOSPC, ENOTDIR, EPERM, EROFS, ETXTBSY,
+    };
+}

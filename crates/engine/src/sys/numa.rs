@@ -18,7 +18,9 @@ pub fn prefer_this_node(memory: Span<'_>) {
     let policy = |flags: c_ulong| {
         let (mut mode, mut nodes): (c_int, NodeMask) = Default::default();
         // SAFETY: both places have the size that the kernel is told of.
-        let status = unsafe { libc::syscall(libc::SYS_get_mempolicy, &raw mut mode, &raw mut nodes, NODES, 0usize, flags) };
+        let status = unsafe {
+            libc::syscall(libc::SYS_get_mempolicy, &raw mut mode, &raw mut nodes, NODES, 0usize, flags)
+        };
         (status == 0).then_some((mode, nodes.iter().map(|word| word.count_ones()).sum::<u32>()))
     };
     let has_choice = policy(MPOL_F_MEMS_ALLOWED).is_some_and(|(_, nodes)| nodes > 1);
@@ -34,7 +36,10 @@ fn bind_to_this_node(memory: Span<'_>) -> bool {
     mask[(node / c_ulong::BITS) as usize] = 1 << (node % c_ulong::BITS);
     let (pages, mode) = (whole_pages(memory), libc::MPOL_PREFERRED as c_ulong);
     // SAFETY: a policy changes no contents. The kernel reads one bit fewer than it is told.
-    unsafe { libc::syscall(libc::SYS_mbind, pages.start, pages.len(), mode, &raw const mask, NODES + 1, 0usize) == 0 }
+    unsafe {
+        libc::syscall(libc::SYS_mbind, pages.start, pages.len(), mode, &raw const mask, NODES + 1, 0usize)
+            == 0
+    }
 }
 
 fn whole_pages(memory: Span<'_>) -> Range<usize> {
@@ -56,5 +61,8 @@ fn only_whole_pages_get_the_policy() {
         mode
     });
     // A kernel without NUMA, or a filter, refuses both calls.
-    assert_eq!(modes, if is_bound { [libc::MPOL_DEFAULT, libc::MPOL_PREFERRED, libc::MPOL_DEFAULT] } else { [-1; 3] });
+    assert_eq!(
+        modes,
+        if is_bound { [libc::MPOL_DEFAULT, libc::MPOL_PREFERRED, libc::MPOL_DEFAULT] } else { [-1; 3] }
+    );
 }

@@ -1,110 +1,99 @@
-//! Safe forms of the system calls that the standard library lacks.
+//! Starting, signalling, collecting and ending processes.
 
+use std::ffi::{c_int, c_void};
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::net::IpAddr;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
-use std::ptr::null_mut;
-use std::time::Duration;
+use std::io::{self, ErrorKind};
+use std::os::fd::IntoRawFd;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
+use std::process::{Command, ExitStatus};
 
-use libc::c_int;
+use rustix::process::{self as raw, PTracer, Pid, Resource, Rlimit, Signal, WaitOptions};
 
-pub fn check(result: c_int) -> io::Result<c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+use super::{cores, signals};
+
+/// `None` for zero and negative numbers, which would mean whole groups.
+fn pid_of(pid: u32) -> Option<Pid> {
+    Pid::from_raw(pid.try_into().ok()?)
 }
 
-/// The addresses of this host's network interfaces.
-pub fn own_addresses() -> Vec<IpAddr> {
-    let mut list = null_mut();
-    // SAFETY: on success the list is ours until it is freed, and an address's family tells its type.
-    unsafe {
-        if libc::getifaddrs(&mut list) != 0 {
-            return Vec::new();
-        }
-        let interfaces = std::iter::successors(list.as_ref(), |interface| interface.ifa_next.as_ref());
-        let read = |address: *mut libc::sockaddr| match c_int::from(address.as_ref()?.sa_family) {
-            libc::AF_INET => {
-                Some((*address.cast::<libc::sockaddr_in>()).sin_addr.s_addr.to_ne_bytes().into())
-            }
-            libc::AF_INET6 => Some((*address.cast::<libc::sockaddr_in6>()).sin6_addr.s6_addr.into()),
-            _ => None,
-        };
-        let addresses = interfaces.filter_map(|interface| read(interface.ifa_addr)).collect();
-        libc::freeifaddrs(list);
-        addresses
-    }
+/// Returns the child's pid, and `None` in the child.
+///
+/// # Safety
+/// This process has only one thread.
+pub unsafe fn fork() -> io::Result<Option<u32>> {
+    // SAFETY: the caller's promise lets the child run any code.
+    let pid = u32::try_from(unsafe { libc::fork() }).map_err(|_| io::Error::last_os_error())?;
+    Ok((pid != 0).then_some(pid))
 }
 
-pub fn watch(descriptor: BorrowedFd<'_>, events: libc::c_short) -> libc::pollfd {
-    libc::pollfd { fd: descriptor.as_raw_fd(), events, revents: 0 }
-}
-
-/// Waits for an event or the time limit. It may also return early, with no event.
-pub fn poll(watches: &mut [libc::pollfd], limit: Option<Duration>) {
-    let milliseconds =
-        limit.map_or(-1, |limit| limit.as_micros().div_ceil(1000).try_into().unwrap_or(c_int::MAX));
-    watches.iter_mut().for_each(|watch| watch.revents = 0);
-    // SAFETY: the pointer and the length are the slice's own.
-    unsafe { libc::poll(watches.as_mut_ptr(), watches.len() as libc::nfds_t, milliseconds) };
-}
-
-/// A flag that `poll` can wait for. Once raised, it stays so.
-pub struct Event(File);
-
-impl Event {
-    pub fn new() -> io::Result<Self> {
-        // SAFETY: the call takes only numbers, and the descriptor is new, so nothing else owns it.
-        unsafe { Ok(Self(File::from_raw_fd(check(libc::eventfd(0, libc::EFD_CLOEXEC))?))) }
-    }
-
-    pub fn raise(&self) {
-        // Only a counter at its maximum refuses the write, and that is raised already.
-        let _ = (&self.0).write(&1u64.to_ne_bytes());
-    }
-
-    pub fn watch(&self) -> libc::pollfd {
-        watch(self.0.as_fd(), libc::POLLIN)
-    }
-}
-
-/// Lets the programs that this process starts inherit the descriptor.
-pub fn bequeath(descriptor: BorrowedFd<'_>) -> io::Result<()> {
-    // SAFETY: the call takes only numbers.
-    check(unsafe { libc::fcntl(descriptor.as_raw_fd(), libc::F_SETFD, 0) }).map(drop)
-}
+/// The limits on open files that this process started with.
+#[derive(Clone, Copy)]
+pub struct FileLimit(Rlimit);
 
 /// Raises the limit on open files as far as allowed. Returns the old limits and the new one.
-pub fn raise_file_limit() -> (libc::rlimit, usize) {
-    let mut old = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both pointers are to live `rlimit`s.
-    let raised = unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut old);
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: old.rlim_max, ..old }) == 0
-    };
-    (old, usize::try_from(if raised { old.rlim_max } else { old.rlim_cur }).unwrap_or(usize::MAX))
+pub fn raise_file_limit() -> (FileLimit, usize) {
+    let old = raw::getrlimit(Resource::Nofile);
+    let raised = raw::setrlimit(Resource::Nofile, Rlimit { current: old.maximum, ..old }).is_ok();
+    let limit = if raised { old.maximum } else { old.current };
+    (FileLimit(old), limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX))
 }
 
-pub fn send(pid: u32, signal: c_int) {
-    // Zero and negative numbers would mean whole groups.
-    if let Ok(pid @ 1..) = libc::pid_t::try_from(pid) {
-        // SAFETY: the call takes only numbers.
-        unsafe { libc::kill(pid, signal) };
+/// Starts a rank that is killed when this process ends, and that has no signal blocked. Returns its pid.
+pub fn spawn_rank(mut command: Command, cpus: Option<&[usize]>, files: FileLimit) -> io::Result<u32> {
+    let (parent, mask) = (std::process::id(), cpus.map(cores::mask_of));
+    let prepare = move || {
+        if !signal_on_death_of(parent, signals::SIGKILL) {
+            return Err(ErrorKind::BrokenPipe.into());
+        }
+        // The terminal sends Ctrl-\ to the ranks too, but it only asks the launcher for a report.
+        signals::set_ignored(signals::SIGQUIT, true);
+        signals::unblock_all();
+        _ = raw::setrlimit(Resource::Nofile, files.0);
+        mask.as_ref().map_or(Ok(()), cores::set_affinity)
+    };
+    // SAFETY: `prepare` makes only system calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) }.spawn().map(|child| child.id())
+}
+
+pub fn kill(pid: u32, signal: c_int) {
+    if let Some((pid, signal)) = pid_of(pid).zip(Signal::from_named_raw(signal)) {
+        _ = raw::kill_process(pid, signal);
     }
 }
 
 /// Makes this process the parent of any of its descendants that loses its own.
-pub fn adopt_orphans() {
-    // SAFETY: the call takes only numbers.
-    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) };
+pub fn become_subreaper() {
+    _ = raw::set_child_subreaper(Some(raw::getpid()));
 }
 
 /// Asks for `signal` when the parent ends. Returns whether `parent` was still the parent at that point.
 pub fn signal_on_death_of(parent: u32, signal: c_int) -> bool {
-    // SAFETY: the call takes only numbers.
-    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, signal as libc::c_ulong) };
-    std::os::unix::process::parent_id() == parent
+    _ = raw::set_parent_process_death_signal(Signal::from_named_raw(signal));
+    parent_id() == parent
+}
+
+/// Has the kernel kill this process when the pipe at `path`, if it is one, loses its last writer.
+pub fn die_with_writer_of(path: &str) {
+    /// Missing from the libc crate for most targets; the same on all that we build for.
+    const F_SETSIG: c_int = 10;
+    let pipe = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok();
+    let pipe = pipe.filter(|pipe| pipe.metadata().is_ok_and(|status| status.file_type().is_fifo()));
+    let Some(pipe) = pipe.map(File::into_raw_fd) else { return };
+    // SAFETY: the calls take only numbers, and the descriptor is open.
+    unsafe {
+        libc::fcntl(pipe, libc::F_SETOWN, libc::getpid());
+        libc::fcntl(pipe, F_SETSIG, libc::SIGKILL);
+        libc::fcntl(pipe, libc::F_SETFL, libc::O_NONBLOCK | libc::O_ASYNC);
+    }
+}
+
+/// Lets `ancestor` and its descendants, or else anyone, copy to and from this process where Yama would forbid it.
+pub fn allow_copies_by(ancestor: Option<u32>) {
+    // It fails, harmlessly, on a kernel with no Yama.
+    _ = raw::set_ptracer(
+        ancestor.map_or(PTracer::Any, |pid| pid_of(pid).map_or(PTracer::None, PTracer::ProcessID)),
+    );
 }
 
 pub enum Children {
@@ -115,96 +104,26 @@ pub enum Children {
 
 /// Collects a child that has ended, without waiting for one.
 pub fn reap() -> Children {
-    let mut status = 0;
-    // SAFETY: the pointer is to a live integer.
-    match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
-        0 => Children::Running,
-        ..0 => Children::None,
-        pid => Children::Ended(pid as u32, ExitStatus::from_raw(status)),
-    }
-}
-
-pub fn signal_set(signals: &[c_int]) -> libc::sigset_t {
-    // SAFETY: a set is plain bits, which `sigemptyset` initialises.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        for &signal in signals {
-            libc::sigaddset(&mut set, signal);
+    match raw::wait(WaitOptions::NOHANG) {
+        Ok(Some((pid, status))) => {
+            Children::Ended(pid.as_raw_pid() as u32, ExitStatus::from_raw(status.as_raw()))
         }
-        set
+        Ok(None) => Children::Running,
+        Err(_) => Children::None,
     }
 }
 
-pub fn change_mask(how: c_int, signals: &[c_int]) {
-    // SAFETY: the set is initialised, and the old mask is not asked for.
-    unsafe { libc::pthread_sigmask(how, &signal_set(signals), null_mut()) };
-}
-
-/// Sets a signal to be ignored or to its default action.
-pub fn set_ignored(signal: c_int, ignored: bool) {
-    // SAFETY: neither choice is a handler that could run.
-    unsafe { libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
-}
-
-pub fn is_ignored(signal: c_int) -> bool {
-    // SAFETY: zeros are a valid `sigaction`, and with no new action given, the call only reads.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+/// Has `exit` call `handler` with the status, before the handlers that were registered earlier.
+pub fn on_exit(handler: extern "C" fn(c_int, *mut c_void)) {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     }
+    // SAFETY: the handler is a plain function, in a library that is never unloaded.
+    unsafe { on_exit(handler, std::ptr::null_mut()) };
 }
 
-/// Has the kernel end this process after a while, whatever it is waiting for.
-pub fn die_in(seconds: u32) {
-    set_ignored(libc::SIGALRM, false);
-    change_mask(libc::SIG_UNBLOCK, &[libc::SIGALRM]);
-    // SAFETY: the call takes only a number.
-    unsafe { libc::alarm(seconds) };
-}
-
-/// "signal 11 (SIGSEGV: Segmentation fault)".
-pub fn describe_signal(signal: c_int) -> String {
-    macro_rules! named {
-        ($($name:ident)*) => { [$((libc::$name, concat!(stringify!($name), ": "))),*] };
-    }
-    let names = named!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV
-        SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGSYS);
-    let name = names.iter().find(|(number, _)| *number == signal).map_or("", |(_, name)| name);
-    // SAFETY: `strsignal` returns a string for any number, which is copied before this thread calls it again.
-    let text = unsafe { std::ffi::CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy();
-    format!("signal {signal} ({name}{text})")
-}
-
-#[derive(Clone, Copy)]
-pub struct Signal {
-    pub number: c_int,
-    /// A key was pressed, so the terminal has sent it to the ranks as well.
-    pub from_keyboard: bool,
-}
-
-/// Signals that are blocked and read from a descriptor. After a fork, each process reads its own.
-pub struct Signals(File);
-
-impl Signals {
-    pub fn take(signals: &[c_int]) -> io::Result<Self> {
-        change_mask(libc::SIG_BLOCK, signals);
-        let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
-        // SAFETY: the set is initialised, and the descriptor is new, so nothing else owns it.
-        unsafe { Ok(Self(File::from_raw_fd(check(libc::signalfd(-1, &signal_set(signals), flags))?))) }
-    }
-
-    pub fn watch(&self) -> libc::pollfd {
-        watch(self.0.as_fd(), libc::POLLIN)
-    }
-
-    pub fn pending(&self) -> Option<Signal> {
-        let mut bytes = [0; size_of::<libc::signalfd_siginfo>()];
-        (&self.0).read_exact(&mut bytes).ok()?;
-        // SAFETY: the structure holds only numbers, so any bytes are valid.
-        let info: libc::signalfd_siginfo = unsafe { std::mem::transmute(bytes) };
-        let number = info.ssi_signo as c_int;
-        let is_key = matches!(number, libc::SIGINT | libc::SIGQUIT | libc::SIGTSTP);
-        Some(Signal { number, from_keyboard: is_key && info.ssi_code == libc::SI_KERNEL })
-    }
+/// Unlike `exit`, it runs no handler that could call MPI again, and is safe in a signal handler.
+pub fn exit_at_once(status: c_int) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
 }

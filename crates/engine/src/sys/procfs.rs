@@ -1,5 +1,8 @@
-//! Who is whose parent, from `/proc`.
+//! What `/proc` says about processes.
 #![forbid(unsafe_code)]
+
+use std::fs;
+use std::os::fd::RawFd;
 
 /// What the kernel says about one process.
 pub struct Status {
@@ -12,7 +15,7 @@ pub struct Status {
 
 /// `None` if the process is gone, or `/proc` does not show it.
 pub fn status(pid: u32) -> Option<Status> {
-    let text = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let text = fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The command's name comes first, in parentheses, and may hold any byte.
     let after_name = text.rsplit(|&byte| byte == b')').next()?;
     let fields: Vec<_> = str::from_utf8(after_name).ok()?.split_whitespace().collect();
@@ -28,7 +31,7 @@ pub fn status(pid: u32) -> Option<Status> {
 }
 
 /// This process and its ancestors, nearest first, up to but without `ancestor`, if that is one.
-pub(super) fn path_to(ancestor: u32) -> Option<Vec<u32>> {
+pub fn path_to(ancestor: u32) -> Option<Vec<u32>> {
     let mut path = vec![std::process::id()];
     let mut next = std::os::unix::process::parent_id();
     while next != ancestor {
@@ -36,4 +39,25 @@ pub(super) fn path_to(ancestor: u32) -> Option<Vec<u32>> {
         next = status(next)?.parent;
     }
     Some(path)
+}
+
+pub fn children() -> Vec<u32> {
+    let me = std::process::id();
+    if let Ok(list) = fs::read_to_string(format!("/proc/self/task/{me}/children")) {
+        return list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect();
+    }
+    // Not every kernel is built with that list.
+    let everyone = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = everyone.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|&pid| status(pid).is_some_and(|status| status.parent == me)).collect()
+}
+
+/// A path that opens the same file as another process's descriptor.
+pub fn descriptor_path(pid: u32, descriptor: RawFd) -> String {
+    format!("/proc/{pid}/fd/{descriptor}")
+}
+
+/// Yama's restriction on access to other processes, if the kernel has it.
+pub fn ptrace_scope() -> Option<u8> {
+    fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").ok()?.trim().parse().ok()
 }

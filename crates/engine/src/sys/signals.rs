@@ -1,10 +1,16 @@
-//! Leaving the program's signals to the program.
+//! Signals. The library leaves the program's to the program; only the launcher and an abort take any.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
-use libc::{c_int, c_long, c_void};
+pub use libc::{
+    SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2,
+};
+use libc::{c_int, c_long, c_void, sigset_t};
 
 /// Only a running thread brings these about, and their handlers report a crash.
 const FAULTS: [c_int; 9] = {
@@ -12,17 +18,40 @@ const FAULTS: [c_int; 9] = {
     [SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS]
 };
 
+/// The set of `signals`, or with `inverted` of all others.
+fn set_of(signals: &[c_int], inverted: bool) -> sigset_t {
+    let mut set = MaybeUninit::zeroed();
+    // SAFETY: a set is plain bits, and these calls only change them.
+    unsafe {
+        (if inverted { libc::sigfillset } else { libc::sigemptyset })(set.as_mut_ptr());
+        for &signal in signals {
+            (if inverted { libc::sigdelset } else { libc::sigaddset })(set.as_mut_ptr(), signal);
+        }
+        set.assume_init()
+    }
+}
+
+/// Returns this thread's mask as it was.
+fn change_mask(how: c_int, set: sigset_t) -> sigset_t {
+    let mut before = set;
+    // SAFETY: both pointers are to live sets.
+    unsafe { libc::pthread_sigmask(how, &set, &mut before) };
+    before
+}
+
+pub fn unblock(signals: &[c_int]) {
+    change_mask(libc::SIG_UNBLOCK, set_of(signals, false));
+}
+
+pub(super) fn unblock_all() {
+    change_mask(libc::SIG_SETMASK, set_of(&[], false));
+}
+
 /// Runs `action` with all signals blocked, so that no thread that it starts ever receives one.
 pub fn blocked<R>(action: impl FnOnce() -> R) -> R {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is written before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-    }
+    let before = change_mask(libc::SIG_SETMASK, set_of(&[], true));
     let result = action();
-    // SAFETY: `before` was written above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut()) };
+    change_mask(libc::SIG_SETMASK, before);
     result
 }
 
@@ -66,8 +95,7 @@ fn is_in_python(function: usize) -> bool {
         // SAFETY: the call accepts any address, and fills `place` if it succeeds.
         unsafe { (libc::dladdr(address, place.as_mut_ptr()) != 0).then(|| place.assume_init().dli_fbase) }
     };
-    // SAFETY: the name is a C string.
-    let python = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"PyErr_CheckSignals".as_ptr()) };
+    let python = super::loader::global_symbol(c"PyErr_CheckSignals");
     file_of(python).is_some_and(|file| Some(file) == file_of(function as *const c_void))
 }
 
@@ -83,15 +111,7 @@ impl Watchdog {
 
     /// Keeps the program's handlers from running on this thread again.
     pub fn block_other_signals() {
-        let mut others = MaybeUninit::uninit();
-        // SAFETY: the set is filled before it is read.
-        unsafe {
-            libc::sigfillset(others.as_mut_ptr());
-            for signal in Self::SIGNALS {
-                libc::sigdelset(others.as_mut_ptr(), signal);
-            }
-            libc::pthread_sigmask(libc::SIG_SETMASK, others.as_ptr(), null_mut());
-        }
+        change_mask(libc::SIG_SETMASK, set_of(&Self::SIGNALS, true));
     }
 
     /// `rescue` runs on the calling thread when its time is up, and on any thread that crashes.
@@ -120,5 +140,77 @@ impl Watchdog {
         unsafe {
             libc::syscall(libc::SYS_timer_settime, self.timer, 0, times.as_ptr(), null_mut::<c_void>())
         };
+    }
+}
+
+/// Sets a signal to be ignored or to its default action.
+pub fn set_ignored(signal: c_int, ignored: bool) {
+    // SAFETY: neither choice is a handler that could run.
+    unsafe { libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
+}
+
+pub fn is_ignored(signal: c_int) -> bool {
+    handler(signal).sa_sigaction == libc::SIG_IGN
+}
+
+/// Has the kernel end this process after a while, whatever it is waiting for.
+pub fn die_in(seconds: u32) {
+    set_ignored(libc::SIGALRM, false);
+    unblock(&[libc::SIGALRM]);
+    // SAFETY: the call takes only a number.
+    unsafe { libc::alarm(seconds) };
+}
+
+/// "signal 11 (SIGSEGV: Segmentation fault)".
+pub fn describe(signal: c_int) -> String {
+    macro_rules! named {
+        ($($name:ident)*) => { [$((libc::$name, concat!(stringify!($name), ": "))),*] };
+    }
+    let names = named!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV
+        SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGSYS);
+    let name = names.iter().find(|(number, _)| *number == signal).map_or("", |(_, name)| name);
+    // SAFETY: `strsignal` returns a string for any number, which is copied before this thread calls it again.
+    let text = unsafe { std::ffi::CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy();
+    format!("signal {signal} ({name}{text})")
+}
+
+#[derive(Clone, Copy)]
+pub struct Signal {
+    pub number: c_int,
+    /// A key was pressed, so the terminal has sent it to the ranks as well.
+    pub from_keyboard: bool,
+}
+
+/// Signals that are blocked and read from a descriptor. After a fork, each process reads its own.
+pub struct Signals(File);
+
+impl Signals {
+    pub fn take(signals: &[c_int]) -> io::Result<Self> {
+        let set = set_of(signals, false);
+        change_mask(libc::SIG_BLOCK, set);
+        let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
+        // SAFETY: the set is initialised, and the descriptor is new, so nothing else owns it.
+        unsafe {
+            match libc::signalfd(-1, &set, flags) {
+                -1 => Err(io::Error::last_os_error()),
+                descriptor => Ok(Self(File::from_raw_fd(descriptor))),
+            }
+        }
+    }
+
+    pub fn pending(&self) -> Option<Signal> {
+        let mut bytes = [0; size_of::<libc::signalfd_siginfo>()];
+        (&self.0).read_exact(&mut bytes).ok()?;
+        // SAFETY: the structure holds only numbers, so any bytes are valid.
+        let info: libc::signalfd_siginfo = unsafe { std::mem::transmute(bytes) };
+        let number = info.ssi_signo as c_int;
+        let is_key = matches!(number, libc::SIGINT | libc::SIGQUIT | libc::SIGTSTP);
+        Some(Signal { number, from_keyboard: is_key && info.ssi_code == libc::SI_KERNEL })
+    }
+}
+
+impl AsFd for Signals {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }

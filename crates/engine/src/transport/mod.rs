@@ -6,7 +6,10 @@ mod shm;
 
 pub use copy_policy::CopyPolicy;
 pub use ofi::Network;
-pub use shm::{Claim, DeadlockState, Doorbell, FIRST_SLEEP, Fences, Front, Heap, Host, Interest, MOST_RECORDS, Overflow, Sleep, UserHeap};
+pub use shm::{
+    Claim, DeadlockState, Doorbell, FIRST_SLEEP, Fences, Front, Heap, Host, Interest, MOST_RECORDS, Overflow,
+    Sleep, UserHeap,
+};
 
 use std::ops::Range;
 

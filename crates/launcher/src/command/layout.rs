@@ -4,23 +4,21 @@ use super::parse::count;
 use crate::Result;
 use crate::topology::{Unit, count_of};
 
-impl Unit {
-    fn parse(flag: &str, name: &str) -> Result<Self> {
-        Ok(match name {
-            "hwthread" | "hwt" | "thread" => Self::Thread,
-            "core" | "cores" | "slot" | "seq" => Self::Core,
-            "l1cache" => Self::Cache(1),
-            "l2cache" => Self::Cache(2),
-            "l3cache" => Self::Cache(3),
-            "numa" => Self::Numa,
-            "socket" | "package" => Self::Socket,
-            "node" | "board" | "machine" | "none" => Self::Host,
-            _ => {
-                let known = "none, hwthread, core, l1cache, l2cache, l3cache, numa, socket or node";
-                return Err(failure!(USAGE, "{flag} has \"{name}\" where it takes {known}"));
-            }
-        })
-    }
+fn parse_unit(flag: &str, name: &str) -> Result<Unit> {
+    Ok(match name {
+        "hwthread" | "hwt" | "thread" => Unit::Thread,
+        "core" | "cores" | "slot" | "seq" => Unit::Core,
+        "l1cache" => Unit::Cache(1),
+        "l2cache" => Unit::Cache(2),
+        "l3cache" => Unit::Cache(3),
+        "numa" => Unit::Numa,
+        "socket" | "package" => Unit::Socket,
+        "node" | "board" | "machine" | "none" => Unit::Host,
+        _ => {
+            let known = "none, hwthread, core, l1cache, l2cache, l3cache, numa, socket or node";
+            return Err(failure!(USAGE, "{flag} has \"{name}\" where it takes {known}"));
+        }
+    })
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -41,7 +39,7 @@ impl Layout {
     pub(super) fn bind_to(&mut self, text: &str) -> Result {
         let text = text.to_lowercase();
         let mut parts = text.split([':', ',']);
-        self.bind = Some(Unit::parse("--bind-to", parts.next().unwrap_or_default())?);
+        self.bind = Some(parse_unit("--bind-to", parts.next().unwrap_or_default())?);
         for number in parts.filter(|part| part.starts_with(|c: char| c.is_ascii_digit())) {
             self.width = Some(count("the number in --bind-to", number)?);
         }
@@ -56,9 +54,9 @@ impl Layout {
             "" => {}
             "ppr" => {
                 let ranks = count("the number in --map-by ppr", parts.next().unwrap_or_default())?;
-                self.per_unit = Some((ranks, Unit::parse("--map-by", parts.next().unwrap_or_default())?));
+                self.per_unit = Some((ranks, parse_unit("--map-by", parts.next().unwrap_or_default())?));
             }
-            unit => self.spread = Some(Unit::parse("--map-by", unit)?),
+            unit => self.spread = Some(parse_unit("--map-by", unit)?),
         }
         for width in parts.filter_map(|part| part.strip_prefix("pe=")) {
             self.width = Some(count("PE in --map-by", width)?);

@@ -1,5 +1,4 @@
 //! What the user asked `mpiexec` for. Parsing reads no file and no variable, and never panics.
-#![forbid(unsafe_code)]
 
 mod flags;
 pub mod hosts;

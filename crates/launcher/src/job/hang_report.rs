@@ -1,16 +1,14 @@
 //! What the ranks are doing, printed on SIGQUIT and when the time limit is reached.
-#![forbid(unsafe_code)]
 
 use fastbox_engine::boot::control::Control;
-use fastbox_engine::boot::lineage;
 use fastbox_engine::boot::rank_slot::State;
 use fastbox_engine::diag::hang_report;
+use fastbox_engine::sys::procfs;
 
 /// Ranks that wait in MPI describe themselves. The others are described from outside.
 pub fn collect(control: &Control) -> String {
-    let is_stopped = |rank| {
-        control.rank_slot(rank).visible_pid().and_then(lineage::status).is_some_and(|it| it.is_stopped)
-    };
+    let is_stopped =
+        |rank| control.rank_slot(rank).visible_pid().and_then(procfs::status).is_some_and(|it| it.is_stopped);
     let absent = |rank| match control.rank_slot(rank).progress().state {
         State::NotJoined => Some("has not called MPI_Init"),
         State::Running => is_stopped(rank).then_some("is stopped, by a signal or a debugger"),

@@ -1,16 +1,15 @@
 //! The ranks that have been started, and whether the way one has ended must end the job.
-#![forbid(unsafe_code)]
 
 use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use fastbox_engine::boot::control::Control;
-use fastbox_engine::boot::lineage;
 use fastbox_engine::boot::rank_slot::{Progress, State};
+use fastbox_engine::sys::{process, procfs, signals};
 
 use super::Plan;
-use crate::{Failure, os};
+use crate::Failure;
 
 struct Rank {
     /// The process that the launcher started, which may be a script around the MPI program.
@@ -60,17 +59,17 @@ impl<'a> Ranks<'a> {
 
     /// Whether a script has ended, but its MPI program, which this process has then adopted, has not.
     pub fn any_adopted(&self) -> bool {
-        let is_adopted = |pid| lineage::status(pid).is_some_and(|status| status.parent == std::process::id());
+        let is_adopted = |pid| procfs::status(pid).is_some_and(|status| status.parent == std::process::id());
         (0..self.ranks.len()).filter_map(|rank| self.inner_pid(rank)).any(is_adopted)
     }
 
-    pub fn send(&self, signal: libc::c_int) {
+    pub fn send(&self, signal: std::ffi::c_int) {
         for &rank in self.running.values() {
             let inner = self.inner_pid(rank);
-            inner.into_iter().for_each(|pid| os::send(pid, signal));
+            inner.into_iter().for_each(|pid| process::kill(pid, signal));
             // A script that only waits for its program would die of a signal that the program handles.
-            if inner.is_none() || !matches!(signal, libc::SIGUSR1 | libc::SIGUSR2) {
-                os::send(self.ranks[rank].pid, signal);
+            if inner.is_none() || !matches!(signal, signals::SIGUSR1 | signals::SIGUSR2) {
+                process::kill(self.ranks[rank].pid, signal);
             }
         }
     }
@@ -84,10 +83,10 @@ impl<'a> Ranks<'a> {
         let (status, cause) = match (progress.state, status.signal()) {
             (State::Aborted(status), _) => return Some(self.aborted(rank, status)),
             (_, Some(signal)) => {
-                let hint = if signal == libc::SIGKILL { "; the system may be out of memory" } else { "" };
+                let hint = if signal == signals::SIGKILL { "; the system may be out of memory" } else { "" };
                 (
                     Failure::status_for_signal(signal),
-                    format!("was killed by {}{hint}", os::describe_signal(signal)),
+                    format!("was killed by {}{hint}", signals::describe(signal)),
                 )
             }
             (State::Running, _) => {
@@ -123,9 +122,8 @@ impl<'a> Ranks<'a> {
                 return Some(self.blame(rank, code.max(1), &cause));
             }
             // A script usually ends with its program, and its status says more, so it gets until the next look.
-            let lost = self
-                .inner_pid(rank)
-                .filter(|&pid| lineage::status(pid).is_none_or(|status| status.is_zombie));
+            let lost =
+                self.inner_pid(rank).filter(|&pid| procfs::status(pid).is_none_or(|status| status.is_zombie));
             if let (Some(pid), true) =
                 (lost, std::mem::replace(&mut self.ranks[rank].seemed_lost, lost.is_some()))
                 && rank_slot.progress() == (Progress { state, programs })

@@ -1,20 +1,21 @@
 //! Starting one rank: its program, environment, descriptors, signals and CPUs.
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, PipeWriter};
+use std::io::{self, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use fastbox_engine::boot::cores;
 use fastbox_engine::boot::job_address::{self, JobAddress};
+use fastbox_engine::sys::errno;
+use fastbox_engine::sys::process::{self, FileLimit};
 
 use crate::command::{self, Program, Request, Variable};
 use crate::install::Install;
 use crate::placement;
 use crate::topology::Cpus;
-use crate::{Failure, Result, os, swap};
+use crate::{Failure, Result, swap};
 
 /// How long ranks have between the signal that ends a job and SIGKILL, so that a job is gone in 2 seconds.
 const GRACE: Duration = Duration::from_secs(1);
@@ -65,7 +66,7 @@ impl<'a> Plan<'a> {
         rank: usize,
         job_address: JobAddress,
         (stdout, stderr): (PipeWriter, PipeWriter),
-        files: libc::rlimit,
+        files: FileLimit,
     ) -> Result<u32> {
         let job_address = JobAddress { rank: rank as u32, appnum: self.appnums[rank], ..job_address };
         let (program, (file, swap_variables)) =
@@ -85,29 +86,9 @@ impl<'a> Plan<'a> {
         }
         let chosen = self.request.variables.iter().chain(&program.variables).chain(swap_variables);
         command.envs(chosen.map(|(name, value)| (name, value))).envs(rank_variables(&job_address));
-        let mask = self.cpus.as_ref().map(|cpus| cores::mask_of(&cpus[rank]));
-        // SAFETY: `prepare` makes only system calls, and allocates nothing.
-        unsafe { command.pre_exec(move || prepare(job_address.launcher, mask.as_ref(), &files)) };
-        command.spawn().map(|child| child.id()).map_err(|cause| not_started(rank, file, &cause))
+        let cpus = self.cpus.as_ref().map(|cpus| &cpus[rank][..]);
+        process::spawn_rank(command, cpus, files).map_err(|cause| not_started(rank, file, &cause))
     }
-}
-
-/// Runs in the new process, before its program.
-fn prepare(launcher: u32, mask: Option<&cores::Mask>, files: &libc::rlimit) -> io::Result<()> {
-    if !os::signal_on_death_of(launcher, libc::SIGKILL) {
-        return Err(ErrorKind::BrokenPipe.into());
-    }
-    // The terminal sends Ctrl-\ to the ranks too, but it only asks the launcher for a hang report.
-    os::set_ignored(libc::SIGQUIT, true);
-    os::change_mask(libc::SIG_SETMASK, &[]);
-    // SAFETY: the pointers are to live values, and the size is the mask's own.
-    unsafe {
-        libc::setrlimit(libc::RLIMIT_NOFILE, files);
-        if let Some(mask) = mask {
-            os::check(libc::sched_setaffinity(0, size_of_val(mask), mask.as_ptr().cast()))?;
-        }
-    }
-    Ok(())
 }
 
 /// Ours, and those that scripts and libraries written for Open MPI or Hydra read.
@@ -123,7 +104,7 @@ fn rank_variables(job_address: &JobAddress) -> impl Iterator<Item = (&'static st
     let sizes =
         ["FASTBOX_SIZE", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS"];
     let job =
-        [(job_address::VARIABLE, job_address.to_string()), ("PMI_FD", job_address.tripwire.to_string())];
+        [(job_address::VARIABLE, job_address.to_string()), ("PMI_FD", job_address.pmi_socket.to_string())];
     let ranks = ranks.map(|name| (name, job_address.rank.to_string()));
     ranks.into_iter().chain(sizes.map(|name| (name, job_address.size.to_string()))).chain(job)
 }
@@ -131,9 +112,9 @@ fn rank_variables(job_address: &JobAddress) -> impl Iterator<Item = (&'static st
 fn not_started(rank: usize, file: &Path, cause: &io::Error) -> Failure {
     let mut failure = Failure::cannot_run(format_args!("{} as rank {rank}", file.display()), cause);
     failure.message += match cause.raw_os_error() {
-        Some(libc::ENOENT) => "; the file is there, so its interpreter (the #! line) or loader is missing",
-        Some(libc::EAGAIN) => "; the limit on processes (ulimit -u) may be too low",
-        Some(libc::EMFILE) => "; the limit on open files (ulimit -n) is too low",
+        Some(errno::ENOENT) => "; the file is there, so its interpreter (the #! line) or loader is missing",
+        Some(errno::EAGAIN) => "; the limit on processes (ulimit -u) may be too low",
+        Some(errno::EMFILE) => "; the limit on open files (ulimit -n) is too low",
         _ => "",
     };
     failure

@@ -1,5 +1,4 @@
 //! The ranks' parent: it starts them, watches them, and ends the job at the first failure.
-#![forbid(unsafe_code)]
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
@@ -11,13 +10,13 @@ use std::time::{Duration, Instant};
 
 use fastbox_engine::boot::control::{self, Control};
 use fastbox_engine::boot::job_address::JobAddress;
-use fastbox_engine::boot::{cores, lineage};
-use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGQUIT, SIGTERM};
+use fastbox_engine::sys::process::{self, FileLimit};
+use fastbox_engine::sys::signals::{self, SIGCHLD, SIGCONT, SIGKILL, SIGQUIT, SIGTERM, Signal, Signals};
+use fastbox_engine::sys::{cores, descriptor, poll, procfs};
 
 use super::ranks::Ranks;
-use super::{ENDING, Plan, hang_report, orphans};
+use super::{ENDING, Plan, descendants, hang_report};
 use crate::failure::say;
-use crate::os::{self, Signal, Signals};
 use crate::output::Output;
 use crate::{Failure, Result};
 
@@ -25,7 +24,7 @@ use crate::{Failure, Result};
 const TICK: Duration = Duration::from_millis(100);
 
 /// When one rank fails, others often do, and one of them is about to print why. They get this long.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const MESSAGE_WAIT: Duration = Duration::from_millis(100);
 
 /// How long a stalled reader of our output may delay a job that a signal has ended.
 const DRAIN_SECONDS: u32 = 1;
@@ -33,16 +32,16 @@ const DRAIN_SECONDS: u32 = 1;
 /// What the ranks inherit, or find through this process.
 struct Inheritance {
     memory: File,
-    lifeline: (PipeReader, PipeWriter),
+    exit_pipe: (PipeReader, PipeWriter),
     /// Our end, and the ranks' `PMI_FD`. Our library never writes to it, so whatever does is another MPI.
-    tripwire: (UnixStream, UnixStream),
+    pmi_socket: (UnixStream, UnixStream),
 }
 
 impl Inheritance {
     fn new(memory: File) -> io::Result<Self> {
-        let inheritance = Self { memory, lifeline: io::pipe()?, tripwire: UnixStream::pair()? };
-        os::bequeath(inheritance.memory.as_fd())?;
-        os::bequeath(inheritance.tripwire.1.as_fd())?;
+        let inheritance = Self { memory, exit_pipe: io::pipe()?, pmi_socket: UnixStream::pair()? };
+        descriptor::make_inheritable(inheritance.memory.as_fd())?;
+        descriptor::make_inheritable(inheritance.pmi_socket.1.as_fd())?;
         Ok(inheritance)
     }
 
@@ -54,8 +53,8 @@ impl Inheritance {
             launcher: std::process::id(),
             memory: self.memory.as_raw_fd(),
             inode: self.memory.metadata()?.ino(),
-            lifeline: self.lifeline.0.as_raw_fd(),
-            tripwire: self.tripwire.1.as_raw_fd(),
+            exit_pipe: self.exit_pipe.0.as_raw_fd(),
+            pmi_socket: self.pmi_socket.1.as_raw_fd(),
         })
     }
 }
@@ -75,13 +74,13 @@ struct Supervisor<'a> {
 }
 
 pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
-    if !os::signal_on_death_of(front, SIGTERM) {
+    if !process::signal_on_death_of(front, SIGTERM) {
         return Ok(Failure::GENERAL);
     }
-    os::adopt_orphans();
+    process::become_subreaper();
     let failed = Failure::cannot("set up the job");
     let size = plan.request.size();
-    let (files, file_limit) = os::raise_file_limit();
+    let (files, file_limit) = process::raise_file_limit();
     let memory = control::create_memory(size)?;
     let control = Control::create(&memory, size)?;
     match &plan.cpus {
@@ -103,14 +102,14 @@ pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
     let job_address = supervisor.inheritance.job_address(size).map_err(&failed)?;
     let outcome = supervisor.start_all(job_address, files).and_then(|()| supervisor.watch_all());
     match outcome {
-        Ok(()) => supervisor.end_stragglers(),
+        Ok(()) => supervisor.end_leftovers(),
         Err(_) => supervisor.end_ranks(),
     }
     Ok(supervisor.report(outcome.err()))
 }
 
 impl Supervisor<'_> {
-    fn start_all(&mut self, job_address: JobAddress, files: libc::rlimit) -> Result {
+    fn start_all(&mut self, job_address: JobAddress, files: FileLimit) -> Result {
         let size = job_address.size as usize;
         while self.ranks.started() < size {
             let started = (self.ranks.started()..size).take(self.output.batch_size()).try_for_each(|rank| {
@@ -121,7 +120,7 @@ impl Supervisor<'_> {
                 Ok(())
             });
             self.output.relay_batch().and(started)?;
-            self.attend(Duration::ZERO)?;
+            self.handle_events(Duration::ZERO)?;
         }
         Ok(())
     }
@@ -129,20 +128,20 @@ impl Supervisor<'_> {
     fn watch_all(&mut self) -> Result {
         while self.ranks.any_running() {
             let next = self.deadline.map_or(self.next_look, |deadline| deadline.min(self.next_look));
-            self.attend(next.saturating_duration_since(Instant::now()))?;
+            self.handle_events(next.saturating_duration_since(Instant::now()))?;
         }
         self.ranks.inspect().map_or(Ok(()), Err)
     }
 
     /// Waits up to `limit` for events and deals with them. An error ends the job.
-    fn attend(&mut self, limit: Duration) -> Result {
-        let tripwire = os::watch(self.inheritance.tripwire.0.as_fd(), libc::POLLIN);
-        let mut watches = [tripwire, self.signals.watch(), self.output.watch()];
-        os::poll(&mut watches, Some(limit));
+    fn handle_events(&mut self, limit: Duration) -> Result {
+        let sources =
+            [self.inheritance.pmi_socket.0.as_fd(), self.signals.as_fd(), self.output.failure_event()];
+        let ready = poll::readable(sources, Some(limit));
         while let Some(signal) = self.signals.pending() {
             self.on_signal(signal)?;
         }
-        if watches[0].revents != 0 {
+        if ready[0] {
             return Err(failure!(
                 GENERAL,
                 "a rank has started another MPI, which is linked statically or under a name that we do not know; \
@@ -152,7 +151,7 @@ impl Supervisor<'_> {
         let now = Instant::now();
         let mut failure = self.output.failure();
         failure =
-            failure.or_else(|| orphans::ended().find_map(|(pid, status)| self.ranks.ended(pid, status)));
+            failure.or_else(|| descendants::ended().find_map(|(pid, status)| self.ranks.ended(pid, status)));
         if failure.is_none() && now >= self.next_look {
             self.next_look = now + TICK;
             failure = self.ranks.inspect();
@@ -162,23 +161,25 @@ impl Supervisor<'_> {
             && self.deadline.is_some_and(|deadline| now >= deadline)
         {
             let limit = self.plan.request.timeout.unwrap_or_default().as_secs_f64();
-            failure = Some(failure!(TIMED_OUT, "the job timed out after {limit} s{}", self.hang_report()));
+            failure = Some(failure!(
+                TIMED_OUT,
+                "the job timed out after {limit} s{}",
+                hang_report::collect(self.control)
+            ));
         }
         failure.map_or(Ok(()), Err)
-    }
-
-    fn hang_report(&self) -> String {
-        hang_report::collect(self.control)
     }
 
     fn on_signal(&mut self, signal: Signal) -> Result {
         match signal.number {
             SIGCHLD => {}
-            SIGQUIT => say(&format!("the job goes on; this is its state{}", self.hang_report())),
+            SIGQUIT => {
+                say(&format!("the job goes on; this is its state{}", hang_report::collect(self.control)))
+            }
             number if ENDING.contains(&number) => {
                 self.ended_by = Some(signal);
                 let number = if parent_id() == self.front { number } else { SIGKILL };
-                let message = format!("the job was ended by {}", os::describe_signal(number));
+                let message = format!("the job was ended by {}", signals::describe(number));
                 return Err(Failure { status: Failure::status_for_signal(number), message });
             }
             _ if signal.from_keyboard => {}
@@ -193,34 +194,34 @@ impl Supervisor<'_> {
             Some(signal) if signal.from_keyboard => {}
             Some(signal) => self.ranks.send(signal.number),
             None => {
-                self.wait_while(LAST_WORDS, |ranks| ranks.any_running());
+                self.wait_while(MESSAGE_WAIT, |ranks| ranks.any_running());
                 self.ranks.send(SIGTERM);
             }
         }
         self.ranks.send(SIGCONT);
         self.wait_while(self.plan.grace, |ranks| ranks.any_running() || ranks.any_adopted());
         self.ranks.send(SIGKILL);
-        orphans::kill_all(|_| true);
+        descendants::kill_all(|_| true);
     }
 
     /// After a good job, what the ranks have left running gets time to finish, as a compressor of their output
     /// may need. A daemon, which has made its own session, is meant to stay.
-    fn end_stragglers(&mut self) {
-        let session = |pid| lineage::status(pid).map(|status| status.session);
-        let is_straggler = |pid| session(pid) == session(std::process::id());
-        self.wait_while(self.plan.grace, |_| !orphans::remaining(is_straggler).is_empty());
-        orphans::kill_all(is_straggler);
+    fn end_leftovers(&mut self) {
+        let session = |pid| procfs::status(pid).map(|status| status.session);
+        let is_leftover = |pid| session(pid) == session(std::process::id());
+        self.wait_while(self.plan.grace, |_| !descendants::remaining(is_leftover).is_empty());
+        descendants::kill_all(is_leftover);
     }
 
     fn wait_while(&mut self, limit: Duration, condition: impl Fn(&Ranks<'_>) -> bool) {
         let deadline = Instant::now() + limit;
         loop {
-            orphans::ended().for_each(|(pid, status)| drop(self.ranks.ended(pid, status)));
+            descendants::ended().for_each(|(pid, status)| drop(self.ranks.ended(pid, status)));
             let left = deadline.saturating_duration_since(Instant::now());
             if left.is_zero() || !condition(&self.ranks) {
                 return;
             }
-            os::poll(&mut [self.signals.watch()], Some(left));
+            poll::readable([self.signals.as_fd()], Some(left));
             while let Some(signal) = self.signals.pending() {
                 self.ended_by = self.ended_by.or(ENDING.contains(&signal.number).then_some(signal));
             }
@@ -230,8 +231,8 @@ impl Supervisor<'_> {
     /// Passes on the last output, says what went wrong, and returns the exit status.
     fn report(mut self, failure: Option<Failure>) -> u8 {
         match self.ended_by {
-            Some(_) => os::die_in(DRAIN_SECONDS),
-            None => os::change_mask(libc::SIG_UNBLOCK, &ENDING),
+            Some(_) => signals::die_in(DRAIN_SECONDS),
+            None => signals::unblock(&ENDING),
         }
         self.output.finish();
         let failure = failure.or(self.ranks.take_late_failure()).or(self.output.failure());

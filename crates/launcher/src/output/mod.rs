@@ -9,15 +9,16 @@ mod stream;
 
 use std::fs::File;
 use std::io::{self, PipeWriter};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use fastbox_engine::sys::poll::Event;
+use fastbox_engine::sys::signals::SIGPIPE;
 use once_cell::sync::OnceCell;
 
 use crate::command::Tags;
-use crate::os::Event;
 use crate::{Failure, Result};
 use sink::Sink;
 use stream::Stream;
@@ -103,16 +104,16 @@ impl Output {
         Ok(())
     }
 
-    /// Fires when [`Self::failure`] has something to tell.
-    pub fn watch(&self) -> libc::pollfd {
-        self.shared.failed.watch()
+    /// Readable when [`Self::failure`] has something to tell.
+    pub fn failure_event(&self) -> BorrowedFd<'_> {
+        self.shared.failed.as_fd()
     }
 
     /// A reader that has left is no news, so that failure has a status but no message.
     pub fn failure(&self) -> Option<Failure> {
         self.shared.failure.get().map(|cause| match cause.kind() {
             io::ErrorKind::BrokenPipe => {
-                Failure { status: Failure::status_for_signal(libc::SIGPIPE), message: String::new() }
+                Failure { status: Failure::status_for_signal(SIGPIPE), message: String::new() }
             }
             _ => failure!(GENERAL, "cannot write the job's output: {cause}"),
         })

@@ -1,13 +1,15 @@
 //! The thread that moves the output of one batch of ranks.
 
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use fastbox_engine::sys::{descriptor, poll};
+
 use super::Shared;
 use super::stream::{CAPACITY, Stream};
-use crate::{Failure, Result, os};
+use crate::{Failure, Result};
 
 /// The most that a pipe can hold, unless root has raised it. Anything more was written after the job.
 const LARGEST_PIPE: usize = 1 << 20;
@@ -19,26 +21,18 @@ pub(super) fn start(streams: Vec<Stream>, shared: Arc<Shared>, own_table: bool) 
     let pipes: Vec<_> = streams.iter().filter_map(Stream::source).map(|pipe| pipe.as_raw_fd()).collect();
     let (tell, told) = mpsc::channel();
     let relay = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let _ = tell.send(own_table && copy_file_table());
+        let _ = tell.send(own_table && descriptor::unshare_table());
         run(streams, &shared);
     });
     let relay = relay.map_err(Failure::cannot("start a thread for the ranks' output"))?;
     if own_table && told.recv() == Ok(true) {
         for pipe in pipes {
             // SAFETY: the streams own the copies in the relay's table; nothing refers to these any more.
-            unsafe { libc::close(pipe) };
+            #[expect(unsafe_code)]
+            drop(unsafe { OwnedFd::from_raw_fd(pipe) });
         }
     }
     Ok(relay)
-}
-
-/// Gives this thread its own table of descriptors. Containers forbid `unshare`; old kernels lack the other.
-fn copy_file_table() -> bool {
-    // SAFETY: the range holds no descriptor, and every open one keeps its number in the copy.
-    unsafe {
-        libc::syscall(libc::SYS_close_range, u32::MAX, u32::MAX, libc::CLOSE_RANGE_UNSHARE) == 0
-            || libc::unshare(libc::CLONE_FILES) == 0
-    }
 }
 
 fn run(streams: Vec<Stream>, shared: &Shared) {
@@ -47,16 +41,14 @@ fn run(streams: Vec<Stream>, shared: &Shared) {
     let mut scratch = vec![0; CAPACITY];
     let (mut is_finishing, mut limit) = (false, None);
     while !streams.is_empty() {
-        let sources = streams.iter().filter_map(|(stream, _)| stream.source());
-        let mut watches: Vec<_> = sources.map(|pipe| os::watch(pipe, libc::POLLIN)).collect();
+        let mut sources: Vec<_> = streams.iter().filter_map(|(stream, _)| stream.source()).collect();
         if !is_finishing {
-            watches.push(shared.finish.watch());
-        } else if !watches.is_empty() {
+            sources.push(shared.finish.as_fd());
+        } else if !sources.is_empty() {
             limit = Some(Duration::ZERO);
         }
-        os::poll(&mut watches, limit.take());
+        let mut ready = poll::readable(sources, limit.take()).into_iter();
         let now = Instant::now();
-        let mut ready = watches.iter().map(|watch| watch.revents != 0);
         for (stream, allowance) in streams.iter_mut().filter(|(stream, _)| stream.source().is_some()) {
             let count = if ready.next() == Some(true) { stream.fill(&mut scratch, now) } else { 0 };
             if is_finishing {

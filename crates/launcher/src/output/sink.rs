@@ -2,14 +2,13 @@
 //!
 //! A stream that has written part of a line holds the sink until it ends the line, so a prompt shows at
 //! once and the line is still whole. Others wait for it, but not for ever.
-#![forbid(unsafe_code)]
 
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::os;
+use fastbox_engine::sys::poll;
 
 /// How long other streams wait for an unfinished line: a prompt or a progress bar may never end.
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
@@ -93,7 +92,7 @@ impl<W: Write + AsFd> State<W> {
             match target.write(bytes) {
                 Ok(written) => bytes = &bytes[written..],
                 Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    os::poll(&mut [os::watch(target.as_fd(), libc::POLLOUT)], None);
+                    poll::writable(target.as_fd());
                 }
                 Err(cause) => {
                     self.target = None;

@@ -1,5 +1,4 @@
 //! One pipe from a rank, and what has been read from it but not yet passed on.
-#![forbid(unsafe_code)]
 
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read};

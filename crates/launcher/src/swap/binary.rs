@@ -50,6 +50,7 @@ impl Binary {
     pub fn read(path: &Path) -> Option<Self> {
         // SAFETY: the mapping is only read, and briefly. If the file is cut short meanwhile, the launcher dies
         // of SIGBUS before it has started anything.
+        #[expect(unsafe_code)]
         let bytes = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
         Self::parse(&bytes).ok()
     }

@@ -4,17 +4,16 @@ pub mod wire;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::mem::ManuallyDrop;
-use std::os::fd::{FromRawFd, RawFd};
+use std::os::fd::RawFd;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use super::managed::{Identity, Manager};
 use super::{cannot, number_in};
 use crate::group::Process;
+use crate::sys::descriptor::adopt;
 use crate::{Result, ensure, error};
 use wire::Reply;
-
-use crate::sys::descriptor::is_of_kind;
 
 /// Far above any real reply, so that a stream of nonsense ends.
 const LONGEST_REPLY: u64 = 1 << 20;
@@ -25,12 +24,6 @@ const LONGEST_PIECE: usize = 256;
 
 /// How long an aborting rank waits to be killed, so that the launcher reads the status before the exit.
 const ABORT_WAIT: Duration = Duration::from_secs(1);
-
-/// Whether `descriptor` is a socket that this process inherited and has not yet used.
-pub(super) fn is_inherited_socket(descriptor: RawFd) -> bool {
-    // SAFETY: the call accepts any number.
-    is_of_kind(descriptor, libc::S_IFSOCK) && unsafe { libc::fcntl(descriptor, libc::F_GETFD) } == 0
-}
 
 pub(super) struct Client {
     /// Never closed: Hydra takes that for the rank's death.
@@ -44,10 +37,7 @@ impl Client {
     pub fn connect(descriptor: RawFd) -> Result<Self> {
         let rank = required("PMI_RANK")?;
         // SAFETY: the launcher left this socket for the MPI library, and `detect` has seen it open.
-        let socket = unsafe {
-            libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
-            UnixStream::from_raw_fd(descriptor)
-        };
+        let socket = UnixStream::from(unsafe { adopt(descriptor) });
         let socket = ManuallyDrop::new(BufReader::new(socket));
         let mut client = Self { socket, store: String::new(), rank, piece: LONGEST_PIECE };
         client.demand("init pmi_version=1 pmi_subversion=1", "response_to_init")?;

@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::SeqCst;
 pub use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use std::time::Duration;
 
+use rustix::thread::{MembarrierCommand, membarrier};
+
 /// Plain data whose accesses some protocol puts in order.
 #[derive(Default)]
 #[repr(transparent)]
@@ -34,15 +36,14 @@ pub fn fence_lightly() {
 /// The rare side of an asymmetric fence: makes every registered process execute a full fence.
 pub fn fence_for_all() {
     fence(SeqCst);
-    // SAFETY: the call takes no pointers. Where it is refused, so was registration, and peers fence fully.
-    unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0) };
+    // Where it is refused, so was registration, and peers fence fully.
+    _ = membarrier(MembarrierCommand::GlobalExpedited);
 }
 
 /// As [`fence_for_all`], for the threads of this process alone.
 pub fn fence_for_threads() {
     fence(SeqCst);
-    // SAFETY: the call takes no pointers.
-    if unsafe { libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) } != 0 {
+    if membarrier(MembarrierCommand::PrivateExpedited).is_err() {
         // The program has since installed a filter. A timer tick, which comes at least every 10 ms, fences too.
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -65,6 +66,5 @@ pub fn futex_wait(word: &AtomicU32, expected: u32, limit: Option<Duration>) {
 
 /// Wakes up to `count` sleepers on `word`, in any process.
 pub fn futex_wake(word: &AtomicU32, count: i32) {
-    // SAFETY: the kernel uses the address only as a key.
-    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, count) };
+    _ = rustix::thread::futex::wake(word, rustix::thread::futex::Flags::empty(), count as u32);
 }

@@ -41,7 +41,7 @@ constants! {
     FI_WAIT_FD: c_int = 3;
     FI_GETWAIT: c_int = 5;
     FI_ENABLE: c_int = 6;
-    FI_EAGAIN: c_int = libc::EAGAIN;
+    FI_EAGAIN: c_int = crate::sys::errno::EAGAIN;
     FI_EAVAIL: c_int = 259;
 }
 

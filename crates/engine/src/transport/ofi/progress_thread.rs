@@ -4,8 +4,9 @@
 //! connections, moves data and keeps the heartbeat going, and it rings the doorbell of a rank that waits for news.
 //! While the program polls, the progress thread only wakes to advance the clock.
 
+use std::ffi::{c_int, c_void};
 use std::io::{Read, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, BorrowedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
@@ -14,7 +15,7 @@ use std::time::{Duration, Instant};
 use once_cell::sync::OnceCell;
 
 use super::traffic::{TICK, Traffic};
-use crate::sys::signals;
+use crate::sys::{poll, process, signals};
 use crate::transport::Doorbell;
 use crate::{Result, boot, error};
 
@@ -72,8 +73,8 @@ impl Shared {
             progress_thread: None,
         });
         let shared = SHARED.get_or_init(|| Self { state, alarm, pid: std::process::id() });
-        // SAFETY: the handler is a plain function. It runs before libfabric's destructors, as it must.
-        unsafe { libc::atexit(dismiss_at_exit) };
+        // It runs before libfabric's destructors, as it must.
+        process::on_exit(dismiss_at_exit);
         shared.employ(&mut shared.lock());
         Ok(shared)
     }
@@ -153,25 +154,21 @@ impl Shared {
             };
             retry_due = limit == RETRY;
             drop(state);
-            self.wait(descriptor.unwrap_or(-1), limit);
+            self.wait(descriptor, limit);
         }
     }
 
-    fn wait(&self, descriptor: libc::c_int, limit: Duration) {
-        let mut watched = [self.alarm.1.as_raw_fd(), descriptor].map(|fd| libc::pollfd {
-            fd,
-            events: libc::POLLIN,
-            revents: 0,
-        });
-        // SAFETY: the array has two entries. A negative descriptor is ignored.
-        unsafe { libc::poll(watched.as_mut_ptr(), 2, limit.as_millis() as libc::c_int) };
-        if watched[0].revents != 0 {
+    fn wait(&self, descriptor: Option<RawFd>, limit: Duration) {
+        // SAFETY: it is the completion queue's, which is closed only after this thread has ended.
+        let queue =
+            descriptor.filter(|&number| number >= 0).map(|number| unsafe { BorrowedFd::borrow_raw(number) });
+        if poll::readable([self.alarm.1.as_fd()].into_iter().chain(queue), Some(limit))[0] {
             let _ = (&self.alarm.1).read(&mut [0; 64]);
         }
     }
 }
 
-extern "C" fn dismiss_at_exit() {
+extern "C" fn dismiss_at_exit(_status: c_int, _: *mut c_void) {
     // A forked child has no progress thread.
     let Some(shared) = SHARED.get().filter(|shared| shared.pid == std::process::id()) else { return };
     // A signal handler may exit while its own thread has the lock, which then holds the progress thread off anyway.

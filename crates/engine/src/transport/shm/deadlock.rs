@@ -47,7 +47,8 @@ impl DeadlockState {
         let declared = ranks.map(|(state, doorbell)| (state.0.load(Acquire), doorbell));
         let declared: Option<Vec<_>> = declared.map(|rank| (rank.0 != FREE).then_some(rank)).collect();
         declared.is_some_and(|all| {
-            all.iter().all(|&(value, doorbell)| value == GONE || doorbell.current_sleep() == Some(Sleep(value)))
+            all.iter()
+                .all(|&(value, doorbell)| value == GONE || doorbell.current_sleep() == Some(Sleep(value)))
         })
     }
 }

@@ -54,7 +54,11 @@ fn sleep_until(doorbell: &Doorbell, interest: &Interest, fences: Fences, mut don
             doorbell.answer(2, |_| {});
         }
         interest.register();
-        if fences.peers_notify_lightly { fences.before_certain_look() } else { fences.before_last_look() }
+        if fences.peers_notify_lightly {
+            fences.before_certain_look()
+        } else {
+            fences.before_last_look()
+        }
         if done() {
             return;
         }
@@ -259,7 +263,8 @@ fn loom_a_receiver_that_takes_over_finds_all_that_was_streamed() {
             (0..2).take_while(burst).count()
         });
         let mut receiver = shared.1.ends(2).1;
-        let found = shared.0.take(claim).then(|| (0..2).take_while(|&number| pop(&mut receiver, number)).count());
+        let found =
+            shared.0.take(claim).then(|| (0..2).take_while(|&number| pop(&mut receiver, number)).count());
         let streamed = sending.join().unwrap();
         assert_eq!(found, (streamed < 2).then_some(streamed));
     });
@@ -276,7 +281,9 @@ fn loom_each_record_of_an_overflow_arrives_once_and_in_order() {
             let mut receiver = ring.ends(2).1;
             for _ in 0..2 {
                 // SAFETY: loom checks the access.
-                let read = |Front { address, .. }| Some((address.plus(1), entries[address.value()].with(|it| unsafe { *it })));
+                let read = |Front { address, .. }| {
+                    Some((address.plus(1), entries[address.value()].with(|it| unsafe { *it })))
+                };
                 match overflow.take(|| receiver.peek().is_none(), read) {
                     Some(number) => assert_eq!(number, received),
                     None if pop(&mut receiver, received) => {}

@@ -414,7 +414,10 @@ impl Endpoint {
     }
 
     pub fn overflowing_peers(&self) -> impl Iterator<Item = usize> {
-        self.watch_list.iter().map(|&it| it as usize).filter(|&local_rank| self.links[local_rank].has_overflow())
+        self.watch_list
+            .iter()
+            .map(|&it| it as usize)
+            .filter(|&local_rank| self.links[local_rank].has_overflow())
     }
 
     /// See [`super::Transport::take_overflow`].

@@ -64,7 +64,9 @@ impl Overflow {
     ) -> Option<T> {
         let front = self.hold()?;
         let taken = (!self.ends_at(front.number) && is_fastbox_empty()).then(|| read(front)).flatten();
-        self.release(taken.as_ref().map_or(front, |&(address, _)| Front { number: front.number + 1, address }));
+        self.release(
+            taken.as_ref().map_or(front, |&(address, _)| Front { number: front.number + 1, address }),
+        );
         taken.map(|(_, record)| record)
     }
 
