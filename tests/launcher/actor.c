@@ -35,10 +35,42 @@ static void misbehave(void)
     exit(0);
 }
 
+#if MPI_VERSION >= 4
+/* Rank 1 closes its session and ends at once, with no exit handler, or opens another and crashes. */
+static int use_sessions(void)
+{
+    MPI_Session session;
+    MPI_Group world;
+    int rank;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &world);
+    MPI_Group_rank(world, &rank);
+    MPI_Group_free(&world);
+    MPI_Session_finalize(&session);
+    if (plays("session-crash")) {
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+        if (rank == 1)
+            raise(SIGKILL);
+        for (;;)
+            pause();
+    }
+    if (rank == 1 && plays("session-exec"))
+        execlp("true", "true", (char *)NULL);
+    if (rank == 1)
+        _exit(0);
+    usleep(400000);
+    return puts("results") < 0;
+}
+#endif
+
 int main(int argc, char **argv)
 {
     int rank, size, number;
     part = argc > 1 ? argv[1] : "report";
+#if MPI_VERSION >= 4
+    if (strncmp(part, "session-", 8) == 0)
+        return use_sessions();
+#endif
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -51,6 +51,15 @@ class TheirLaunchers(LauncherTest):
         for launcher in THEIR_LAUNCHERS:
             self.prints(f"{launcher} -n 2 ./actor run ./actor", ALONE)
 
+    def test_a_rank_may_end_in_any_way_after_its_last_session(self) -> None:
+        for launcher in THEIR_LAUNCHERS:
+            for ending in "exit", "exec":
+                self.prints(f"{launcher} -n 2 ./actor session-{ending}", "results")
+
+    def test_a_crash_in_a_later_session_ends_the_job(self) -> None:
+        for launcher in THEIR_LAUNCHERS:
+            self.shell(f"! {launcher} -n 2 ./actor session-crash")
+
     def test_launchers_nest_either_way(self) -> None:
         for launcher in THEIR_LAUNCHERS:
             self.prints(f"{launcher} -n 1 mpiexec -n 3 ./actor", THREE)

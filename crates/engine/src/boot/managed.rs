@@ -35,6 +35,8 @@ pub(super) trait Manager: Send {
     fn put(&mut self, key: &str, value: &[u8]) -> Result;
     fn fence(&mut self) -> Result;
     fn get(&mut self, owner: Process, key: &str) -> Result<Vec<u8>>;
+    /// Says whether the rank, though still connected, may end without failing the job.
+    fn set_idle(&mut self, _is_idle: bool) {}
     fn finish(&mut self);
     fn abort(&mut self, status: u8);
 }
@@ -124,11 +126,20 @@ pub(super) fn finish(protocol: Protocol, is_final: bool) {
     // PMI-1 cannot connect twice, so between sessions it stays connected, until the process exits.
     if is_final || matches!(protocol, Protocol::Pmix) {
         disconnect();
+    } else {
+        set_idle(true);
+    }
+}
+
+fn set_idle(is_idle: bool) {
+    if let Some(manager) = manager().as_mut() {
+        manager.set_idle(is_idle);
     }
 }
 
 pub(super) fn resume(protocol: Protocol) {
     early_exit::set_active(true);
+    set_idle(false);
     if matches!(protocol, Protocol::Pmix) {
         // Without a connection, the exit status alone has to tell the launcher.
         drop(connect(protocol));

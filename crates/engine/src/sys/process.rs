@@ -1,16 +1,18 @@
 //! Starting, signalling, collecting and ending processes.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::IntoRawFd;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{Command, ExitStatus};
+use std::ptr::null;
 
 use rustix::process::{self as raw, PTracer, Pid, Resource, Rlimit, Signal, WaitOptions};
 
-use super::{cores, signals};
+use super::{cores, procfs, signals};
 
 /// `None` for zero and negative numbers, which would mean whole groups.
 fn pid_of(pid: u32) -> Option<Pid> {
@@ -54,6 +56,36 @@ pub fn spawn_rank(mut command: Command, cpus: Option<&[usize]>, files: FileLimit
     };
     // SAFETY: `prepare` makes only system calls, and allocates nothing.
     unsafe { command.pre_exec(prepare) }.spawn().map(|child| child.id())
+}
+
+/// Runs a shell script to its end, with no environment and none of the program's descriptors. `Command` could close
+/// those only after a `fork`, which is slow in a large process and breaks some network libraries.
+pub fn run_script(script: &CStr, stdin: BorrowedFd<'_>, stdout: BorrowedFd<'_>) {
+    let others = procfs::own_descriptors().filter(|&number| number > libc::STDOUT_FILENO);
+    let words = [c"/bin/sh".as_ptr(), c"-c".as_ptr(), script.as_ptr(), null()];
+    let (mut actions, mut shell) = (MaybeUninit::uninit(), 0);
+    // SAFETY: the actions are initialised first, and both lists end with null.
+    let started = unsafe {
+        let actions = actions.as_mut_ptr();
+        libc::posix_spawn_file_actions_init(actions);
+        libc::posix_spawn_file_actions_adddup2(actions, stdin.as_raw_fd(), libc::STDIN_FILENO);
+        libc::posix_spawn_file_actions_adddup2(actions, stdout.as_raw_fd(), libc::STDOUT_FILENO);
+        others.for_each(|number| _ = libc::posix_spawn_file_actions_addclose(actions, number));
+        let status = libc::posix_spawn(
+            &mut shell,
+            words[0],
+            actions,
+            null(),
+            words.as_ptr().cast(),
+            words[3..].as_ptr().cast(),
+        );
+        libc::posix_spawn_file_actions_destroy(actions);
+        status == 0
+    };
+    if started {
+        // It fails only if the program has collected the child already.
+        _ = rustix::io::retry_on_intr(|| raw::waitpid(Pid::from_raw(shell), WaitOptions::empty()));
+    }
 }
 
 pub fn kill(pid: u32, signal: c_int) {

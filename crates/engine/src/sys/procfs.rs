@@ -47,9 +47,7 @@ pub fn children() -> Vec<u32> {
         return list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect();
     }
     // Not every kernel is built with that list.
-    let everyone = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = everyone.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    pids.filter(|&pid| status(pid).is_some_and(|status| status.parent == me)).collect()
+    numbers_in("/proc").filter(|&pid| status(pid).is_some_and(|status| status.parent == me)).collect()
 }
 
 /// A path that opens the same file as another process's descriptor.
@@ -60,4 +58,16 @@ pub fn descriptor_path(pid: u32, descriptor: RawFd) -> String {
 /// Yama's restriction on access to other processes, if the kernel has it.
 pub fn ptrace_scope() -> Option<u8> {
     fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").ok()?.trim().parse().ok()
+}
+
+pub(super) fn own_descriptors() -> impl Iterator<Item = RawFd> {
+    numbers_in("/proc/self/fd")
+}
+
+fn numbers_in<T: std::str::FromStr>(folder: &str) -> impl Iterator<Item = T> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }

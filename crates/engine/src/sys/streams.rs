@@ -63,14 +63,15 @@ pub fn starting_library<R>(start: impl FnOnce() -> R) -> R {
 
 /// Each one's number and inode.
 fn sockets_and_queues() -> Vec<(RawFd, u64)> {
-    let identify = |entry: std::fs::DirEntry| {
-        let number =
-            entry.file_name().to_str()?.parse().ok().filter(|&number| number > libc::STDERR_FILENO)?;
+    let identify = |number| {
         let status = super::descriptor::status(number)?;
         let kind = FileType::from_raw_mode(status.st_mode);
         matches!(kind, FileType::Socket | FileType::Unknown).then_some((number, status.st_ino))
     };
-    std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten().filter_map(identify).collect()
+    super::procfs::own_descriptors()
+        .filter(|&number| number > libc::STDERR_FILENO)
+        .filter_map(identify)
+        .collect()
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 pub mod wire;
 
+use std::ffi::CStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::mem::ManuallyDrop;
-use std::os::fd::RawFd;
+use std::os::fd::{AsFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use super::managed::{Identity, Manager};
 use super::{cannot, number_in};
 use crate::group::Process;
 use crate::sys::descriptor::adopt;
+use crate::sys::{process, streams};
 use crate::{Result, ensure, error};
 use wire::Reply;
 
@@ -25,12 +27,20 @@ const LONGEST_PIECE: usize = 256;
 /// How long an aborting rank waits to be killed, so that the launcher reads the status before the exit.
 const ABORT_WAIT: Duration = Duration::from_secs(1);
 
+/// PMI-1 cannot connect twice, so a rank stays connected between sessions. If it then ends by `_exit` or `exec`, it
+/// cannot say "finalize", and Hydra would kill the job. So a shell in the background shares the socket, reads the
+/// rank's states until the rank has gone, and says it in the rank's place if the last one was "idle".
+const FINALIZER: &CStr = c"exec 3<&0; (while read -r line <&3; do state=$line; done; \
+    [ \"$state\" = idle ] && echo cmd=finalize && read -r line <&1) &";
+
 pub(super) struct Client {
     /// Never closed: Hydra takes that for the rank's death.
     socket: ManuallyDrop<BufReader<UnixStream>>,
     store: String,
     rank: u32,
     piece: usize,
+    /// The input of the [`FINALIZER`], once the rank has been idle.
+    finalizer: Option<UnixStream>,
 }
 
 impl Client {
@@ -39,7 +49,7 @@ impl Client {
         // SAFETY: the launcher left this socket for the MPI library, and `detect` has seen it open.
         let socket = UnixStream::from(unsafe { adopt(descriptor) });
         let socket = ManuallyDrop::new(BufReader::new(socket));
-        let mut client = Self { socket, store: String::new(), rank, piece: LONGEST_PIECE };
+        let mut client = Self { socket, store: String::new(), rank, piece: LONGEST_PIECE, finalizer: None };
         client.demand("init pmi_version=1 pmi_subversion=1", "response_to_init")?;
         let longest: usize = client.demand("get_maxes", "maxes")?.number("vallen_max")?;
         client.piece = (longest.saturating_sub(2) / 2).clamp(1, LONGEST_PIECE);
@@ -114,7 +124,21 @@ impl Manager for Client {
         Ok(value)
     }
 
+    fn set_idle(&mut self, is_idle: bool) {
+        if is_idle && self.finalizer.is_none() {
+            let _reserved = streams::reserve();
+            let Ok((ours, theirs)) = UnixStream::pair() else { return };
+            process::run_script(FINALIZER, theirs.as_fd(), self.socket.get_ref().as_fd());
+            self.finalizer = Some(ours);
+        }
+        if let Some(finalizer) = &mut self.finalizer {
+            // Without the shell, a rank that calls `exit` still ends in good order.
+            let _ = finalizer.write_all(if is_idle { b"idle\n" } else { b"busy\n" });
+        }
+    }
+
     fn finish(&mut self) {
+        self.set_idle(false);
         // The work is done, so a launcher that has gone away changes nothing.
         let _ = self.ask("finalize", "finalize_ack");
     }
