@@ -12,7 +12,7 @@ use super::constants::*;
 /// An object's place in the table of its kind, and the generation of that place.
 ///
 /// Predefined objects have generation 0, and the null handle has index 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Id(u32);
 
 impl Id {
@@ -32,11 +32,6 @@ impl Id {
 
     pub const fn predefined(index: usize) -> Self {
         Self::new(index, 0)
-    }
-
-    #[inline]
-    pub const fn from_bits(bits: u32) -> Self {
-        Self(bits)
     }
 
     #[inline]

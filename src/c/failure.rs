@@ -47,7 +47,7 @@ impl BoundErrhandler {
 
     /// The handler of `MPI_FILE_NULL`.
     pub fn files(mpi: &Mpi) -> Self {
-        Self { handler: Errhandler::of_files(mpi), kind: HandleKind::File, id: Id::NULL }
+        Self { handler: mpi.file_errhandler.get(), kind: HandleKind::File, id: Id::NULL }
     }
 }
 

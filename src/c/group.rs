@@ -99,11 +99,8 @@ pub fn MPI_Group_range_incl(
     ranges: Array<RankRange>,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(
-        mpi,
-        group.group.include_ranges(&ranges.ranges(list_length(group, n)?)?)?,
-        group.session.clone(),
-    )
+    let ranges = ranges.ranges(list_length(group, n)?)?;
+    newgroup.give(mpi, group.group.include_ranges(&ranges)?, group.session.clone())
 }
 
 pub fn MPI_Group_range_excl(
@@ -113,11 +110,8 @@ pub fn MPI_Group_range_excl(
     ranges: Array<RankRange>,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(
-        mpi,
-        group.group.exclude_ranges(&ranges.ranges(list_length(group, n)?)?)?,
-        group.session.clone(),
-    )
+    let ranges = ranges.ranges(list_length(group, n)?)?;
+    newgroup.give(mpi, group.group.exclude_ranges(&ranges)?, group.session.clone())
 }
 
 /// A list of distinct members cannot be longer than the group.

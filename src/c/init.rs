@@ -34,10 +34,6 @@ struct Started {
 static STARTED: OnceCell<Started> = OnceCell::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
 
-fn has_started() -> bool {
-    STARTED.get().is_some()
-}
-
 /// In `MPI_COMM_WORLD`, while that exists.
 #[inline(always)]
 pub(super) fn world_rank_and_size() -> Option<(i32, i32)> {
@@ -93,7 +89,7 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
         Other,
         "called after MPI_Finalize; MPI can start only once in a process"
     );
-    ensure!(!has_started(), Other, "MPI is already initialized");
+    ensure!(STARTED.get().is_none(), Other, "MPI is already initialized");
     let (level_name, level) = thread_level(required);
     let world = mpi.open()?;
     world.job.expect_everyone();
@@ -132,7 +128,7 @@ pub fn MPI_Init_thread(
 
 pub fn MPI_Finalize(mpi: &Mpi) -> Result {
     ensure!(
-        has_started() && !FINALIZED.load(Acquire),
+        STARTED.get().is_some() && !FINALIZED.load(Acquire),
         Other,
         "MPI_Init was not called, or MPI_Finalize already was"
     );
@@ -145,7 +141,7 @@ pub fn MPI_Finalize(mpi: &Mpi) -> Result {
 }
 
 pub fn MPI_Initialized(flag: Out<bool>) -> Result {
-    flag.set(has_started());
+    flag.set(STARTED.get().is_some());
     Ok(())
 }
 

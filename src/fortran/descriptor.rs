@@ -3,15 +3,9 @@
 use std::ffi::c_void;
 use std::slice::from_raw_parts;
 
-/// What both descriptors start with.
-#[repr(C)]
-pub struct Header {
-    base: *mut c_void,
-}
-
 #[repr(C)]
 struct Gfortran {
-    header: Header,
+    base: *mut c_void,
     offset: isize,
     element_bytes: usize,
     version: i32,
@@ -38,7 +32,7 @@ struct Bounds {
 /// flang's `CFI_cdesc_t`.
 #[repr(C)]
 struct Flang {
-    header: Header,
+    base: *mut c_void,
     element_bytes: usize,
     version: i32,
     rank: u8,
@@ -65,8 +59,9 @@ impl Flang {
 
 #[derive(Clone, Copy)]
 pub struct Descriptor<'a> {
-    base: *mut c_void,
-    element_bytes: usize,
+    /// The address of the first element.
+    pub base: *mut c_void,
+    pub element_bytes: usize,
     dimensions: Dimensions<'a>,
 }
 
@@ -91,23 +86,20 @@ pub struct Strided {
 
 impl Descriptor<'_> {
     /// # Safety
-    /// `header` starts a descriptor that outlives the result.
+    /// `start` points to a descriptor that outlives the result.
     #[inline]
-    pub unsafe fn new(header: *const Header) -> Self {
+    pub unsafe fn new(start: *const c_void) -> Self {
         // SAFETY: the caller's promise. gfortran's descriptor is the longer, so either can be read as flang's,
         // and each has as many dimensions as its rank says.
         unsafe {
-            let (base, flang) = ((*header).base, header.cast::<Flang>());
+            let flang = start.cast::<Flang>();
             if (*flang).is_genuine() {
-                let extents = from_raw_parts((&raw const (*flang).dimensions).cast(), (*flang).rank.into());
-                return Self {
-                    base,
-                    element_bytes: (*flang).element_bytes,
-                    dimensions: Dimensions::Flang(extents),
-                };
+                let Flang { base, element_bytes, rank, .. } = *flang;
+                let extents = from_raw_parts((&raw const (*flang).dimensions).cast(), rank.into());
+                return Self { base, element_bytes, dimensions: Dimensions::Flang(extents) };
             }
-            let gfortran = header.cast::<Gfortran>();
-            let Gfortran { element_bytes, rank, .. } = *gfortran;
+            let gfortran = start.cast::<Gfortran>();
+            let Gfortran { base, element_bytes, rank, .. } = *gfortran;
             let shape = gfortran.add(1).cast::<Shape>();
             let (span, bounds) = match rank {
                 0 => (0, &[][..]),
@@ -116,16 +108,6 @@ impl Descriptor<'_> {
             let unit = if span == 0 { element_bytes as i64 } else { span as i64 };
             Self { base, element_bytes, dimensions: Dimensions::Gfortran { unit, bounds } }
         }
-    }
-
-    /// The address of the first element.
-    #[inline]
-    pub fn base(self) -> *mut c_void {
-        self.base
-    }
-
-    pub fn element_bytes(self) -> usize {
-        self.element_bytes
     }
 
     /// `None` if the elements are adjacent and in order, or there are none, or the size is assumed.

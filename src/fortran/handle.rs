@@ -3,33 +3,11 @@
 use std::marker::PhantomData;
 
 use super::number::Int;
-use super::returned::{Converted, One, Returned};
+use super::returned::{Converted, Returned};
 use crate::abi::Id;
 use crate::c::entry::{self, Target};
+use crate::c::kind::Raw;
 use crate::c::object::{CommObject, HasErrhandler, Object};
-
-/// The C type of a handle.
-pub trait Raw: Copy + PartialEq {
-    fn of(handle: usize) -> Self;
-    fn bits(self) -> usize;
-}
-
-macro_rules! raw {
-    ($($type:ty),*) => {$(
-        impl Raw for $type {
-            #[inline]
-            fn of(handle: usize) -> Self {
-                handle as Self
-            }
-
-            #[inline]
-            fn bits(self) -> usize {
-                self as usize
-            }
-        }
-    )*};
-}
-raw!(i32, usize);
 
 /// A handle or an array of handles.
 #[repr(transparent)]
@@ -61,7 +39,7 @@ impl<T: Object> Handle<T> {
 
     #[inline]
     fn set(self, handle: impl Raw) {
-        self.0.set(T::KIND.c_to_fortran(handle.bits()));
+        self.0.set(T::KIND.c_to_fortran(handle.bits() as usize));
     }
 
     /// Writes only a handle that changed, since the argument may be a constant in read-only memory.
@@ -74,23 +52,19 @@ impl<T: Object> Handle<T> {
 
     /// An output, which is the null handle if the call gives none.
     #[inline]
-    pub fn output<R: Raw>(self) -> Returned<One<R>, impl FnMut(&One<R>)> {
-        Returned::new(One(R::of(T::KIND.encode(Id::NULL))), move |&One(handle)| self.set(handle))
+    pub fn output<R: Raw>(self) -> Returned<[R; 1], impl FnMut(&[R; 1])> {
+        Returned::new([R::of(T::KIND.encode(Id::NULL))], move |&[handle]| self.set(handle))
     }
 
     #[inline]
-    pub fn update<R: Raw>(self) -> Returned<One<R>, impl FnMut(&One<R>)> {
-        Returned::new(One(R::of(self.get())), move |&One(handle)| self.refresh(handle))
+    pub fn update<R: Raw>(self) -> Returned<[R; 1], impl FnMut(&[R; 1])> {
+        Returned::new([R::of(self.get())], move |&[handle]| self.refresh(handle))
     }
 
     /// An array that the call reads, and may update.
     pub fn array<R: Raw>(self, length: usize) -> Returned<Converted<R>, impl FnMut(&Converted<R>)> {
-        Returned::new(
-            (0..length).map(|i| R::of(self.at(i).get())).collect(),
-            move |handles: &Converted<R>| {
-                handles.iter().enumerate().for_each(|(i, &handle)| self.at(i).refresh(handle));
-            },
-        )
+        let handles: Converted<R> = (0..length).map(|i| R::of(self.at(i).get())).collect();
+        Returned::new(handles, move |handles| (0..length).for_each(|i| self.at(i).refresh(handles[i])))
     }
 
     /// An array of which the call fills a part.

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::returned::{Converted, One, Returned};
+use super::returned::{Converted, Returned};
 use crate::abi::{MPI_Aint, MPI_Count, MPI_UNDEFINED};
 use crate::c::entry::{self, Target};
 use crate::c::failure::Result;
@@ -68,21 +68,28 @@ impl Int {
 
     /// A position in an array of requests, which Fortran counts from 1.
     #[inline]
-    pub fn index(self) -> Returned<One<c_int>, impl FnMut(&One<c_int>)> {
-        let give_back = move |&One(index): &One<c_int>| self.set(index + c_int::from(index != MPI_UNDEFINED));
-        Returned::new(One(MPI_UNDEFINED), give_back)
+    pub fn index(self) -> Returned<[c_int; 1], impl FnMut(&[c_int; 1])> {
+        let give_back = move |&[index]: &[c_int; 1]| self.set(index + c_int::from(index != MPI_UNDEFINED));
+        Returned::new([MPI_UNDEFINED], give_back)
     }
 
-    /// Positions likewise, as many as the call puts in `count`.
+    /// Up to `room` positions likewise, as many as the call puts in `count`.
     #[inline]
-    pub fn indices(self, count: Self) -> Returned<*mut c_int, impl FnMut(&*mut c_int)> {
+    pub fn indices(
+        self,
+        room: Self,
+        count: Self,
+    ) -> Returned<Converted<c_int>, impl FnMut(&Converted<c_int>)> {
+        let indices = Converted::from_elem(0, room.length());
         count.set(MPI_UNDEFINED);
-        Returned::new(self.0, move |_| (0..count.length()).for_each(|i| self.at(i).set(self.at(i).get() + 1)))
+        Returned::new(indices, move |indices| {
+            (0..count.length()).for_each(|i| self.at(i).set(indices[i] + 1))
+        })
     }
 
     /// An output of an MPI-1 call that is address-sized in C. Fortran gets its low bits.
-    pub fn wide(self) -> Returned<One<MPI_Aint>, impl FnMut(&One<MPI_Aint>)> {
-        Returned::new(One(self.get() as MPI_Aint), move |&One(value)| self.set(value as c_int))
+    pub fn wide(self) -> Returned<[MPI_Aint; 1], impl FnMut(&[MPI_Aint; 1])> {
+        Returned::new([self.get() as MPI_Aint], move |&[value]| self.set(value as c_int))
     }
 
     /// The displacements of an MPI-1 call, which are address-sized in C.
@@ -92,12 +99,4 @@ impl Int {
 }
 
 /// A callback. The C layer calls it in Fortran's way if it gets it within a `Language::scope`.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Procedure(*mut c_void);
-
-impl Procedure {
-    pub fn address(self) -> *mut c_void {
-        self.0
-    }
-}
+pub type Procedure = *mut c_void;

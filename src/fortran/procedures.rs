@@ -83,7 +83,7 @@ extern "C" fn fastbox_handles_ne(left: Int, right: Int) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn fastbox_sizeof(x: Section, size: Int, ierror: Int) {
-    size.set(x.descriptor().element_bytes() as c_int);
+    size.set(x.descriptor().element_bytes as c_int);
     ierror.report(MPI_SUCCESS);
 }
 

@@ -7,7 +7,7 @@ use std::ffi::c_void;
 
 use fastbox_engine::datatype::{Constructor, Datatype, Field, Lengths, Primitive, Unit};
 
-use super::descriptor::{Descriptor, Dimension, Header, Strided};
+use super::descriptor::{Descriptor, Dimension, Strided};
 use super::handle::Handle;
 use super::number::Number;
 use super::sentinel::Choice;
@@ -17,7 +17,7 @@ use crate::c::prelude::{Rc, Result, Shared, TypeObject, ensure};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Section(*const Header);
+pub struct Section(*const c_void);
 
 /// What the C function gets in place of a section, its count and its datatype.
 pub struct Typed<C> {
@@ -45,11 +45,11 @@ impl Section {
 
     /// The address of the first element, or the C sentinel.
     pub fn address(self) -> *mut c_void {
-        Choice(self.descriptor().base()).address()
+        Choice(self.descriptor().base).address()
     }
 
     pub fn is_in_place(self) -> bool {
-        Choice(self.descriptor().base()).is_in_place()
+        Choice(self.descriptor().base).is_in_place()
     }
 
     /// For the calls that need a block of memory.

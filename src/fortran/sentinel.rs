@@ -9,7 +9,7 @@ use std::ptr::without_provenance_mut;
 
 use super::copies;
 use super::number::{Aint, Int};
-use super::returned::{One, Returned};
+use super::returned::Returned;
 use crate::abi::{self, MPI_Aint, MPI_Status};
 
 /// Exports a block. The loader warns if it is larger than a program's copy, so it must have the vendor's
@@ -138,8 +138,8 @@ impl Int {
 
 impl Aint {
     /// The address of a detached buffer, which may be `MPI_BUFFER_AUTOMATIC`.
-    pub fn detached(self) -> Returned<One<usize>, impl FnMut(&One<usize>)> {
-        Returned::new(One(0), move |&One(address)| {
+    pub fn detached(self) -> Returned<[usize; 1], impl FnMut(&[usize; 1])> {
+        Returned::new([0], move |&[address]| {
             let automatic = address == abi::MPI_BUFFER_AUTOMATIC;
             self.set(if automatic { places::f08_buffer_automatic().0.addr() } else { address } as MPI_Aint);
         })

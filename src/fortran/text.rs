@@ -1,10 +1,10 @@
 //! CHARACTER arguments: padded with blanks, with their lengths passed after all other arguments.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CString, c_int};
 use std::ptr::slice_from_raw_parts_mut;
 
 use super::number::Int;
-use super::returned::{Memory, One, Returned};
+use super::returned::Returned;
 use crate::abi;
 
 /// Room for any string that a C function returns without being told the size of the buffer.
@@ -29,17 +29,6 @@ impl Length {
 #[repr(transparent)]
 pub struct Characters(*mut u8);
 
-/// Where a C function writes a string. It holds a terminator only once that has happened.
-pub struct Room(Vec<u8>);
-
-impl Memory for Room {
-    type Element = c_char;
-
-    fn pointer(&mut self) -> *mut c_char {
-        self.0.as_mut_ptr().cast()
-    }
-}
-
 impl Characters {
     fn slice(self, length: Length) -> *mut [u8] {
         let start = if length.get() == 0 { std::ptr::dangling_mut() } else { self.0 };
@@ -61,9 +50,10 @@ impl Characters {
     }
 
     /// An output, cut or padded to fit. It stays as it is if the call writes no string.
-    pub fn output(self, length: Length) -> Returned<Room, impl FnMut(&Room)> {
-        let room = Room(vec![b' '; LONGEST_OUTPUT.max(length.get() as usize) + 1]);
-        Returned::new(room, move |Room(room)| {
+    pub fn output(self, length: Length) -> Returned<Vec<u8>, impl FnMut(&Vec<u8>)> {
+        // It holds a terminator only once the C function has written a string.
+        let room = vec![b' '; LONGEST_OUTPUT.max(length.get() as usize) + 1];
+        Returned::new(room, move |room| {
             let Some(end) = room.iter().position(|&byte| byte == 0) else { return };
             // SAFETY: the caller passed a variable of this many characters.
             let text = unsafe { &mut *self.slice(length) };
@@ -76,9 +66,9 @@ impl Characters {
 
 impl Int {
     /// The size of a string, in and out, which in C counts the terminator unless it is zero.
-    pub fn with_terminator(self, length: Length) -> Returned<One<c_int>, impl FnMut(&One<c_int>)> {
+    pub fn with_terminator(self, length: Length) -> Returned<[c_int; 1], impl FnMut(&[c_int; 1])> {
         let size = self.get().min(length.get());
-        let give_back = move |&One(size): &One<c_int>| self.set(size - c_int::from(size > 0));
-        Returned::new(One(size.saturating_add((size > 0).into())), give_back)
+        let give_back = move |&[size]: &[c_int; 1]| self.set(size - c_int::from(size > 0));
+        Returned::new([size.saturating_add((size > 0).into())], give_back)
     }
 }

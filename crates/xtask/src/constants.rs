@@ -59,11 +59,11 @@ impl Constant {
         &self.values[abi as usize].0
     }
 
-    /// The Fortran INTEGER; meaningless for pointers, which Fortran has as sentinels and procedures.
-    pub fn fortran(&self, abi: Abi) -> Option<i32> {
+    /// The Fortran INTEGER; zero for pointers, which Fortran has as sentinels and procedures.
+    pub fn fortran(&self, abi: Abi) -> i32 {
         match self.values[abi as usize] {
-            (_, Some(number)) | (Value::Number(number), None) => Some(number),
-            (Value::Symbol(_), None) => None,
+            (_, Some(number)) | (Value::Number(number), None) => number,
+            (Value::Symbol(_), None) => 0,
         }
     }
 
@@ -76,7 +76,7 @@ impl Constant {
     pub fn sized_by_machine(&self, abi: Abi) -> Option<(i32, &'static str, &'static str)> {
         let &(_, size, primitive) =
             MACHINE_SIZED.iter().find(|row| abi == Abi::Mpich && row.0 == self.name)?;
-        Some((self.fortran(abi)? & !0xff00, size, primitive))
+        Some((self.fortran(abi) & !0xff00, size, primitive))
     }
 
     pub fn is_enumerator(&self) -> bool {
@@ -105,6 +105,11 @@ impl Constants {
 
     pub fn of_type<'a>(&'a self, c_type: &'a str) -> impl Iterator<Item = &'a Constant> {
         self.0.iter().filter(move |constant| constant.c_type == c_type)
+    }
+
+    /// The Fortran value of a constant that the table must have.
+    pub fn fortran(&self, name: &str, abi: Abi) -> i32 {
+        self.0.iter().find(|constant| constant.name == name).expect(name).fortran(abi)
     }
 
     /// `MPI_Comm` and the other handle types.

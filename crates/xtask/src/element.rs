@@ -1,5 +1,7 @@
 //! What a parameter holds: the table that maps the types of `src/c/kind` to C and to their meaning.
 
+use std::collections::BTreeSet;
+
 use crate::model::Shape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +155,12 @@ impl Element {
     pub fn c_type(&self, large: bool) -> &'static str {
         if large { self.large } else { self.plain }
     }
+}
+
+/// The typedefs of callbacks, such as `MPI_User_function`.
+pub fn callback_types() -> BTreeSet<&'static str> {
+    let callbacks = ELEMENTS.iter().filter(|element| element.meaning == Meaning::Callback);
+    callbacks.flat_map(|it| [it.plain, it.large]).map(|c_type| c_type.trim_start_matches("*mut ")).collect()
 }
 
 pub fn of_c_type(c_type: &str) -> Option<&'static Element> {

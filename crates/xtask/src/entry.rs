@@ -33,6 +33,7 @@ fn entry_point(function: &Function) -> String {
     let returned = function.returns.map_or("c_int", |element| element.plain);
     let target = error_target(function);
     let mut statement = match (function.returns, function.access) {
+        (Some(_), _) if returned == "f64" => call,
         (Some(_), _) => format!("{call}.into_c() as _"),
         (None, Access::Running) => format!("running(&\"{name}\", {target}, |mpi| {call})"),
         (None, Access::AlwaysAvailable) => format!("always_available(&\"{name}\", {target}, |mpi| {call})"),
@@ -98,9 +99,8 @@ fn arguments(function: &Function, decode: fn(&Function, &Parameter, &str) -> Str
         let variant = &form.variant;
         arguments.push(if fields.is_empty() { variant.clone() } else { format!("{variant}({fields})") });
     }
-    match function.access {
-        Access::Running | Access::AlwaysAvailable => arguments.insert(0, "mpi".into()),
-        Access::Stateless => {}
+    if function.access != Access::Stateless {
+        arguments.insert(0, "mpi".into());
     }
     arguments
 }

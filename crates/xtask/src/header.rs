@@ -35,7 +35,7 @@ pub fn mpi_h(constants: &Constants, prototypes: &str, abi: Abi) -> String {
 
 fn enumerations(constants: &Constants, abi: Abi) -> String {
     let enumeration = |c_type: &str| {
-        let member = |c: &Constant| format!("    {} = {}", c.name, c.fortran(abi).unwrap_or_default());
+        let member = |c: &Constant| format!("    {} = {}", c.name, c.fortran(abi));
         let members = constants.of_type(c_type).map(member).collect::<Vec<_>>().join(",\n");
         format!("\ntypedef enum {c_type} {{\n{members}\n}} {c_type};\n")
     };

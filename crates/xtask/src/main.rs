@@ -21,8 +21,8 @@ use output::Output;
 
 fn main() -> Result<()> {
     let mut output = match std::env::args().nth(1).as_deref() {
-        Some("generate") => Output::writing(),
-        Some("check") => Output::checking(),
+        Some("generate") => Output::new(true),
+        Some("check") => Output::new(false),
         _ => bail!("usage: cargo xtask generate | check"),
     };
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))?;

@@ -2,7 +2,7 @@
 
 use crate::element::{Element, Meaning};
 
-/// One exported C function. A body with forms, or with a large-count twin, yields several.
+/// One exported C function. A body with forms, a large-count twin or `Xxx` in its name yields several.
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,

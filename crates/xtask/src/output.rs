@@ -14,12 +14,9 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn writing() -> Self {
-        Self { write: true, stale: Vec::new() }
-    }
-
-    pub fn checking() -> Self {
-        Self { write: false, stale: Vec::new() }
+    /// Unless it is to `write`, it only notes which files are stale.
+    pub fn new(write: bool) -> Self {
+        Self { write, stale: Vec::new() }
     }
 
     /// Leaves an up-to-date file untouched, so that it causes no rebuild.

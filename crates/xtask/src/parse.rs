@@ -14,7 +14,10 @@ use crate::model::{Access, Form, Function, Parameter, Passing, Shape};
 pub fn functions() -> Result<Vec<Function>> {
     let mut written = Vec::new();
     read_folder(Path::new("src/c"), "", &mut written)?;
-    written.extend(handle_conversions()?);
+    // A function that is written out takes the place of the one from an `MPI_Xxx_` body.
+    let (generic, mut written): (Vec<_>, Vec<_>) = written.into_iter().partition(|f| f.body.contains("Xxx"));
+    let taken: Vec<_> = written.iter().map(|function| function.name.clone()).collect();
+    written.extend(generic.into_iter().filter(|function| !taken.contains(&function.name)));
     let mut functions = written.clone();
     for function in &written {
         for name in function.aliases.clone() {
@@ -47,6 +50,8 @@ fn read_folder(folder: &Path, module: &str, functions: &mut Vec<Function>) -> Re
                     && item.sig.ident.to_string().starts_with("MPI")
                 {
                     let context = || format!("{} in {}", item.sig.ident, path.display());
+                    let generic = item.sig.ident.to_string().starts_with("MPI_Xxx_");
+                    let expand = if generic { for_each_class } else { expand };
                     functions.extend(expand(&item, &module).with_context(context)?);
                 }
             }
@@ -55,28 +60,28 @@ fn read_folder(folder: &Path, module: &str, functions: &mut Vec<Function>) -> Re
     Ok(())
 }
 
-/// `MPI_Comm_c2f` and its relatives, whose bodies are generic over the object.
-fn handle_conversions() -> Result<Vec<Function>> {
-    let mut functions = Vec::new();
-    for stem in
-        ["Comm", "Errhandler", "File", "Group", "Info", "Message", "Op", "Request", "Session", "Type", "Win"]
-    {
+/// The functions of a body such as `MPI_Xxx_set_attr`: one for each class of object that meets its bound.
+fn for_each_class(item: &ItemFn, module: &str) -> Result<Vec<Function>> {
+    let classes = match spelling(&item.sig.generics).as_str() {
+        "<XxxObject:Object>" => "Comm Errhandler File Group Info Message Op Request Session Type Win",
+        "<XxxObject:HasAttributes>" => "Comm Type Win",
+        "<XxxObject:HasErrhandler>" => "Comm File Session Win",
+        other => bail!("{other} names no classes of object"),
+    };
+    let function = |class: &str| {
         let object =
-            if matches!(stem, "Errhandler" | "Info") { stem.into() } else { format!("{stem}Object") };
-        let name = if stem == "Type" { "datatype".into() } else { stem.to_lowercase() };
-        let handle = &*format!("Handle<{object}>");
-        for (body, from, to) in [
-            ("c2f", handle, "Fint"),
-            ("f2c", "Fint", handle),
-            ("toint", handle, "Int"),
-            ("fromint", "Int", handle),
-        ] {
-            let item = syn::parse_str(&format!("fn MPI_{stem}_{body}({name}: {from}) -> {to} {{}}"))?;
-            let body = format!("interop::{body}::<{object}>");
-            functions.push(Function { body, ..expand(&item, "")?.remove(0) });
-        }
-    }
-    Ok(functions)
+            if matches!(class, "Errhandler" | "Info") { class.into() } else { format!("{class}Object") };
+        let lower = class.to_lowercase();
+        let text = item.to_token_stream().to_string().replace("XxxObject", &object).replace("Xxx", class);
+        let text =
+            text.replace("xxx_", &format!("{lower}_")).replace("xxx", &lower.replace("type", "datatype"));
+        let mut function = expand(&syn::parse_str(&text)?, module)?.remove(0);
+        function.body = format!("{module}{}::<{object}>", item.sig.ident);
+        // Aliases are MPI-1's names, which only communicators had.
+        function.aliases.retain(|_| class == "Comm");
+        Ok(function)
+    };
+    classes.split(' ').map(function).collect()
 }
 
 /// The source text without spaces or the anonymous lifetime.

@@ -1,8 +1,9 @@
-//! Generates `src/abi/generated`: an ABI's constants, predefined handles and error classes.
+//! Generates `src/abi/generated`: an ABI's constants, predefined handles, callback types and error classes.
 
 use heck::ToUpperCamelCase;
 
 use crate::constants::{Abi, Constant, Constants, Value};
+use crate::element::callback_types;
 use crate::output::NOTICE;
 
 /// Bodies turn a `Primitive` into an id by adding 1.
@@ -15,6 +16,9 @@ pub fn module(constants: &Constants, abi: Abi) -> String {
     for c_type in constants.handle_types() {
         text += &handles(constants, c_type, abi);
     }
+    text +=
+        "\n// Callbacks arrive as plain addresses: some are sentinels, and some are Fortran procedures.\n";
+    text.extend(callback_types().iter().map(|name| format!("pub type {name} = std::ffi::c_void;\n")));
     text + ORDER_CHECK + &error_classes(constants) + &fortran_keyvals(constants, abi)
 }
 
@@ -23,8 +27,9 @@ fn plain_constant(constant: &Constant, abi: Abi) -> Option<String> {
     let Value::Number(number) = constant.c(abi) else { return None };
     let name = &constant.name;
     Some(match constant.c_type.as_str() {
-        _ if constant.is_enumerator() => format!("pub const {name}: i32 = {number};\n"),
-        "int" => format!("pub const {name}: i32 = {number};\n"),
+        c_type if c_type == "int" || constant.is_enumerator() => {
+            format!("pub const {name}: i32 = {number};\n")
+        }
         "MPI_Offset" => format!("pub const {name}: i64 = {number};\n"),
         _ if *number < 0 => format!("pub const {name}: usize = ({number}_isize).cast_unsigned();\n"),
         _ => format!("pub const {name}: usize = {number};\n"),
@@ -37,7 +42,7 @@ fn handles(constants: &Constants, c_type: &str, abi: Abi) -> String {
     let mut rows = String::new();
     let mut ids = String::new();
     for (index, constant) in constants.handles(c_type, abi).enumerate() {
-        let (name, fortran) = (&constant.name, constant.fortran(abi).unwrap_or_default());
+        let (name, fortran) = (&constant.name, constant.fortran(abi));
         let row = match constant.c(abi) {
             Value::Number(_) => {
                 let sized = |(bits, _, primitive)| format!("with_size({bits}, Primitive::{primitive})");
@@ -74,8 +79,7 @@ fn error_classes(constants: &Constants) -> String {
 
 fn fortran_keyvals(constants: &Constants, abi: Abi) -> String {
     let keyvals = constants.0.iter().skip_while(|constant| constant.name != "MPI_TAG_UB");
-    let row =
-        |c: &Constant| format!("    (\"{0}\", {0}, {1}),\n", c.name, c.fortran(abi).unwrap_or_default());
+    let row = |c: &Constant| format!("    (\"{0}\", {0}, {1}),\n", c.name, c.fortran(abi));
     let rows: String = keyvals.take_while(|constant| constant.c_type == "int").map(row).collect();
     format!(
         "\n/// The predefined attribute keys, with their C and Fortran values.\n\

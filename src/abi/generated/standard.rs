@@ -510,6 +510,31 @@ pub const MPI_2INTEGER: Id = Id::predefined(70);
 pub const MPI_LB: Id = Id::predefined(71);
 pub const MPI_UB: Id = Id::predefined(72);
 
+// Callbacks arrive as plain addresses: some are sentinels, and some are Fortran procedures.
+pub type MPI_Comm_copy_attr_function = std::ffi::c_void;
+pub type MPI_Comm_delete_attr_function = std::ffi::c_void;
+pub type MPI_Comm_errhandler_function = std::ffi::c_void;
+pub type MPI_Copy_function = std::ffi::c_void;
+pub type MPI_Datarep_conversion_function = std::ffi::c_void;
+pub type MPI_Datarep_conversion_function_c = std::ffi::c_void;
+pub type MPI_Datarep_extent_function = std::ffi::c_void;
+pub type MPI_Delete_function = std::ffi::c_void;
+pub type MPI_File_errhandler_function = std::ffi::c_void;
+pub type MPI_Grequest_cancel_function = std::ffi::c_void;
+pub type MPI_Grequest_free_function = std::ffi::c_void;
+pub type MPI_Grequest_query_function = std::ffi::c_void;
+pub type MPI_Session_errhandler_function = std::ffi::c_void;
+pub type MPI_T_event_cb_function = std::ffi::c_void;
+pub type MPI_T_event_dropped_cb_function = std::ffi::c_void;
+pub type MPI_T_event_free_cb_function = std::ffi::c_void;
+pub type MPI_Type_copy_attr_function = std::ffi::c_void;
+pub type MPI_Type_delete_attr_function = std::ffi::c_void;
+pub type MPI_User_function = std::ffi::c_void;
+pub type MPI_User_function_c = std::ffi::c_void;
+pub type MPI_Win_copy_attr_function = std::ffi::c_void;
+pub type MPI_Win_delete_attr_function = std::ffi::c_void;
+pub type MPI_Win_errhandler_function = std::ffi::c_void;
+
 const _: () = assert!(MPI_UB.index() == 1 + Primitive::Ub as usize);
 
 pub static ERROR_CLASSES: &[(Class, &str, i32)] = &[

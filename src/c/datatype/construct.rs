@@ -13,8 +13,8 @@ fn create(mpi: &Mpi, constructor: Constructor, large: bool, newtype: Out<TypeObj
 }
 
 /// The first `count` numbers of an array of counts or extents.
-fn numbers(array: Array<impl Element<Value = i64>>, count: i64) -> Result<Vec<i64>> {
-    let len = usize::try_from(count)
+fn numbers(array: Array<impl Element<Value = i64>>, count: Count) -> Result<Vec<i64>> {
+    let len = usize::try_from(count.get())
         .map_err(|_| failure!(Count, "count is {count}, which is no array's length"))?;
     array.to_vec(len)
 }
@@ -55,12 +55,15 @@ pub fn MPI_Type_create_hvector(
 
 fn indexed(
     mpi: &Mpi,
+    count: Count,
     lengths: Lengths,
-    displacements: Vec<i64>,
+    displacements: Array<impl Element<Value = i64>>,
     unit: Unit,
-    old: TypeArg,
-) -> Result<Constructor> {
-    Ok(Constructor::Indexed { lengths, displacements, unit, of: lookup(mpi, old)? })
+    oldtype: TypeArg,
+    newtype: Out<TypeObject>,
+) -> Result {
+    let (displacements, of) = (numbers(displacements, count)?, lookup(mpi, oldtype)?);
+    create(mpi, Constructor::Indexed { lengths, displacements, unit, of }, count.is_large(), newtype)
 }
 
 pub fn MPI_Type_indexed(
@@ -71,10 +74,8 @@ pub fn MPI_Type_indexed(
     oldtype: TypeArg,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
-    let constructor =
-        indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Elements, oldtype)?;
-    create(mpi, constructor, count.is_large(), newtype)
+    let lengths = Lengths::Each(numbers(array_of_blocklengths, count)?);
+    indexed(mpi, count, lengths, array_of_displacements, Unit::Elements, oldtype, newtype)
 }
 
 #[doc(alias = "MPI_Type_hindexed")]
@@ -86,10 +87,8 @@ pub fn MPI_Type_create_hindexed(
     oldtype: TypeArg,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let lengths = Lengths::Each(numbers(array_of_blocklengths, count.get())?);
-    let constructor =
-        indexed(mpi, lengths, numbers(array_of_displacements, count.get())?, Unit::Bytes, oldtype)?;
-    create(mpi, constructor, count.is_large(), newtype)
+    let lengths = Lengths::Each(numbers(array_of_blocklengths, count)?);
+    indexed(mpi, count, lengths, array_of_displacements, Unit::Bytes, oldtype, newtype)
 }
 
 pub fn MPI_Type_create_indexed_block(
@@ -100,9 +99,8 @@ pub fn MPI_Type_create_indexed_block(
     oldtype: TypeArg,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let displacements = numbers(array_of_displacements, count.get())?;
-    let constructor = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Elements, oldtype)?;
-    create(mpi, constructor, count.is_large(), newtype)
+    let lengths = Lengths::Same(blocklength.get());
+    indexed(mpi, count, lengths, array_of_displacements, Unit::Elements, oldtype, newtype)
 }
 
 pub fn MPI_Type_create_hindexed_block(
@@ -113,9 +111,8 @@ pub fn MPI_Type_create_hindexed_block(
     oldtype: TypeArg,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let displacements = numbers(array_of_displacements, count.get())?;
-    let constructor = indexed(mpi, Lengths::Same(blocklength.get()), displacements, Unit::Bytes, oldtype)?;
-    create(mpi, constructor, count.is_large(), newtype)
+    let lengths = Lengths::Same(blocklength.get());
+    indexed(mpi, count, lengths, array_of_displacements, Unit::Bytes, oldtype, newtype)
 }
 
 #[doc(alias = "MPI_Type_struct")]
@@ -127,8 +124,8 @@ pub fn MPI_Type_create_struct(
     array_of_types: Array<TypeObject>,
     newtype: Out<TypeObject>,
 ) -> Result {
-    let lengths = numbers(array_of_blocklengths, count.get())?;
-    let displacements = numbers(array_of_displacements, count.get())?;
+    let lengths = numbers(array_of_blocklengths, count)?;
+    let displacements = numbers(array_of_displacements, count)?;
     let field =
         |(i, of)| Ok(Field { length: lengths[i], displacement: displacements[i], of: lookup(mpi, of)? });
     let fields = array_of_types.items(lengths.len())?.enumerate().map(field);

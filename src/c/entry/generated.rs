@@ -241,10 +241,10 @@ use super::vocabulary::*;
     running(&"MPI_Comm_attach_buffer_c", Target::of::<CommObject>(comm), |mpi| c::p2p::buffered::MPI_Comm_attach_buffer(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(buffer, &Param("buffer", false))?, arg(size, &Param("size", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_c2f(comm: MPI_Comm) -> MPI_Fint {
-    c::interop::c2f::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_call_errhandler(comm: MPI_Comm, errorcode: c_int) -> c_int {
-    running(&"MPI_Comm_call_errhandler", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_call_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errorcode, &Param("errorcode", false))?)) }
+    running(&"MPI_Comm_call_errhandler", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Xxx_call_errhandler::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_compare(comm1: MPI_Comm, comm2: MPI_Comm, result: *mut c_int) -> c_int {
     running(&"MPI_Comm_compare", Target::of::<CommObject>(comm1), |mpi| c::comm::MPI_Comm_compare(mpi, &*object::<CommObject>(mpi, comm1, &Param("comm1", false))?, &*object::<CommObject>(mpi, comm2, &Param("comm2", false))?, arg(result, &Param("result", false))?)) }
@@ -256,7 +256,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_create", Target::of::<CommObject>(comm), |mpi| c::comm::construct::MPI_Comm_create(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(newcomm, &Param("newcomm", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_create_errhandler(comm_errhandler_fn: *mut MPI_Comm_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    always_available(&"MPI_Comm_create_errhandler", Target::Process, |mpi| c::errors::MPI_Comm_create_errhandler(mpi, arg(comm_errhandler_fn, &Param("comm_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_Comm_create_errhandler", Target::Process, |mpi| c::errors::MPI_Xxx_create_errhandler::<CommObject>(mpi, arg(comm_errhandler_fn, &Param("comm_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_create_from_group(group: MPI_Group, stringtag: *const c_char, info: MPI_Info, errhandler: MPI_Errhandler, newcomm: *mut MPI_Comm) -> c_int {
     running(&"MPI_Comm_create_from_group", Target::Process, |mpi| c::comm::construct::MPI_Comm_create_from_group(mpi, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(stringtag, &Param("stringtag", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(errhandler, &Param("errhandler", false))?, arg(newcomm, &Param("newcomm", false))?)) }
@@ -265,10 +265,10 @@ use super::vocabulary::*;
     running(&"MPI_Comm_create_group", Target::of::<CommObject>(comm), |mpi| c::comm::construct::MPI_Comm_create_group(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(tag, &Param("tag", false))?, arg(newcomm, &Param("newcomm", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_create_keyval(comm_copy_attr_fn: *mut MPI_Comm_copy_attr_function, comm_delete_attr_fn: *mut MPI_Comm_delete_attr_function, comm_keyval: *mut c_int, extra_state: *mut c_void) -> c_int {
-    running(&"MPI_Comm_create_keyval", Target::Process, |mpi| c::attribute::MPI_Comm_create_keyval(mpi, arg(comm_copy_attr_fn, &Param("comm_copy_attr_fn", false))?, arg(comm_delete_attr_fn, &Param("comm_delete_attr_fn", false))?, arg(comm_keyval, &Param("comm_keyval", false))?, arg(extra_state, &Param("extra_state", false))?)) }
+    running(&"MPI_Comm_create_keyval", Target::Process, |mpi| c::attribute::MPI_Xxx_create_keyval::<CommObject>(mpi, arg(comm_copy_attr_fn, &Param("comm_copy_attr_fn", false))?, arg(comm_delete_attr_fn, &Param("comm_delete_attr_fn", false))?, arg(comm_keyval, &Param("comm_keyval", false))?, arg(extra_state, &Param("extra_state", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_delete_attr(comm: MPI_Comm, comm_keyval: c_int) -> c_int {
-    running(&"MPI_Comm_delete_attr", Target::of::<CommObject>(comm), |mpi| c::attribute::MPI_Comm_delete_attr(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_keyval, &Param("comm_keyval", false))?)) }
+    running(&"MPI_Comm_delete_attr", Target::of::<CommObject>(comm), |mpi| c::attribute::MPI_Xxx_delete_attr::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_keyval, &Param("comm_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_detach_buffer(comm: MPI_Comm, buffer_addr: *mut c_void, size: *mut c_int) -> c_int {
     running(&"MPI_Comm_detach_buffer", Target::of::<CommObject>(comm), |mpi| c::p2p::buffered::MPI_Comm_detach_buffer(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(buffer_addr, &Param("buffer_addr", false))?, arg(size, &Param("size", false))?)) }
@@ -286,7 +286,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_dup_with_info", Target::of::<CommObject>(comm), |mpi| c::comm::construct::MPI_Comm_dup_with_info(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(newcomm, &Param("newcomm", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_f2c(comm: MPI_Fint) -> MPI_Comm {
-    c::interop::f2c::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_flush_buffer(comm: MPI_Comm) -> c_int {
     running(&"MPI_Comm_flush_buffer", Target::of::<CommObject>(comm), |mpi| c::p2p::buffered::MPI_Comm_flush_buffer(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?)) }
@@ -295,22 +295,22 @@ use super::vocabulary::*;
     running(&"MPI_Comm_free", Target::at::<CommObject>(comm), |mpi| c::comm::MPI_Comm_free(mpi, arg(comm, &Param("comm", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_free_keyval(comm_keyval: *mut c_int) -> c_int {
-    running(&"MPI_Comm_free_keyval", Target::Process, |mpi| c::attribute::MPI_Comm_free_keyval(mpi, arg(comm_keyval, &Param("comm_keyval", false))?)) }
+    running(&"MPI_Comm_free_keyval", Target::Process, |mpi| c::attribute::MPI_Xxx_free_keyval::<CommObject>(mpi, arg(comm_keyval, &Param("comm_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_fromint(comm: c_int) -> MPI_Comm {
-    c::interop::fromint::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_get_attr(comm: MPI_Comm, comm_keyval: c_int, attribute_val: *mut c_void, flag: *mut c_int) -> c_int {
-    running(&"MPI_Comm_get_attr", Target::of::<CommObject>(comm), |mpi| c::attribute::MPI_Comm_get_attr(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_keyval, &Param("comm_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
+    running(&"MPI_Comm_get_attr", Target::of::<CommObject>(comm), |mpi| c::attribute::MPI_Xxx_get_attr::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_keyval, &Param("comm_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_get_errhandler(comm: MPI_Comm, errhandler: *mut MPI_Errhandler) -> c_int {
-    running(&"MPI_Comm_get_errhandler", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_get_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Comm_get_errhandler", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Xxx_get_errhandler::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_get_info(comm: MPI_Comm, info_used: *mut MPI_Info) -> c_int {
     running(&"MPI_Comm_get_info", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_get_info(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(info_used, &Param("info_used", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_get_name(comm: MPI_Comm, comm_name: *mut c_char, resultlen: *mut c_int) -> c_int {
-    running(&"MPI_Comm_get_name", Target::of::<CommObject>(comm), |mpi| c::name::MPI_Comm_get_name(mpi, optional::<CommObject>(mpi, comm, &Param("comm", false))?.as_deref(), arg(comm_name, &Param("comm_name", false))?, arg(resultlen, &Param("resultlen", false))?)) }
+    running(&"MPI_Comm_get_name", Target::of::<CommObject>(comm), |mpi| c::name::MPI_Xxx_get_name::<CommObject>(mpi, optional::<CommObject>(mpi, comm, &Param("comm", false))?.as_deref(), arg(comm_name, &Param("comm_name", false))?, arg(resultlen, &Param("resultlen", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_get_parent(parent: *mut MPI_Comm) -> c_int {
     running(&"MPI_Comm_get_parent", Target::Process, |mpi| c::process::MPI_Comm_get_parent(mpi, arg(parent, &Param("parent", false))?)) }
@@ -340,16 +340,16 @@ use super::vocabulary::*;
     running(&"MPI_Comm_remote_size", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_remote_size(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(size, &Param("size", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_set_attr(comm: MPI_Comm, comm_keyval: c_int, attribute_val: *mut c_void) -> c_int {
-    running(&"MPI_Comm_set_attr", Target::of::<CommObject>(comm), |mpi| c::attribute::MPI_Comm_set_attr(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_keyval, &Param("comm_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?)) }
+    running(&"MPI_Comm_set_attr", Target::of::<CommObject>(comm), |mpi| c::attribute::MPI_Xxx_set_attr::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_keyval, &Param("comm_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_set_errhandler(comm: MPI_Comm, errhandler: MPI_Errhandler) -> c_int {
-    running(&"MPI_Comm_set_errhandler", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_set_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Comm_set_errhandler", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Xxx_set_errhandler::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_set_info(comm: MPI_Comm, info: MPI_Info) -> c_int {
     running(&"MPI_Comm_set_info", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_set_info(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_set_name(comm: MPI_Comm, comm_name: *const c_char) -> c_int {
-    running(&"MPI_Comm_set_name", Target::of::<CommObject>(comm), |mpi| c::name::MPI_Comm_set_name(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_name, &Param("comm_name", false))?)) }
+    running(&"MPI_Comm_set_name", Target::of::<CommObject>(comm), |mpi| c::name::MPI_Xxx_set_name::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(comm_name, &Param("comm_name", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_size(comm: MPI_Comm, size: *mut c_int) -> c_int {
     stateless(&"MPI_Comm_size", Target::of::<CommObject>(comm), || c::comm::MPI_Comm_size(arg(comm, &Param("comm", false))?, arg(size, &Param("size", false))?)) }
@@ -371,7 +371,7 @@ use super::vocabulary::*;
     running(&"MPI_Comm_test_inter", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Comm_test_inter(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Comm_toint(comm: MPI_Comm) -> c_int {
-    c::interop::toint::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<CommObject>(value(comm, &Param("comm", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Compare_and_swap(origin_addr: *const c_void, compare_addr: *const c_void, result_addr: *mut c_void, datatype: MPI_Datatype, target_rank: c_int, target_disp: MPI_Aint, win: MPI_Win) -> c_int {
     running(&"MPI_Compare_and_swap", Target::of::<WinObject>(win), |mpi| c::rma::access::MPI_Compare_and_swap(mpi, arg(origin_addr, &Param("origin_addr", false))?, arg(compare_addr, &Param("compare_addr", false))?, arg(result_addr, &Param("result_addr", false))?, arg(datatype, &Param("datatype", false))?, arg(target_rank, &Param("target_rank", false))?, arg(target_disp, &Param("target_disp", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
@@ -396,28 +396,28 @@ use super::vocabulary::*;
     running(&"MPI_Dist_graph_neighbors_count", Target::of::<CommObject>(comm), |mpi| c::comm::graph::MPI_Dist_graph_neighbors_count(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(indegree, &Param("indegree", false))?, arg(outdegree, &Param("outdegree", false))?, arg(weighted, &Param("weighted", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_c2f(errhandler: MPI_Errhandler) -> MPI_Fint {
-    c::interop::c2f::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_create(function: *mut MPI_Comm_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
     running(&"MPI_Errhandler_create", Target::Process, |mpi| c::errors::MPI_Errhandler_create(mpi, arg(function, &Param("function", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_f2c(errhandler: MPI_Fint) -> MPI_Errhandler {
-    c::interop::f2c::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_free(errhandler: *mut MPI_Errhandler) -> c_int {
     always_available(&"MPI_Errhandler_free", Target::Process, |mpi| c::errors::MPI_Errhandler_free(mpi, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_fromint(errhandler: c_int) -> MPI_Errhandler {
-    c::interop::fromint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_get(comm: MPI_Comm, errhandler: *mut MPI_Errhandler) -> c_int {
-    running(&"MPI_Errhandler_get", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_get_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Errhandler_get", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Xxx_get_errhandler::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_set(comm: MPI_Comm, errhandler: MPI_Errhandler) -> c_int {
-    running(&"MPI_Errhandler_set", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Comm_set_errhandler(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Errhandler_set", Target::of::<CommObject>(comm), |mpi| c::errors::MPI_Xxx_set_errhandler::<CommObject>(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Errhandler_toint(errhandler: MPI_Errhandler) -> c_int {
-    c::interop::toint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<Errhandler>(value(errhandler, &Param("errhandler", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Error_class(errorcode: c_int, errorclass: *mut c_int) -> c_int {
     always_available(&"MPI_Error_class", Target::Process, |mpi| c::errors::MPI_Error_class(mpi, arg(errorcode, &Param("errorcode", false))?, arg(errorclass, &Param("errorclass", false))?)) }
@@ -442,7 +442,7 @@ use super::vocabulary::*;
     if early(#[inline(always)] |mpi| c::rma::access::MPI_Fetch_and_op::<Early>(mpi, arg(origin_addr, &Param("origin_addr", false)).ok()?, arg(result_addr, &Param("result_addr", false)).ok()?, arg(datatype, &Param("datatype", false)).ok()?, arg(target_rank, &Param("target_rank", false)).ok()?, arg(target_disp, &Param("target_disp", false)).ok()?, arg(op, &Param("op", false)).ok()?, get_unguarded::<WinObject>(mpi, win, &Param("win", false))?)) { MPI_SUCCESS } else { whole(origin_addr, result_addr, datatype, target_rank, target_disp, op, win) } }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_c2f(file: MPI_File) -> MPI_Fint {
-    c::interop::c2f::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_call_errhandler(fh: MPI_File, errorcode: c_int) -> c_int {
     running(&"MPI_File_call_errhandler", Target::of::<FileObject>(fh), |mpi| c::errors::MPI_File_call_errhandler(mpi, optional::<FileObject>(mpi, fh, &Param("fh", false))?.as_deref(), arg(errorcode, &Param("errorcode", false))?)) }
@@ -451,16 +451,16 @@ use super::vocabulary::*;
     running(&"MPI_File_close", Target::at::<FileObject>(fh), |mpi| c::io::MPI_File_close(mpi, arg(fh, &Param("fh", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_create_errhandler(file_errhandler_fn: *mut MPI_File_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    always_available(&"MPI_File_create_errhandler", Target::Process, |mpi| c::errors::MPI_File_create_errhandler(mpi, arg(file_errhandler_fn, &Param("file_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_File_create_errhandler", Target::Process, |mpi| c::errors::MPI_Xxx_create_errhandler::<FileObject>(mpi, arg(file_errhandler_fn, &Param("file_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_delete(filename: *const c_char, info: MPI_Info) -> c_int {
     running(&"MPI_File_delete", Target::Files, |mpi| c::io::MPI_File_delete(mpi, arg(filename, &Param("filename", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_f2c(file: MPI_Fint) -> MPI_File {
-    c::interop::f2c::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_fromint(file: c_int) -> MPI_File {
-    c::interop::fromint::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_get_amode(fh: MPI_File, amode: *mut c_int) -> c_int {
     running(&"MPI_File_get_amode", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_get_amode(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(amode, &Param("amode", false))?)) }
@@ -598,7 +598,7 @@ use super::vocabulary::*;
     running(&"MPI_File_read_at_all_c", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_at_all(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(offset, &Param("offset", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", true))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_read_at_all_end(fh: MPI_File, buf: *mut c_void, status: *mut MPI_Status) -> c_int {
-    running(&"MPI_File_read_at_all_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_at_all_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
+    running(&"MPI_File_read_at_all_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_all_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_read_at_c(fh: MPI_File, offset: MPI_Offset, buf: *mut c_void, count: MPI_Count, datatype: MPI_Datatype, status: *mut MPI_Status) -> c_int {
     running(&"MPI_File_read_at_c", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_at(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(offset, &Param("offset", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", true))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
@@ -619,7 +619,7 @@ use super::vocabulary::*;
     running(&"MPI_File_read_ordered_c", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_ordered(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", true))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_read_ordered_end(fh: MPI_File, buf: *mut c_void, status: *mut MPI_Status) -> c_int {
-    running(&"MPI_File_read_ordered_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_ordered_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
+    running(&"MPI_File_read_ordered_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_all_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_read_shared(fh: MPI_File, buf: *mut c_void, count: c_int, datatype: MPI_Datatype, status: *mut MPI_Status) -> c_int {
     running(&"MPI_File_read_shared", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_read_shared(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", false))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
@@ -652,7 +652,7 @@ use super::vocabulary::*;
     running(&"MPI_File_sync", Target::of::<FileObject>(fh), |mpi| c::io::MPI_File_sync(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_toint(file: MPI_File) -> c_int {
-    c::interop::toint::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<FileObject>(value(file, &Param("file", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_write(fh: MPI_File, buf: *const c_void, count: c_int, datatype: MPI_Datatype, status: *mut MPI_Status) -> c_int {
     running(&"MPI_File_write", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", false))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
@@ -688,7 +688,7 @@ use super::vocabulary::*;
     running(&"MPI_File_write_at_all_c", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_at_all(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(offset, &Param("offset", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", true))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_write_at_all_end(fh: MPI_File, buf: *const c_void, status: *mut MPI_Status) -> c_int {
-    running(&"MPI_File_write_at_all_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_at_all_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
+    running(&"MPI_File_write_at_all_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_all_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_write_at_c(fh: MPI_File, offset: MPI_Offset, buf: *const c_void, count: MPI_Count, datatype: MPI_Datatype, status: *mut MPI_Status) -> c_int {
     running(&"MPI_File_write_at_c", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_at(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(offset, &Param("offset", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", true))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
@@ -709,7 +709,7 @@ use super::vocabulary::*;
     running(&"MPI_File_write_ordered_c", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_ordered(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", true))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_write_ordered_end(fh: MPI_File, buf: *const c_void, status: *mut MPI_Status) -> c_int {
-    running(&"MPI_File_write_ordered_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_ordered_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
+    running(&"MPI_File_write_ordered_end", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_all_end(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(status, &Param("status", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_File_write_shared(fh: MPI_File, buf: *const c_void, count: c_int, datatype: MPI_Datatype, status: *mut MPI_Status) -> c_int {
     running(&"MPI_File_write_shared", Target::of::<FileObject>(fh), |mpi| c::io::access::MPI_File_write_shared(mpi, &*object::<FileObject>(mpi, fh, &Param("fh", false))?, arg(buf, &Param("buf", false))?, arg(count, &Param("count", false))?, arg(datatype, &Param("datatype", false))?, IoForm::Blocking(arg(status, &Param("status", false))?))) }
@@ -827,7 +827,7 @@ use super::vocabulary::*;
     running(&"MPI_Grequest_start", Target::Process, |mpi| c::request::generalized::MPI_Grequest_start(mpi, arg(query_fn, &Param("query_fn", false))?, arg(free_fn, &Param("free_fn", false))?, arg(cancel_fn, &Param("cancel_fn", false))?, arg(extra_state, &Param("extra_state", false))?, arg(request, &Param("request", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_c2f(group: MPI_Group) -> MPI_Fint {
-    c::interop::c2f::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_compare(group1: MPI_Group, group2: MPI_Group, result: *mut c_int) -> c_int {
     running(&"MPI_Group_compare", Target::Process, |mpi| c::group::MPI_Group_compare(mpi, &*object::<GroupObject>(mpi, group1, &Param("group1", false))?, &*object::<GroupObject>(mpi, group2, &Param("group2", false))?, arg(result, &Param("result", false))?)) }
@@ -840,7 +840,7 @@ use super::vocabulary::*;
     running(&"MPI_Group_excl", Target::Process, |mpi| c::group::MPI_Group_excl(mpi, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(n, &Param("n", false))?, arg(ranks, &Param("ranks", false))?, arg(newgroup, &Param("newgroup", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_f2c(group: MPI_Fint) -> MPI_Group {
-    c::interop::f2c::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_free(group: *mut MPI_Group) -> c_int {
     running(&"MPI_Group_free", Target::Process, |mpi| c::group::MPI_Group_free(mpi, arg(group, &Param("group", false))?)) }
@@ -849,7 +849,7 @@ use super::vocabulary::*;
     running(&"MPI_Group_from_session_pset", Target::of::<SessionObject>(session), |mpi| c::session::MPI_Group_from_session_pset(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(pset_name, &Param("pset_name", false))?, arg(newgroup, &Param("newgroup", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_fromint(group: c_int) -> MPI_Group {
-    c::interop::fromint::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 /// cbindgen:ptrs-as-arrays=[[ranks;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_incl(group: MPI_Group, n: c_int, ranks: *const c_int, newgroup: *mut MPI_Group) -> c_int {
@@ -871,7 +871,7 @@ use super::vocabulary::*;
     running(&"MPI_Group_size", Target::Process, |mpi| c::group::MPI_Group_size(mpi, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(size, &Param("size", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_toint(group: MPI_Group) -> c_int {
-    c::interop::toint::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<GroupObject>(value(group, &Param("group", false))).into_c() as _ }
 
 /// cbindgen:ptrs-as-arrays=[[ranks1;], [ranks2;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Group_translate_ranks(group1: MPI_Group, n: c_int, ranks1: *const c_int, group2: MPI_Group, ranks2: *mut c_int) -> c_int {
@@ -1003,7 +1003,7 @@ use super::vocabulary::*;
     running(&"MPI_Ineighbor_alltoallw_c", Target::of::<CommObject>(comm), |mpi| c::collective::neighbor::MPI_Neighbor_alltoallw(mpi, arg(sendbuf, &Param("sendbuf", false))?, arg(sendcounts, &Param("sendcounts", true))?, arg(sdispls, &Param("sdispls", false))?, arg(sendtypes, &Param("sendtypes", false))?, arg(recvbuf, &Param("recvbuf", false))?, arg(recvcounts, &Param("recvcounts", true))?, arg(rdispls, &Param("rdispls", false))?, arg(recvtypes, &Param("recvtypes", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, Form::Nonblocking(arg(request, &Param("request", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_c2f(info: MPI_Info) -> MPI_Fint {
-    c::interop::c2f::<Info>(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_create(info: *mut MPI_Info) -> c_int {
     always_available(&"MPI_Info_create", Target::Process, |mpi| c::info::MPI_Info_create(mpi, arg(info, &Param("info", false))?)) }
@@ -1018,13 +1018,13 @@ use super::vocabulary::*;
     always_available(&"MPI_Info_dup", Target::Process, |mpi| c::info::MPI_Info_dup(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(newinfo, &Param("newinfo", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_f2c(info: MPI_Fint) -> MPI_Info {
-    c::interop::f2c::<Info>(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_free(info: *mut MPI_Info) -> c_int {
     always_available(&"MPI_Info_free", Target::Process, |mpi| c::info::MPI_Info_free(mpi, arg(info, &Param("info", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_fromint(info: c_int) -> MPI_Info {
-    c::interop::fromint::<Info>(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_get(info: MPI_Info, key: *const c_char, valuelen: c_int, value: *mut c_char, flag: *mut c_int) -> c_int {
     always_available(&"MPI_Info_get", Target::Process, |mpi| c::info::MPI_Info_get(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(valuelen, &Param("valuelen", false))?, arg(value, &Param("value", false))?, arg(flag, &Param("flag", false))?)) }
@@ -1045,7 +1045,7 @@ use super::vocabulary::*;
     always_available(&"MPI_Info_set", Target::Process, |mpi| c::info::MPI_Info_set(mpi, &*object::<Info>(mpi, info, &Param("info", false))?, arg(key, &Param("key", false))?, arg(value, &Param("value", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Info_toint(info: MPI_Info) -> c_int {
-    c::interop::toint::<Info>(value(info, &Param("info", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<Info>(value(info, &Param("info", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Init(argc: *mut c_int, argv: *mut *mut *mut c_char) -> c_int {
     always_available(&"MPI_Init", Target::Process, |mpi| c::init::MPI_Init(mpi, arg(argc, &Param("argc", false))?, arg(argv, &Param("argv", false))?)) }
@@ -1157,16 +1157,16 @@ use super::vocabulary::*;
     running(&"MPI_Lookup_name", Target::Process, |mpi| c::process::MPI_Lookup_name(mpi, arg(service_name, &Param("service_name", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(port_name, &Param("port_name", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_c2f(message: MPI_Message) -> MPI_Fint {
-    c::interop::c2f::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_f2c(message: MPI_Fint) -> MPI_Message {
-    c::interop::f2c::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_fromint(message: c_int) -> MPI_Message {
-    c::interop::fromint::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Message_toint(message: MPI_Message) -> c_int {
-    c::interop::toint::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<MessageObject>(value(message, &Param("message", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Mprobe(source: c_int, tag: c_int, comm: MPI_Comm, message: *mut MPI_Message, status: *mut MPI_Status) -> c_int {
     running(&"MPI_Mprobe", Target::of::<CommObject>(comm), |mpi| c::p2p::probe::MPI_Mprobe(mpi, arg(source, &Param("source", false))?, arg(tag, &Param("tag", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(message, &Param("message", false))?, arg(status, &Param("status", false))?)) }
@@ -1250,7 +1250,7 @@ use super::vocabulary::*;
     running(&"MPI_Neighbor_alltoallw_init_c", Target::of::<CommObject>(comm), |mpi| c::collective::neighbor::MPI_Neighbor_alltoallw(mpi, arg(sendbuf, &Param("sendbuf", false))?, arg(sendcounts, &Param("sendcounts", true))?, arg(sdispls, &Param("sdispls", false))?, arg(sendtypes, &Param("sendtypes", false))?, arg(recvbuf, &Param("recvbuf", false))?, arg(recvcounts, &Param("recvcounts", true))?, arg(rdispls, &Param("rdispls", false))?, arg(recvtypes, &Param("recvtypes", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, Form::Persistent(arg(info, &Param("info", false))?, arg(request, &Param("request", false))?))) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_c2f(op: MPI_Op) -> MPI_Fint {
-    c::interop::c2f::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_commutative(op: MPI_Op, commute: *mut c_int) -> c_int {
     running(&"MPI_Op_commutative", Target::Process, |mpi| c::op::MPI_Op_commutative(mpi, arg(op, &Param("op", false))?, arg(commute, &Param("commute", false))?)) }
@@ -1262,16 +1262,16 @@ use super::vocabulary::*;
     running(&"MPI_Op_create_c", Target::Process, |mpi| c::op::MPI_Op_create(mpi, arg(user_fn, &Param("user_fn", true))?, arg(commute, &Param("commute", false))?, arg(op, &Param("op", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_f2c(op: MPI_Fint) -> MPI_Op {
-    c::interop::f2c::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_free(op: *mut MPI_Op) -> c_int {
     running(&"MPI_Op_free", Target::Process, |mpi| c::op::MPI_Op_free(mpi, arg(op, &Param("op", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_fromint(op: c_int) -> MPI_Op {
-    c::interop::fromint::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Op_toint(op: MPI_Op) -> c_int {
-    c::interop::toint::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<OpObject>(value(op, &Param("op", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Open_port(info: MPI_Info, port_name: *mut c_char) -> c_int {
     running(&"MPI_Open_port", Target::Process, |mpi| c::process::MPI_Open_port(mpi, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(port_name, &Param("port_name", false))?)) }
@@ -1419,16 +1419,16 @@ use super::vocabulary::*;
     always_available(&"MPI_Remove_error_string", Target::Process, |mpi| c::errors::MPI_Remove_error_string(mpi, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_c2f(request: MPI_Request) -> MPI_Fint {
-    c::interop::c2f::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_f2c(request: MPI_Fint) -> MPI_Request {
-    c::interop::f2c::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_free(request: *mut MPI_Request) -> c_int {
     running(&"MPI_Request_free", Target::Process, |mpi| c::request::MPI_Request_free(mpi, arg(request, &Param("request", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_fromint(request: c_int) -> MPI_Request {
-    c::interop::fromint::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_get_status(request: MPI_Request, flag: *mut c_int, status: *mut MPI_Status) -> c_int {
     running(&"MPI_Request_get_status", Target::Process, |mpi| c::request::completion::MPI_Request_get_status(mpi, arg(request, &Param("request", false))?, arg(flag, &Param("flag", false))?, arg(status, &Param("status", false))?)) }
@@ -1446,7 +1446,7 @@ use super::vocabulary::*;
     running(&"MPI_Request_get_status_some", Target::Process, |mpi| c::request::completion::MPI_Request_get_status_some(mpi, arg(incount, &Param("incount", false))?, arg(array_of_requests, &Param("array_of_requests", false))?, arg(outcount, &Param("outcount", false))?, arg(array_of_indices, &Param("array_of_indices", false))?, arg(array_of_statuses, &Param("array_of_statuses", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Request_toint(request: MPI_Request) -> c_int {
-    c::interop::toint::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<RequestObject>(value(request, &Param("request", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Rget(origin_addr: *mut c_void, origin_count: c_int, origin_datatype: MPI_Datatype, target_rank: c_int, target_disp: MPI_Aint, target_count: c_int, target_datatype: MPI_Datatype, win: MPI_Win, request: *mut MPI_Request) -> c_int {
     running(&"MPI_Rget", Target::of::<WinObject>(win), |mpi| c::rma::access::MPI_Get::<Whole>(mpi, arg(origin_addr, &Param("origin_addr", false))?, arg(origin_count, &Param("origin_count", false))?, arg(origin_datatype, &Param("origin_datatype", false))?, arg(target_rank, &Param("target_rank", false))?, arg(target_disp, &Param("target_disp", false))?, arg(target_count, &Param("target_count", false))?, arg(target_datatype, &Param("target_datatype", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?, RmaForm::WithRequest(arg(request, &Param("request", false))?))) }
@@ -1549,13 +1549,13 @@ use super::vocabulary::*;
     running(&"MPI_Session_attach_buffer_c", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_attach_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(buffer, &Param("buffer", false))?, arg(size, &Param("size", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_c2f(session: MPI_Session) -> MPI_Fint {
-    c::interop::c2f::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_call_errhandler(session: MPI_Session, errorcode: c_int) -> c_int {
-    running(&"MPI_Session_call_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_call_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errorcode, &Param("errorcode", false))?)) }
+    running(&"MPI_Session_call_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Xxx_call_errhandler::<SessionObject>(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_create_errhandler(session_errhandler_fn: *mut MPI_Session_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    always_available(&"MPI_Session_create_errhandler", Target::Process, |mpi| c::errors::MPI_Session_create_errhandler(mpi, arg(session_errhandler_fn, &Param("session_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_Session_create_errhandler", Target::Process, |mpi| c::errors::MPI_Xxx_create_errhandler::<SessionObject>(mpi, arg(session_errhandler_fn, &Param("session_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_detach_buffer(session: MPI_Session, buffer_addr: *mut c_void, size: *mut c_int) -> c_int {
     running(&"MPI_Session_detach_buffer", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_detach_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(buffer_addr, &Param("buffer_addr", false))?, arg(size, &Param("size", false))?)) }
@@ -1564,7 +1564,7 @@ use super::vocabulary::*;
     running(&"MPI_Session_detach_buffer_c", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_detach_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(buffer_addr, &Param("buffer_addr", false))?, arg(size, &Param("size", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_f2c(session: MPI_Fint) -> MPI_Session {
-    c::interop::f2c::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_finalize(session: *mut MPI_Session) -> c_int {
     running(&"MPI_Session_finalize", Target::at::<SessionObject>(session), |mpi| c::session::MPI_Session_finalize(mpi, arg(session, &Param("session", false))?)) }
@@ -1573,10 +1573,10 @@ use super::vocabulary::*;
     running(&"MPI_Session_flush_buffer", Target::of::<SessionObject>(session), |mpi| c::p2p::buffered::MPI_Session_flush_buffer(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_fromint(session: c_int) -> MPI_Session {
-    c::interop::fromint::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_get_errhandler(session: MPI_Session, errhandler: *mut MPI_Errhandler) -> c_int {
-    running(&"MPI_Session_get_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_get_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Session_get_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Xxx_get_errhandler::<SessionObject>(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_get_info(session: MPI_Session, info_used: *mut MPI_Info) -> c_int {
     running(&"MPI_Session_get_info", Target::of::<SessionObject>(session), |mpi| c::session::MPI_Session_get_info(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(info_used, &Param("info_used", false))?)) }
@@ -1597,10 +1597,10 @@ use super::vocabulary::*;
     always_available(&"MPI_Session_init", Target::Process, |mpi| c::session::MPI_Session_init(mpi, optional::<Info>(mpi, info, &Param("info", false))?.as_deref(), arg(errhandler, &Param("errhandler", false))?, arg(session, &Param("session", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_set_errhandler(session: MPI_Session, errhandler: MPI_Errhandler) -> c_int {
-    running(&"MPI_Session_set_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Session_set_errhandler(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Session_set_errhandler", Target::of::<SessionObject>(session), |mpi| c::errors::MPI_Xxx_set_errhandler::<SessionObject>(mpi, &*object::<SessionObject>(mpi, session, &Param("session", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Session_toint(session: MPI_Session) -> c_int {
-    c::interop::toint::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<SessionObject>(value(session, &Param("session", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Ssend(buf: *const c_void, count: c_int, datatype: MPI_Datatype, dest: c_int, tag: c_int, comm: MPI_Comm) -> c_int {
     running(&"MPI_Ssend", Target::of::<CommObject>(comm), |mpi| c::p2p::send::MPI_Ssend(mpi, arg(buf, &Param("buf", false))?, arg(count, &Param("count", false))?, arg(datatype, &Param("datatype", false))?, arg(dest, &Param("dest", false))?, arg(tag, &Param("tag", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?)) }
@@ -1853,7 +1853,7 @@ use super::vocabulary::*;
     running(&"MPI_Topo_test", Target::of::<CommObject>(comm), |mpi| c::comm::MPI_Topo_test(mpi, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(status, &Param("status", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_c2f(datatype: MPI_Datatype) -> MPI_Fint {
-    c::interop::c2f::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_commit(datatype: *mut MPI_Datatype) -> c_int {
     running(&"MPI_Type_commit", Target::Process, |mpi| c::datatype::MPI_Type_commit(mpi, arg(datatype, &Param("datatype", false))?)) }
@@ -1912,7 +1912,7 @@ use super::vocabulary::*;
     running(&"MPI_Type_create_indexed_block_c", Target::Process, |mpi| c::datatype::construct::MPI_Type_create_indexed_block(mpi, arg(count, &Param("count", true))?, arg(blocklength, &Param("blocklength", true))?, arg(array_of_displacements, &Param("array_of_displacements", true))?, arg(oldtype, &Param("oldtype", false))?, arg(newtype, &Param("newtype", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_create_keyval(type_copy_attr_fn: *mut MPI_Type_copy_attr_function, type_delete_attr_fn: *mut MPI_Type_delete_attr_function, type_keyval: *mut c_int, extra_state: *mut c_void) -> c_int {
-    running(&"MPI_Type_create_keyval", Target::Process, |mpi| c::attribute::MPI_Type_create_keyval(mpi, arg(type_copy_attr_fn, &Param("type_copy_attr_fn", false))?, arg(type_delete_attr_fn, &Param("type_delete_attr_fn", false))?, arg(type_keyval, &Param("type_keyval", false))?, arg(extra_state, &Param("extra_state", false))?)) }
+    running(&"MPI_Type_create_keyval", Target::Process, |mpi| c::attribute::MPI_Xxx_create_keyval::<TypeObject>(mpi, arg(type_copy_attr_fn, &Param("type_copy_attr_fn", false))?, arg(type_delete_attr_fn, &Param("type_delete_attr_fn", false))?, arg(type_keyval, &Param("type_keyval", false))?, arg(extra_state, &Param("extra_state", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_create_resized(oldtype: MPI_Datatype, lb: MPI_Aint, extent: MPI_Aint, newtype: *mut MPI_Datatype) -> c_int {
     running(&"MPI_Type_create_resized", Target::Process, |mpi| c::datatype::construct::MPI_Type_create_resized(mpi, arg(oldtype, &Param("oldtype", false))?, arg(lb, &Param("lb", false))?, arg(extent, &Param("extent", false))?, arg(newtype, &Param("newtype", false))?)) }
@@ -1937,7 +1937,7 @@ use super::vocabulary::*;
     running(&"MPI_Type_create_subarray_c", Target::Process, |mpi| c::datatype::construct::MPI_Type_create_subarray(mpi, arg(ndims, &Param("ndims", false))?, arg(array_of_sizes, &Param("array_of_sizes", true))?, arg(array_of_subsizes, &Param("array_of_subsizes", true))?, arg(array_of_starts, &Param("array_of_starts", true))?, arg(order, &Param("order", false))?, arg(oldtype, &Param("oldtype", false))?, arg(newtype, &Param("newtype", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_delete_attr(datatype: MPI_Datatype, type_keyval: c_int) -> c_int {
-    running(&"MPI_Type_delete_attr", Target::Process, |mpi| c::attribute::MPI_Type_delete_attr(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_keyval, &Param("type_keyval", false))?)) }
+    running(&"MPI_Type_delete_attr", Target::Process, |mpi| c::attribute::MPI_Xxx_delete_attr::<TypeObject>(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_keyval, &Param("type_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_dup(oldtype: MPI_Datatype, newtype: *mut MPI_Datatype) -> c_int {
     running(&"MPI_Type_dup", Target::Process, |mpi| c::datatype::MPI_Type_dup(mpi, arg(oldtype, &Param("oldtype", false))?, arg(newtype, &Param("newtype", false))?)) }
@@ -1946,19 +1946,19 @@ use super::vocabulary::*;
     running(&"MPI_Type_extent", Target::Process, |mpi| c::datatype::MPI_Type_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(extent, &Param("extent", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_f2c(datatype: MPI_Fint) -> MPI_Datatype {
-    c::interop::f2c::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_free(datatype: *mut MPI_Datatype) -> c_int {
     running(&"MPI_Type_free", Target::Process, |mpi| c::datatype::MPI_Type_free(mpi, arg(datatype, &Param("datatype", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_free_keyval(type_keyval: *mut c_int) -> c_int {
-    running(&"MPI_Type_free_keyval", Target::Process, |mpi| c::attribute::MPI_Type_free_keyval(mpi, arg(type_keyval, &Param("type_keyval", false))?)) }
+    running(&"MPI_Type_free_keyval", Target::Process, |mpi| c::attribute::MPI_Xxx_free_keyval::<TypeObject>(mpi, arg(type_keyval, &Param("type_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_fromint(datatype: c_int) -> MPI_Datatype {
-    c::interop::fromint::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_attr(datatype: MPI_Datatype, type_keyval: c_int, attribute_val: *mut c_void, flag: *mut c_int) -> c_int {
-    running(&"MPI_Type_get_attr", Target::Process, |mpi| c::attribute::MPI_Type_get_attr(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_keyval, &Param("type_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
+    running(&"MPI_Type_get_attr", Target::Process, |mpi| c::attribute::MPI_Xxx_get_attr::<TypeObject>(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_keyval, &Param("type_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
 
 /// cbindgen:ptrs-as-arrays=[[array_of_integers;], [array_of_addresses;], [array_of_datatypes;]]
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_contents(datatype: MPI_Datatype, max_integers: c_int, max_addresses: c_int, max_datatypes: c_int, array_of_integers: *mut c_int, array_of_addresses: *mut MPI_Aint, array_of_datatypes: *mut MPI_Datatype) -> c_int {
@@ -1984,7 +1984,7 @@ use super::vocabulary::*;
     running(&"MPI_Type_get_extent_x", Target::Process, |mpi| c::datatype::MPI_Type_get_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(lb, &Param("lb", true))?, arg(extent, &Param("extent", true))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_name(datatype: MPI_Datatype, type_name: *mut c_char, resultlen: *mut c_int) -> c_int {
-    running(&"MPI_Type_get_name", Target::Process, |mpi| c::name::MPI_Type_get_name(mpi, optional::<TypeObject>(mpi, datatype, &Param("datatype", false))?.as_deref(), arg(type_name, &Param("type_name", false))?, arg(resultlen, &Param("resultlen", false))?)) }
+    running(&"MPI_Type_get_name", Target::Process, |mpi| c::name::MPI_Xxx_get_name::<TypeObject>(mpi, optional::<TypeObject>(mpi, datatype, &Param("datatype", false))?.as_deref(), arg(type_name, &Param("type_name", false))?, arg(resultlen, &Param("resultlen", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_get_true_extent(datatype: MPI_Datatype, true_lb: *mut MPI_Aint, true_extent: *mut MPI_Aint) -> c_int {
     running(&"MPI_Type_get_true_extent", Target::Process, |mpi| c::datatype::MPI_Type_get_true_extent(mpi, arg(datatype, &Param("datatype", false))?, arg(true_lb, &Param("true_lb", false))?, arg(true_extent, &Param("true_extent", false))?)) }
@@ -2020,10 +2020,10 @@ use super::vocabulary::*;
     running(&"MPI_Type_match_size", Target::Process, |mpi| c::datatype::select::MPI_Type_match_size(mpi, arg(typeclass, &Param("typeclass", false))?, arg(size, &Param("size", false))?, arg(datatype, &Param("datatype", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_set_attr(datatype: MPI_Datatype, type_keyval: c_int, attribute_val: *mut c_void) -> c_int {
-    running(&"MPI_Type_set_attr", Target::Process, |mpi| c::attribute::MPI_Type_set_attr(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_keyval, &Param("type_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?)) }
+    running(&"MPI_Type_set_attr", Target::Process, |mpi| c::attribute::MPI_Xxx_set_attr::<TypeObject>(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_keyval, &Param("type_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_set_name(datatype: MPI_Datatype, type_name: *const c_char) -> c_int {
-    running(&"MPI_Type_set_name", Target::Process, |mpi| c::name::MPI_Type_set_name(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_name, &Param("type_name", false))?)) }
+    running(&"MPI_Type_set_name", Target::Process, |mpi| c::name::MPI_Xxx_set_name::<TypeObject>(mpi, &*object::<TypeObject>(mpi, datatype, &Param("datatype", false))?, arg(type_name, &Param("type_name", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_size(datatype: MPI_Datatype, size: *mut c_int) -> c_int {
     running(&"MPI_Type_size", Target::Process, |mpi| c::datatype::MPI_Type_size(mpi, arg(datatype, &Param("datatype", false))?, arg(size, &Param("size", false))?)) }
@@ -2039,7 +2039,7 @@ use super::vocabulary::*;
     running(&"MPI_Type_struct", Target::Process, |mpi| c::datatype::construct::MPI_Type_create_struct(mpi, arg(count, &Param("count", false))?, arg(array_of_blocklengths, &Param("array_of_blocklengths", false))?, arg(array_of_displacements, &Param("array_of_displacements", false))?, arg(array_of_types, &Param("array_of_types", false))?, arg(newtype, &Param("newtype", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_toint(datatype: MPI_Datatype) -> c_int {
-    c::interop::toint::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<TypeObject>(value(datatype, &Param("datatype", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Type_ub(datatype: MPI_Datatype, displacement: *mut MPI_Aint) -> c_int {
     running(&"MPI_Type_ub", Target::Process, |mpi| c::datatype::MPI_Type_ub(mpi, arg(datatype, &Param("datatype", false))?, arg(displacement, &Param("displacement", false))?)) }
@@ -2096,10 +2096,10 @@ use super::vocabulary::*;
     running(&"MPI_Win_attach", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_attach(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(base, &Param("base", false))?, arg(size, &Param("size", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_c2f(win: MPI_Win) -> MPI_Fint {
-    c::interop::c2f::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::MPI_Xxx_c2f::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_call_errhandler(win: MPI_Win, errorcode: c_int) -> c_int {
-    running(&"MPI_Win_call_errhandler", Target::of::<WinObject>(win), |mpi| c::errors::MPI_Win_call_errhandler(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(errorcode, &Param("errorcode", false))?)) }
+    running(&"MPI_Win_call_errhandler", Target::of::<WinObject>(win), |mpi| c::errors::MPI_Xxx_call_errhandler::<WinObject>(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(errorcode, &Param("errorcode", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_complete(win: MPI_Win) -> c_int {
     running(&"MPI_Win_complete", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_complete(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
@@ -2114,19 +2114,19 @@ use super::vocabulary::*;
     running(&"MPI_Win_create_dynamic", Target::of::<CommObject>(comm), |mpi| c::rma::MPI_Win_create_dynamic(mpi, arg(info, &Param("info", false))?, &*object::<CommObject>(mpi, comm, &Param("comm", false))?, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create_errhandler(win_errhandler_fn: *mut MPI_Win_errhandler_function, errhandler: *mut MPI_Errhandler) -> c_int {
-    always_available(&"MPI_Win_create_errhandler", Target::Process, |mpi| c::errors::MPI_Win_create_errhandler(mpi, arg(win_errhandler_fn, &Param("win_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    always_available(&"MPI_Win_create_errhandler", Target::Process, |mpi| c::errors::MPI_Xxx_create_errhandler::<WinObject>(mpi, arg(win_errhandler_fn, &Param("win_errhandler_fn", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_create_keyval(win_copy_attr_fn: *mut MPI_Win_copy_attr_function, win_delete_attr_fn: *mut MPI_Win_delete_attr_function, win_keyval: *mut c_int, extra_state: *mut c_void) -> c_int {
-    running(&"MPI_Win_create_keyval", Target::Process, |mpi| c::attribute::MPI_Win_create_keyval(mpi, arg(win_copy_attr_fn, &Param("win_copy_attr_fn", false))?, arg(win_delete_attr_fn, &Param("win_delete_attr_fn", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(extra_state, &Param("extra_state", false))?)) }
+    running(&"MPI_Win_create_keyval", Target::Process, |mpi| c::attribute::MPI_Xxx_create_keyval::<WinObject>(mpi, arg(win_copy_attr_fn, &Param("win_copy_attr_fn", false))?, arg(win_delete_attr_fn, &Param("win_delete_attr_fn", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(extra_state, &Param("extra_state", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_delete_attr(win: MPI_Win, win_keyval: c_int) -> c_int {
-    running(&"MPI_Win_delete_attr", Target::of::<WinObject>(win), |mpi| c::attribute::MPI_Win_delete_attr(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_keyval, &Param("win_keyval", false))?)) }
+    running(&"MPI_Win_delete_attr", Target::of::<WinObject>(win), |mpi| c::attribute::MPI_Xxx_delete_attr::<WinObject>(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_keyval, &Param("win_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_detach(win: MPI_Win, base: *const c_void) -> c_int {
     running(&"MPI_Win_detach", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_detach(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(base, &Param("base", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_f2c(win: MPI_Fint) -> MPI_Win {
-    c::interop::f2c::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::MPI_Xxx_f2c::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_fence(assert: c_int, win: MPI_Win) -> c_int {
     running(&"MPI_Win_fence", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_fence(mpi, arg(assert, &Param("assert", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
@@ -2149,16 +2149,16 @@ use super::vocabulary::*;
     running(&"MPI_Win_free", Target::at::<WinObject>(win), |mpi| c::rma::MPI_Win_free(mpi, arg(win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_free_keyval(win_keyval: *mut c_int) -> c_int {
-    running(&"MPI_Win_free_keyval", Target::Process, |mpi| c::attribute::MPI_Win_free_keyval(mpi, arg(win_keyval, &Param("win_keyval", false))?)) }
+    running(&"MPI_Win_free_keyval", Target::Process, |mpi| c::attribute::MPI_Xxx_free_keyval::<WinObject>(mpi, arg(win_keyval, &Param("win_keyval", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_fromint(win: c_int) -> MPI_Win {
-    c::interop::fromint::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::MPI_Xxx_fromint::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_get_attr(win: MPI_Win, win_keyval: c_int, attribute_val: *mut c_void, flag: *mut c_int) -> c_int {
-    running(&"MPI_Win_get_attr", Target::of::<WinObject>(win), |mpi| c::attribute::MPI_Win_get_attr(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
+    running(&"MPI_Win_get_attr", Target::of::<WinObject>(win), |mpi| c::attribute::MPI_Xxx_get_attr::<WinObject>(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_get_errhandler(win: MPI_Win, errhandler: *mut MPI_Errhandler) -> c_int {
-    running(&"MPI_Win_get_errhandler", Target::of::<WinObject>(win), |mpi| c::errors::MPI_Win_get_errhandler(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Win_get_errhandler", Target::of::<WinObject>(win), |mpi| c::errors::MPI_Xxx_get_errhandler::<WinObject>(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_get_group(win: MPI_Win, group: *mut MPI_Group) -> c_int {
     running(&"MPI_Win_get_group", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_get_group(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(group, &Param("group", false))?)) }
@@ -2167,7 +2167,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_get_info", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_get_info(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(info_used, &Param("info_used", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_get_name(win: MPI_Win, win_name: *mut c_char, resultlen: *mut c_int) -> c_int {
-    running(&"MPI_Win_get_name", Target::of::<WinObject>(win), |mpi| c::name::MPI_Win_get_name(mpi, optional::<WinObject>(mpi, win, &Param("win", false))?.as_deref(), arg(win_name, &Param("win_name", false))?, arg(resultlen, &Param("resultlen", false))?)) }
+    running(&"MPI_Win_get_name", Target::of::<WinObject>(win), |mpi| c::name::MPI_Xxx_get_name::<WinObject>(mpi, optional::<WinObject>(mpi, win, &Param("win", false))?.as_deref(), arg(win_name, &Param("win_name", false))?, arg(resultlen, &Param("resultlen", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_lock(lock_type: c_int, rank: c_int, assert: c_int, win: MPI_Win) -> c_int {
     running(&"MPI_Win_lock", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_lock(mpi, arg(lock_type, &Param("lock_type", false))?, arg(rank, &Param("rank", false))?, arg(assert, &Param("assert", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
@@ -2179,16 +2179,16 @@ use super::vocabulary::*;
     running(&"MPI_Win_post", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_post(mpi, &*object::<GroupObject>(mpi, group, &Param("group", false))?, arg(assert, &Param("assert", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_set_attr(win: MPI_Win, win_keyval: c_int, attribute_val: *mut c_void) -> c_int {
-    running(&"MPI_Win_set_attr", Target::of::<WinObject>(win), |mpi| c::attribute::MPI_Win_set_attr(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?)) }
+    running(&"MPI_Win_set_attr", Target::of::<WinObject>(win), |mpi| c::attribute::MPI_Xxx_set_attr::<WinObject>(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_keyval, &Param("win_keyval", false))?, arg(attribute_val, &Param("attribute_val", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_set_errhandler(win: MPI_Win, errhandler: MPI_Errhandler) -> c_int {
-    running(&"MPI_Win_set_errhandler", Target::of::<WinObject>(win), |mpi| c::errors::MPI_Win_set_errhandler(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(errhandler, &Param("errhandler", false))?)) }
+    running(&"MPI_Win_set_errhandler", Target::of::<WinObject>(win), |mpi| c::errors::MPI_Xxx_set_errhandler::<WinObject>(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(errhandler, &Param("errhandler", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_set_info(win: MPI_Win, info: MPI_Info) -> c_int {
     running(&"MPI_Win_set_info", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_set_info(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, optional::<Info>(mpi, info, &Param("info", false))?.as_deref())) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_set_name(win: MPI_Win, win_name: *const c_char) -> c_int {
-    running(&"MPI_Win_set_name", Target::of::<WinObject>(win), |mpi| c::name::MPI_Win_set_name(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_name, &Param("win_name", false))?)) }
+    running(&"MPI_Win_set_name", Target::of::<WinObject>(win), |mpi| c::name::MPI_Xxx_set_name::<WinObject>(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(win_name, &Param("win_name", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_shared_query(win: MPI_Win, rank: c_int, size: *mut MPI_Aint, disp_unit: *mut c_int, baseptr: *mut c_void) -> c_int {
     running(&"MPI_Win_shared_query", Target::of::<WinObject>(win), |mpi| c::rma::MPI_Win_shared_query(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(rank, &Param("rank", false))?, arg(size, &Param("size", false))?, arg(disp_unit, &Param("disp_unit", false))?, arg(baseptr, &Param("baseptr", false))?)) }
@@ -2206,7 +2206,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_test", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_test(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?, arg(flag, &Param("flag", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_toint(win: MPI_Win) -> c_int {
-    c::interop::toint::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
+    c::interop::MPI_Xxx_toint::<WinObject>(value(win, &Param("win", false))).into_c() as _ }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Win_unlock(rank: c_int, win: MPI_Win) -> c_int {
     running(&"MPI_Win_unlock", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_unlock(mpi, arg(rank, &Param("rank", false))?, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
@@ -2218,7 +2218,7 @@ use super::vocabulary::*;
     running(&"MPI_Win_wait", Target::of::<WinObject>(win), |mpi| c::rma::epoch::MPI_Win_wait(mpi, &*object::<WinObject>(mpi, win, &Param("win", false))?)) }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Wtick() -> f64 {
-    c::environment::MPI_Wtick().into_c() as _ }
+    c::environment::MPI_Wtick() }
 
 #[unsafe(no_mangle)] pub unsafe extern "C-unwind" fn MPI_Wtime() -> f64 {
-    c::environment::MPI_Wtime().into_c() as _ }
+    c::environment::MPI_Wtime() }

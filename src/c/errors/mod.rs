@@ -1,4 +1,7 @@
 //! Error handlers, classes, codes and strings.
+//!
+//! `Xxx` stands for `Comm`, `File`, `Session` and `Win`, as in `MPI_Comm_set_errhandler`. Three calls on files
+//! are written out, since they also take `MPI_FILE_NULL`.
 #![forbid(unsafe_code)]
 
 mod codes;
@@ -9,10 +12,6 @@ pub use codes::Codes;
 use super::failure::BoundErrhandler;
 use super::prelude::*;
 use crate::abi::HandleKind;
-
-fn create(mpi: &Mpi, kind: HandleKind, function: Callback, errhandler: Out<Errhandler>) -> Result {
-    errhandler.publish(mpi, &Rc::new(Errhandler::user(kind, function.non_null()?)))
-}
 
 fn set(mpi: &Mpi, kind: HandleKind, slot: &ErrhandlerSlot, errhandler: Handle<Errhandler>) -> Result {
     let errhandler = errhandler.get(mpi)?;
@@ -28,78 +27,38 @@ fn call(mpi: &Mpi, handler: &BoundErrhandler, errorcode: Int) -> Result {
     Ok(())
 }
 
-pub fn MPI_Comm_create_errhandler(
+pub fn MPI_Xxx_create_errhandler<XxxObject: HasErrhandler>(
     mpi: AlwaysAvailable,
-    comm_errhandler_fn: CommErrorFunction,
+    xxx_errhandler_fn: XxxErrorFunction,
     errhandler: Out<Errhandler>,
 ) -> Result {
-    create(mpi, HandleKind::Comm, comm_errhandler_fn, errhandler)
+    errhandler.publish(mpi, &Rc::new(Errhandler::user(XxxObject::KIND, xxx_errhandler_fn.non_null()?)))
 }
 
 #[doc(alias = "MPI_Errhandler_set")]
-pub fn MPI_Comm_set_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Handle<Errhandler>) -> Result {
-    set(mpi, HandleKind::Comm, &comm.errhandler, errhandler)
+pub fn MPI_Xxx_set_errhandler<XxxObject: HasErrhandler>(
+    mpi: &Mpi,
+    xxx: &XxxObject,
+    errhandler: Handle<Errhandler>,
+) -> Result {
+    set(mpi, XxxObject::KIND, xxx.errhandler(), errhandler)
 }
 
 #[doc(alias = "MPI_Errhandler_get")]
-pub fn MPI_Comm_get_errhandler(mpi: &Mpi, comm: &CommObject, errhandler: Out<Errhandler>) -> Result {
-    errhandler.publish(mpi, &comm.errhandler.get())
-}
-
-pub fn MPI_Comm_call_errhandler(mpi: &Mpi, comm: &CommObject, errorcode: Int) -> Result {
-    call(mpi, &BoundErrhandler::of(comm), errorcode)
-}
-
-pub fn MPI_Win_create_errhandler(
-    mpi: AlwaysAvailable,
-    win_errhandler_fn: WinErrorFunction,
-    errhandler: Out<Errhandler>,
-) -> Result {
-    create(mpi, HandleKind::Win, win_errhandler_fn, errhandler)
-}
-
-pub fn MPI_Win_set_errhandler(mpi: &Mpi, win: &WinObject, errhandler: Handle<Errhandler>) -> Result {
-    set(mpi, HandleKind::Win, &win.errhandler, errhandler)
-}
-
-pub fn MPI_Win_get_errhandler(mpi: &Mpi, win: &WinObject, errhandler: Out<Errhandler>) -> Result {
-    errhandler.publish(mpi, &win.errhandler.get())
-}
-
-pub fn MPI_Win_call_errhandler(mpi: &Mpi, win: &WinObject, errorcode: Int) -> Result {
-    call(mpi, &BoundErrhandler::of(win), errorcode)
-}
-
-pub fn MPI_Session_create_errhandler(
-    mpi: AlwaysAvailable,
-    session_errhandler_fn: SessionErrorFunction,
-    errhandler: Out<Errhandler>,
-) -> Result {
-    create(mpi, HandleKind::Session, session_errhandler_fn, errhandler)
-}
-
-pub fn MPI_Session_set_errhandler(
+pub fn MPI_Xxx_get_errhandler<XxxObject: HasErrhandler>(
     mpi: &Mpi,
-    session: &SessionObject,
-    errhandler: Handle<Errhandler>,
-) -> Result {
-    set(mpi, HandleKind::Session, &session.errhandler, errhandler)
-}
-
-pub fn MPI_Session_get_errhandler(mpi: &Mpi, session: &SessionObject, errhandler: Out<Errhandler>) -> Result {
-    errhandler.publish(mpi, &session.errhandler.get())
-}
-
-pub fn MPI_Session_call_errhandler(mpi: &Mpi, session: &SessionObject, errorcode: Int) -> Result {
-    call(mpi, &BoundErrhandler::of(session), errorcode)
-}
-
-pub fn MPI_File_create_errhandler(
-    mpi: AlwaysAvailable,
-    file_errhandler_fn: FileErrorFunction,
+    xxx: &XxxObject,
     errhandler: Out<Errhandler>,
 ) -> Result {
-    create(mpi, HandleKind::File, file_errhandler_fn, errhandler)
+    errhandler.publish(mpi, &xxx.errhandler().get())
+}
+
+pub fn MPI_Xxx_call_errhandler<XxxObject: HasErrhandler>(
+    mpi: &Mpi,
+    xxx: &XxxObject,
+    errorcode: Int,
+) -> Result {
+    call(mpi, &BoundErrhandler::of(xxx), errorcode)
 }
 
 pub fn MPI_File_set_errhandler(
@@ -118,8 +77,12 @@ pub fn MPI_File_call_errhandler(mpi: &Mpi, fh: Option<&FileObject>, errorcode: I
     call(mpi, &fh.map_or_else(|| BoundErrhandler::files(mpi), BoundErrhandler::of), errorcode)
 }
 
-pub fn MPI_Errhandler_create(mpi: &Mpi, function: CommErrorFunction, errhandler: Out<Errhandler>) -> Result {
-    create(mpi, HandleKind::Comm, function, errhandler)
+pub fn MPI_Errhandler_create(
+    mpi: &'static Mpi,
+    function: CommErrorFunction,
+    errhandler: Out<Errhandler>,
+) -> Result {
+    MPI_Xxx_create_errhandler::<CommObject>(mpi, function, errhandler)
 }
 
 pub fn MPI_Errhandler_free(mpi: AlwaysAvailable, errhandler: InOut<Errhandler>) -> Result {

@@ -5,6 +5,7 @@ use fastbox_engine::datatype::{Buffer, Datatype};
 use fastbox_engine::io::Direction::{self, Read, Write};
 use fastbox_engine::io::Start;
 use fastbox_engine::p2p::Status;
+use fastbox_engine::sys::call;
 
 use crate::c::failure::{BoundErrhandler, for_agreement};
 use crate::c::prelude::*;
@@ -58,8 +59,8 @@ impl Access<'_> {
         error.into()
     }
 
-    /// `call` names the blocking form.
-    fn collective(self, call: &'static str, direction: Direction, start: Start) -> Result {
+    fn collective(self, direction: Direction, start: Start) -> Result {
+        let call = call::current().trim_end_matches("_c").trim_end_matches("_begin");
         let transfer = self.together(direction, start)?;
         if !matches!(self.form, IoForm::Begin) {
             return self.run(transfer);
@@ -95,11 +96,11 @@ fn status_of(bytes: u64) -> Status {
     Status { bytes, ..Status::EMPTY }
 }
 
-fn end(fh: &FileObject, call: &str, status: OutStatus) -> Result {
+fn end(fh: &FileObject, status: OutStatus) -> Result {
+    let call = call::current().trim_end_matches("_end");
     let split = fh.split.borrow_mut().take_if(|split| split.call == call);
-    status.report(status_of(
-        split.ok_or_else(|| failure!(Io, "{call}_begin was not called on this file"))?.bytes,
-    ))
+    let split = split.ok_or_else(|| failure!(Io, "{call}_begin was not called on this file"))?;
+    status.report(status_of(split.bytes))
 }
 
 pub fn MPI_File_read(
@@ -178,11 +179,7 @@ pub fn MPI_File_read_all(
     datatype: TypeArg,
     form: IoForm,
 ) -> Result {
-    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_read_all", Read, Start::Individual)
-}
-
-pub fn MPI_File_read_all_end(_mpi: &Mpi, fh: &FileObject, _buf: OutBuffer, status: OutStatus) -> Result {
-    end(fh, "MPI_File_read_all", status)
+    Access { mpi, fh, buf, count, datatype, form }.collective(Read, Start::Individual)
 }
 
 pub fn MPI_File_write_all(
@@ -193,11 +190,7 @@ pub fn MPI_File_write_all(
     datatype: TypeArg,
     form: IoForm,
 ) -> Result {
-    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_write_all", Write, Start::Individual)
-}
-
-pub fn MPI_File_write_all_end(_mpi: &Mpi, fh: &FileObject, _buf: InBuffer, status: OutStatus) -> Result {
-    end(fh, "MPI_File_write_all", status)
+    Access { mpi, fh, buf, count, datatype, form }.collective(Write, Start::Individual)
 }
 
 pub fn MPI_File_read_at_all(
@@ -209,15 +202,7 @@ pub fn MPI_File_read_at_all(
     datatype: TypeArg,
     form: IoForm,
 ) -> Result {
-    Access { mpi, fh, buf, count, datatype, form }.collective(
-        "MPI_File_read_at_all",
-        Read,
-        Start::At(offset.get()),
-    )
-}
-
-pub fn MPI_File_read_at_all_end(_mpi: &Mpi, fh: &FileObject, _buf: OutBuffer, status: OutStatus) -> Result {
-    end(fh, "MPI_File_read_at_all", status)
+    Access { mpi, fh, buf, count, datatype, form }.collective(Read, Start::At(offset.get()))
 }
 
 pub fn MPI_File_write_at_all(
@@ -229,15 +214,7 @@ pub fn MPI_File_write_at_all(
     datatype: TypeArg,
     form: IoForm,
 ) -> Result {
-    Access { mpi, fh, buf, count, datatype, form }.collective(
-        "MPI_File_write_at_all",
-        Write,
-        Start::At(offset.get()),
-    )
-}
-
-pub fn MPI_File_write_at_all_end(_mpi: &Mpi, fh: &FileObject, _buf: InBuffer, status: OutStatus) -> Result {
-    end(fh, "MPI_File_write_at_all", status)
+    Access { mpi, fh, buf, count, datatype, form }.collective(Write, Start::At(offset.get()))
 }
 
 pub fn MPI_File_read_ordered(
@@ -248,11 +225,7 @@ pub fn MPI_File_read_ordered(
     datatype: TypeArg,
     form: IoForm,
 ) -> Result {
-    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_read_ordered", Read, Start::Ordered)
-}
-
-pub fn MPI_File_read_ordered_end(_mpi: &Mpi, fh: &FileObject, _buf: OutBuffer, status: OutStatus) -> Result {
-    end(fh, "MPI_File_read_ordered", status)
+    Access { mpi, fh, buf, count, datatype, form }.collective(Read, Start::Ordered)
 }
 
 pub fn MPI_File_write_ordered(
@@ -263,9 +236,17 @@ pub fn MPI_File_write_ordered(
     datatype: TypeArg,
     form: IoForm,
 ) -> Result {
-    Access { mpi, fh, buf, count, datatype, form }.collective("MPI_File_write_ordered", Write, Start::Ordered)
+    Access { mpi, fh, buf, count, datatype, form }.collective(Write, Start::Ordered)
 }
 
-pub fn MPI_File_write_ordered_end(_mpi: &Mpi, fh: &FileObject, _buf: InBuffer, status: OutStatus) -> Result {
-    end(fh, "MPI_File_write_ordered", status)
+#[doc(alias = "MPI_File_read_at_all_end")]
+#[doc(alias = "MPI_File_read_ordered_end")]
+pub fn MPI_File_read_all_end(_mpi: &Mpi, fh: &FileObject, _buf: OutBuffer, status: OutStatus) -> Result {
+    end(fh, status)
+}
+
+#[doc(alias = "MPI_File_write_at_all_end")]
+#[doc(alias = "MPI_File_write_ordered_end")]
+pub fn MPI_File_write_all_end(_mpi: &Mpi, fh: &FileObject, _buf: InBuffer, status: OutStatus) -> Result {
+    end(fh, status)
 }

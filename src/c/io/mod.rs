@@ -62,13 +62,13 @@ pub fn MPI_File_open(
         let fh = fh.ok_or_else(|| failure!(Arg, "fh is a null pointer"))?;
         Ok((fh, mode_of(amode)?, filename.bytes()?, info.optional(mpi)?))
     };
-    let checked = for_agreement(&Errhandler::of_files(mpi), check())?;
+    let checked = for_agreement(&mpi.file_errhandler.get(), check())?;
     let team = comm.intra()?.duplicate().team;
     let (fh, mode, name, info) = mpi.engine().block_on(agree(&CollOp::for_setup(&team), checked))?;
     let hints = updated(Hints::new(team.size), info.as_deref());
     let object = FileObject {
         identity: Identity::default(),
-        errhandler: ErrhandlerSlot::new(Errhandler::of_files(mpi)),
+        errhandler: ErrhandlerSlot::new(mpi.file_errhandler.get()),
         file: File::open(team, name, mode, hints)?,
         split: None.into(),
         session: comm.session.clone(),

@@ -41,13 +41,19 @@ impl Param {
 }
 
 /// An integer or pointer as C passes it.
-pub trait Raw: Copy {
+pub trait Raw: Copy + PartialEq {
+    fn of(bits: usize) -> Self;
     fn bits(self) -> i64;
 }
 
 macro_rules! raw {
     ($([$($generics:tt)*] $type:ty),*) => {$(
         impl<$($generics)*> Raw for $type {
+            #[inline(always)]
+            fn of(bits: usize) -> Self {
+                bits as Self
+            }
+
             #[inline(always)]
             fn bits(self) -> i64 {
                 self as i64
@@ -89,12 +95,3 @@ pub trait Element {
     fn decode(bits: i64) -> Self::Value;
     fn encode(value: Self::Value, param: &Param) -> i64;
 }
-
-/// Lets a function return a `double` as it would a kind.
-pub trait Seconds: Sized {
-    fn into_c(self) -> Self {
-        self
-    }
-}
-
-impl Seconds for f64 {}

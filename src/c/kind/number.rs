@@ -39,6 +39,11 @@ macro_rules! numbers {
                 self.1.0
             }
 
+            /// Whether it has its large-count type.
+            pub fn is_large(self) -> bool {
+                self.1.1
+            }
+
             /// The value, or an error of `class` if it is negative.
             #[inline(always)]
             pub fn non_negative(self, class: Class) -> Result<$natural> {
@@ -128,18 +133,6 @@ impl Count {
     pub fn checked(self) -> Result<u64> {
         self.non_negative(Class::Count)
     }
-
-    /// Whether the call is a large-count one.
-    pub fn is_large(self) -> bool {
-        self.1.1
-    }
-}
-
-impl Extent {
-    /// Whether the call is a large-count one.
-    pub fn is_large(self) -> bool {
-        self.1.1
-    }
 }
 
 impl ByValue for bool {
@@ -174,48 +167,38 @@ impl Element for bool {
     }
 }
 
-macro_rules! addresses {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy)]
-        pub struct $name(pub Address);
+impl ByValue for Address {
+    fn from_bits(bits: i64, _: &'static Param) -> Self {
+        Self::decode(bits)
+    }
 
-        impl ByValue for $name {
-            fn from_bits(bits: i64, _: &'static Param) -> Self {
-                Self(Self::decode(bits))
-            }
-
-            fn into_c(self) -> i64 {
-                self.0.value() as i64
-            }
-        }
-
-        impl Element for $name {
-            type Item = Self;
-            type Value = Address;
-
-            fn width(_: &Param) -> usize {
-                size_of::<usize>()
-            }
-
-            fn decode(bits: i64) -> Address {
-                Address::new(bits as usize)
-            }
-
-            fn encode(address: Address, _: &Param) -> i64 {
-                Self(address).into_c()
-            }
-        }
-    )*};
+    fn into_c(self) -> i64 {
+        self.value() as i64
+    }
 }
 
-addresses! {
-    /// An address that is not a buffer: `Out<Pointer>` returns memory.
-    Pointer;
-    AttributeValue;
-    ExtraState;
-    /// `char **`.
-    Argv;
-    /// `char ***`.
-    Argvs;
+impl Element for Address {
+    type Item = Self;
+    type Value = Self;
+
+    fn width(_: &Param) -> usize {
+        size_of::<usize>()
+    }
+
+    fn decode(bits: i64) -> Self {
+        Self::new(bits as usize)
+    }
+
+    fn encode(address: Self, _: &Param) -> i64 {
+        address.into_c()
+    }
 }
+
+/// An address that is not a buffer: `Out<Pointer>` returns memory.
+pub type Pointer = Address;
+pub type AttributeValue = Address;
+pub type ExtraState = Address;
+/// `char **`.
+pub type Argv = Address;
+/// `char ***`.
+pub type Argvs = Address;

@@ -45,11 +45,6 @@ impl<E> Ptr<E> {
     pub fn name(self) -> &'static str {
         self.param.0
     }
-
-    /// Whether it has its large-count type.
-    pub fn is_large(self) -> bool {
-        self.param.1
-    }
 }
 
 impl<E> FromC for Ptr<E> {

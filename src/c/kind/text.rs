@@ -4,9 +4,8 @@ use std::ffi::CStr;
 
 use fastbox_engine::sys::{Address, Span};
 
-use super::{Choice, FromC};
+use super::{Choice, FromC, Param};
 use crate::c::failure::Result;
-use crate::c::kind::Param;
 
 #[derive(Clone, Copy)]
 pub struct Text(Choice);

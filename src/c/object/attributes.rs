@@ -3,9 +3,9 @@
 //! Callbacks may set and delete attributes of the same object, so each step looks at the list afresh.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 
 use super::keyval::predefined_key;
+use super::ordered_map::OrderedMap;
 use crate::abi::HandleKind;
 use crate::c::prelude::*;
 
@@ -28,27 +28,24 @@ impl Value {
 }
 
 /// A value at a fixed address, since C may keep a pointer to it.
-#[derive(Clone)]
-pub struct Stored(Rc<Kept>);
-
-struct Kept {
+pub struct Stored {
     value: Cell<Value>,
     /// Set while its delete callback runs, which other threads and that callback must not start again.
     is_leaving: Cell<bool>,
 }
 
 impl Stored {
-    fn new(value: Value) -> Self {
-        Self(Rc::new(Kept { value: Cell::new(value), is_leaving: Cell::new(false) }))
+    fn new(value: Value) -> Rc<Self> {
+        Rc::new(Self { value: Cell::new(value), is_leaving: Cell::new(false) })
     }
 
     pub(super) fn value(&self) -> Value {
-        self.0.value.get()
+        self.value.get()
     }
 
     pub fn as_seen_from(&self, language: Language) -> Address {
         // SAFETY: the cell is not written while this reference lives.
-        match (unsafe { &*self.0.value.as_ptr() }, language) {
+        match (unsafe { &*self.value.as_ptr() }, language) {
             (Value::Address(address), _) => *address,
             (Value::Aint(number), Language::C) => Address::of(number),
             (Value::Int(number), Language::C) => Address::of(number),
@@ -58,80 +55,63 @@ impl Stored {
     }
 }
 
-#[derive(Default)]
-struct Cached {
-    /// By key, each with its place in `order`.
-    values: BTreeMap<i32, (u64, Stored)>,
-    /// In the order of their setting.
-    order: BTreeMap<u64, Rc<Keyval>>,
-}
+type Attribute = (Rc<Keyval>, Rc<Stored>);
 
 #[derive(Default)]
 pub struct Attributes {
-    cached: RefCell<Cached>,
-    predefined: RefCell<Vec<(i32, Stored)>>,
+    cached: RefCell<OrderedMap<i32, Attribute>>,
+    predefined: RefCell<Vec<(i32, Rc<Stored>)>>,
 }
 
 impl Attributes {
     pub const fn new() -> Self {
-        Self {
-            cached: RefCell::new(Cached { values: BTreeMap::new(), order: BTreeMap::new() }),
-            predefined: RefCell::new(Vec::new()),
-        }
+        Self { cached: RefCell::new(OrderedMap::new()), predefined: RefCell::new(Vec::new()) }
     }
 
     /// Sets a predefined attribute, such as `abi::MPI_WIN_SIZE`.
     pub fn define(&self, key: i32, value: Value) {
         match self.find_predefined(key) {
-            Some(stored) => stored.0.value.set(value),
+            Some(stored) => stored.value.set(value),
             None => self.predefined.borrow_mut().push((key, Stored::new(value))),
         }
     }
 
-    fn find_predefined(&self, key: i32) -> Option<Stored> {
+    fn find_predefined(&self, key: i32) -> Option<Rc<Stored>> {
         self.predefined.borrow().iter().find(|(known, _)| *known == key).map(|(_, stored)| stored.clone())
     }
 
-    fn find(&self, key: i32) -> Option<Stored> {
-        self.cached.borrow().values.get(&key).map(|(_, stored)| stored.clone())
+    fn find(&self, key: i32) -> Option<Rc<Stored>> {
+        self.cached.borrow().get(&key).map(|(_, stored)| stored.clone())
     }
 
     fn put(&self, keyval: Rc<Keyval>, value: Value) {
-        let Cached { values, order } = &mut *self.cached.borrow_mut();
-        let place = order.last_key_value().map_or(0, |(last, _)| last + 1);
-        values.insert(keyval.key, (place, Stored::new(value)));
-        order.insert(place, keyval);
-    }
-
-    /// Does nothing if the key has another value by now.
-    fn remove(&self, key: i32, stored: &Stored) {
-        let Cached { values, order } = &mut *self.cached.borrow_mut();
-        if let Some((place, _)) = values.get(&key).filter(|(_, known)| Rc::ptr_eq(&known.0, &stored.0)) {
-            order.remove(place);
-            values.remove(&key);
-        }
+        self.cached.borrow_mut().set(keyval.key, (keyval, Stored::new(value)));
     }
 
     /// The attribute stays if its callback fails. Another thread may set a new value while the callback runs.
     fn delete(&self, mpi: &Mpi, object: Id, keyval: &Keyval) -> Result {
         while let Some(stored) = self.find(keyval.key) {
-            if !stored.0.is_leaving.replace(true) {
-                keyval.delete(mpi, object, &stored).inspect_err(|_| stored.0.is_leaving.set(false))?;
+            if !stored.is_leaving.replace(true) {
+                keyval.delete(mpi, object, &stored).inspect_err(|_| stored.is_leaving.set(false))?;
             }
-            self.remove(keyval.key, &stored);
+            if self.find(keyval.key).is_some_and(|now| Rc::ptr_eq(&now, &stored)) {
+                self.cached.borrow_mut().remove(&keyval.key);
+            }
         }
         Ok(())
     }
 
     fn last(&self) -> Option<Rc<Keyval>> {
-        self.cached.borrow().order.values().next_back().cloned()
+        self.cached.borrow().iter().next_back().map(|(_, (keyval, _))| keyval.clone())
     }
 }
 
+/// The objects that have attributes are also those that have a name.
 pub trait HasAttributes: Shared {
     fn attributes(&self) -> &Attributes;
+    fn name(&self) -> &ObjectName;
 
-    fn attribute(&self, mpi: &Mpi, key: Int) -> Result<Option<Stored>> {
+    fn attribute(&self, mpi: &Mpi, key: Int) -> Result<Option<Rc<Stored>>> {
         let predefined = predefined_key(key.get()).map(|(name, key)| (name.starts_with("MPI_WIN_"), key));
         Ok(match (Self::KIND, predefined) {
             (HandleKind::Win, Some((true, key))) => self.attributes().find_predefined(key),
@@ -146,7 +126,7 @@ pub trait HasAttributes: Shared {
     fn set_attribute(&self, mpi: &Mpi, key: Int, value: AttributeValue) -> Result {
         let keyval = mpi.keyvals.get(Self::KIND, key)?;
         self.attributes().delete(mpi, self.identity().id(), &keyval)?;
-        self.attributes().put(keyval, Value::set_from(Language::of_caller(), value.0));
+        self.attributes().put(keyval, Value::set_from(Language::of_caller(), value));
         Ok(())
     }
 
@@ -156,7 +136,8 @@ pub trait HasAttributes: Shared {
 
     /// Runs the copy callbacks for a duplicate. If one fails, the caller deletes what was copied.
     fn copy_attributes(&self, mpi: &Mpi, duplicate: &Attributes) -> Result {
-        let keyvals: Vec<_> = self.attributes().cached.borrow().order.values().cloned().collect();
+        let keyvals: Vec<_> =
+            self.attributes().cached.borrow().iter().map(|(_, (keyval, _))| keyval.clone()).collect();
         for keyval in keyvals {
             let Some(stored) = self.attributes().find(keyval.key) else { continue };
             if let Some(value) = keyval.copy(mpi, self.identity().id(), &stored)? {
@@ -180,6 +161,10 @@ macro_rules! with_attributes {
         impl HasAttributes for $object {
             fn attributes(&self) -> &Attributes {
                 &self.attributes
+            }
+
+            fn name(&self) -> &ObjectName {
+                &self.name
             }
         }
     )*};

@@ -62,11 +62,6 @@ impl Errhandler {
         Self::predefined(mpi, abi::MPI_ERRORS_ARE_FATAL)
     }
 
-    /// The handler of new files.
-    pub fn of_files(mpi: &Mpi) -> Rc<Self> {
-        mpi.file_errhandler.get()
-    }
-
     /// Fails if it was created for another kind of object.
     pub fn check_kind(&self, wanted: HandleKind) -> Result {
         let Action::Call(kind, _) = self.action else { return Ok(()) };

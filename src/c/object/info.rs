@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::os::unix::ffi::OsStringExt;
 
-use super::entries::Entries;
+use super::ordered_map::OrderedMap;
 use crate::c::prelude::*;
 
 #[derive(Default)]
 pub struct Info {
     pub identity: Identity,
-    entries: RefCell<Entries>,
+    entries: RefCell<OrderedMap<Vec<u8>, Vec<u8>>>,
 }
 
 impl Info {
@@ -41,7 +41,7 @@ impl Info {
     }
 
     pub fn bytes(&self, key: impl AsRef<[u8]>) -> Option<Vec<u8>> {
-        self.entries.borrow().get(key.as_ref()).cloned()
+        self.entries.borrow().get(&key.as_ref().into()).cloned()
     }
 
     /// A hint's value, without the spaces around it.
@@ -55,12 +55,12 @@ impl Info {
     }
 
     pub fn set(&self, key: impl AsRef<[u8]>, value: impl Into<Vec<u8>>) {
-        self.entries.borrow_mut().set(key.as_ref(), value.into());
+        self.entries.borrow_mut().set(key.as_ref().into(), value.into());
     }
 
     /// Whether the key was there.
     pub fn remove(&self, key: &[u8]) -> bool {
-        self.entries.borrow_mut().remove(key)
+        self.entries.borrow_mut().remove(&key.into())
     }
 
     pub fn key_count(&self) -> usize {
@@ -68,13 +68,13 @@ impl Info {
     }
 
     pub fn key(&self, index: usize) -> Option<Vec<u8>> {
-        self.entries.borrow_mut().nth_key(index).map(Vec::from)
+        self.entries.borrow_mut().nth_key(index).cloned()
     }
 
     /// Sets every key that `other` has.
     pub fn merge(&self, other: &Self) {
         let entries = other.entries.borrow().clone();
-        entries.iter().for_each(|(key, value)| self.set(key, value));
+        entries.iter().for_each(|(key, value)| self.set(key, value.clone()));
     }
 
     /// A copy that has no handle yet.

@@ -68,7 +68,7 @@ impl Keyvals {
         kind: HandleKind,
         copy: Callback,
         delete: Callback,
-        extra: ExtraState,
+        extra_state: Address,
         out: Out<Int>,
     ) -> Result {
         let mut known = self.known.borrow_mut();
@@ -79,8 +79,7 @@ impl Keyvals {
         let unused = unused_key(self.next.get(), &known);
         let key = unused.ok_or_else(|| failure!(NoMem, "every attribute key is in use"))?;
         self.next.set(key + 1);
-        let keyval =
-            Rc::new(Keyval { key, kind, copy, delete, extra_state: extra.0, adapter: OnceCell::new() });
+        let keyval = Rc::new(Keyval { key, kind, copy, delete, extra_state, adapter: OnceCell::new() });
         known.insert(key, Registration { keyval: Rc::downgrade(&keyval), owned: Some(keyval) });
         out.set(key);
         Ok(())

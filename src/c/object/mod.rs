@@ -3,13 +3,13 @@
 mod attributes;
 mod comm;
 mod datatype;
-mod entries;
 mod errhandler;
 mod file;
 mod group;
 mod info;
 mod keyval;
 mod op;
+mod ordered_map;
 mod request;
 mod session;
 mod table;
@@ -81,15 +81,10 @@ pub trait Shared: Object<Entry = Rc<Self>> {
 }
 
 /// An object's own handle, and how many copies the program has yet to free.
+#[derive(Default)]
 pub struct Identity {
     id: Cell<Id>,
     handles: Cell<u32>,
-}
-
-impl Default for Identity {
-    fn default() -> Self {
-        Self { id: Cell::new(Id::NULL), handles: Cell::new(0) }
-    }
 }
 
 impl Identity {
@@ -105,10 +100,6 @@ impl Identity {
 pub struct ObjectName(RefCell<Vec<u8>>);
 
 impl ObjectName {
-    pub fn new(name: &str) -> Self {
-        Self(RefCell::new(name.into()))
-    }
-
     pub fn get(&self) -> Vec<u8> {
         self.0.borrow().clone()
     }

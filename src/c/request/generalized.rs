@@ -98,7 +98,7 @@ pub fn MPI_Grequest_start(
     extra_state: ExtraState,
     request: Out<RequestObject>,
 ) -> Result {
-    let (query, free, cancel, extra_state) = (query_fn, free_fn, cancel_fn, extra_state.0);
+    let (query, free, cancel) = (query_fn, free_fn, cancel_fn);
     let [complete, abandoned, marked_as_fortran] = Default::default();
     let generalized =
         Generalized { query, free, cancel, extra_state, complete, abandoned, marked_as_fortran };

@@ -115,13 +115,13 @@ binding!(mpi_comm_connect_ pmpi_comm_connect_ (port_name: Characters, info: Hand
 binding!(mpi_comm_create_ pmpi_comm_create_ (comm: Handle<CommObject>, group: Handle<GroupObject>, newcomm: Handle<CommObject>, ierror: Int), c = MPI_Comm_create PMPI_Comm_create (_,_,_) {
     ierror.report(c(comm.get() as _, group.get() as _, newcomm.output().pointer())); });
 binding!(mpi_comm_create_errhandler_ pmpi_comm_create_errhandler_ (comm_errhandler_fn: Procedure, errhandler: Handle<Errhandler>, ierror: Int), c = MPI_Comm_create_errhandler PMPI_Comm_create_errhandler (_,_) {
-    ierror.report(Language::Fortran.scope(|| c(comm_errhandler_fn.address(), errhandler.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(comm_errhandler_fn, errhandler.output().pointer()))); });
 binding!(mpi_comm_create_from_group_ pmpi_comm_create_from_group_ (group: Handle<GroupObject>, stringtag: Characters, info: Handle<Info>, errhandler: Handle<Errhandler>, newcomm: Handle<CommObject>, ierror: Int, stringtag_len: Length), c = MPI_Comm_create_from_group PMPI_Comm_create_from_group (_,_,_,_,_) {
     ierror.report(c(group.get() as _, stringtag.trimmed(stringtag_len).as_ptr(), info.get() as _, errhandler.get() as _, newcomm.output().pointer())); });
 binding!(mpi_comm_create_group_ pmpi_comm_create_group_ (comm: Handle<CommObject>, group: Handle<GroupObject>, tag: Int, newcomm: Handle<CommObject>, ierror: Int), c = MPI_Comm_create_group PMPI_Comm_create_group (_,_,_,_) {
     ierror.report(c(comm.get() as _, group.get() as _, tag.get(), newcomm.output().pointer())); });
 binding!(mpi_comm_create_keyval_ pmpi_comm_create_keyval_ (comm_copy_attr_fn: Procedure, comm_delete_attr_fn: Procedure, comm_keyval: Int, extra_state: Aint, ierror: Int), c = MPI_Comm_create_keyval PMPI_Comm_create_keyval (_,_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(comm_copy_attr_fn.address(), comm_delete_attr_fn.address(), comm_keyval.pointer(), extra_state.get() as _))); });
+    ierror.report(Language::Fortran.scope(|| c(comm_copy_attr_fn, comm_delete_attr_fn, comm_keyval.pointer(), extra_state.get() as _))); });
 binding!(mpi_comm_delete_attr_ pmpi_comm_delete_attr_ (comm: Handle<CommObject>, comm_keyval: Int, ierror: Int), c = MPI_Comm_delete_attr PMPI_Comm_delete_attr (_,_) {
     ierror.report(c(comm.get() as _, comm_keyval.get())); });
 binding!(mpi_comm_detach_buffer_ pmpi_comm_detach_buffer_ (comm: Handle<CommObject>, _buffer_addr: Choice, size: Int, ierror: Int), c = MPI_Comm_detach_buffer PMPI_Comm_detach_buffer (_,_,_) {
@@ -145,7 +145,7 @@ binding!(mpi_comm_get_errhandler_ pmpi_comm_get_errhandler_ (comm: Handle<CommOb
 binding!(mpi_comm_get_info_ pmpi_comm_get_info_ (comm: Handle<CommObject>, info_used: Handle<Info>, ierror: Int), c = MPI_Comm_get_info PMPI_Comm_get_info (_,_) {
     ierror.report(c(comm.get() as _, info_used.output().pointer())); });
 binding!(mpi_comm_get_name_ pmpi_comm_get_name_ (comm: Handle<CommObject>, comm_name: Characters, resultlen: Int, ierror: Int, comm_name_len: Length), c = MPI_Comm_get_name PMPI_Comm_get_name (_,_,_) {
-    ierror.report(c(comm.get() as _, comm_name.output(comm_name_len).pointer(), resultlen.pointer())); });
+    ierror.report(c(comm.get() as _, comm_name.output(comm_name_len).pointer().cast(), resultlen.pointer())); });
 binding!(mpi_comm_get_parent_ pmpi_comm_get_parent_ (parent: Handle<CommObject>, ierror: Int), c = MPI_Comm_get_parent PMPI_Comm_get_parent (_) {
     ierror.report(c(parent.output().pointer())); });
 binding!(mpi_comm_group_ pmpi_comm_group_ (comm: Handle<CommObject>, group: Handle<GroupObject>, ierror: Int), c = MPI_Comm_group PMPI_Comm_group (_,_) {
@@ -197,7 +197,7 @@ binding!(mpi_dist_graph_neighbors_ pmpi_dist_graph_neighbors_ (comm: Handle<Comm
 binding!(mpi_dist_graph_neighbors_count_ pmpi_dist_graph_neighbors_count_ (comm: Handle<CommObject>, indegree: Int, outdegree: Int, weighted: Int, ierror: Int), c = MPI_Dist_graph_neighbors_count PMPI_Dist_graph_neighbors_count (_,_,_,_) {
     ierror.report(c(comm.get() as _, indegree.pointer(), outdegree.pointer(), weighted.pointer())); });
 binding!(mpi_errhandler_create_ pmpi_errhandler_create_ (function: Procedure, errhandler: Handle<Errhandler>, ierror: Int), c = MPI_Errhandler_create PMPI_Errhandler_create (_,_) {
-    ierror.report(Language::Fortran.scope(|| c(function.address(), errhandler.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(function, errhandler.output().pointer()))); });
 binding!(mpi_errhandler_free_ pmpi_errhandler_free_ (errhandler: Handle<Errhandler>, ierror: Int), c = MPI_Errhandler_free PMPI_Errhandler_free (_) {
     ierror.report(c(errhandler.update().pointer())); });
 binding!(mpi_errhandler_get_ pmpi_errhandler_get_ (comm: Handle<CommObject>, errhandler: Handle<Errhandler>, ierror: Int), c = MPI_Errhandler_get PMPI_Errhandler_get (_,_) {
@@ -207,7 +207,7 @@ binding!(mpi_errhandler_set_ pmpi_errhandler_set_ (comm: Handle<CommObject>, err
 binding!(mpi_error_class_ pmpi_error_class_ (errorcode: Int, errorclass: Int, ierror: Int), c = MPI_Error_class PMPI_Error_class (_,_) {
     ierror.report(c(errorcode.get(), errorclass.pointer())); });
 binding!(mpi_error_string_ pmpi_error_string_ (errorcode: Int, string: Characters, resultlen: Int, ierror: Int, string_len: Length), c = MPI_Error_string PMPI_Error_string (_,_,_) {
-    ierror.report(c(errorcode.get(), string.output(string_len).pointer(), resultlen.pointer())); });
+    ierror.report(c(errorcode.get(), string.output(string_len).pointer().cast(), resultlen.pointer())); });
 binding!(mpi_exscan_ pmpi_exscan_ (sendbuf: Choice, recvbuf: Choice, count: Int, datatype: Handle<TypeObject>, op: Handle<OpObject>, comm: Handle<CommObject>, ierror: Int), c = MPI_Exscan PMPI_Exscan (_,_,_,_,_,_) {
     ierror.report(c(sendbuf.address(), recvbuf.address(), count.get(), datatype.get() as _, op.get() as _, comm.get() as _)); });
 binding!(mpi_exscan_init_ pmpi_exscan_init_ (sendbuf: Choice, recvbuf: Choice, count: Int, datatype: Handle<TypeObject>, op: Handle<OpObject>, comm: Handle<CommObject>, info: Handle<Info>, request: Handle<RequestObject>, ierror: Int), c = MPI_Exscan_init PMPI_Exscan_init (_,_,_,_,_,_,_,_) {
@@ -219,7 +219,7 @@ binding!(mpi_file_call_errhandler_ pmpi_file_call_errhandler_ (fh: Handle<FileOb
 binding!(mpi_file_close_ pmpi_file_close_ (fh: Handle<FileObject>, ierror: Int), c = MPI_File_close PMPI_File_close (_) {
     ierror.report(c(fh.update().pointer())); });
 binding!(mpi_file_create_errhandler_ pmpi_file_create_errhandler_ (file_errhandler_fn: Procedure, errhandler: Handle<Errhandler>, ierror: Int), c = MPI_File_create_errhandler PMPI_File_create_errhandler (_,_) {
-    ierror.report(Language::Fortran.scope(|| c(file_errhandler_fn.address(), errhandler.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(file_errhandler_fn, errhandler.output().pointer()))); });
 binding!(mpi_file_delete_ pmpi_file_delete_ (filename: Characters, info: Handle<Info>, ierror: Int, filename_len: Length), c = MPI_File_delete PMPI_File_delete (_,_) {
     ierror.report(c(filename.trimmed(filename_len).as_ptr(), info.get() as _)); });
 binding!(mpi_file_get_amode_ pmpi_file_get_amode_ (fh: Handle<FileObject>, amode: Int, ierror: Int), c = MPI_File_get_amode PMPI_File_get_amode (_,_) {
@@ -243,7 +243,7 @@ binding!(mpi_file_get_size_ pmpi_file_get_size_ (fh: Handle<FileObject>, size: L
 binding!(mpi_file_get_type_extent_ pmpi_file_get_type_extent_ (fh: Handle<FileObject>, datatype: Handle<TypeObject>, extent: Aint, ierror: Int), c = MPI_File_get_type_extent PMPI_File_get_type_extent (_,_,_) {
     ierror.report(c(fh.get() as _, datatype.get() as _, extent.pointer())); });
 binding!(mpi_file_get_view_ pmpi_file_get_view_ (fh: Handle<FileObject>, disp: Large, etype: Handle<TypeObject>, filetype: Handle<TypeObject>, datarep: Characters, ierror: Int, datarep_len: Length), c = MPI_File_get_view PMPI_File_get_view (_,_,_,_,_) {
-    ierror.report(c(fh.get() as _, disp.pointer(), etype.output().pointer(), filetype.output().pointer(), datarep.output(datarep_len).pointer())); });
+    ierror.report(c(fh.get() as _, disp.pointer(), etype.output().pointer(), filetype.output().pointer(), datarep.output(datarep_len).pointer().cast())); });
 binding!(mpi_file_iread_ pmpi_file_iread_ (fh: Handle<FileObject>, buf: Choice, count: Int, datatype: Handle<TypeObject>, request: Handle<RequestObject>, ierror: Int), c = MPI_File_iread PMPI_File_iread (_,_,_,_,_) {
     ierror.report(c(fh.get() as _, buf.address(), count.get(), datatype.get() as _, request.output().pointer())); });
 binding!(mpi_file_iread_all_ pmpi_file_iread_all_ (fh: Handle<FileObject>, buf: Choice, count: Int, datatype: Handle<TypeObject>, request: Handle<RequestObject>, ierror: Int), c = MPI_File_iread_all PMPI_File_iread_all (_,_,_,_,_) {
@@ -361,9 +361,9 @@ binding!(mpi_get_elements_x_ pmpi_get_elements_x_ (status: Status, datatype: Han
 binding!(mpi_get_hw_resource_info_ pmpi_get_hw_resource_info_ (hw_info: Handle<Info>, ierror: Int), c = MPI_Get_hw_resource_info PMPI_Get_hw_resource_info (_) {
     ierror.report(c(hw_info.output().pointer())); });
 binding!(mpi_get_library_version_ pmpi_get_library_version_ (version: Characters, resultlen: Int, ierror: Int, version_len: Length), c = MPI_Get_library_version PMPI_Get_library_version (_,_) {
-    ierror.report(c(version.output(version_len).pointer(), resultlen.pointer())); });
+    ierror.report(c(version.output(version_len).pointer().cast(), resultlen.pointer())); });
 binding!(mpi_get_processor_name_ pmpi_get_processor_name_ (name: Characters, resultlen: Int, ierror: Int, name_len: Length), c = MPI_Get_processor_name PMPI_Get_processor_name (_,_) {
-    ierror.report(c(name.output(name_len).pointer(), resultlen.pointer())); });
+    ierror.report(c(name.output(name_len).pointer().cast(), resultlen.pointer())); });
 binding!(mpi_get_version_ pmpi_get_version_ (version: Int, subversion: Int, ierror: Int), c = MPI_Get_version PMPI_Get_version (_,_) {
     ierror.report(c(version.pointer(), subversion.pointer())); });
 binding!(mpi_graph_create_ pmpi_graph_create_ (comm_old: Handle<CommObject>, nnodes: Int, index: Int, edges: Int, reorder: Int, comm_graph: Handle<CommObject>, ierror: Int), c = MPI_Graph_create PMPI_Graph_create (_,_,_,_,_,_) {
@@ -381,7 +381,7 @@ binding!(mpi_graphdims_get_ pmpi_graphdims_get_ (comm: Handle<CommObject>, nnode
 binding!(mpi_grequest_complete_ pmpi_grequest_complete_ (request: Handle<RequestObject>, ierror: Int), c = MPI_Grequest_complete PMPI_Grequest_complete (_) {
     ierror.report(c(request.get() as _)); });
 binding!(mpi_grequest_start_ pmpi_grequest_start_ (query_fn: Procedure, free_fn: Procedure, cancel_fn: Procedure, extra_state: Aint, request: Handle<RequestObject>, ierror: Int), c = MPI_Grequest_start PMPI_Grequest_start (_,_,_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(query_fn.address(), free_fn.address(), cancel_fn.address(), extra_state.pointer().cast(), request.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(query_fn, free_fn, cancel_fn, extra_state.pointer().cast(), request.output().pointer()))); });
 binding!(mpi_group_compare_ pmpi_group_compare_ (group1: Handle<GroupObject>, group2: Handle<GroupObject>, result: Int, ierror: Int), c = MPI_Group_compare PMPI_Group_compare (_,_,_) {
     ierror.report(c(group1.get() as _, group2.get() as _, result.pointer())); });
 binding!(mpi_group_difference_ pmpi_group_difference_ (group1: Handle<GroupObject>, group2: Handle<GroupObject>, newgroup: Handle<GroupObject>, ierror: Int), c = MPI_Group_difference PMPI_Group_difference (_,_,_) {
@@ -457,13 +457,13 @@ binding!(mpi_info_dup_ pmpi_info_dup_ (info: Handle<Info>, newinfo: Handle<Info>
 binding!(mpi_info_free_ pmpi_info_free_ (info: Handle<Info>, ierror: Int), c = MPI_Info_free PMPI_Info_free (_) {
     ierror.report(c(info.update().pointer())); });
 binding!(mpi_info_get_ pmpi_info_get_ (info: Handle<Info>, key: Characters, valuelen: Int, value: Characters, flag: Int, ierror: Int, key_len: Length, value_len: Length), c = MPI_Info_get PMPI_Info_get (_,_,_,_,_) {
-    ierror.report(c(info.get() as _, key.trimmed(key_len).as_ptr(), valuelen.get().min(value_len.get()), value.output(value_len).pointer(), flag.pointer())); });
+    ierror.report(c(info.get() as _, key.trimmed(key_len).as_ptr(), valuelen.get().min(value_len.get()), value.output(value_len).pointer().cast(), flag.pointer())); });
 binding!(mpi_info_get_nkeys_ pmpi_info_get_nkeys_ (info: Handle<Info>, nkeys: Int, ierror: Int), c = MPI_Info_get_nkeys PMPI_Info_get_nkeys (_,_) {
     ierror.report(c(info.get() as _, nkeys.pointer())); });
 binding!(mpi_info_get_nthkey_ pmpi_info_get_nthkey_ (info: Handle<Info>, n: Int, key: Characters, ierror: Int, key_len: Length), c = MPI_Info_get_nthkey PMPI_Info_get_nthkey (_,_,_) {
-    ierror.report(c(info.get() as _, n.get(), key.output(key_len).pointer())); });
+    ierror.report(c(info.get() as _, n.get(), key.output(key_len).pointer().cast())); });
 binding!(mpi_info_get_string_ pmpi_info_get_string_ (info: Handle<Info>, key: Characters, buflen: Int, value: Characters, flag: Int, ierror: Int, key_len: Length, value_len: Length), c = MPI_Info_get_string PMPI_Info_get_string (_,_,_,_,_) {
-    ierror.report(c(info.get() as _, key.trimmed(key_len).as_ptr(), buflen.with_terminator(value_len).pointer(), value.output(value_len).pointer(), flag.pointer())); });
+    ierror.report(c(info.get() as _, key.trimmed(key_len).as_ptr(), buflen.with_terminator(value_len).pointer(), value.output(value_len).pointer().cast(), flag.pointer())); });
 binding!(mpi_info_get_valuelen_ pmpi_info_get_valuelen_ (info: Handle<Info>, key: Characters, valuelen: Int, flag: Int, ierror: Int, key_len: Length), c = MPI_Info_get_valuelen PMPI_Info_get_valuelen (_,_,_,_) {
     ierror.report(c(info.get() as _, key.trimmed(key_len).as_ptr(), valuelen.pointer(), flag.pointer())); });
 binding!(mpi_info_set_ pmpi_info_set_ (info: Handle<Info>, key: Characters, value: Characters, ierror: Int, key_len: Length, value_len: Length), c = MPI_Info_set PMPI_Info_set (_,_,_) {
@@ -509,11 +509,11 @@ binding!(mpi_isendrecv_replace_ pmpi_isendrecv_replace_ (buf: Choice, count: Int
 binding!(mpi_issend_ pmpi_issend_ (buf: Choice, count: Int, datatype: Handle<TypeObject>, dest: Int, tag: Int, comm: Handle<CommObject>, request: Handle<RequestObject>, ierror: Int), c = MPI_Issend PMPI_Issend (_,_,_,_,_,_,_) {
     ierror.report(c(buf.address(), count.get(), datatype.get() as _, dest.get(), tag.get(), comm.get() as _, request.output().pointer())); });
 binding!(mpi_keyval_create_ pmpi_keyval_create_ (copy_fn: Procedure, delete_fn: Procedure, keyval: Int, extra_state: Int, ierror: Int), c = MPI_Keyval_create PMPI_Keyval_create (_,_,_,_) {
-    ierror.report(Language::FortranMpi1.scope(|| c(copy_fn.address(), delete_fn.address(), keyval.pointer(), extra_state.get() as _))); });
+    ierror.report(Language::FortranMpi1.scope(|| c(copy_fn, delete_fn, keyval.pointer(), extra_state.get() as _))); });
 binding!(mpi_keyval_free_ pmpi_keyval_free_ (keyval: Int, ierror: Int), c = MPI_Keyval_free PMPI_Keyval_free (_) {
     ierror.report(c(keyval.pointer())); });
 binding!(mpi_lookup_name_ pmpi_lookup_name_ (service_name: Characters, info: Handle<Info>, port_name: Characters, ierror: Int, service_name_len: Length, port_name_len: Length), c = MPI_Lookup_name PMPI_Lookup_name (_,_,_) {
-    ierror.report(c(service_name.trimmed(service_name_len).as_ptr(), info.get() as _, port_name.output(port_name_len).pointer())); });
+    ierror.report(c(service_name.trimmed(service_name_len).as_ptr(), info.get() as _, port_name.output(port_name_len).pointer().cast())); });
 binding!(mpi_mprobe_ pmpi_mprobe_ (source: Int, tag: Int, comm: Handle<CommObject>, message: Handle<MessageObject>, status: Status, ierror: Int), c = MPI_Mprobe PMPI_Mprobe (_,_,_,_,_) {
     ierror.report(c(source.get(), tag.get(), comm.get() as _, message.output().pointer(), status.pointer())); });
 binding!(mpi_mrecv_ pmpi_mrecv_ (buf: Choice, count: Int, datatype: Handle<TypeObject>, message: Handle<MessageObject>, status: Status, ierror: Int), c = MPI_Mrecv PMPI_Mrecv (_,_,_,_,_) {
@@ -541,11 +541,11 @@ binding!(mpi_neighbor_alltoallw_init_ pmpi_neighbor_alltoallw_init_ (sendbuf: Ch
 binding!(mpi_op_commutative_ pmpi_op_commutative_ (op: Handle<OpObject>, commute: Int, ierror: Int), c = MPI_Op_commutative PMPI_Op_commutative (_,_) {
     ierror.report(c(op.get() as _, commute.pointer())); });
 binding!(mpi_op_create_ pmpi_op_create_ (user_fn: Procedure, commute: Int, op: Handle<OpObject>, ierror: Int), c = MPI_Op_create PMPI_Op_create (_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(user_fn.address(), commute.get(), op.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(user_fn, commute.get(), op.output().pointer()))); });
 binding!(mpi_op_free_ pmpi_op_free_ (op: Handle<OpObject>, ierror: Int), c = MPI_Op_free PMPI_Op_free (_) {
     ierror.report(c(op.update().pointer())); });
 binding!(mpi_open_port_ pmpi_open_port_ (info: Handle<Info>, port_name: Characters, ierror: Int, port_name_len: Length), c = MPI_Open_port PMPI_Open_port (_,_) {
-    ierror.report(c(info.get() as _, port_name.output(port_name_len).pointer())); });
+    ierror.report(c(info.get() as _, port_name.output(port_name_len).pointer().cast())); });
 binding!(mpi_pack_ pmpi_pack_ (inbuf: Choice, incount: Int, datatype: Handle<TypeObject>, outbuf: Choice, outsize: Int, position: Int, comm: Handle<CommObject>, ierror: Int), c = MPI_Pack PMPI_Pack (_,_,_,_,_,_,_) {
     ierror.report(c(inbuf.address(), incount.get(), datatype.get() as _, outbuf.address(), outsize.get(), position.pointer(), comm.get() as _)); });
 binding!(mpi_pack_external_ pmpi_pack_external_ (datarep: Characters, inbuf: Choice, incount: Int, datatype: Handle<TypeObject>, outbuf: Choice, outsize: Aint, position: Aint, ierror: Int, datarep_len: Length), c = MPI_Pack_external PMPI_Pack_external (_,_,_,_,_,_,_) {
@@ -597,7 +597,7 @@ binding!(mpi_reduce_scatter_block_init_ pmpi_reduce_scatter_block_init_ (sendbuf
 binding!(mpi_reduce_scatter_init_ pmpi_reduce_scatter_init_ (sendbuf: Choice, recvbuf: Choice, recvcounts: Int, datatype: Handle<TypeObject>, op: Handle<OpObject>, comm: Handle<CommObject>, info: Handle<Info>, request: Handle<RequestObject>, ierror: Int), c = MPI_Reduce_scatter_init PMPI_Reduce_scatter_init (_,_,_,_,_,_,_,_) {
     ierror.report(c(sendbuf.address(), recvbuf.address(), recvcounts.pointer(), datatype.get() as _, op.get() as _, comm.get() as _, info.get() as _, request.output().pointer())); });
 binding!(mpi_register_datarep_ pmpi_register_datarep_ (datarep: Characters, read_conversion_fn: Procedure, write_conversion_fn: Procedure, dtype_file_extent_fn: Procedure, extra_state: Aint, ierror: Int, datarep_len: Length), c = MPI_Register_datarep PMPI_Register_datarep (_,_,_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(datarep.trimmed(datarep_len).as_ptr(), read_conversion_fn.address(), write_conversion_fn.address(), dtype_file_extent_fn.address(), extra_state.get() as _))); });
+    ierror.report(Language::Fortran.scope(|| c(datarep.trimmed(datarep_len).as_ptr(), read_conversion_fn, write_conversion_fn, dtype_file_extent_fn, extra_state.get() as _))); });
 binding!(mpi_remove_error_class_ pmpi_remove_error_class_ (errorclass: Int, ierror: Int), c = MPI_Remove_error_class PMPI_Remove_error_class (_) {
     ierror.report(c(errorclass.get())); });
 binding!(mpi_remove_error_code_ pmpi_remove_error_code_ (errorcode: Int, ierror: Int), c = MPI_Remove_error_code PMPI_Remove_error_code (_) {
@@ -613,7 +613,7 @@ binding!(mpi_request_get_status_all_ pmpi_request_get_status_all_ (count: Int, a
 binding!(mpi_request_get_status_any_ pmpi_request_get_status_any_ (count: Int, array_of_requests: Handle<RequestObject>, index: Int, flag: Int, status: Status, ierror: Int), c = MPI_Request_get_status_any PMPI_Request_get_status_any (_,_,_,_,_) {
     ierror.report(c(count.get(), array_of_requests.array(count.length()).pointer(), index.index().pointer(), flag.pointer(), status.pointer())); });
 binding!(mpi_request_get_status_some_ pmpi_request_get_status_some_ (incount: Int, array_of_requests: Handle<RequestObject>, outcount: Int, array_of_indices: Int, array_of_statuses: Status, ierror: Int), c = MPI_Request_get_status_some PMPI_Request_get_status_some (_,_,_,_,_) {
-    ierror.report(c(incount.get(), array_of_requests.array(incount.length()).pointer(), outcount.pointer(), array_of_indices.indices(outcount).pointer(), array_of_statuses.pointer())); });
+    ierror.report(c(incount.get(), array_of_requests.array(incount.length()).pointer(), outcount.pointer(), array_of_indices.indices(incount, outcount).pointer(), array_of_statuses.pointer())); });
 binding!(mpi_rget_ pmpi_rget_ (origin_addr: Choice, origin_count: Int, origin_datatype: Handle<TypeObject>, target_rank: Int, target_disp: Aint, target_count: Int, target_datatype: Handle<TypeObject>, win: Handle<WinObject>, request: Handle<RequestObject>, ierror: Int), c = MPI_Rget PMPI_Rget (_,_,_,_,_,_,_,_,_) {
     ierror.report(c(origin_addr.address(), origin_count.get(), origin_datatype.get() as _, target_rank.get(), target_disp.get(), target_count.get(), target_datatype.get() as _, win.get() as _, request.output().pointer())); });
 binding!(mpi_rget_accumulate_ pmpi_rget_accumulate_ (origin_addr: Choice, origin_count: Int, origin_datatype: Handle<TypeObject>, result_addr: Choice, result_count: Int, result_datatype: Handle<TypeObject>, target_rank: Int, target_disp: Aint, target_count: Int, target_datatype: Handle<TypeObject>, op: Handle<OpObject>, win: Handle<WinObject>, request: Handle<RequestObject>, ierror: Int), c = MPI_Rget_accumulate PMPI_Rget_accumulate (_,_,_,_,_,_,_,_,_,_,_,_,_) {
@@ -649,7 +649,7 @@ binding!(mpi_session_attach_buffer_ pmpi_session_attach_buffer_ (session: Handle
 binding!(mpi_session_call_errhandler_ pmpi_session_call_errhandler_ (session: Handle<SessionObject>, errorcode: Int, ierror: Int), c = MPI_Session_call_errhandler PMPI_Session_call_errhandler (_,_) {
     ierror.report(c(session.get() as _, errorcode.get())); });
 binding!(mpi_session_create_errhandler_ pmpi_session_create_errhandler_ (session_errhandler_fn: Procedure, errhandler: Handle<Errhandler>, ierror: Int), c = MPI_Session_create_errhandler PMPI_Session_create_errhandler (_,_) {
-    ierror.report(Language::Fortran.scope(|| c(session_errhandler_fn.address(), errhandler.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(session_errhandler_fn, errhandler.output().pointer()))); });
 binding!(mpi_session_detach_buffer_ pmpi_session_detach_buffer_ (session: Handle<SessionObject>, _buffer_addr: Choice, size: Int, ierror: Int), c = MPI_Session_detach_buffer PMPI_Session_detach_buffer (_,_,_) {
     ierror.report(c(session.get() as _, [0_usize].as_mut_ptr().cast(), size.pointer())); });
 binding!(mpi_session_finalize_ pmpi_session_finalize_ (session: Handle<SessionObject>, ierror: Int), c = MPI_Session_finalize PMPI_Session_finalize (_) {
@@ -661,7 +661,7 @@ binding!(mpi_session_get_errhandler_ pmpi_session_get_errhandler_ (session: Hand
 binding!(mpi_session_get_info_ pmpi_session_get_info_ (session: Handle<SessionObject>, info_used: Handle<Info>, ierror: Int), c = MPI_Session_get_info PMPI_Session_get_info (_,_) {
     ierror.report(c(session.get() as _, info_used.output().pointer())); });
 binding!(mpi_session_get_nth_pset_ pmpi_session_get_nth_pset_ (session: Handle<SessionObject>, info: Handle<Info>, n: Int, pset_len: Int, pset_name: Characters, ierror: Int, pset_name_len: Length), c = MPI_Session_get_nth_pset PMPI_Session_get_nth_pset (_,_,_,_,_) {
-    ierror.report(c(session.get() as _, info.get() as _, n.get(), pset_len.with_terminator(pset_name_len).pointer(), pset_name.output(pset_name_len).pointer())); });
+    ierror.report(c(session.get() as _, info.get() as _, n.get(), pset_len.with_terminator(pset_name_len).pointer(), pset_name.output(pset_name_len).pointer().cast())); });
 binding!(mpi_session_get_num_psets_ pmpi_session_get_num_psets_ (session: Handle<SessionObject>, info: Handle<Info>, npset_names: Int, ierror: Int), c = MPI_Session_get_num_psets PMPI_Session_get_num_psets (_,_,_) {
     ierror.report(c(session.get() as _, info.get() as _, npset_names.pointer())); });
 binding!(mpi_session_get_pset_info_ pmpi_session_get_pset_info_ (session: Handle<SessionObject>, pset_name: Characters, info: Handle<Info>, ierror: Int, pset_name_len: Length), c = MPI_Session_get_pset_info PMPI_Session_get_pset_info (_,_,_) {
@@ -711,7 +711,7 @@ binding!(mpi_testall_ pmpi_testall_ (count: Int, array_of_requests: Handle<Reque
 binding!(mpi_testany_ pmpi_testany_ (count: Int, array_of_requests: Handle<RequestObject>, index: Int, flag: Int, status: Status, ierror: Int), c = MPI_Testany PMPI_Testany (_,_,_,_,_) {
     ierror.report(c(count.get(), array_of_requests.array(count.length()).pointer(), index.index().pointer(), flag.pointer(), status.pointer())); });
 binding!(mpi_testsome_ pmpi_testsome_ (incount: Int, array_of_requests: Handle<RequestObject>, outcount: Int, array_of_indices: Int, array_of_statuses: Status, ierror: Int), c = MPI_Testsome PMPI_Testsome (_,_,_,_,_) {
-    ierror.report(c(incount.get(), array_of_requests.array(incount.length()).pointer(), outcount.pointer(), array_of_indices.indices(outcount).pointer(), array_of_statuses.pointer())); });
+    ierror.report(c(incount.get(), array_of_requests.array(incount.length()).pointer(), outcount.pointer(), array_of_indices.indices(incount, outcount).pointer(), array_of_statuses.pointer())); });
 binding!(mpi_topo_test_ pmpi_topo_test_ (comm: Handle<CommObject>, status: Int, ierror: Int), c = MPI_Topo_test PMPI_Topo_test (_,_) {
     ierror.report(c(comm.get() as _, status.pointer())); });
 binding!(mpi_type_commit_ pmpi_type_commit_ (datatype: Handle<TypeObject>, ierror: Int), c = MPI_Type_commit PMPI_Type_commit (_) {
@@ -735,7 +735,7 @@ binding!(mpi_type_create_hvector_ pmpi_type_create_hvector_ (count: Int, blockle
 binding!(mpi_type_create_indexed_block_ pmpi_type_create_indexed_block_ (count: Int, blocklength: Int, array_of_displacements: Int, oldtype: Handle<TypeObject>, newtype: Handle<TypeObject>, ierror: Int), c = MPI_Type_create_indexed_block PMPI_Type_create_indexed_block (_,_,_,_,_) {
     ierror.report(c(count.get(), blocklength.get(), array_of_displacements.pointer(), oldtype.get() as _, newtype.output().pointer())); });
 binding!(mpi_type_create_keyval_ pmpi_type_create_keyval_ (type_copy_attr_fn: Procedure, type_delete_attr_fn: Procedure, type_keyval: Int, extra_state: Aint, ierror: Int), c = MPI_Type_create_keyval PMPI_Type_create_keyval (_,_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(type_copy_attr_fn.address(), type_delete_attr_fn.address(), type_keyval.pointer(), extra_state.get() as _))); });
+    ierror.report(Language::Fortran.scope(|| c(type_copy_attr_fn, type_delete_attr_fn, type_keyval.pointer(), extra_state.get() as _))); });
 binding!(mpi_type_create_resized_ pmpi_type_create_resized_ (oldtype: Handle<TypeObject>, lb: Aint, extent: Aint, newtype: Handle<TypeObject>, ierror: Int), c = MPI_Type_create_resized PMPI_Type_create_resized (_,_,_,_) {
     ierror.report(c(oldtype.get() as _, lb.get(), extent.get(), newtype.output().pointer())); });
 binding!(mpi_type_create_struct_ pmpi_type_create_struct_ (count: Int, array_of_blocklengths: Int, array_of_displacements: Aint, array_of_types: Handle<TypeObject>, newtype: Handle<TypeObject>, ierror: Int), c = MPI_Type_create_struct PMPI_Type_create_struct (_,_,_,_,_) {
@@ -763,7 +763,7 @@ binding!(mpi_type_get_extent_ pmpi_type_get_extent_ (datatype: Handle<TypeObject
 binding!(mpi_type_get_extent_x_ pmpi_type_get_extent_x_ (datatype: Handle<TypeObject>, lb: Large, extent: Large, ierror: Int), c = MPI_Type_get_extent_x PMPI_Type_get_extent_x (_,_,_) {
     ierror.report(c(datatype.get() as _, lb.pointer(), extent.pointer())); });
 binding!(mpi_type_get_name_ pmpi_type_get_name_ (datatype: Handle<TypeObject>, type_name: Characters, resultlen: Int, ierror: Int, type_name_len: Length), c = MPI_Type_get_name PMPI_Type_get_name (_,_,_) {
-    ierror.report(c(datatype.get() as _, type_name.output(type_name_len).pointer(), resultlen.pointer())); });
+    ierror.report(c(datatype.get() as _, type_name.output(type_name_len).pointer().cast(), resultlen.pointer())); });
 binding!(mpi_type_get_true_extent_ pmpi_type_get_true_extent_ (datatype: Handle<TypeObject>, true_lb: Aint, true_extent: Aint, ierror: Int), c = MPI_Type_get_true_extent PMPI_Type_get_true_extent (_,_,_) {
     ierror.report(c(datatype.get() as _, true_lb.pointer(), true_extent.pointer())); });
 binding!(mpi_type_get_true_extent_x_ pmpi_type_get_true_extent_x_ (datatype: Handle<TypeObject>, true_lb: Large, true_extent: Large, ierror: Int), c = MPI_Type_get_true_extent_x PMPI_Type_get_true_extent_x (_,_,_) {
@@ -807,7 +807,7 @@ binding!(mpi_waitall_ pmpi_waitall_ (count: Int, array_of_requests: Handle<Reque
 binding!(mpi_waitany_ pmpi_waitany_ (count: Int, array_of_requests: Handle<RequestObject>, index: Int, status: Status, ierror: Int), c = MPI_Waitany PMPI_Waitany (_,_,_,_) {
     ierror.report(c(count.get(), array_of_requests.array(count.length()).pointer(), index.index().pointer(), status.pointer())); });
 binding!(mpi_waitsome_ pmpi_waitsome_ (incount: Int, array_of_requests: Handle<RequestObject>, outcount: Int, array_of_indices: Int, array_of_statuses: Status, ierror: Int), c = MPI_Waitsome PMPI_Waitsome (_,_,_,_,_) {
-    ierror.report(c(incount.get(), array_of_requests.array(incount.length()).pointer(), outcount.pointer(), array_of_indices.indices(outcount).pointer(), array_of_statuses.pointer())); });
+    ierror.report(c(incount.get(), array_of_requests.array(incount.length()).pointer(), outcount.pointer(), array_of_indices.indices(incount, outcount).pointer(), array_of_statuses.pointer())); });
 binding!(mpi_win_allocate_ pmpi_win_allocate_ (size: Aint, disp_unit: Int, info: Handle<Info>, comm: Handle<CommObject>, baseptr: Aint, win: Handle<WinObject>, ierror: Int), c = MPI_Win_allocate PMPI_Win_allocate (_,_,_,_,_,_) {
     ierror.report(c(size.get(), disp_unit.get(), info.get() as _, comm.get() as _, baseptr.pointer().cast(), win.output().pointer())); });
 binding!(mpi_win_allocate_shared_ pmpi_win_allocate_shared_ (size: Aint, disp_unit: Int, info: Handle<Info>, comm: Handle<CommObject>, baseptr: Aint, win: Handle<WinObject>, ierror: Int), c = MPI_Win_allocate_shared PMPI_Win_allocate_shared (_,_,_,_,_,_) {
@@ -823,9 +823,9 @@ binding!(mpi_win_create_ pmpi_win_create_ (base: Choice, size: Aint, disp_unit: 
 binding!(mpi_win_create_dynamic_ pmpi_win_create_dynamic_ (info: Handle<Info>, comm: Handle<CommObject>, win: Handle<WinObject>, ierror: Int), c = MPI_Win_create_dynamic PMPI_Win_create_dynamic (_,_,_) {
     ierror.report(c(info.get() as _, comm.get() as _, win.output().pointer())); });
 binding!(mpi_win_create_errhandler_ pmpi_win_create_errhandler_ (win_errhandler_fn: Procedure, errhandler: Handle<Errhandler>, ierror: Int), c = MPI_Win_create_errhandler PMPI_Win_create_errhandler (_,_) {
-    ierror.report(Language::Fortran.scope(|| c(win_errhandler_fn.address(), errhandler.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(win_errhandler_fn, errhandler.output().pointer()))); });
 binding!(mpi_win_create_keyval_ pmpi_win_create_keyval_ (win_copy_attr_fn: Procedure, win_delete_attr_fn: Procedure, win_keyval: Int, extra_state: Aint, ierror: Int), c = MPI_Win_create_keyval PMPI_Win_create_keyval (_,_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(win_copy_attr_fn.address(), win_delete_attr_fn.address(), win_keyval.pointer(), extra_state.get() as _))); });
+    ierror.report(Language::Fortran.scope(|| c(win_copy_attr_fn, win_delete_attr_fn, win_keyval.pointer(), extra_state.get() as _))); });
 binding!(mpi_win_delete_attr_ pmpi_win_delete_attr_ (win: Handle<WinObject>, win_keyval: Int, ierror: Int), c = MPI_Win_delete_attr PMPI_Win_delete_attr (_,_) {
     ierror.report(c(win.get() as _, win_keyval.get())); });
 binding!(mpi_win_detach_ pmpi_win_detach_ (win: Handle<WinObject>, base: Choice, ierror: Int), c = MPI_Win_detach PMPI_Win_detach (_,_) {
@@ -853,7 +853,7 @@ binding!(mpi_win_get_group_ pmpi_win_get_group_ (win: Handle<WinObject>, group: 
 binding!(mpi_win_get_info_ pmpi_win_get_info_ (win: Handle<WinObject>, info_used: Handle<Info>, ierror: Int), c = MPI_Win_get_info PMPI_Win_get_info (_,_) {
     ierror.report(c(win.get() as _, info_used.output().pointer())); });
 binding!(mpi_win_get_name_ pmpi_win_get_name_ (win: Handle<WinObject>, win_name: Characters, resultlen: Int, ierror: Int, win_name_len: Length), c = MPI_Win_get_name PMPI_Win_get_name (_,_,_) {
-    ierror.report(c(win.get() as _, win_name.output(win_name_len).pointer(), resultlen.pointer())); });
+    ierror.report(c(win.get() as _, win_name.output(win_name_len).pointer().cast(), resultlen.pointer())); });
 binding!(mpi_win_lock_ pmpi_win_lock_ (lock_type: Int, rank: Int, assert: Int, win: Handle<WinObject>, ierror: Int), c = MPI_Win_lock PMPI_Win_lock (_,_,_,_) {
     ierror.report(c(lock_type.get(), rank.get(), assert.get(), win.get() as _)); });
 binding!(mpi_win_lock_all_ pmpi_win_lock_all_ (assert: Int, win: Handle<WinObject>, ierror: Int), c = MPI_Win_lock_all PMPI_Win_lock_all (_,_) {
@@ -1301,7 +1301,7 @@ binding!(mpi_neighbor_alltoallw_init_f08ts_ pmpi_neighbor_alltoallw_init_f08ts_ 
 binding!(mpi_neighbor_alltoallw_init_c_f08ts_ pmpi_neighbor_alltoallw_init_c_f08ts_ (sendbuf: Section, sendcounts: Large, sdispls: Aint, sendtypes: Handle<TypeObject>, recvbuf: Section, recvcounts: Large, rdispls: Aint, recvtypes: Handle<TypeObject>, comm: Handle<CommObject>, info: Handle<Info>, request: Handle<RequestObject>, ierror: Int), c = MPI_Neighbor_alltoallw_init_c PMPI_Neighbor_alltoallw_init_c (_,_,_,_,_,_,_,_,_,_,_) {
     ierror.attempt(&"MPI_Neighbor_alltoallw_init_c", comm.target(), || { let mut staging = Staging::default(); let code = c(staging.add(sendbuf, false)?, sendcounts.pointer(), sdispls.pointer(), sendtypes.array(comm.neighbours().1).pointer(), staging.add(recvbuf, true)?, recvcounts.pointer(), rdispls.pointer(), recvtypes.array(comm.neighbours().0).pointer(), comm.get() as _, info.get() as _, request.output().pointer()); staging.follow(request); Ok(code) }); });
 binding!(mpi_op_create_c_f08_ pmpi_op_create_c_f08_ (user_fn: Procedure, commute: Int, op: Handle<OpObject>, ierror: Int), c = MPI_Op_create_c PMPI_Op_create_c (_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(user_fn.address(), commute.get(), op.output().pointer()))); });
+    ierror.report(Language::Fortran.scope(|| c(user_fn, commute.get(), op.output().pointer()))); });
 binding!(mpi_pack_f08ts_ pmpi_pack_f08ts_ (inbuf: Section, incount: Int, datatype: Handle<TypeObject>, outbuf: Section, outsize: Int, position: Int, comm: Handle<CommObject>, ierror: Int), c = MPI_Pack PMPI_Pack (_,_,_,_,_,_,_) {
     ierror.attempt(&"MPI_Pack", comm.target(), || { let mut staging = Staging::default(); let code = c(staging.add(inbuf, false)?, incount.get(), datatype.get() as _, staging.add(outbuf, true)?, outsize.get(), position.pointer(), comm.get() as _); staging.copy_out(); Ok(code) }); });
 binding!(mpi_pack_c_f08ts_ pmpi_pack_c_f08ts_ (inbuf: Section, incount: Large, datatype: Handle<TypeObject>, outbuf: Section, outsize: Large, position: Large, comm: Handle<CommObject>, ierror: Int), c = MPI_Pack_c PMPI_Pack_c (_,_,_,_,_,_,_) {
@@ -1363,7 +1363,7 @@ binding!(mpi_reduce_scatter_init_f08ts_ pmpi_reduce_scatter_init_f08ts_ (sendbuf
 binding!(mpi_reduce_scatter_init_c_f08ts_ pmpi_reduce_scatter_init_c_f08ts_ (sendbuf: Section, recvbuf: Section, recvcounts: Large, datatype: Handle<TypeObject>, op: Handle<OpObject>, comm: Handle<CommObject>, info: Handle<Info>, request: Handle<RequestObject>, ierror: Int), c = MPI_Reduce_scatter_init_c PMPI_Reduce_scatter_init_c (_,_,_,_,_,_,_,_) {
     ierror.attempt(&"MPI_Reduce_scatter_init_c", comm.target(), || { let mut staging = Staging::default(); let code = c(staging.add(sendbuf, false)?, staging.add(recvbuf, true)?, recvcounts.pointer(), datatype.get() as _, op.get() as _, comm.get() as _, info.get() as _, request.output().pointer()); staging.follow(request); Ok(code) }); });
 binding!(mpi_register_datarep_c_f08_ pmpi_register_datarep_c_f08_ (datarep: Characters, read_conversion_fn: Procedure, write_conversion_fn: Procedure, dtype_file_extent_fn: Procedure, extra_state: Aint, ierror: Int, datarep_len: Length), c = MPI_Register_datarep_c PMPI_Register_datarep_c (_,_,_,_,_) {
-    ierror.report(Language::Fortran.scope(|| c(datarep.trimmed(datarep_len).as_ptr(), read_conversion_fn.address(), write_conversion_fn.address(), dtype_file_extent_fn.address(), extra_state.get() as _))); });
+    ierror.report(Language::Fortran.scope(|| c(datarep.trimmed(datarep_len).as_ptr(), read_conversion_fn, write_conversion_fn, dtype_file_extent_fn, extra_state.get() as _))); });
 binding!(mpi_rget_f08ts_ pmpi_rget_f08ts_ (origin_addr: Section, origin_count: Int, origin_datatype: Handle<TypeObject>, target_rank: Int, target_disp: Aint, target_count: Int, target_datatype: Handle<TypeObject>, win: Handle<WinObject>, request: Handle<RequestObject>, ierror: Int), c = MPI_Rget PMPI_Rget (_,_,_,_,_,_,_,_,_) {
     ierror.attempt(&"MPI_Rget", win.target(), || { let origin_addr = origin_addr.typed(origin_count, origin_datatype)?; let code = c(origin_addr.address, origin_addr.count, origin_addr.datatype, target_rank.get(), target_disp.get(), target_count.get(), target_datatype.get() as _, win.get() as _, request.output().pointer()); Ok(code) }); });
 binding!(mpi_rget_accumulate_f08ts_ pmpi_rget_accumulate_f08ts_ (origin_addr: Section, origin_count: Int, origin_datatype: Handle<TypeObject>, result_addr: Section, result_count: Int, result_datatype: Handle<TypeObject>, target_rank: Int, target_disp: Aint, target_count: Int, target_datatype: Handle<TypeObject>, op: Handle<OpObject>, win: Handle<WinObject>, request: Handle<RequestObject>, ierror: Int), c = MPI_Rget_accumulate PMPI_Rget_accumulate (_,_,_,_,_,_,_,_,_,_,_,_,_) {

@@ -1,6 +1,6 @@
 //! Generates what differs among the ABIs: `mpif.h`, and the modules of constants, types and sentinels.
 
-use super::names::{ATTRIBUTE_CLASSES, ATTRIBUTE_PROCEDURES, comparison};
+use super::names::{ATTRIBUTE_PROCEDURES, comparison};
 use super::routine::Interface;
 use super::{header_sizeof, sentinels};
 use crate::constants::{Abi, Constant, Constants, SYNONYMS, Value};
@@ -10,7 +10,7 @@ use crate::output::NOTICE;
 fn integers(table: &Constants, abi: Abi) -> Vec<(String, String)> {
     let mut integers = Vec::new();
     for constant in table.of_type("int").filter(|constant| !constant.name.starts_with("MPI_T_")) {
-        let (name, value) = (constant.name.as_str(), constant.fortran(abi).unwrap_or_default());
+        let (name, value) = (constant.name.as_str(), constant.fortran(abi));
         integers.push(match name.strip_prefix("MPI_F_") {
             // Open MPI's status ends with a size_t.
             Some("STATUS_SIZE") if abi == Abi::OpenMpi => {
@@ -33,7 +33,7 @@ fn handles(table: &Constants, abi: Abi) -> impl Iterator<Item = (&str, &str, i32
     table.0.iter().filter(|constant| constant.is_handle()).flat_map(move |constant| {
         let synonyms =
             SYNONYMS.iter().filter(|(_, name)| *name == constant.name).map(|(synonym, _)| *synonym);
-        let value = constant.fortran(abi).unwrap_or_default();
+        let value = constant.fortran(abi);
         [constant.name.as_str()].into_iter().chain(synonyms).map(move |name| (&*constant.c_type, name, value))
     })
 }
@@ -47,9 +47,7 @@ fn shared(table: &Constants, abi: Abi, address_kind: &str) -> Vec<String> {
     let kinds = [("INTEGER", "4"), ("ADDRESS", address_kind), ("OFFSET", "8"), ("COUNT", "8")];
     let kinds = kinds.map(|(kind, value)| (format!("MPI_{kind}_KIND"), value.to_owned()));
     let integers = kinds.into_iter().chain(integers(table, abi));
-    let offset = |constant: &Constant| {
-        parameter("INTEGER(KIND=MPI_OFFSET_KIND)", &constant.name, constant.fortran(abi).unwrap_or_default())
-    };
+    let offset = |it: &Constant| parameter("INTEGER(KIND=MPI_OFFSET_KIND)", &it.name, it.fortran(abi));
     let integers = integers.flat_map(|(name, value)| parameter("INTEGER", &name, value));
     integers.chain(table.of_type("MPI_Offset").flat_map(offset)).collect()
 }
@@ -67,9 +65,7 @@ fn particular(table: &Constants, abi: Abi, interface: Interface, in_module: bool
     }
     lines.extend(sentinels::declarations(abi, interface, in_module));
     if !f08 {
-        for class in
-            ATTRIBUTE_CLASSES.map(|class| format!("{}_", class.to_uppercase())).iter().chain([&String::new()])
-        {
+        for class in ["COMM_", "TYPE_", "WIN_", ""] {
             lines.extend(ATTRIBUTE_PROCEDURES.map(|(name, _)| format!("EXTERNAL MPI_{class}{name}")));
         }
         lines.push("EXTERNAL MPI_CONVERSION_FN_NULL".into());
@@ -102,11 +98,14 @@ pub fn mpif_h(table: &Constants, abi: Abi) -> String {
 
 /// The derived types of `mpi_f08`, which `use mpi` has too, and their comparisons.
 fn types(table: &Constants, abi: Abi) -> String {
-    let source = table.0.iter().find(|constant| constant.name == "MPI_F_SOURCE");
-    let mut fields = vec!["integer(c_int) :: MPI_SOURCE, MPI_TAG, MPI_ERROR".to_owned()];
-    let hidden_first = source.and_then(|constant| constant.fortran(abi)) != Some(0);
-    fields
-        .insert(usize::from(!hidden_first), "integer(c_int), private :: hidden(MPI_STATUS_SIZE - 3)".into());
+    let mut fields = [
+        "integer(c_int) :: MPI_SOURCE, MPI_TAG, MPI_ERROR",
+        "integer(c_int), private :: hidden(MPI_STATUS_SIZE - 3)",
+    ]
+    .map(String::from);
+    if table.fortran("MPI_F_SOURCE", abi) != 0 {
+        fields.reverse();
+    }
     let mut text = format!("  type, bind(c) :: MPI_Status\n{}  end type\n", indented(&fields, 4));
     for class in table.handle_types() {
         text += &format!("\n  type, bind(c) :: {class}\n    integer(c_int) :: MPI_VAL\n  end type\n");

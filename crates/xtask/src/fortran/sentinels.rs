@@ -1,5 +1,7 @@
 //! Where each ABI keeps `MPI_IN_PLACE` and its kin: as Fortran declarations, and as exported data.
 
+use heck::ToUpperCamelCase;
+
 use super::routine::Interface;
 use crate::constants::{Abi, Constants};
 use crate::output::NOTICE;
@@ -107,16 +109,13 @@ fn manglings(block: &str) -> Vec<String> {
 
 /// A sentinel as a variant of the library's enum, which has none for command lines.
 fn variant(member: &str) -> Option<String> {
-    let words = member.split('_').map(|word| word[..1].to_owned() + &word[1..].to_lowercase());
-    (!member.starts_with("ARGV")).then(|| format!("Sentinel::{}", words.collect::<String>()))
+    (!member.starts_with("ARGV")).then(|| format!("Sentinel::{}", member.to_upper_camel_case()))
 }
 
 /// The exported data, where each sentinel usually is, and the members of every block under every name.
 pub fn module(table: &Constants, abi: Abi) -> String {
-    let status_size = table.0.iter().find(|constant| constant.name == "MPI_F_STATUS_SIZE");
-    let status_bytes = 4 * status_size.and_then(|constant| constant.fortran(abi)).unwrap_or_default();
     let bytes = |member: &str| match member {
-        _ if member.starts_with("STATUS") => status_bytes,
+        _ if member.starts_with("STATUS") => 4 * table.fortran("MPI_F_STATUS_SIZE", abi),
         _ if member.starts_with("ARGV") => 1,
         _ => 4,
     };

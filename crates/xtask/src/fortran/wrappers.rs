@@ -142,14 +142,14 @@ fn argument(routine: &Routine, parameter: &Parameter) -> String {
         (Meaning::Handle, _) => format!("array({}).pointer()", length(routine, parameter)),
         (Meaning::Status | Meaning::COnly, _) => "pointer()".into(),
         (Meaning::Choice, _) => "address()".into(),
-        (Meaning::Callback, _) => "address()".into(),
+        (Meaning::Callback, _) => return name.clone(),
         (Meaning::Character, Shape::Array) if keeps_leading_blanks(routine) => {
             format!("without_trailing_blanks({name}_len).as_ptr()")
         }
         (Meaning::Character, Shape::Array) => format!("trimmed({name}_len).as_ptr()"),
-        (Meaning::Character, _) => format!("output({name}_len).pointer()"),
+        (Meaning::Character, _) => format!("output({name}_len).pointer().cast()"),
         (Meaning::Index, Shape::Out) => "index().pointer()".into(),
-        (Meaning::Index, _) => "indices(outcount).pointer()".into(),
+        (Meaning::Index, _) => "indices(incount, outcount).pointer()".into(),
         (Meaning::Weight, _) => "weights()".into(),
         (Meaning::SpawnCode, _) => "error_codes()".into(),
         // Programs count on a generalized request's callbacks getting their own variable.

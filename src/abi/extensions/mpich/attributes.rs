@@ -28,7 +28,7 @@ macro_rules! typed_access {
             running(&stringify!($c_get), Target::Handle(<$object>::KIND, handle as usize), |mpi| unsafe {
                 let (object, key) = (object::<$object>(mpi, handle, OBJECT)?, arg(key, KEY)?);
                 let (value, flag) = (arg(value, VALUE)?, arg(flag, FLAG)?);
-                language_of(value_type).scope(|| attribute::$c_get(mpi, &object, key, value, flag))
+                language_of(value_type).scope(|| attribute::MPI_Xxx_get_attr(mpi, &*object, key, value, flag))
             })
         }
 
@@ -36,7 +36,7 @@ macro_rules! typed_access {
         extern "C-unwind" fn $set(handle: RawHandle, key: c_int, word: usize, value_type: c_int) -> c_int {
             running(&stringify!($c_set), Target::Handle(<$object>::KIND, handle as usize), |mpi| {
                 let object = object::<$object>(mpi, handle, OBJECT)?;
-                language_of(value_type).scope(|| attribute::$c_set(mpi, &object, value(key, KEY), value(word, VALUE)))
+                language_of(value_type).scope(|| object.set_attribute(mpi, value(key, KEY), value(word, VALUE)))
             })
         }
     )*};

@@ -93,10 +93,8 @@ unsafe extern "C-unwind" fn MPIX_Op_create_x(
         // SAFETY: they are the caller's function and result.
         let (function, op) =
             unsafe { (arg::<Callback>(function, FUNCTION)?.non_null()?, arg::<Out<OpObject>>(op, HANDLE)?) };
-        let (object, state) = (
-            OpObject::new(Operation::User { function, commutative: commute != 0 }),
-            State(state, destructor),
-        );
+        let object = OpObject::new(Operation::User { function, commutative: commute != 0 });
+        let state = State(state, destructor);
         object.adapter.get_or_init(|| {
             // SAFETY: this is the signature of `MPIX_User_function_x`.
             Box::new(move |left, right, count, datatype| unsafe {

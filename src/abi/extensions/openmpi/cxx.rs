@@ -17,14 +17,10 @@ extern "C-unwind" fn ompi_errhandler_invoke() -> c_int {
     always_available(&"MPI::Register_datarep", Target::Files, |_| unsupported())
 }
 
-macro_rules! unused_data {
-    ($($name:ident: $bytes:literal),*) => {$(
-        #[unsafe(no_mangle)]
-        static $name: Storage<$bytes> = Storage::new();
-    )*};
-}
-
-unused_data! { ompi_errcode_intern_lastused: 4, ompi_errcodes_intern: 120 }
+#[unsafe(no_mangle)]
+static ompi_errcode_intern_lastused: Storage<4> = Storage::new();
+#[unsafe(no_mangle)]
+static ompi_errcodes_intern: Storage<120> = Storage::new();
 
 /// An empty `opal_list_t`, to which `MPI::Register_datarep` appends. Its own item starts at the third word,
 /// and is its next and its previous.
