@@ -30,7 +30,7 @@ pub struct BoundErrhandler {
 
 impl BoundErrhandler {
     pub fn of<T: HasErrhandler>(object: &T) -> Self {
-        Self { handler: object.errhandler().get(), kind: T::KIND, id: object.identity().id() }
+        Self { handler: object.errhandler().get(), kind: T::KIND, id: object.handle().id() }
     }
 
     /// An error that belongs to no object goes to `MPI_COMM_SELF`. Until MPI-4 it went to

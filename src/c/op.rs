@@ -5,7 +5,7 @@ use fastbox_engine::sys::sanitizer::Use;
 use super::prelude::*;
 
 pub fn MPI_Op_create(mpi: &Mpi, user_fn: UserFunction, commute: bool, op: Out<OpObject>) -> Result {
-    let operation = Operation::User { function: user_fn.non_null()?, commutative: commute };
+    let operation = OpKind::User { function: user_fn.non_null()?, commutative: commute };
     op.publish(mpi, &Rc::new(OpObject::new(operation)))
 }
 
@@ -16,8 +16,8 @@ pub fn MPI_Op_free(mpi: &Mpi, op: InOut<OpObject>) -> Result {
 
 pub fn MPI_Op_commutative(mpi: &Mpi, op: OpArg, commute: Out<bool>) -> Result {
     commute.set(match op.with(mpi, |op| op.operation)? {
-        Operation::Builtin(builtin) => builtin.is_reduction(),
-        Operation::User { commutative, .. } => commutative,
+        OpKind::Builtin(builtin) => builtin.is_reduction(),
+        OpKind::User { commutative, .. } => commutative,
     });
     Ok(())
 }

@@ -42,10 +42,10 @@ pub fn MPI_Session_init(
         let hints = Info::default();
         hints.set("thread_level", level);
         hints.set_memory_kinds();
-        let (identity, errhandler) = (Identity::default(), ErrhandlerSlot::new(handler));
+        let (handle, errhandler) = (OwnHandle::default(), ErrhandlerSlot::new(handler));
         session.publish(
             mpi,
-            &Rc::new(SessionObject { identity, errhandler, hints, send_buffer: Default::default() }),
+            &Rc::new(SessionObject { handle, errhandler, hints, send_buffer: Default::default() }),
         )
     };
     start().map_err(|failure| failure.through(bound))
@@ -110,5 +110,5 @@ pub fn MPI_Group_from_session_pset(
     pset_name: Text,
     newgroup: Out<GroupObject>,
 ) -> Result {
-    newgroup.give(mpi, named_set(mpi, pset_name)?, mpi.sessions.get(session.identity.id()))
+    newgroup.give(mpi, named_set(mpi, pset_name)?, mpi.sessions.get(session.handle.id()))
 }

@@ -13,7 +13,7 @@ use super::number::Number;
 use super::sentinel::Choice;
 use crate::abi::{HandleKind, MPI_Datatype};
 use crate::c::entry;
-use crate::c::prelude::{Rc, Result, Shared, TypeObject, ensure};
+use crate::c::prelude::{Rc, RefCounted, Result, TypeObject, ensure};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -71,7 +71,7 @@ impl Section {
         Ok(match &made {
             None => Typed { address, count, datatype: datatype.get() as MPI_Datatype, _made: None },
             Some(Temporary(object)) => {
-                let datatype = HandleKind::Datatype.encode(object.identity.id()) as MPI_Datatype;
+                let datatype = HandleKind::Datatype.encode(object.handle.id()) as MPI_Datatype;
                 Typed { address, count: 1.into(), datatype, _made: made }
             }
         })

@@ -76,7 +76,7 @@ fn decode(function: &Function, Parameter { passing, element, .. }: &Parameter, r
         Passing::Kind if function.returns.is_some() => format!("value({raw})"),
         Passing::Kind => format!("arg({raw})?"),
         Passing::Object => format!("&*object::<{}>(mpi, {raw})?", element.name),
-        Passing::SharedObject => format!("&object::<{}>(mpi, {raw})?", element.name),
+        Passing::CountedObject => format!("&object::<{}>(mpi, {raw})?", element.name),
         Passing::OptionalObject => format!("optional::<{}>(mpi, {raw})?.as_deref()", element.name),
     }
 }

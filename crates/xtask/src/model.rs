@@ -71,7 +71,7 @@ pub enum Passing {
     /// `&Object`: the handle is looked up first.
     Object,
     /// `&Rc<Object>`: likewise, for a body that keeps the object.
-    SharedObject,
+    CountedObject,
     /// `Option<&Object>`: likewise, but the null handle is allowed.
     OptionalObject,
 }

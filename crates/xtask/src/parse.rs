@@ -172,7 +172,7 @@ fn parameter(name: &str, kind: &str) -> Result<Parameter> {
     let inner = optional.unwrap_or(kind);
     let passing = match (inner.starts_with('&'), optional) {
         (false, _) => Passing::Kind,
-        (true, None) if inner.starts_with("&Rc<") => Passing::SharedObject,
+        (true, None) if inner.starts_with("&Rc<") => Passing::CountedObject,
         (true, None) => Passing::Object,
         (true, Some(_)) => Passing::OptionalObject,
     };

@@ -141,7 +141,7 @@ impl CommOfContext {
         match &self.comm {
             _ if rank == Envelope::ANY => "any rank".into(),
             Some(object)
-                if object.identity.id() != abi::MPI_COMM_WORLD
+                if object.handle.id() != abi::MPI_COMM_WORLD
                     && (rank as usize) < object.comm.peers.size() =>
             {
                 format!("{numbered} (world rank {})", number(object.comm.peers.process(rank as usize).0))

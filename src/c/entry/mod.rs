@@ -113,11 +113,11 @@ pub fn value<K: ByValue>(raw: impl Raw, param: &'static Param) -> K {
 
 /// Looks a handle up. The `Rc` keeps the object alive even if a callback frees the handle.
 #[inline(always)]
-pub fn object<T: Shared>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Rc<T>> {
+pub fn object<T: RefCounted>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Rc<T>> {
     value::<Handle<T>>(raw, param).get(mpi)
 }
 
 #[inline(always)]
-fn optional<T: Shared>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Option<Rc<T>>> {
+fn optional<T: RefCounted>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Option<Rc<T>>> {
     value::<Handle<T>>(raw, param).optional(mpi)
 }

@@ -84,7 +84,7 @@ pub fn early(pass: impl FnOnce(&'static Mpi) -> Option<()>) -> bool {
 /// # Safety
 /// The result is used only in an early pass.
 #[inline(always)]
-pub unsafe fn get_unguarded<'a, T: Shared>(
+pub unsafe fn get_unguarded<'a, T: RefCounted>(
     mpi: &'a Mpi,
     raw: impl Raw,
     param: &'static Param,

@@ -67,7 +67,7 @@ pub fn MPI_File_open(
     let (fh, mode, name, info) = mpi.engine().block_on(agree(&CollOp::for_setup(&team), checked))?;
     let hints = updated(Hints::new(team.size), info.as_deref());
     let object = FileObject {
-        identity: Identity::default(),
+        handle: OwnHandle::default(),
         errhandler: ErrhandlerSlot::new(mpi.file_errhandler.get()),
         file: File::open(team, name, mode, hints)?,
         split: None.into(),

@@ -8,7 +8,7 @@ use fastbox_engine::Error;
 use super::{ByValue, Element, Param, Ptr};
 use crate::abi::{HandleKind, Id};
 use crate::c::failure::{Failure, Result};
-use crate::c::object::{Object, OpObject, Shared, TypeObject};
+use crate::c::object::{Object, OpObject, RefCounted, TypeObject};
 use crate::c::state::{Mpi, refuse_other_abis};
 
 pub struct Handle<T> {
@@ -108,7 +108,7 @@ impl<T: Object> Handle<T> {
     }
 }
 
-impl<T: Shared> Handle<T> {
+impl<T: RefCounted> Handle<T> {
     #[inline(always)]
     pub fn get(self, mpi: &Mpi) -> Result<Rc<T>> {
         self.with(mpi, Rc::clone)
@@ -137,7 +137,7 @@ fn invalid(kind: HandleKind, raw: usize, &Param(name, _): &Param) -> Failure {
     Error::new(class, format_args!("{cause}")).into()
 }
 
-impl<T: Shared> Ptr<T> {
+impl<T: RefCounted> Ptr<T> {
     /// Gives the caller a handle to `object`, to be freed once.
     pub fn publish(self, mpi: &Mpi, object: &Rc<T>) -> Result {
         self.set(T::publish(mpi, object)?);

@@ -31,10 +31,6 @@ impl Text {
         self.0.name()
     }
 
-    pub fn is_null(self) -> bool {
-        self.0.address() == Address::NULL
-    }
-
     /// The exact bytes, which need not be UTF-8.
     pub fn bytes(&self) -> Result<&[u8]> {
         // SAFETY: the standard requires a terminated string.

@@ -107,7 +107,7 @@ impl Attributes {
 }
 
 /// The objects that have attributes are also those that have a name.
-pub trait HasAttributes: Shared {
+pub trait HasAttributes: RefCounted {
     fn attributes(&self) -> &Attributes;
     fn name(&self) -> &ObjectName;
 
@@ -125,13 +125,13 @@ pub trait HasAttributes: Shared {
 
     fn set_attribute(&self, mpi: &Mpi, key: Int, value: AttributeValue) -> Result {
         let keyval = mpi.keyvals.get(Self::KIND, key)?;
-        self.attributes().delete(mpi, self.identity().id(), &keyval)?;
+        self.attributes().delete(mpi, self.handle().id(), &keyval)?;
         self.attributes().put(keyval, Value::set_from(Language::of_caller(), value));
         Ok(())
     }
 
     fn delete_attribute(&self, mpi: &Mpi, key: Int) -> Result {
-        self.attributes().delete(mpi, self.identity().id(), &*mpi.keyvals.get(Self::KIND, key)?)
+        self.attributes().delete(mpi, self.handle().id(), &*mpi.keyvals.get(Self::KIND, key)?)
     }
 
     /// Runs the copy callbacks for a duplicate. If one fails, the caller deletes what was copied.
@@ -140,7 +140,7 @@ pub trait HasAttributes: Shared {
             self.attributes().cached.borrow().iter().map(|(_, (keyval, _))| keyval.clone()).collect();
         for keyval in keyvals {
             let Some(stored) = self.attributes().find(keyval.key) else { continue };
-            if let Some(value) = keyval.copy(mpi, self.identity().id(), &stored)? {
+            if let Some(value) = keyval.copy(mpi, self.handle().id(), &stored)? {
                 duplicate.put(keyval, value);
             }
         }
@@ -150,7 +150,7 @@ pub trait HasAttributes: Shared {
     /// Deletes every attribute, the latest first. Call it while the object's handle is still valid.
     fn delete_attributes(&self, mpi: &Mpi) -> Result {
         while let Some(keyval) = self.attributes().last() {
-            self.attributes().delete(mpi, self.identity().id(), &keyval)?;
+            self.attributes().delete(mpi, self.handle().id(), &keyval)?;
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ const ASSERTIONS: [&str; 5] = [
 
 pub struct CommObject {
     pub comm: Comm,
-    pub identity: Identity,
+    pub handle: OwnHandle,
     pub name: ObjectName,
     pub attributes: Attributes,
     pub errhandler: ErrhandlerSlot,
@@ -33,7 +33,7 @@ impl CommObject {
     pub fn new(comm: Comm, errhandler: Rc<Errhandler>, session: Option<Rc<SessionObject>>) -> Self {
         Self {
             comm,
-            identity: Identity::default(),
+            handle: OwnHandle::default(),
             name: ObjectName::default(),
             attributes: Attributes::default(),
             errhandler: ErrhandlerSlot::new(errhandler),

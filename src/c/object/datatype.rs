@@ -16,7 +16,7 @@ const FIRST_VALID_ADDRESS: i64 = 4096;
 pub type F90Types = HashMap<(usize, Option<i32>, Option<i32>), Id, BuildHasherDefault<DefaultHasher>>;
 
 pub struct TypeObject {
-    pub identity: Identity,
+    pub handle: OwnHandle,
     pub name: ObjectName,
     pub attributes: Attributes,
     pub datatype: Rc<Datatype>,
@@ -29,7 +29,7 @@ pub struct TypeObject {
 impl TypeObject {
     pub fn new(datatype: Rc<Datatype>, committed: bool) -> Self {
         let object = Self {
-            identity: Identity::default(),
+            handle: OwnHandle::default(),
             name: ObjectName::default(),
             attributes: Attributes::default(),
             datatype,

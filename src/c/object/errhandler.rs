@@ -11,7 +11,7 @@ use crate::c::prelude::*;
 use crate::c::state;
 
 pub struct Errhandler {
-    pub identity: Identity,
+    pub handle: OwnHandle,
     action: Action,
     /// Runs in place of the action.
     pub adapter: OnceCell<ErrorAdapter>,
@@ -38,7 +38,7 @@ impl Errhandler {
     }
 
     fn new(action: Action) -> Self {
-        Self { identity: Identity::default(), action, adapter: OnceCell::new() }
+        Self { handle: OwnHandle::default(), action, adapter: OnceCell::new() }
     }
 
     pub fn function(&self) -> Option<Callback> {
@@ -138,7 +138,7 @@ impl ErrhandlerSlot {
     }
 }
 
-pub trait HasErrhandler: Shared {
+pub trait HasErrhandler: RefCounted {
     fn errhandler(&self) -> &ErrhandlerSlot;
 }
 

@@ -7,7 +7,7 @@ use fastbox_engine::io::File;
 use crate::c::prelude::*;
 
 pub struct FileObject {
-    pub identity: Identity,
+    pub handle: OwnHandle,
     pub errhandler: ErrhandlerSlot,
     pub file: Rc<File>,
     /// `None` in the world model.

@@ -5,7 +5,7 @@ use fastbox_engine::group::Group;
 use crate::c::prelude::*;
 
 pub struct GroupObject {
-    pub identity: Identity,
+    pub handle: OwnHandle,
     pub group: Rc<Group>,
     /// `None` in the world model.
     pub session: Option<Rc<SessionObject>>,
@@ -13,7 +13,7 @@ pub struct GroupObject {
 
 impl GroupObject {
     pub(super) fn new(group: Rc<Group>, session: Option<Rc<SessionObject>>) -> Self {
-        Self { identity: Identity::default(), group, session }
+        Self { handle: OwnHandle::default(), group, session }
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {

@@ -8,7 +8,7 @@ use crate::c::prelude::*;
 
 #[derive(Default)]
 pub struct Info {
-    pub identity: Identity,
+    pub handle: OwnHandle,
     entries: RefCell<OrderedMap<Vec<u8>, Vec<u8>>>,
 }
 
@@ -80,6 +80,6 @@ impl Info {
     /// A copy that has no handle yet.
     #[must_use]
     pub fn duplicate(&self) -> Self {
-        Self { identity: Identity::default(), entries: self.entries.clone() }
+        Self { handle: OwnHandle::default(), entries: self.entries.clone() }
     }
 }

@@ -46,12 +46,12 @@ pub trait Object: Sized + 'static {
 }
 
 /// An object that can outlive its handle, and be given out again.
-pub trait Shared: Object<Entry = Rc<Self>> {
-    fn identity(&self) -> &Identity;
+pub trait RefCounted: Object<Entry = Rc<Self>> {
+    fn handle(&self) -> &OwnHandle;
 
     /// Counts one more handle that the program must free. While it has any, they are all equal.
     fn publish(mpi: &Mpi, object: &Rc<Self>) -> Result<Id> {
-        let Identity { id, handles } = object.identity();
+        let OwnHandle { id, handles } = object.handle();
         if handles.get() == 0 {
             id.set(Self::table(mpi).insert(Rc::clone(object))?);
         }
@@ -61,7 +61,7 @@ pub trait Shared: Object<Entry = Rc<Self>> {
 
     /// Counts one handle less; the last takes the object out of its table. Predefined objects stay.
     fn release(&self, mpi: &Mpi) {
-        let Identity { id, handles } = self.identity();
+        let OwnHandle { id, handles } = self.handle();
         if !id.get().is_predefined() {
             handles.set(handles.get() - 1);
             if handles.get() == 0 {
@@ -72,8 +72,8 @@ pub trait Shared: Object<Entry = Rc<Self>> {
 
     /// Installs it under a predefined id, such as `abi::MPI_COMM_WORLD`.
     fn install(self, mpi: &Mpi, id: Id) -> Rc<Self> {
-        self.identity().id.set(id);
-        self.identity().handles.set(1);
+        self.handle().id.set(id);
+        self.handle().handles.set(1);
         let object = Rc::new(self);
         Self::table(mpi).install(id, Rc::clone(&object));
         object
@@ -82,12 +82,12 @@ pub trait Shared: Object<Entry = Rc<Self>> {
 
 /// An object's own handle, and how many copies the program has yet to free.
 #[derive(Default)]
-pub struct Identity {
+pub struct OwnHandle {
     id: Cell<Id>,
     handles: Cell<u32>,
 }
 
-impl Identity {
+impl OwnHandle {
     /// Its last id, even if that was freed: callbacks expect the handle that the program passed.
     #[inline]
     pub fn id(&self) -> Id {
@@ -127,10 +127,10 @@ macro_rules! shared_objects {
     ($($object:ident: $kind:ident, $table:ident;)*) => {$(
         objects!($object: $kind, $table, Rc<Self>;);
 
-        impl Shared for $object {
+        impl RefCounted for $object {
             #[inline]
-            fn identity(&self) -> &Identity {
-                &self.identity
+            fn handle(&self) -> &OwnHandle {
+                &self.handle
             }
         }
     )*};

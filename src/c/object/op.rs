@@ -9,8 +9,8 @@ use once_cell::unsync::OnceCell;
 use crate::c::prelude::*;
 
 pub struct OpObject {
-    pub identity: Identity,
-    pub operation: Operation,
+    pub handle: OwnHandle,
+    pub operation: OpKind,
     /// Runs in place of a user's function.
     pub adapter: OnceCell<OpAdapter>,
 }
@@ -20,14 +20,14 @@ pub struct OpObject {
 pub type OpAdapter = Box<dyn Fn(Address, Address, i64, abi::MPI_Datatype)>;
 
 #[derive(Clone, Copy)]
-pub enum Operation {
+pub enum OpKind {
     Builtin(Builtin),
     User { function: Callback, commutative: bool },
 }
 
 impl OpObject {
-    pub fn new(operation: Operation) -> Self {
-        Self { identity: Identity::default(), operation, adapter: OnceCell::new() }
+    pub fn new(operation: OpKind) -> Self {
+        Self { handle: OwnHandle::default(), operation, adapter: OnceCell::new() }
     }
 
     pub(in crate::c) fn predefine(mpi: &Mpi) {
@@ -35,7 +35,7 @@ impl OpObject {
             fastbox_engine::op::treat_bytes_as_numbers();
         }
         for builtin in Builtin::ALL {
-            Self::new(Operation::Builtin(builtin)).install(mpi, Id::predefined(1 + builtin as usize));
+            Self::new(OpKind::Builtin(builtin)).install(mpi, Id::predefined(1 + builtin as usize));
         }
     }
 }
@@ -58,7 +58,7 @@ impl Mpi {
     fn general_reducer(&self, op: OpArg, datatype: TypeArg) -> Result<Reducer> {
         let elements = self.datatype(datatype)?;
         match op.with(self, |op| op.operation)? {
-            Operation::Builtin(builtin) => {
+            OpKind::Builtin(builtin) => {
                 ensure!(
                     builtin.is_reduction(),
                     Op,
@@ -67,7 +67,7 @@ impl Mpi {
                 );
                 Ok(Reducer::builtin(builtin, &elements)?)
             }
-            Operation::User { function, commutative } => {
+            OpKind::User { function, commutative } => {
                 let (op, object) = (op.get(self)?, datatype.get(self)?);
                 let call = move |left, right, count| {
                     call_user(function, op.adapter.get(), &object, left, right, count)
@@ -90,7 +90,7 @@ fn call_user(
     let mpi = unsafe { Mpi::global() };
     // The program may have freed the datatype of a pending operation, but its function needs a valid handle.
     let lent = TypeObject::publish(mpi, object);
-    let (id, kind) = (object.identity.id(), abi::HandleKind::Datatype);
+    let (id, kind) = (object.handle.id(), abi::HandleKind::Datatype);
     let most = if function.is_large() { i64::MAX as u64 } else { c_int::MAX as u64 };
     let mut done = 0;
     while done < count {

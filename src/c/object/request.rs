@@ -60,7 +60,7 @@ pub enum Partitions {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
+pub enum RequestState {
     /// Null, or persistent and not started.
     Inactive,
     Pending,
@@ -117,7 +117,7 @@ impl RequestObject {
     }
 
     #[inline(always)]
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> RequestState {
         let complete = match self {
             Self::Done => true,
             Self::Transfer(transfer, _) => transfer.is_done(),
@@ -125,7 +125,7 @@ impl RequestObject {
             Self::Persistent(persistent) => return persistent.state(),
             Self::Generalized(generalized) => generalized.is_complete(),
         };
-        if complete { State::Complete } else { State::Pending }
+        if complete { RequestState::Complete } else { RequestState::Pending }
     }
 
     /// Reports how a complete request ended. This may run user code, so the table must not be borrowed.
@@ -174,13 +174,13 @@ impl RequestObject {
 
 impl Persistent {
     #[inline(never)]
-    pub fn state(&self) -> State {
-        self.round.borrow().as_ref().map_or(State::Inactive, RequestObject::state)
+    pub fn state(&self) -> RequestState {
+        self.round.borrow().as_ref().map_or(RequestState::Inactive, RequestObject::state)
     }
 
     pub fn start(&self, mpi: &Mpi) -> Result {
         let round = match self.state() {
-            State::Inactive => {
+            RequestState::Inactive => {
                 let hooks = self.hooks.get().inspect(|hooks| hooks.before_start());
                 (self.begin)(mpi).inspect(|round| hooks.into_iter().for_each(|c| round.set_hooks(c.clone())))
             }

@@ -3,7 +3,7 @@
 use crate::c::prelude::*;
 
 pub struct SessionObject {
-    pub identity: Identity,
+    pub handle: OwnHandle,
     pub errhandler: ErrhandlerSlot,
     pub hints: Info,
     pub send_buffer: crate::c::p2p::BufferSlot,

@@ -28,7 +28,7 @@ fn is_valid_hint(key: &str, value: &str) -> bool {
 
 pub struct WinObject {
     pub window: Rc<Window>,
-    pub identity: Identity,
+    pub handle: OwnHandle,
     pub name: ObjectName,
     pub attributes: Attributes,
     pub errhandler: ErrhandlerSlot,
@@ -58,7 +58,7 @@ impl WinObject {
         let errhandler = ErrhandlerSlot::new(Errhandler::initial(mpi));
         Self {
             window,
-            identity: Identity::default(),
+            handle: OwnHandle::default(),
             name: ObjectName::default(),
             attributes,
             errhandler,

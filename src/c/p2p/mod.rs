@@ -35,7 +35,7 @@ impl Outgoing {
         let comm = &object.comm;
         let envelope = comm.envelope(comm.rank() as u32, tag.non_negative(Class::Tag)?);
         let peer = object.peer(dest)?.map(|rank| comm.peers.process(rank));
-        Ok(Self { engine: comm.engine(), data: data.clone(), peer, envelope, comm: object.identity.id() })
+        Ok(Self { engine: comm.engine(), data: data.clone(), peer, envelope, comm: object.handle.id() })
     }
 
     #[inline(always)]
@@ -70,7 +70,7 @@ impl Incoming {
     #[inline(always)]
     fn new(room: &Buffer, source: Rank, tag: Tag, comm: &CommObject) -> Result<Self> {
         let pattern = comm.pattern(source, tag)?;
-        Ok(Self { engine: comm.comm.engine(), room: room.clone(), pattern, comm: comm.identity.id() })
+        Ok(Self { engine: comm.comm.engine(), room: room.clone(), pattern, comm: comm.handle.id() })
     }
 
     #[inline(always)]

@@ -77,7 +77,7 @@ fn mark_ready(
     let persistent = request.persistent(mpi)?;
     mpi.engine().keep_up();
     let marked = match &persistent.partitions {
-        Some(Partitions::Send(_)) if persistent.state() == State::Inactive => {
+        Some(Partitions::Send(_)) if persistent.state() == RequestState::Inactive => {
             Err(failure!(Request, "request has not been started"))
         }
         Some(Partitions::Send(send)) => {
@@ -118,7 +118,7 @@ pub fn MPI_Parrived(mpi: &Mpi, request: Handle<RequestObject>, partition: Int, f
     }
     let persistent = request.persistent(mpi)?;
     let arrived = match &persistent.partitions {
-        Some(Partitions::Receive(_)) if persistent.state() == State::Inactive => Ok(true),
+        Some(Partitions::Receive(_)) if persistent.state() == RequestState::Inactive => Ok(true),
         Some(Partitions::Receive(receive)) => {
             let settled =
                 || Some(receive.has_arrived(partition.get())).filter(|arrived| *arrived != Ok(false));

@@ -46,7 +46,7 @@ fn hand_over(
         return status.report(Status::FROM_NO_PROCESS);
     };
     status.report(found.status())?;
-    message.set(mpi.messages.insert(MessageObject(found, comm.identity.id()))?);
+    message.set(mpi.messages.insert(MessageObject(found, comm.handle.id()))?);
     Ok(())
 }
 

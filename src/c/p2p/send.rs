@@ -177,7 +177,7 @@ pub fn MPI_Bsend_init(
     request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
-    let kept = Handle::<CommObject>::of(comm.identity.id()).get(mpi)?;
+    let kept = Handle::<CommObject>::of(comm.handle.id()).get(mpi)?;
     request.give(
         mpi,
         RequestObject::persistent(comm, None, move |mpi| {

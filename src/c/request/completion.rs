@@ -68,7 +68,7 @@ impl Manner {
         place: Option<InOut<RequestObject>>,
         status: OutStatus,
     ) -> Result {
-        if state(mpi, id) == State::Inactive {
+        if state(mpi, id) == RequestState::Inactive {
             status.set_empty();
             return Ok(());
         }
@@ -90,7 +90,7 @@ impl Manner {
     #[inline(never)]
     fn settle_and_conclude(self, mpi: &Mpi, request: InOut<RequestObject>, status: OutStatus) -> Result {
         let id = request.get();
-        mpi.engine().wait_for(|| (state(mpi, id) != State::Pending).then_some(()));
+        mpi.engine().wait_for(|| (state(mpi, id) != RequestState::Pending).then_some(()));
         self.conclude(mpi, request, status)
     }
 
@@ -134,7 +134,7 @@ impl Manner {
         let bookmark = resume(mpi, &requests)?;
         let mut position = bookmark.unwrap_or(0);
         let none_pending = || {
-            let is_pending = |&index: &usize| state(mpi, requests.at(index).get()) == State::Pending;
+            let is_pending = |&index: &usize| state(mpi, requests.at(index).get()) == RequestState::Pending;
             let pending = outward(position, requests.len()).find(is_pending);
             position = pending.unwrap_or(position);
             pending.is_none().then_some(())
@@ -207,7 +207,7 @@ impl Manner {
             return Ok(());
         };
         let complete: Vec<_> = (first..requests.len())
-            .filter(|&index| state(mpi, requests.at(index).get()) == State::Complete)
+            .filter(|&index| state(mpi, requests.at(index).get()) == RequestState::Complete)
             .collect();
         outcount.set(complete.len() as i32);
         indices.fill(complete.iter().map(|&index| index as i32))?;
@@ -216,8 +216,8 @@ impl Manner {
 }
 
 #[inline(always)]
-fn state(mpi: &Mpi, request: Id) -> State {
-    mpi.requests.with(request, RequestObject::state).unwrap_or(State::Inactive)
+fn state(mpi: &Mpi, request: Id) -> RequestState {
+    mpi.requests.with(request, RequestObject::state).unwrap_or(RequestState::Inactive)
 }
 
 /// `None` while all active requests are pending; `Some(None)` if none is active.
@@ -229,9 +229,9 @@ fn first_complete(
     let mut any_pending = false;
     for index in order {
         match state(mpi, requests.at(index).get()) {
-            State::Complete => return Some(Some(index)),
-            State::Pending => any_pending = true,
-            State::Inactive => {}
+            RequestState::Complete => return Some(Some(index)),
+            RequestState::Pending => any_pending = true,
+            RequestState::Inactive => {}
         }
     }
     (!any_pending).then_some(None)
@@ -284,7 +284,7 @@ fn check_all(mpi: &Mpi, requests: &Slice<RequestObject>) -> Result {
 #[inline(always)]
 fn settles(mpi: &Mpi, manner: Manner, request: Handle<RequestObject>) -> Result<bool> {
     let id = check(mpi, request)?;
-    Ok(manner.look(mpi, || (state(mpi, id) != State::Pending).then_some(())).is_some())
+    Ok(manner.look(mpi, || (state(mpi, id) != RequestState::Pending).then_some(())).is_some())
 }
 
 #[inline(always)]

@@ -101,8 +101,8 @@ fn conclude<P: Pass>(
 #[inline(always)]
 fn builtin(mpi: &Mpi, op: OpArg) -> Result<Builtin> {
     match op.with(mpi, |op| op.operation)? {
-        Operation::Builtin(builtin) => Ok(builtin),
-        Operation::User { .. } => Err(failure!(Op, "op is user-defined, which one-sided calls do not allow")),
+        OpKind::Builtin(builtin) => Ok(builtin),
+        OpKind::User { .. } => Err(failure!(Op, "op is user-defined, which one-sided calls do not allow")),
     }
 }
 

@@ -18,7 +18,7 @@ type ErrorDispatch = unsafe extern "C-unwind" fn(c_int, Address, *mut c_int, Add
 unsafe extern "C-unwind" fn MPII_Op_set_cxx(op: MPI_Op, dispatch: OpDispatch) {
     running(&"MPI::Op::Init", Target::Process, |mpi| {
         let op = object::<OpObject>(mpi, op, HANDLE)?;
-        let Operation::User { function, .. } = op.operation else { return Ok(()) };
+        let OpKind::User { function, .. } = op.operation else { return Ok(()) };
         op.adapter.get_or_init(|| {
             // SAFETY: the C++ library gave this dispatch function for this operation.
             Box::new(move |left, right, count, datatype| unsafe {
@@ -63,15 +63,15 @@ extern "C-unwind" fn MPII_Grequest_set_lang_f77(request: MPI_Request) {
 type Destructor = Option<unsafe extern "C-unwind" fn(Address)>;
 
 /// A callback's state, which is destroyed with its object.
-struct State(Address, Destructor);
+struct UserState(Address, Destructor);
 
-impl State {
+impl UserState {
     fn address(&self) -> Address {
         self.0
     }
 }
 
-impl Drop for State {
+impl Drop for UserState {
     fn drop(&mut self) {
         if let Some(destroy) = self.1 {
             // SAFETY: the caller gave this destructor for this state, which nothing uses any more.
@@ -93,8 +93,8 @@ unsafe extern "C-unwind" fn MPIX_Op_create_x(
         // SAFETY: they are the caller's function and result.
         let (function, op) =
             unsafe { (arg::<Callback>(function, FUNCTION)?.non_null()?, arg::<Out<OpObject>>(op, HANDLE)?) };
-        let object = OpObject::new(Operation::User { function, commutative: commute != 0 });
-        let state = State(state, destructor);
+        let object = OpObject::new(OpKind::User { function, commutative: commute != 0 });
+        let state = UserState(state, destructor);
         object.adapter.get_or_init(|| {
             // SAFETY: this is the signature of `MPIX_User_function_x`.
             Box::new(move |left, right, count, datatype| unsafe {
@@ -115,7 +115,7 @@ macro_rules! errhandlers_with_state {
                 let (function, errhandler) = unsafe {
                     (arg::<Callback>(function, FUNCTION)?.non_null()?, arg::<Out<Errhandler>>(errhandler, HANDLE)?)
                 };
-                let (handler, state) = (Errhandler::user(HandleKind::$kind, function), State(state, destructor));
+                let (handler, state) = (Errhandler::user(HandleKind::$kind, function), UserState(state, destructor));
                 handler.adapter.get_or_init(|| {
                     // SAFETY: this is the signature of the `MPIX_*_errhandler_function_x` of this kind.
                     Box::new(move |kind, id, code, _| unsafe {

@@ -96,7 +96,7 @@ unsafe extern "C-unwind" fn ompi_errhandler_create(
 extern "C-unwind" fn ompi_op_set_cxx_callback(op: MPI_Op, user: Address) {
     running(&"MPI::Op::Init", Target::Process, |mpi| {
         let op = object::<OpObject>(mpi, op, &Param("op", false))?;
-        let Operation::User { function, .. } = op.operation else { return Ok(()) };
+        let OpKind::User { function, .. } = op.operation else { return Ok(()) };
         op.adapter.get_or_init(|| {
             // SAFETY: the dispatch function takes a user function's arguments, and then that function.
             Box::new(move |left, right, count, mut datatype| unsafe {
