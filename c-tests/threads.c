@@ -90,6 +90,47 @@ static void collectives_and_constructors_run_side_by_side(int thread)
     }
 }
 
+/* Long enough for the copies and sums to run outside the library's lock. */
+static void long_data_moves_side_by_side(int thread)
+{
+    enum { COUNT = 12000 };
+    int *out = allocate(COUNT, sizeof *out), *in = allocate(COUNT * world_size, sizeof *in);
+    for (int round = 0; round < 8; round++) {
+        int base = round * THREADS + thread, root = round % world_size, wrong = 0;
+        for (int i = 0; i < COUNT; i++)
+            out[i] = base + i + world_rank;
+        MPI_Allreduce(out, in, COUNT, MPI_INT, MPI_SUM, comms[thread]);
+        for (int i = 0; i < COUNT; i++)
+            wrong += in[i] != (base + i) * world_size + world_size * (world_size - 1) / 2;
+        MPI_Allgather(out, COUNT, MPI_INT, in, COUNT, MPI_INT, comms[thread]);
+        for (int i = 0; i < COUNT * world_size; i++)
+            wrong += in[i] != base + i % COUNT + i / COUNT;
+        MPI_Bcast(out, COUNT, MPI_INT, root, comms[thread]);
+        MPI_Sendrecv(out, COUNT, MPI_INT, world_rank, 0, in, COUNT, MPI_INT, world_rank, 0, comms[thread],
+                     MPI_STATUS_IGNORE);
+        for (int i = 0; i < COUNT; i++)
+            wrong += in[i] != base + i + root;
+        CHECK_EQ(wrong, 0);
+    }
+    free(out);
+    free(in);
+}
+
+/* Each thread makes enough calls alone to be given the lock's bias, and then loses it to the next. */
+static void threads_take_turns_at_being_alone(int thread)
+{
+    int token = thread;
+    if (thread > 0)
+        MPI_Recv(&token, 1, MPI_INT, 0, thread, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    for (int round = 0, in; round < 6000; round++) {
+        MPI_Sendrecv(&round, 1, MPI_INT, 0, THREADS, &in, 1, MPI_INT, 0, THREADS, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        token += in == round;
+    }
+    CHECK_EQ(token, 6000 * (thread + 1));
+    if (thread + 1 < THREADS)
+        MPI_Send(&token, 1, MPI_INT, 0, thread + 1, MPI_COMM_SELF);
+}
+
 static void tags_tell_concurrent_group_creations_apart(int thread)
 {
     MPI_Group group;
@@ -141,6 +182,8 @@ int main(void)
     for (int i = 0; i < THREADS; i++)
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
     on_all_threads(collectives_and_constructors_run_side_by_side);
+    on_all_threads(long_data_moves_side_by_side);
+    on_all_threads(threads_take_turns_at_being_alone);
     for (int i = 0; i < THREADS; i++)
         MPI_Comm_free(&comms[i]);
     on_all_threads(tags_tell_concurrent_group_creations_apart);

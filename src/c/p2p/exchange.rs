@@ -17,6 +17,13 @@ impl Outgoing {
 
     #[inline(always)]
     fn exchange(&self, receive: &Incoming, comm: &CommObject, status: OutStatus) -> Result {
+        if self.peer == Some(self.engine.host.job.rank())
+            && let Some(pattern) = &receive.pattern
+            && let Some(received) =
+                self.engine.exchange_with_self(&self.data, &self.envelope, &receive.room, pattern)
+        {
+            return status.report(received);
+        }
         let sending = self.start(Mode::Standard);
         let received = receive.wait(comm);
         sending.wait();

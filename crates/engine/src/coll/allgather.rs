@@ -44,7 +44,7 @@ impl Collective for Allgather {
         let Piece { offset, len, more } = Piece::nth(step.index, longest, step.whole_bytes());
         step.exchange_with_all(&self.own(step.coll), offset, len)?;
         for rank in step.others() {
-            blocks.get(rank).unpack_from(offset, step.payload(rank, 0, len));
+            step.unpack_piece(rank, len, &blocks.get(rank), offset);
         }
         if let Some(own) = &self.send {
             step.keep_own(own, &blocks.get(step.rank), offset, len);

@@ -124,7 +124,8 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
     let below = depth.checked_sub(1).and_then(|depth| levels.clone().nth(depth));
     if root.is_none_or(|root| below.map_or(root == step.rank, |below| below.holds(root))) {
         for (owner, (start, len)) in others.map(|index| (level.owner(index), share(level, range, index))) {
-            result.part(base + start, len).copy_from(step.payload(owner, 0, len));
+            let share = step.payload(owner, 0, len);
+            step.copying(len, || result.part(base + start, len).copy_from(share));
         }
     }
     if is_last {

@@ -83,7 +83,11 @@ fn relay(
             let arrived = step.payload(source, 0, len);
             readers.map_or(Ok(()), |readers| step.send(readers, len, |to| to.copy_from(arrived)))?;
             step.coll.note_lengths(source, step.bytes as u64, data.len() as u64);
-            data.unpack_from(offset, arrived);
+            step.copying(
+                len,
+                #[inline(always)]
+                || data.unpack_from(offset, arrived),
+            );
         }
     }
     Ok(more)

@@ -66,7 +66,7 @@ impl Gather {
             _ => {}
         }
         step.others().try_for_each(|rank| step.wait(rank))?;
-        step.others().for_each(|rank| self.receive.get(rank).unpack_from(offset, step.payload(rank, 0, len)));
+        step.others().for_each(|rank| step.unpack_piece(rank, len, &self.receive.get(rank), offset));
         Ok(more)
     }
 

@@ -8,6 +8,7 @@ mod chunks;
 mod direct;
 mod envelope;
 mod inbound;
+mod loopback;
 mod matching;
 mod method;
 mod offers;
@@ -39,6 +40,7 @@ use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::settings;
 use crate::sys::slab::Slab;
+use crate::sys::sync::Hint;
 use crate::transport::{Claim, Host, Network, Transport};
 
 /// Names a send or receive until it is collected or detached.
@@ -213,6 +215,11 @@ impl P2p {
             && self.transport.overflowing_peers().is_empty()
     }
 
+    /// See [`Transport::hints`].
+    pub fn hints(&self) -> impl Iterator<Item = Option<Hint<'static>>> {
+        self.transport.hints()
+    }
+
     pub fn network(&self) -> Option<&Network> {
         self.transport.network()
     }
@@ -258,6 +265,15 @@ impl P2p {
 
     pub fn wake_when_done(&mut self, id: &RequestId, waker: &Waker) {
         self.transfers[id.0].on_completion = OnCompletion::Wake(waker.clone());
+    }
+
+    /// As [`Self::wake_when_done`], unless that would displace another waker. Says whether `waker` will be woken.
+    pub fn subscribe(&mut self, id: &RequestId, waker: &Waker) -> bool {
+        if let OnCompletion::Wake(earlier) = &self.transfers[id.0].on_completion {
+            return earlier.will_wake(waker);
+        }
+        self.wake_when_done(id, waker);
+        true
     }
 
     /// Cancels a transfer that has not been matched. Any other completes as usual.

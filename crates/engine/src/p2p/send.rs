@@ -104,7 +104,7 @@ impl P2p {
 
     /// Whether a message may go straight into the stream.
     #[inline(always)]
-    fn is_clear(&self, peer: Process) -> bool {
+    pub(super) fn is_clear(&self, peer: Process) -> bool {
         self.blocked.is_empty()
             || self.backlogs[peer.index()]
                 .as_ref()

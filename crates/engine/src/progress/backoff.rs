@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use super::placement::{self, Placement};
 use crate::sys::cores;
 use crate::sys::lock;
 use crate::transport::Host;
@@ -26,8 +27,18 @@ pub(super) const QUICK_CALLS_PER_PROGRESS: u32 = 64;
 /// The same for calls that are slow enough to hide a poll more often.
 pub(super) const CALLS_PER_PROGRESS: u32 = 8;
 
-/// A yield that takes longer has run another process.
-const SWITCHED: Duration = Duration::from_micros(3);
+/// A yield that takes longer has run another thread. One that has not takes 0.3 µs, and one that has at least 2.
+const SWITCHED: Duration = Duration::from_nanos(1500);
+
+/// On a shared core, a spin pays while the peer is running on another. So a wait tries it now and then: after a
+/// yield or two at first, and at worst after this many.
+const MOST_YIELDS_PER_TRIAL: u32 = 256;
+
+/// So long a time without a switch means that spinning has paid.
+const SPINNING_PAID: Duration = Duration::from_micros(100);
+
+/// A fruitless poll leaves the lock to other threads for this many spins.
+const SPINS_AFTER_POLL: u32 = 12;
 
 /// A yield that takes longer has run a process that does not yield in return. Each rank that shares the core
 /// adds to the limit: without that, 64 ranks on 2 cores take each other for hogs, and run at under half speed.
@@ -53,6 +64,10 @@ pub(super) struct Backoff {
     hogged: Duration,
     /// Whether the last yield found another process waiting for this core.
     sharing: Cell<bool>,
+    last_switch: Cell<Instant>,
+    /// The yields that have run another thread since spinning last paid.
+    switches: Cell<u32>,
+    placement: Placement,
     /// How many more waits go straight from spinning to sleep.
     abstain: Cell<u32>,
     /// What `abstain` becomes at the next hogged yield.
@@ -75,6 +90,11 @@ impl IdleTime {
     pub fn has_lasted(&self) -> bool {
         self.yields >= YIELDS_BEFORE_READING
     }
+
+    #[inline(always)]
+    pub fn count_spins(&mut self, spins: u32) {
+        self.spins = self.spins.saturating_add(spins);
+    }
 }
 
 impl Backoff {
@@ -84,6 +104,9 @@ impl Backoff {
             host,
             hogged: HOGGED + HOGGED_PER_RANK * host.ranks_per_core as u32,
             sharing: Cell::new(host.oversubscribed),
+            last_switch: Cell::new(Instant::now()),
+            switches: zero(),
+            placement: Placement::default(),
             abstain: zero(),
             backoff: zero(),
             yields: zero(),
@@ -94,7 +117,7 @@ impl Backoff {
 
     #[inline(always)]
     pub fn direct_looks(&self) -> u32 {
-        if self.sharing.get() || !lock::is_unshared() { 1 } else { DIRECT_LOOKS }
+        if self.sharing.get() { 1 } else { DIRECT_LOOKS }
     }
 
     /// Counts a call, and is true for one in `period`, which is a power of two.
@@ -103,12 +126,21 @@ impl Backoff {
         advance(&self.calls, period)
     }
 
+    pub fn is_core_shared(&self) -> bool {
+        self.sharing.get()
+    }
+
+    #[inline(always)]
+    pub fn spins_left(&self, idle: &IdleTime) -> u32 {
+        if self.sharing.get() { 0 } else { SPINS.saturating_sub(idle.spins) }
+    }
+
     /// Spins once, unless the time for that is over.
     #[inline(always)]
     pub fn spin(&self, idle: &mut IdleTime) -> bool {
-        idle.spins = idle.spins.saturating_add(1);
-        let spinning = idle.spins <= SPINS && !self.sharing.get();
+        let spinning = self.spins_left(idle) > 0;
         if spinning {
+            idle.count_spins(1);
             lock::unlocked(std::hint::spin_loop);
         }
         spinning
@@ -141,18 +173,36 @@ impl Backoff {
         if before - *idle.since.get_or_insert(before) > YIELD_FOR {
             return false;
         }
-        let took = lock::unlocked(|| {
+        if !self.host.oversubscribed {
+            placement::show_cpu(self.host, cores::current());
+        }
+        let calls = self.calls.get();
+        let after = lock::unlocked(|| {
             std::thread::yield_now();
-            before.elapsed()
+            Instant::now()
         });
-        self.sharing.set(self.host.oversubscribed || took > SWITCHED);
-        if took > self.hogged {
+        let took = after - before;
+        // A thread of this rank that was busy with MPI meanwhile is no stranger.
+        let is_hogged = took > self.hogged && self.calls.get() == calls;
+        let is_sharing = self.host.oversubscribed || took > SWITCHED && !self.should_try_spinning(after);
+        self.sharing.set(is_sharing);
+        if is_hogged {
             self.abstain.set(self.backoff.get());
             self.backoff.update(|waits| (4 * waits + 4).min(LONGEST_ABSTINENCE));
         } else {
             self.backoff.update(|waits| waits - waits.div_ceil(16));
         }
         true
+    }
+
+    /// Call after a yield that ran another thread.
+    fn should_try_spinning(&self, now: Instant) -> bool {
+        let has_paid = now - self.last_switch.replace(now) > SPINNING_PAID;
+        let switches = if has_paid { 1 } else { self.switches.get().wrapping_add(1) };
+        self.switches.set(switches);
+        self.placement.leave_peer(self.host, now)
+            || switches.is_power_of_two() && !lock::is_unshared()
+            || switches.is_multiple_of(MOST_YIELDS_PER_TRIAL)
     }
 
     /// Paces a program's own polling loop, and says whether that has been fruitless for a while.
@@ -163,6 +213,8 @@ impl Backoff {
         let patience = if self.host.oversubscribed { 1 } else { SPINS };
         if idle > 0 && idle.is_multiple_of(patience) {
             lock::unlocked(std::thread::yield_now);
+        } else if idle > 0 && !lock::is_unshared() {
+            lock::unlocked(|| (0..SPINS_AFTER_POLL).for_each(|_| std::hint::spin_loop()));
         }
         idle >= YIELDS_BEFORE_READING * if self.host.oversubscribed { 1 } else { YIELDS_BEFORE_READING }
     }

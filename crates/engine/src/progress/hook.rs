@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::Engine;
 use crate::boot::control::Control;
-use crate::p2p::Pending;
+use crate::p2p::{Pending, RequestId};
 use crate::transport::Sleep;
 
 /// How often a thread that sleeps in MPI wakes although nobody rang, to see whether it is asked.
@@ -59,6 +59,13 @@ impl Engine {
         if self.diag.is_noting.get() {
             note(&self.diag, what);
         }
+    }
+
+    /// As [`Self::note_awaited`], for a transfer.
+    #[inline(always)]
+    pub(super) fn note_unfinished(&self, id: &RequestId) {
+        self.note_awaited(|| self.p2p().pending_of(id));
+        self.subscribe_waiter(id);
     }
 
     /// What `done` finds unfinished, or `None` if it has come true.

@@ -7,9 +7,12 @@
 mod backoff;
 mod event;
 mod hook;
+mod loopback;
+mod placement;
 mod request;
 mod search;
 mod tasks;
+mod threads;
 mod wait;
 mod words;
 
@@ -22,6 +25,7 @@ pub use hook::{WAKE_INTERVAL, WaitHook};
 pub use request::Request;
 pub use tasks::Task;
 use tasks::Tasks;
+use threads::Waiters;
 
 use crate::boot::control::Control;
 use crate::p2p::P2p;
@@ -42,6 +46,7 @@ pub struct Engine {
     tasks: Tasks,
     service: Cell<Option<&'static dyn Service>>,
     backoff: Backoff,
+    waiters: Waiters,
     diag: Hooked,
     /// Set during the last look before a sleep, when waiters must register their interests.
     about_to_sleep: Cell<bool>,
@@ -63,6 +68,7 @@ impl Engine {
             tasks: Tasks::default(),
             service: Cell::new(None),
             backoff: Backoff::new(host),
+            waiters: Waiters::default(),
             diag: Hooked::new(control, hook),
             about_to_sleep: Cell::new(false),
             sleepers: Cell::new(0),

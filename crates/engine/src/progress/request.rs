@@ -29,7 +29,7 @@ impl Request {
         let Some(id) = &self.id else { return Some(Status::FROM_NO_PROCESS) };
         let status = self.engine.p2p().status(id);
         if status.is_none() {
-            self.engine.note_awaited(|| self.engine.p2p().pending_of(id));
+            self.engine.note_unfinished(id);
         }
         status
     }
@@ -39,7 +39,7 @@ impl Request {
         let Some(id) = &self.id else { return true };
         let done = self.engine.p2p().is_done(id);
         if !done {
-            self.engine.note_awaited(|| self.engine.p2p().pending_of(id));
+            self.engine.note_unfinished(id);
         }
         done
     }

@@ -49,11 +49,23 @@ impl Engine {
         self.backoff.direct_looks()
     }
 
-    /// As [`Self::direct_looks`], for a message of up to `len` bytes. A longer one takes its sender longer.
+    /// Makes up to `looks` direct looks, outside the lock if threads share it, and returns how many are left. `holds`
+    /// reads only shared memory.
+    #[inline(always)]
+    pub fn look_directly(looks: u32, holds: impl Fn() -> bool) -> u32 {
+        let has_come = |_: &u32| {
+            std::hint::spin_loop();
+            holds()
+        };
+        lock::unlocked_if(!lock::is_unshared(), || (1..looks).rev().find(has_come).unwrap_or(1))
+    }
+
+    /// As [`Self::direct_looks`], for a message of up to `len` bytes. A longer one takes its sender longer. These
+    /// looks need the lock.
     #[inline(always)]
     pub(super) fn direct_looks_for(&self, len: usize) -> u32 {
         match self.direct_looks() {
-            1 => 1,
+            looks if looks == 1 || !lock::is_unshared() => 1,
             looks => looks + (len / BYTES_PER_LOOK).min(2 * looks as usize) as u32,
         }
     }
@@ -67,6 +79,9 @@ impl Engine {
             if done() {
                 return;
             }
+            if !lock::is_unshared() {
+                return self.wait_among_threads(done);
+            }
             if worked {
                 idle = IdleTime::default();
             } else if !self.backoff.spin(&mut idle) && self.rest(&mut idle, done) {
@@ -77,7 +92,7 @@ impl Engine {
 
     /// Yields or sleeps, and says whether `done` came true on the way.
     #[inline(never)]
-    fn rest(&self, idle: &mut IdleTime, done: &mut dyn FnMut() -> bool) -> bool {
+    pub(super) fn rest(&self, idle: &mut IdleTime, done: &mut dyn FnMut() -> bool) -> bool {
         if self.is_asked() && self.diag.hook.answer(self, false, done) {
             return true;
         }
@@ -139,12 +154,15 @@ impl Engine {
     /// As [`Self::watch`], with the caller's own way to ask for a ring.
     #[inline(always)]
     pub fn watch_with(&self, register: impl FnOnce(), mut holds: impl FnMut() -> bool) -> bool {
-        holds()
-            || self.about_to_sleep.get() && {
-                register();
-                self.host.fences.before_last_look();
-                holds()
-            }
+        if holds() {
+            return true;
+        }
+        self.waiters.note_unhinted();
+        self.about_to_sleep.get() && {
+            register();
+            self.host.fences.before_last_look();
+            holds()
+        }
     }
 
     /// One step of a loop that the program runs itself, as with `MPI_Test` or `MPI_Iprobe`.

@@ -9,88 +9,139 @@
 //!  store inside = 0              ...
 //! ```
 //!
-//! The fences ensure that at least one side sees the other's store. From then on the owner uses the mutex too,
-//! until it has been alone for long enough to pay for the next heavy fence. The owner never changes, because a
-//! former owner's late store to `inside` would overwrite its successor's.
+//! The fences ensure that at least one side sees the other's store. From then on all use the mutex, until one has
+//! been alone for long enough to pay for the next heavy fence, and becomes the owner. Each thread has the two words
+//! to itself for good, because a former owner's late store to `inside` must not overwrite its successor's.
 
 use super::mutex::Mutex;
 use super::sync::{
     Acquire, AtomicU32, AtomicUsize, Relaxed, Release, fence_for_threads, fence_lightly, pause,
 };
 
-/// A thread's address: quick to read, and never [`NOBODY`].
+/// A thread's address: quick to read, and never [`NOBODY`]. A new thread may get that of one that has ended.
 pub type Thread = usize;
 
 const NOBODY: Thread = 0;
 
-/// This many uses of the mutex take some 200 µs, and a heavy fence takes a few.
-const USES_TO_BE_ALONE: u32 = if cfg!(loom) { 1 } else { 1 << 14 };
+/// Threads at further addresses always use the mutex.
+const MOST_OWNERS: usize = if cfg!(loom) { 2 } else { 256 };
 
+/// This many uses of the mutex cost some 40 µs, and a heavy fence takes a few.
+const USES_TO_BE_ALONE: u32 = if cfg!(loom) { 1 } else { 1 << 12 };
+
+/// A thread that finds the mutex taken looks again after this many spins, and then after twice as many each time.
+/// Every look takes the line from the holder.
+const FIRST_BACKOFF: u32 = 4;
+
+/// The longest pause, which makes about 8 µs with those before it. Then the mutex's own wait follows.
+const LAST_BACKOFF: u32 = if cfg!(loom) { 0 } else { 128 };
+
+/// A thread that takes the lock once in this many spins does little but call MPI. It is left to go on, as passing
+/// the state between cores costs several such calls.
+const SPINS_PER_BUSY_USE: u32 = 4;
+
+/// An owner that is running leaves within this many spins, unless it is copying.
+const SPINS_FOR_OWNER: u32 = if cfg!(loom) { 0 } else { 500 };
+
+/// One thread's side of the handshake.
 #[derive(Default)]
-pub struct BiasedLock {
-    /// The owner while it may skip the mutex. Changes only under the mutex, as do the last three fields.
+struct Bias {
+    /// The thread while it may skip the mutex. Changes only under the mutex.
     favoured: AtomicUsize,
-    /// Only the owner writes it.
+    /// Only the thread writes it.
     inside: AtomicU32,
+}
+
+/// All but [`Bias::inside`] changes only under the mutex.
+#[repr(C, align(128))]
+pub struct BiasedLock {
     mutex: Mutex,
-    owner: AtomicUsize,
-    last_user: AtomicUsize,
     /// The uses in a row that `last_user` still needs to count as alone.
     uses_to_go: AtomicU32,
+    last_user: AtomicUsize,
+    /// The last owner's index in the arrays.
+    owner: AtomicUsize,
+    has_heavy_fence: AtomicU32,
+    biases: [Bias; MOST_OWNERS],
+    threads: [AtomicUsize; MOST_OWNERS],
 }
 
 impl BiasedLock {
     #[cfg(not(loom))]
     pub const fn new() -> Self {
         Self {
-            favoured: AtomicUsize::new(NOBODY),
-            inside: AtomicU32::new(0),
             mutex: Mutex::new(),
-            owner: AtomicUsize::new(NOBODY),
-            last_user: AtomicUsize::new(NOBODY),
             uses_to_go: AtomicU32::new(0),
+            last_user: AtomicUsize::new(NOBODY),
+            owner: AtomicUsize::new(0),
+            has_heavy_fence: AtomicU32::new(0),
+            biases: [const { Bias { favoured: AtomicUsize::new(NOBODY), inside: AtomicU32::new(0) } }; _],
+            threads: [const { AtomicUsize::new(NOBODY) }; _],
         }
     }
 
-    /// Makes the holder the owner, unless there is one. [`fence_for_threads`] must work in this process.
-    pub fn adopt(&self, me: Thread) {
-        if self.owner.load(Relaxed) == NOBODY {
-            self.owner.store(me, Relaxed);
-            self.uses_to_go.store(0, Relaxed);
+    /// Lets threads become the owner, and the holder at its next use. [`fence_for_threads`] must work in this process.
+    pub fn allow_bias(&self) {
+        if self.has_heavy_fence.swap(1, Relaxed) == 0 {
+            self.uses_to_go.store(1, Relaxed);
         }
+    }
+
+    #[inline(always)]
+    fn owner(&self) -> usize {
+        self.owner.load(Relaxed) % MOST_OWNERS
     }
 
     /// Takes the lock if that needs no mutex.
     #[inline(always)]
     pub fn try_lock_biased(&self, me: Thread) -> bool {
-        if self.favoured.load(Relaxed) != me || self.inside.load(Relaxed) != 0 {
+        let bias = &self.biases[self.owner()];
+        if bias.favoured.load(Relaxed) != me || bias.inside.load(Relaxed) != 0 {
             return false;
         }
-        self.inside.store(1, Relaxed);
+        bias.inside.store(1, Relaxed);
         fence_lightly();
-        let is_held = self.favoured.load(Relaxed) == me;
+        let is_held = bias.favoured.load(Relaxed) == me;
         if !is_held {
-            self.unlock_biased();
+            bias.leave();
         }
         is_held
     }
 
+    /// The owner cannot change while it is inside.
     #[inline(always)]
     pub fn unlock_biased(&self) {
-        // Release: pairs with `is_owner_inside`.
-        self.inside.store(0, Release);
+        self.biases[self.owner()].leave();
     }
 
-    /// Takes the lock through the mutex, which records `id`. If `may_favour`, the owner can regain its bias.
+    /// Takes the lock through the mutex, which records `id`. If `may_favour`, the caller can become the owner.
     pub fn lock(&self, me: Thread, id: u32, may_favour: bool) {
-        self.mutex.lock_as(id);
+        if !self.mutex.try_lock_as(id) && !self.back_off(id) {
+            self.mutex.lock_as(id);
+        }
         self.revoke(me);
+        let mut spins = 0..SPINS_FOR_OWNER;
         while self.is_owner_inside() {
-            pause();
+            if spins.next().is_some() { std::hint::spin_loop() } else { pause() }
         }
-        if may_favour && self.is_unshared() && self.owner.load(Relaxed) == me {
-            self.favoured.store(me, Relaxed);
+        if let Some(to_go) = self.uses_to_go.load(Relaxed).checked_sub(1) {
+            self.uses_to_go.store(to_go, Relaxed);
+            if to_go == 0 && may_favour && self.has_heavy_fence.load(Relaxed) != 0 {
+                self.favour(me);
+            }
         }
+    }
+
+    /// Tries for the mutex at growing intervals, and says whether it has it.
+    #[cold]
+    fn back_off(&self, id: u32) -> bool {
+        let pauses = std::iter::successors(Some(FIRST_BACKOFF), |spins| Some(2 * spins));
+        pauses.take_while(|spins| (..=LAST_BACKOFF).contains(spins)).any(|spins| {
+            let before = self.uses_to_go.load(Relaxed);
+            (0..spins).for_each(|_| std::hint::spin_loop());
+            let uses = before.saturating_sub(self.uses_to_go.load(Relaxed));
+            uses * SPINS_PER_BUSY_USE < spins && self.mutex.holder().is_none() && self.mutex.try_lock_as(id)
+        })
     }
 
     /// As [`Self::lock`], but never waits.
@@ -105,22 +156,34 @@ impl BiasedLock {
         }
     }
 
-    /// Counts a use of the mutex, and ends the bias.
+    /// Ends the bias, and any other thread's time alone.
     fn revoke(&self, me: Thread) {
-        let is_repeat = self.last_user.load(Relaxed) == me;
-        let to_go =
-            if is_repeat { self.uses_to_go.load(Relaxed).saturating_sub(1) } else { USES_TO_BE_ALONE };
-        self.last_user.store(me, Relaxed);
-        self.uses_to_go.store(to_go, Relaxed);
-        if self.favoured.load(Relaxed) != NOBODY {
-            self.favoured.store(NOBODY, Relaxed);
+        let favoured = &self.biases[self.owner()].favoured;
+        let is_biased = favoured.load(Relaxed) != NOBODY;
+        if is_biased || self.last_user.load(Relaxed) != me {
+            self.last_user.store(me, Relaxed);
+            self.uses_to_go.store(USES_TO_BE_ALONE + 1, Relaxed);
+        }
+        if is_biased {
+            favoured.store(NOBODY, Relaxed);
             fence_for_threads();
         }
     }
 
+    #[cold]
+    fn favour(&self, me: Thread) {
+        let index = self.threads.iter().position(|thread| [me, NOBODY].contains(&thread.load(Relaxed)));
+        // A signal handler may have interrupted this thread's attempt to use its old bias.
+        if let Some(index) = index.filter(|&index| self.biases[index].inside.load(Relaxed) == 0) {
+            self.threads[index].store(me, Relaxed);
+            self.owner.store(index, Relaxed);
+            self.biases[index].favoured.store(me, Relaxed);
+        }
+    }
+
     fn is_owner_inside(&self) -> bool {
-        // Acquire: pairs with `unlock_biased`.
-        self.inside.load(Acquire) != 0
+        // Acquire: pairs with `Bias::leave`.
+        self.biases[self.owner()].inside.load(Acquire) != 0
     }
 
     /// Gives the lock up if nobody has the mutex, which shows at a glance how the caller holds it.
@@ -139,7 +202,8 @@ impl BiasedLock {
     }
 
     fn is_held_biased(&self, me: Thread) -> bool {
-        self.owner.load(Relaxed) == me && self.inside.load(Relaxed) != 0
+        let owner = self.owner();
+        self.threads[owner].load(Relaxed) == me && self.biases[owner].inside.load(Relaxed) != 0
     }
 
     /// Whether the caller holds the lock already.
@@ -151,6 +215,22 @@ impl BiasedLock {
     #[inline(always)]
     pub fn is_unshared(&self) -> bool {
         self.uses_to_go.load(Relaxed) == 0
+    }
+}
+
+impl Bias {
+    #[inline(always)]
+    fn leave(&self) {
+        // Release: pairs with `is_owner_inside`.
+        self.inside.store(0, Release);
+    }
+}
+
+#[cfg(loom)]
+impl Default for BiasedLock {
+    fn default() -> Self {
+        let (mutex, uses_to_go, last_user, owner, has_heavy_fence, biases, threads) = Default::default();
+        Self { mutex, uses_to_go, last_user, owner, has_heavy_fence, biases, threads }
     }
 }
 
@@ -169,9 +249,9 @@ mod loom_models {
     impl Counter {
         fn biased() -> Arc<Self> {
             let counter = Arc::new(Self::default());
-            counter.0.adopt(OWNER);
+            counter.0.allow_bias();
             (0..2).for_each(|_| counter.add(OWNER));
-            assert_eq!(counter.0.favoured.load(Relaxed), OWNER);
+            assert_eq!(counter.0.biases[0].favoured.load(Relaxed), OWNER);
             counter
         }
 
@@ -198,14 +278,26 @@ mod loom_models {
     }
 
     #[test]
-    fn loom_a_biased_lock_excludes_as_its_bias_goes_and_returns() {
+    fn loom_a_biased_lock_excludes_as_its_bias_moves_between_threads() {
         check(|| {
             let counter = Counter::biased();
             let theirs = counter.clone();
-            let other = loom::thread::spawn(move || (0..2).for_each(|_| theirs.add(2)));
+            let other = loom::thread::spawn(move || (0..3).for_each(|_| theirs.add(2)));
             (0..3).for_each(|_| counter.add(OWNER));
             other.join().unwrap();
-            assert_eq!(counter.total(), 2 + 2 + 3);
+            assert_eq!(counter.total(), 2 + 3 + 3);
+        });
+    }
+
+    #[test]
+    fn loom_a_thread_that_is_alone_becomes_the_owner() {
+        check(|| {
+            let counter = Counter::biased();
+            for (thread, becomes_owner) in [(2, true), (OWNER, true), (MOST_OWNERS + 1, false)] {
+                (0..2).for_each(|_| counter.add(thread));
+                assert_eq!(counter.0.try_lock_biased(thread), becomes_owner);
+                counter.0.unlock_biased();
+            }
         });
     }
 

@@ -37,17 +37,35 @@ pub fn allowed() -> Vec<usize> {
         .collect()
 }
 
-/// Moves this thread to its CPU when threads are dealt out in turn, if there are more `threads` than CPUs. It is
-/// not pinned there: the kernel may move it again at once.
+/// The CPU that this thread is on.
+pub fn current() -> Option<usize> {
+    // SAFETY: the call takes no arguments. The form in rustix panics where it is refused.
+    usize::try_from(unsafe { libc::sched_getcpu() }).ok()
+}
+
+/// Moves this thread to `cpu`, which is one of those [`allowed`]. It is not pinned there.
+pub fn go_to(cpu: usize, allowed: &[usize]) {
+    for mask in [mask_of(&[cpu]), mask_of(allowed)] {
+        _ = set_affinity(&mask);
+    }
+}
+
+/// Moves this thread to its CPU when threads are dealt out in turn, if there are more `threads` than CPUs.
 pub fn go_to_dealt_cpu(nth: usize, threads: usize) {
     let cpus = allowed();
     let home = cpus[nth % cpus.len()];
-    // SAFETY: the call takes no arguments. The form in rustix panics where it is refused.
-    if threads > cpus.len() && unsafe { libc::sched_getcpu() } != home as libc::c_int {
-        for mask in [mask_of(&[home]), mask_of(&cpus)] {
-            _ = set_affinity(&mask);
-        }
+    if threads > cpus.len() && current() != Some(home) {
+        go_to(home, &cpus);
     }
+}
+
+/// Whether the machine has a CPU for each thread that can run at this moment.
+pub fn have_room() -> bool {
+    let _reserved = super::streams::reserve();
+    let load = read_to_string("/proc/loadavg").unwrap_or_default();
+    let runnable = load.split([' ', '/']).nth(3).and_then(|count| count.parse::<libc::c_long>().ok());
+    // SAFETY: the call takes no pointers.
+    runnable.is_some_and(|runnable| runnable <= unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) })
 }
 
 pub(super) fn set_affinity(mask: &Mask) -> io::Result<()> {

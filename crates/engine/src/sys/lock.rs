@@ -11,6 +11,9 @@ static LOCK: BiasedLock = BiasedLock::new();
 #[cfg(loom)]
 loom::lazy_static!(static ref LOCK: BiasedLock = BiasedLock::default(););
 
+/// Copying this much takes about as long as passing the lock and its state to another core and back.
+const SHORTEST_UNLOCKED_COPY: usize = 16 << 10;
+
 thread_local! {
     static ID: u32 = own_id() as u32;
 }
@@ -27,10 +30,10 @@ enum OnDrop {
     RunHookAndUnlock,
 }
 
-/// Biases the lock towards its holder, if the kernel allows that. Only the first call has an effect.
+/// Biases the lock towards its holder, and later towards any thread that has it to itself, if the kernel allows that.
 pub fn favour_this_thread() {
     if sync::accept_thread_fences() {
-        LOCK.adopt(own_address());
+        LOCK.allow_bias();
     }
 }
 
@@ -101,25 +104,48 @@ impl Drop for Guard {
     }
 }
 
+/// Takes the lock back also when a C++ exception passes through.
+struct Retake(Name);
+
+impl Retake {
+    #[inline]
+    fn after_unlocking() -> Self {
+        let name = call::current();
+        if !LOCK.try_unlock_biased() {
+            unlock();
+        }
+        Self(name)
+    }
+}
+
+impl Drop for Retake {
+    #[inline]
+    fn drop(&mut self) {
+        if !LOCK.try_lock_biased(own_address()) {
+            lock();
+        }
+        call::set(self.0);
+    }
+}
+
 /// Runs `outside` without the lock. The caller must hold no `RefCell` borrow.
 #[inline]
 pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
-    /// Takes the lock back also when a C++ exception passes through.
-    struct Retake(Name);
-    impl Drop for Retake {
-        #[inline]
-        fn drop(&mut self) {
-            if !LOCK.try_lock_biased(own_address()) {
-                lock();
-            }
-            call::set(self.0);
-        }
-    }
-    let _retake = Retake(call::current());
-    if !LOCK.try_unlock_biased() {
-        unlock();
-    }
+    let _retake = Retake::after_unlocking();
     outside()
+}
+
+/// As [`unlocked`] if `condition` holds. Otherwise `work` runs under the lock.
+#[inline(always)]
+pub fn unlocked_if<R>(condition: bool, work: impl FnOnce() -> R) -> R {
+    let _retake = condition.then(Retake::after_unlocking);
+    work()
+}
+
+/// Whether other threads may have a use for the lock while its holder copies or combines this much.
+#[inline(always)]
+pub fn is_worth_unlocking(bytes: usize) -> bool {
+    bytes >= SHORTEST_UNLOCKED_COPY && !is_unshared()
 }
 
 #[cold]

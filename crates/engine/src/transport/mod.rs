@@ -17,6 +17,7 @@ use crate::Result;
 use crate::boot::Job;
 use crate::datatype::Buffer;
 use crate::group::Process;
+use crate::sys::sync::Hint;
 use crate::sys::{Address, Span};
 
 /// A payload of up to this length is never cut.
@@ -192,6 +193,11 @@ impl Transport {
             Some(&local_rank) => self.host.processes[local_rank as usize],
             None => self.remote().ready[position - nearby.len()],
         }
+    }
+
+    /// One of these changes when a record comes from this host, and one is `None` if a record may have come.
+    pub fn hints(&self) -> impl Iterator<Item = Option<Hint<'static>>> {
+        self.shm.hints()
     }
 
     /// Arranges for this rank's doorbell to ring at any new record, and at room in the `blocked` streams.

@@ -40,7 +40,14 @@ impl Step<'_> {
         result: Span<'s>,
     ) {
         match order.ranks() {
-            2 => kernel.combine(input(0), input(1), result),
+            2 => {
+                let (left, right) = (input(0), input(1));
+                self.copying(
+                    result.len(),
+                    #[inline(always)]
+                    || kernel.combine(left, right, result),
+                );
+            }
             ranks => self.reduce_many(
                 order,
                 kernel,
@@ -52,9 +59,16 @@ impl Step<'_> {
 
     #[inline(never)]
     fn reduce_many<'s>(&'s self, order: Order, kernel: Plain, inputs: &[Span<'s>], result: Span<'s>) {
-        self.in_parts(result.len(), |offset, len, temporary| {
-            let merge = |left, right, result| kernel.combine(left, right, result);
-            order.reduce(|index| inputs[index].part(offset, len), temporary, merge, result.part(offset, len));
+        self.copying(result.len(), || {
+            self.in_parts(result.len(), |offset, len, temporary| {
+                let merge = |left, right, result| kernel.combine(left, right, result);
+                order.reduce(
+                    |index| inputs[index].part(offset, len),
+                    temporary,
+                    merge,
+                    result.part(offset, len),
+                );
+            })
         });
     }
 }

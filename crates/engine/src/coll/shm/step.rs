@@ -11,10 +11,10 @@ use super::hierarchy::Hierarchy;
 use super::segment::CollSegment;
 use super::source::Source;
 use super::staging::{Published, Readers};
-use crate::coll::CollOp;
 use crate::coll::operation::Fault;
+use crate::coll::{CollForm, CollOp};
 use crate::datatype::{Buffer, Scratch};
-use crate::progress::Request;
+use crate::progress::{Engine, Request};
 use crate::sys::Span;
 
 /// The places of a payload, other than an offset in its writer's staging buffer.
@@ -161,8 +161,7 @@ impl<'a> Step<'a> {
                     return Err(mismatch(self.coll, rank, self.signature(), header.signature));
                 }
                 None if self.looks.get() > 1 => {
-                    self.looks.update(|looks| looks - 1);
-                    std::hint::spin_loop();
+                    self.looks.set(Engine::look_directly(self.looks.get(), || cell.read(number).is_some()));
                 }
                 None if self.segment.watch(self.coll, rank, &|| cell.read(number).is_some()) => {}
                 None => return Err(Stop::Blocked),
@@ -215,7 +214,7 @@ impl<'a> Step<'a> {
     pub fn exchange_with_all(&self, data: impl Source, offset: usize, len: usize) -> Stepped {
         // With one reader, it is a block like any other. That makes an Allreduce of 4 KiB a third quicker.
         if self.ranks == 2 && self.segment.pairs.suit(len) {
-            return self.exchange_in_pairs(len, |_, to| data.pack_within(offset, to));
+            return self.exchange_in_pairs(len, |_, to| self.copying(len, || data.pack_within(offset, to)));
         }
         self.send_from(Readers::All, data, offset, len)?;
         self.wait_for_all()
@@ -276,7 +275,28 @@ impl<'a> Step<'a> {
             return data.pack_within(offset, to);
         }
         let (offset, mut policy) = (offset.min(data.len()), self.segment.copy_policy.borrow_mut());
-        data.with_buffer(|data| policy.pack_into(data, offset, to.cut_to(data.len() - offset)));
+        let to = to.cut_to(data.len() - offset);
+        self.copying(to.len(), || data.with_buffer(|data| policy.pack_into(data, offset, to)));
+    }
+
+    /// See [`Engine::copy_unlocked`]. Only a blocking call is sure to hold no borrow, other than of its segment.
+    #[inline(always)]
+    pub fn copying(&self, bytes: usize, copy: impl FnOnce()) {
+        self.coll
+            .team
+            .engine
+            .copy_unlocked(if self.coll.form == CollForm::Blocking { bytes } else { 0 }, copy);
+    }
+
+    /// Puts the first `len` bytes of a payload into a buffer, at `offset`.
+    #[inline(always)]
+    pub fn unpack_piece(&self, rank: usize, len: usize, into: &Buffer, offset: usize) {
+        let piece = self.payload(rank, 0, len);
+        self.copying(
+            len,
+            #[inline(always)]
+            || into.unpack_from(offset, piece),
+        );
     }
 
     /// Delivers a piece of this rank's block to itself, while that is in cache. A scattered one goes whole, at first.

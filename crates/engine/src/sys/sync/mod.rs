@@ -47,6 +47,21 @@ impl<T> std::ops::Deref for OwnLine<T> {
     }
 }
 
+/// A word as it was when nothing was to be done. Its change is a reason to take the global lock and look properly. It
+/// orders nothing, and no wait may depend on it.
+#[derive(Clone, Copy)]
+pub struct Hint<'a> {
+    pub word: &'a AtomicU32,
+    pub seen: u32,
+}
+
+impl Hint<'_> {
+    #[inline]
+    pub fn has_changed(&self) -> bool {
+        self.word.load(Relaxed) != self.seen
+    }
+}
+
 /// Asks the kernel to let [`fence_for_all`] reach this process. Only then may it use [`fence_lightly`].
 pub fn accept_remote_fences() -> bool {
     // SAFETY: the call takes no pointers.

@@ -18,8 +18,8 @@
 use std::time::Duration;
 
 use crate::sys::sync::{
-    Acquire, AtomicU32, Relaxed, Release, SeqCst, Shareable, fence, fence_for_all, fence_lightly, futex_wait,
-    futex_wake,
+    Acquire, AtomicU32, Hint, Relaxed, Release, SeqCst, Shareable, fence, fence_for_all, fence_lightly,
+    futex_wait, futex_wake,
 };
 
 /// Thousands of times what a store takes to reach another core, and little beside the wait that precedes a sleep.
@@ -120,6 +120,11 @@ impl Doorbell {
     #[inline(always)]
     pub fn is_rung(&self) -> bool {
         self.state.load(Relaxed) & RUNG != 0
+    }
+
+    /// Changes at the next ring. `None` if one is yet to be answered.
+    pub fn hint(&self) -> Option<Hint<'_>> {
+        Some(Hint { word: &self.state, seen: self.state.load(Relaxed) }).filter(|hint| hint.seen & RUNG == 0)
     }
 
     /// Changes whenever the owner answers.

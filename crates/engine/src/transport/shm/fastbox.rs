@@ -13,7 +13,7 @@
 
 use std::mem::MaybeUninit;
 
-use crate::sys::sync::{Acquire, AtomicU32, Release, Shareable, SharedCell};
+use crate::sys::sync::{Acquire, AtomicU32, Hint, Relaxed, Release, Shareable, SharedCell};
 use crate::sys::{Address, Span, cache};
 use crate::transport::Header;
 
@@ -160,6 +160,12 @@ impl<'a> Receiver<'a> {
                 Span::new(Address::of(&raw const (*contents).body), BODY_BYTES),
             )
         }))
+    }
+
+    /// Changes when the next record comes. `None` if it has.
+    pub fn hint(&self) -> Option<Hint<'a>> {
+        let word = &self.fastbox.slot_after(self.received).stamp;
+        Some(Hint { word, seen: word.load(Relaxed) }).filter(|_| self.peek().is_none())
     }
 
     /// Starts fetching the record that many beyond the next.

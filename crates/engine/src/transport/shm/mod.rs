@@ -33,7 +33,7 @@ use segment::{FastboxControl, RankSlot};
 pub use user_heap::UserHeap;
 
 use super::{Header, Record};
-use crate::sys::sync::Relaxed;
+use crate::sys::sync::{Hint, Relaxed};
 use crate::sys::{Address, Span, cache};
 
 /// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken
@@ -331,6 +331,12 @@ impl Endpoint {
     #[inline(always)]
     pub fn watch_list(&self) -> &[u32] {
         &self.watch_list
+    }
+
+    pub fn hints(&self) -> impl Iterator<Item = Option<Hint<'static>>> {
+        let stamps =
+            self.watch_list.iter().map(|&local_rank| self.links[local_rank as usize].receiver.hint());
+        stamps.chain([self.doorbell.hint()])
     }
 
     #[cold]

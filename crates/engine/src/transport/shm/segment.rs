@@ -45,6 +45,8 @@ pub struct RankInfo {
     /// Nonzero while the rank holds too many unexpected messages.
     pub throttled: AtomicU32,
     pub deadlock: DeadlockState,
+    /// Where the rank runs, so that a peer can keep off its core.
+    pub cpu: AtomicU32,
     /// The rank's [`crate::sys::remote::Identity`]. Wide values have their low word first.
     pub pid: AtomicU32,
     pub token: [AtomicU32; 2],
