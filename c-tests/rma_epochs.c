@@ -1,4 +1,5 @@
 /* ranks: 1 2 5 */
+/* repeat: ALLOC_MEM_EVERY=1 at 3 */
 /* repeat: FASTBOX_SINGLE_COPY=0 at 3 */
 /* repeat: FASTBOX_SHARED_WINDOWS=0 at 2 5 */
 /* Each kind of epoch orders accesses as the standard says, and passive ones need nothing of the target. */

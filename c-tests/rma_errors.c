@@ -1,4 +1,6 @@
 /* ranks: 2 */
+/* repeat: ALLOC_MEM_EVERY=1 at 2 */
+/* repeat: ALLOC_MEM_EVERY=2 at 2 */
 /* repeat: FASTBOX_SHARED_WINDOWS=0 */
 /* tags: fastbox */
 /* A bad one-sided call gets its error class, and leaves the target's memory alone. */

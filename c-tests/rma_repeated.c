@@ -20,6 +20,17 @@ enum { BYTES = 64, REPEATS = 3 };
         MPI_Fetch_and_op(NULL, &old, datatype, to, first, MPI_NO_OP, win); \
         MPI_Win_flush(to, win); \
         CHECK_EQ(old, expected); \
+        MPI_Compare_and_swap(&target, &expected, &old, datatype, to, first, win); \
+        MPI_Win_flush(to, win); \
+        CHECK_EQ(old, expected); \
+        MPI_Compare_and_swap(&expected, &operand, &old, datatype, to, first, win); \
+        MPI_Win_flush(to, win); \
+        MPI_Get_accumulate(&operand, 1, datatype, &old, 1, datatype, to, first, 1, datatype, ops[nth], win); \
+        MPI_Win_flush(to, win); \
+        CHECK_EQ(old, target); \
+        MPI_Get_accumulate(NULL, 0, MPI_BYTE, &old, 1, datatype, to, first, 1, datatype, MPI_NO_OP, win); \
+        MPI_Win_flush(to, win); \
+        CHECK_EQ(old, expected); \
     }
 
 static void many_pairs_of_type_and_operation_are_kept_apart(Window *window)
@@ -65,6 +76,9 @@ static void a_familiar_call_is_still_checked(void)
         CHECK_ERROR(ACCUMULATE(&one, 1, world_size, first, MPI_SUM), MPI_ERR_RANK);
         CHECK_ERROR(ACCUMULATE(&one, -1, to, first, MPI_SUM), MPI_ERR_COUNT);
         CHECK_ERROR(ACCUMULATE(NULL, 1, to, first, MPI_SUM), MPI_ERR_BUFFER);
+        CHECK_ERROR(MPI_Compare_and_swap(&one, &one, &old, MPI_DOUBLE, to, first, win), MPI_ERR_TYPE);
+        CHECK_ERROR(MPI_Compare_and_swap(&one, NULL, &old, MPI_INT, to, first, win), MPI_ERR_BUFFER);
+        CHECK_ERROR(MPI_Compare_and_swap(&one, &one, &old, MPI_INT64_T, to, late, win), MPI_ERR_RMA_RANGE);
         CHECK_ERROR(MPI_Win_flush(world_size, win), MPI_ERR_RANK);
     }
     MPI_Win_unlock_all(win);

@@ -1,4 +1,5 @@
 /* ranks: 2 */
+/* repeat: ALLOC_MEM_EVERY=1 at 2 */
 /* repeat: FASTBOX_SINGLE_COPY=0 */
 /* repeat: FASTBOX_SHARED_WINDOWS=0 */
 /* flags: -pthread */

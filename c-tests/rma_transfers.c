@@ -1,4 +1,6 @@
 /* ranks: 1 2 */
+/* repeat: ALLOC_MEM_EVERY=1 at 2 */
+/* repeat: ALLOC_MEM_EVERY=2 at 2 */
 /* repeat: FASTBOX_SINGLE_COPY=0 at 2 */
 /* repeat: FASTBOX_SHARED_WINDOWS=0 at 3 */
 /* variant: -DLARGE_COUNT */

@@ -11,6 +11,7 @@ typedef struct {
     MPI_Win win;
     char *memory, *block;
     MPI_Aint *starts;
+    int from_mpi;
 } Window;
 
 static inline int is_one_host(void)
@@ -22,15 +23,19 @@ static inline int is_one_host(void)
     return whole;
 }
 
+/* With ALLOC_MEM_EVERY=N, every Nth rank takes the memory that it exposes from MPI_Alloc_mem. */
 static inline Window open_window(Flavor flavor, MPI_Aint bytes)
 {
     Window window = {.flavor = flavor, .starts = allocate(world_size, sizeof(MPI_Aint))};
+    const char *every = getenv("ALLOC_MEM_EVERY");
     MPI_Aint start = 1;
     if (flavor == ALLOCATED)
         SIZED(MPI_Win_allocate)(bytes + 1, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.block, &window.win);
     else if (flavor == SHARED)
         SIZED(MPI_Win_allocate_shared)
         (bytes + 1, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.block, &window.win);
+    else if ((window.from_mpi = every && world_rank % atoi(every) == 0))
+        MPI_Alloc_mem(bytes + 1, MPI_INFO_NULL, &window.block);
     else
         window.block = allocate(bytes + 1, 1);
     window.memory = memset(window.block + 1, 0, bytes);
@@ -50,7 +55,9 @@ static inline void close_window(Window *window)
 {
     MPI_Win_free(&window->win);
     CHECK(window->win == MPI_WIN_NULL);
-    if (window->flavor == CREATED || window->flavor == DYNAMIC)
+    if (window->from_mpi)
+        MPI_Free_mem(window->block);
+    else if (window->flavor == CREATED || window->flavor == DYNAMIC)
         free(window->block);
     free(window->starts);
 }

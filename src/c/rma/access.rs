@@ -2,12 +2,12 @@
 //! the shorter one.
 #![forbid(unsafe_code)]
 
-use fastbox_engine::datatype::{Buffer, Composition, Datatype, Primitive};
+use fastbox_engine::datatype::{Buffer, Datatype, Primitive};
 use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::p2p::Status;
 use fastbox_engine::rma::{Access, Action, PendingFetch};
 
-use super::short_cut::ShortCut;
+use super::short_cut::{ShortCut, can_swap};
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
@@ -225,7 +225,8 @@ pub fn MPI_Accumulate<P: Pass>(
     })
 }
 
-pub fn MPI_Get_accumulate(
+#[inline(always)]
+pub fn MPI_Get_accumulate<P: Pass>(
     mpi: &Mpi,
     origin_addr: InBuffer,
     origin_count: Count,
@@ -240,30 +241,40 @@ pub fn MPI_Get_accumulate(
     op: OpArg,
     win: &WinObject,
     form: RmaForm,
-) -> Result {
-    let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
-    let only_reads = op == Builtin::NoOp;
-    let origin =
-        if only_reads { Buffer::EMPTY } else { mpi.buffer(origin_addr, origin_count, origin_datatype)? };
-    let result = mpi.buffer(result_addr, result_count, result_datatype)?;
-    let op = bind(op, target_count, &datatype)?;
-    let mut fetch = None;
-    if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
-        target.ensure_holds(&origin)?;
-        target.ensure_fits_in("the result", &result)?;
-        if !only_reads && origin_datatype.id() != target_datatype.id() {
-            ensure_same_elements(mpi, op, &origin, origin_datatype)?;
+) -> P::Outcome {
+    let only_reads = op.among(&Builtin::ALL) == Some(Builtin::NoOp);
+    let is_alike = origin_count.get() == result_count.get() && origin_datatype.is_same_as(result_datatype);
+    let short_cut = ShortCut {
+        buffers: [if only_reads { result_addr } else { origin_addr }, result_addr],
+        origin: (result_count, result_datatype),
+        target: (target_count, target_datatype),
+        at: (win, target_rank, target_disp),
+    };
+    conclude::<P>(mpi, win, form, (only_reads || is_alike) && short_cut.update::<P>(mpi, op, true), || {
+        mpi.bindings.learn(result_datatype, op);
+        let (op, datatype) = (builtin(mpi, op)?, mpi.datatype(target_datatype)?);
+        let origin =
+            if only_reads { Buffer::EMPTY } else { mpi.buffer(origin_addr, origin_count, origin_datatype)? };
+        let result = mpi.buffer(result_addr, result_count, result_datatype)?;
+        let op = bind(op, target_count, &datatype)?;
+        let mut fetch = None;
+        if let Some(target) = win.target(target_rank, target_disp, target_count, &datatype)? {
+            target.ensure_holds(&origin)?;
+            target.ensure_fits_in("the result", &result)?;
+            if !only_reads && origin_datatype.id() != target_datatype.id() {
+                ensure_same_elements(mpi, op, &origin, origin_datatype)?;
+            }
+            // The elements that the origin does not reach are fetched too.
+            if origin.len() < target.buffer.len() {
+                let read = Action::GetAccumulate(bind(Builtin::NoOp, target_count, &datatype)?);
+                fetch = target.access(read, NOTHING, &result, target.buffer.len())?;
+            }
+            if !origin.is_empty() {
+                fetch = target.access(Action::GetAccumulate(op), &origin, &result, origin.len())?;
+            }
         }
-        // The elements that the origin does not reach are fetched too.
-        if origin.len() < target.buffer.len() {
-            let read = Action::GetAccumulate(bind(Builtin::NoOp, target_count, &datatype)?);
-            fetch = target.access(read, NOTHING, &result, target.buffer.len())?;
-        }
-        if !origin.is_empty() {
-            fetch = target.access(Action::GetAccumulate(op), &origin, &result, origin.len())?;
-        }
-    }
-    finish(mpi, win, form, fetch)
+        Ok(fetch)
+    })
 }
 
 /// The datatype of a call on one element, and that element.
@@ -301,7 +312,8 @@ pub fn MPI_Fetch_and_op<P: Pass>(
     })
 }
 
-pub fn MPI_Compare_and_swap(
+#[inline(always)]
+pub fn MPI_Compare_and_swap<P: Pass>(
     mpi: &Mpi,
     origin_addr: InBuffer,
     compare_addr: InBuffer,
@@ -310,16 +322,22 @@ pub fn MPI_Compare_and_swap(
     target_rank: Rank,
     target_disp: Aint,
     win: &WinObject,
-) -> Result {
-    let (one, (elements, element)) = (Count::new(1), predefined(mpi, datatype)?);
-    ensure!(
-        matches!(element.composition(), Composition::Integer(_) | Composition::Logical(_)),
-        Type,
-        "datatype is {}, but must be an integer, logical or byte type",
-        element.name()
-    );
-    let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(()) };
-    let [origin, compare, result] =
-        [origin_addr, compare_addr, result_addr].map(|at| mpi.buffer(at, one, datatype));
-    Ok(win.window.compare_and_swap(target.rank, [&origin?, &compare?], &result?, &target.buffer)?)
+) -> P::Outcome {
+    let one = Count::new(1);
+    let (buffers, side) = ([origin_addr, result_addr], (one, datatype));
+    let short_cut = ShortCut { buffers, origin: side, target: side, at: (win, target_rank, target_disp) };
+    conclude::<P>(mpi, win, RmaForm::Plain, short_cut.swap::<P>(compare_addr), || {
+        let (elements, element) = predefined(mpi, datatype)?;
+        ensure!(
+            can_swap(element),
+            Type,
+            "datatype is {}, but must be an integer, logical or byte type",
+            element.name()
+        );
+        let Some(target) = win.target(target_rank, target_disp, one, &elements)? else { return Ok(None) };
+        let [origin, compare, result] =
+            [origin_addr, compare_addr, result_addr].map(|at| mpi.buffer(at, one, datatype));
+        win.window.compare_and_swap(target.rank, [&origin?, &compare?], &result?, &target.buffer)?;
+        Ok(None)
+    })
 }

@@ -1,10 +1,10 @@
-//! The short cut that the early pass runs for the commonest calls: a few elements of one predefined type, on a mapped window.
+//! The short cut that the early pass runs for the commonest calls: adjacent elements of one predefined type, on a mapped window.
 //!
 //! It reports no error. A call that it declines, for whatever reason, takes the general path.
 
 use std::cell::Cell;
 
-use fastbox_engine::datatype::Primitive;
+use fastbox_engine::datatype::{Composition, Primitive};
 use fastbox_engine::op::{Builtin, PackedOp};
 use fastbox_engine::rma::Action;
 use fastbox_engine::sys::Span;
@@ -65,7 +65,7 @@ pub struct ShortCut<'a> {
     pub at: (&'a WinObject, Rank, Aint),
 }
 
-impl ShortCut<'_> {
+impl<'a> ShortCut<'a> {
     /// Carries out a put or a get and returns true, or else does nothing.
     #[inline(always)]
     pub fn copy<P: Pass>(&self, action: Action) -> bool {
@@ -83,9 +83,36 @@ impl ShortCut<'_> {
         (fetches || op.op != Builtin::NoOp) && self.run(action, op.element).is_some()
     }
 
+    /// As [`Self::copy`], for a compare-and-swap.
+    #[inline(always)]
+    pub fn swap<P: Pass>(&self, compare: Choice) -> bool {
+        let run = || {
+            let element = self.origin.1.among(&Primitive::ALL).filter(|&element| can_swap(element))?;
+            let [new, result] = self.spans(element)?;
+            let [expected, _] = Self { buffers: [compare; 2], ..*self }.spans(element)?;
+            let (mut both, len) = ([0u64; 4], result.len());
+            let both = Span::of(&mut both);
+            both.copy_from(new);
+            both.part(len, len).copy_from(expected);
+            self.access(Action::CompareAndSwap, [both, result])
+        };
+        P::tries_short_cut() && run().is_some()
+    }
+
     #[inline(always)]
     fn run(&self, action: Action, element: Primitive) -> Option<()> {
-        let Self { buffers: [operand, result], origin, target, at: (win, rank, disp) } = *self;
+        self.access(action, self.spans(element)?)
+    }
+
+    #[inline(always)]
+    fn access(&self, action: Action, buffers: [Span<'_>; 2]) -> Option<()> {
+        let (win, rank, disp) = self.at;
+        win.window.try_access(rank.get() as usize, disp.get(), action, buffers, buffers[1].len())
+    }
+
+    #[inline(always)]
+    fn spans(&self, element: Primitive) -> Option<[Span<'a>; 2]> {
+        let Self { buffers: [operand, result], origin, target, .. } = *self;
         let is_valid = |buffer: Choice| buffer.address() != Address::NULL && !buffer.is_in_place();
         if origin.0.get() != target.0.get()
             || !origin.1.is_same_as(target.1)
@@ -96,7 +123,11 @@ impl ShortCut<'_> {
         }
         let len = usize::from(u16::try_from(origin.0.get()).ok()?) * element.gapless_size()?;
         // SAFETY: the standard requires these elements in each buffer, but for the operand of `MPI_NO_OP`, which is never read.
-        let buffers = unsafe { [Span::new(operand.address(), len), Span::new(result.address(), len)] };
-        win.window.try_access(rank.get() as usize, disp.get(), action, buffers, len)
+        Some(unsafe { [Span::new(operand.address(), len), Span::new(result.address(), len)] })
     }
+}
+
+#[inline(always)]
+pub fn can_swap(element: Primitive) -> bool {
+    matches!(element.composition(), Composition::Integer(_) | Composition::Logical(_))
 }

@@ -3,16 +3,13 @@
 
 use std::cell::Cell;
 
-use super::action::{Action, BLOCK_BYTES, rest};
+use super::action::{Action, BLOCK_BYTES, IN_CACHE_BYTES, rest};
 use super::locks::Latch;
 use crate::datatype::Buffer;
 use crate::sys::Staging;
 
 /// A long update lets go of the latch after this much, a microsecond or two, so that short ones get a turn.
-const TURN_BYTES: usize = 32 * BLOCK_BYTES;
-
-/// Three stages of this size stay in the first-level cache.
-const STAGE_BYTES: usize = 4 * BLOCK_BYTES;
+pub(super) const TURN_BYTES: usize = 32 * BLOCK_BYTES;
 
 /// The buffers hold what the action needs for `len` bytes of the target, and `len` is whole elements.
 pub struct Access<'a> {
@@ -65,14 +62,14 @@ impl<'a> Access<'a> {
     /// Packs whichever buffers are scattered, a piece at a time.
     #[inline(never)]
     fn run_staged<'l>(&self, take: &dyn Fn() -> &'l Latch) {
-        let room = STAGE_BYTES.min(self.len);
+        let room = IN_CACHE_BYTES.min(self.len);
         let mut staging = Staging::new(3 * room);
         let stages = staging.span();
         let buffers = [self.target, self.operand, self.result];
         let [target_is_staged, operand_is_staged, result_is_staged] =
             buffers.map(|it| it.contiguous().is_none());
-        for at in (0..self.len).step_by(STAGE_BYTES) {
-            let len = STAGE_BYTES.min(self.len - at);
+        for at in (0..self.len).step_by(IN_CACHE_BYTES) {
+            let len = IN_CACHE_BYTES.min(self.len - at);
             let writes = self.action.operand_len(len) > 0;
             let [target, operand, result] = std::array::from_fn(|nth| {
                 buffers[nth].span().map_or(stages.part(nth * room, len), |span| rest(span, at))

@@ -6,6 +6,9 @@ use crate::sys::{Span, Staging};
 /// Old values are set aside in blocks of this size. It is a multiple of every element's size.
 pub(super) const BLOCK_BYTES: usize = 1920;
 
+/// Three buffers of this size stay in the first-level cache.
+pub(super) const IN_CACHE_BYTES: usize = 4 * BLOCK_BYTES;
+
 #[derive(Clone, Copy)]
 pub enum Action {
     Put,
@@ -56,7 +59,9 @@ impl Action {
             Self::Get => result.copy_from(target),
             Self::Accumulate(op) => combine(op, operand, target),
             Self::GetAccumulate(op)
-                if len <= BLOCK_BYTES && result.start().value().abs_diff(operand.start().value()) >= len =>
+                if op.op == Builtin::NoOp
+                    || len <= IN_CACHE_BYTES
+                        && result.start().value().abs_diff(operand.start().value()) >= len =>
             {
                 result.copy_from(target);
                 combine(op, operand, target);
@@ -85,6 +90,13 @@ fn combine(op: PackedOp, operand: Span<'_>, inout: Span<'_>) {
 
 #[inline(never)]
 fn fetch_in_blocks(op: PackedOp, target: Span<'_>, operand: Span<'_>, result: Span<'_>) {
+    if result.start().value().abs_diff(operand.start().value()) >= target.len() {
+        return (0..target.len()).step_by(IN_CACHE_BYTES).for_each(|at| {
+            let block = rest(target, at).cut_to(IN_CACHE_BYTES);
+            rest(result, at).copy_from(block);
+            combine(op, rest(operand, at), block);
+        });
+    }
     let mut old = Staging::new(BLOCK_BYTES.min(target.len()));
     for at in (0..target.len()).step_by(BLOCK_BYTES) {
         let block = rest(target, at).cut_to(BLOCK_BYTES);

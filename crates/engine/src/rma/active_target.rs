@@ -1,11 +1,16 @@
 //! Active-target synchronisation: fence, and post, start, complete and wait.
 #![forbid(unsafe_code)]
 
+use smallvec::SmallVec;
+
 use super::active_message::MessageKind;
 use super::window::{Epoch, Grant};
 use super::{Flavor, Window};
 use crate::group::Group;
 use crate::{Result, ensure, error};
+
+/// Ranks of a window. A stencil's neighbours take no allocation.
+pub(super) type Ranks = SmallVec<[usize; 8]>;
 
 impl Window {
     /// Collective. Accesses take effect at once, so even a fence that closes nothing must meet the others.
@@ -30,7 +35,7 @@ impl Window {
         Ok(())
     }
 
-    fn ranks_of(&self, group: &Group) -> Result<Vec<usize>> {
+    fn ranks_of(&self, group: &Group) -> Result<Ranks> {
         let ranks = group.iter().enumerate().map(|(member, process)| {
             let stranger = || error!(Group, "rank {member} of group is not in the window's group");
             self.comm.peers.rank_of(process).ok_or_else(stranger)
@@ -93,7 +98,7 @@ impl Window {
         ensure!(self.state.epoch.get() == Epoch::Start, RmaSync, "MPI_Win_start has not opened an epoch");
         let mut targets = self.state.started.take();
         // A target that has posted must not wait behind one that has not.
-        targets.sort_by_key(|&target| self.peers[target].grant.get() == Grant::Started);
+        targets.sort_unstable_by_key(|&target| self.peers[target].grant.get() == Grant::Started);
         for &target in &targets {
             self.await_post(target);
             self.signal(target, MessageKind::Complete);

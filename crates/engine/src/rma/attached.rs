@@ -1,7 +1,7 @@
 //! The memory attached to a dynamic window.
 //!
 //! Each rank keeps a tree of its ranges in shared memory, under its latch, so that an origin can check an access
-//! without the target's help. A table that fills up moves to a larger block.
+//! without the target's help. A range's tag is its offset in the shared heap, or 0. A table that fills up moves to a larger block.
 
 use std::cell::RefCell;
 
@@ -79,6 +79,7 @@ impl Window {
         let end = start
             .checked_add(size)
             .ok_or_else(|| error!(Size, "size is {size}, which passes the end of memory"))?;
+        let offset = self.engine().host.user_heap.locate_range(base, size).unwrap_or(0);
         self.make_room()?;
         self.with_tree(self.rank(), |mut tree| {
             if let Some(next) = tree.first_ending_after(start as u64).filter(|next| next.start < end as u64) {
@@ -86,7 +87,7 @@ impl Window {
                 let cause = format_args!("overlap the {len} bytes attached at {other:#x}");
                 return Err(error!(RmaAttach, "the {size} bytes at {start:#x} {cause}"));
             }
-            tree.insert(start as u64..end as u64);
+            tree.insert_tagged(start as u64..end as u64, offset);
             Ok(())
         })
     }
@@ -118,19 +119,36 @@ impl Window {
         Ok(())
     }
 
-    /// Fails unless all the `runs` are attached at `rank`, which is this rank or one on this host.
+    /// Fails unless all the `runs` are attached at `rank`, which is this rank or one on this host. If one range of the
+    /// shared heap holds them all, returns its start, its length and its offset.
     #[inline(never)]
-    pub(super) fn check_attached(&self, rank: usize, runs: impl Iterator<Item = (Address, usize)>) -> Result {
+    pub(super) fn check_attached(
+        &self,
+        rank: usize,
+        runs: impl Iterator<Item = (Address, usize)>,
+    ) -> Result<Option<(Address, usize, u64)>> {
         self.with_tree(rank, |tree| {
+            let (mut range, mut offset, mut searches) = (0..0, 0, 0usize);
             for (start, len) in runs {
                 let (mut reached, end) = (start.value() as u64, start.value().saturating_add(len) as u64);
                 while reached < end {
-                    let range = tree.first_ending_after(reached).filter(|range| range.start <= reached);
-                    reached = range.ok_or_else(|| unattached(rank, reached))?.end;
+                    if !range.contains(&reached) {
+                        let found = tree.tagged_ending_after(reached).filter(|(it, _)| it.start <= reached);
+                        (range, offset) = found.ok_or_else(|| unattached(rank, reached))?;
+                        searches += 1;
+                    }
+                    reached = range.end;
                 }
             }
-            Ok(())
+            let (start, len) = (Address::new(range.start as usize), (range.end - range.start) as usize);
+            Ok((searches == 1 && offset != 0).then_some((start, len, offset)))
         })
+    }
+
+    /// What to add to an owner's addresses to get those of this process's view, if it can have one.
+    pub(super) fn shift_to_view(&self, start: Address, len: usize, offset: u64) -> Option<i64> {
+        let view = self.engine().host.user_heap.view(offset, len)?;
+        Some(view.start().value().wrapping_sub(start.value()) as i64)
     }
 }
 

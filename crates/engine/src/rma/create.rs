@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use memmap2::MmapMut;
 
-use super::action::BLOCK_BYTES;
+use super::access::TURN_BYTES;
 use super::control::{Backing, Controls, HeapBlock};
 use super::window::{Grant, Peer, Route};
 use super::{Part, RmaService, Window};
@@ -96,7 +96,8 @@ impl Window {
         backing: Backing,
         parts: Vec<Part>,
     ) -> Self {
-        let peer = |part| Peer { part, grant: Cell::new(Grant::None), counts: Default::default() };
+        let peer =
+            |part| Peer { part, shift: None, grant: Cell::new(Grant::None), counts: Default::default() };
         Self {
             controls: Controls::new(backing, comm.size()),
             comm,
@@ -107,7 +108,7 @@ impl Window {
             attached: Default::default(),
             remote: Default::default(),
             state: Default::default(),
-            short_cut_below: if sanitizer::is_present() { 0 } else { BLOCK_BYTES + 1 },
+            short_cut_below: if sanitizer::is_present() { 0 } else { TURN_BYTES + 1 },
             _private_memory: None,
         }
     }
@@ -144,17 +145,40 @@ impl Window {
         let region = comm.engine().block_on(comm.coll_op(Kind::Setup).share_memory(controls, true))?;
         let parts = gather_parts(&comm, plan.part);
         let mut window = Self::new(service, comm, plan, Backing::Shared(region), parts);
-        if window.size() > 1 {
+        if window.size() > 1 && !(plan.flavor == Flavor::Create && window.map_parts(plan.part)) {
             let opened = window.open_slots();
             opened.inspect_err(|_| window.close())?;
         }
         Ok(Rc::new(window))
     }
 
+    /// Views the parts that lie in the shared heap. If every rank has them all, the window is a mapped one.
+    fn map_parts(&mut self, own: Part) -> bool {
+        let offset = self.engine().host.user_heap.locate_range(own.base, own.size);
+        let offsets = self.comm.gather([offset.unwrap_or(0)]);
+        let mut all_shared = true;
+        for (rank, [offset]) in offsets.into_iter().enumerate() {
+            let Part { base, size, .. } = self.peers[rank].part;
+            all_shared &= size == 0 || offset != 0;
+            self.peers[rank].shift = if size == 0 || rank == self.rank() {
+                Some(0)
+            } else {
+                self.shift_to_view(base, size, offset)
+            };
+        }
+        let is_mapped = all_shared && !self.comm.any(self.peers.iter().any(|peer| peer.shift.is_none()));
+        if is_mapped {
+            self.peers
+                .iter_mut()
+                .for_each(|peer| peer.part.base = peer.part.base.offset(peer.shift.unwrap_or(0)));
+        }
+        is_mapped
+    }
+
     fn open_slots(&mut self) -> Result {
         let (service, comm, slots) = (self.service, &self.comm, self.service.slots());
         service.engine.host.expose_memory();
-        let opened = service.open_slot().inspect(|slot| self.route = Route::RequestSlot(slot));
+        let opened = service.open_slot().inspect(|_| self.route = Route::RequestSlot);
         let offsets = comm.gather([slots.own_offset()]);
         comm.peers.iter().zip(offsets).for_each(|(process, [offset])| slots.learn(process, offset));
         let can_copy = comm.peers.iter().all(|process| slots.can_copy_with(process))
@@ -198,7 +222,7 @@ impl Window {
     pub fn close(&self) {
         match self.route {
             Route::Mapped => {}
-            Route::RequestSlot(_) => self.service.close_slot(),
+            Route::RequestSlot => self.service.close_slot(),
             Route::Messages => self.service.unregister(self),
         }
     }

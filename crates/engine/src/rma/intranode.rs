@@ -12,8 +12,8 @@ use once_cell::unsync::OnceCell;
 
 use super::Access;
 use super::action::Action;
-use super::locks::wait_briefly;
-use super::request::{MOST_BYTES, RmaRequest};
+use super::locks::{Latch, wait_briefly};
+use super::request::{HALF_BYTES, MOST_BYTES, RmaRequest};
 use super::request_slot::{RequestSlot, Serial};
 use crate::datatype::Buffer;
 use crate::group::Process;
@@ -21,7 +21,7 @@ use crate::sys::mapping::Mapping;
 use crate::sys::remote::{Direction, RemoteMemory};
 use crate::sys::sanitizer::Use;
 use crate::sys::{Address, Span};
-use crate::transport::Host;
+use crate::transport::{CopyPolicy, Host};
 use crate::{Result, error};
 
 /// Looks for an answer before giving up: about as long as the system calls would take.
@@ -41,6 +41,9 @@ const MOST_SKIPS: u32 = 64;
 /// From this length of run, one copy by the kernel beats two through the slot.
 const LONG_RUN: usize = 16 << 10;
 
+/// A pipeline holds the latch for this many pieces, of which only the first is copied while the target is idle.
+const PIECES_PER_TURN: usize = 12;
+
 /// What this process knows of one process's slot.
 #[derive(Default)]
 struct PeerSlot {
@@ -52,6 +55,7 @@ struct PeerSlot {
     /// How many more requests skip the slot, and what that becomes at the next miss.
     skips: Cell<u32>,
     backoff: Cell<u32>,
+    copy_policy: Cell<CopyPolicy>,
 }
 
 /// The request slots of this host, by local rank. A process keeps its own for good, and all its windows share it.
@@ -93,6 +97,11 @@ impl SlotTable {
         Ok(peer.mapping.get_or_try_init(allocate)?.at(0))
     }
 
+    /// Guards every atomic update of `process`'s memory on this route.
+    pub fn latch_of(&self, process: Process) -> Result<&Latch> {
+        Ok(&self.slot(self.local_rank_of(process))?.latch)
+    }
+
     /// Whether this process can do without `process`'s help.
     pub fn can_copy_with(&self, process: Process) -> bool {
         self.kernel_route(process).is_some()
@@ -105,18 +114,29 @@ impl SlotTable {
     /// Carries out an access whose range has been checked, on the memory of another process.
     pub fn run(&self, access: &Access<'_>, process: Process) -> Result {
         let (local_rank, own) = (self.local_rank_of(process), self.own_slot()?);
-        if self.copy_long_runs(access, process)? {
+        let (slot, peer) = (self.slot(local_rank)?, &self.slots[local_rank]);
+        let mut offset = 0;
+        // The target must have a core and be polling. A get would have it write lines that this core has just read.
+        let overlaps = access.action.operand_len(access.len) > 2 * HALF_BYTES && !self.host.oversubscribed;
+        while let Some(target) = access.target.contiguous().filter(|_| overlaps && offset < access.len)
+            && peer.skips.get() == 0
+        {
+            let latch = slot.latch.lock(|| _ = serve(own));
+            let outcome = self.run_pipeline(access, target, offset, process);
+            latch.unlock();
+            offset = outcome?;
+        }
+        if offset < access.len && self.copy_long_runs(access, offset, process)? {
+            peer.skips.update(|skips| skips.saturating_sub(1));
             return Ok(());
         }
-        let slot = self.slot(local_rank)?;
-        let mut offset = 0;
         while offset < access.len {
             let latch = slot.latch.lock(|| _ = serve(own));
             // SAFETY: the latch makes the contents ours, and they have room for any request.
             let request = slot.with_contents(|place| {
                 RmaRequest::write(unsafe { Span::new(place, MOST_BYTES) }, access, offset)
             });
-            let outcome = self.have_performed(&request, slot, own, process);
+            let outcome = self.have_performed(&request, slot, own, process, || {});
             if outcome.is_ok() && access.action.fetches() {
                 access.result.unpack_from(offset, request.result());
             }
@@ -127,8 +147,49 @@ impl SlotTable {
         Ok(())
     }
 
-    /// Moves a put or get of long runs by the kernel alone, and says whether it did.
-    fn copy_long_runs(&self, access: &Access<'_>, process: Process) -> Result<bool> {
+    /// Packs each piece while the target works on the one before, until the turn is over or the target fails to
+    /// answer. Returns how far it got. The caller holds the latch.
+    fn run_pipeline(
+        &self,
+        access: &Access<'_>,
+        target: Address,
+        from: usize,
+        process: Process,
+    ) -> Result<usize> {
+        let local_rank = self.local_rank_of(process);
+        let (slot, own, peer) = (self.slot(local_rank)?, self.own_slot()?, &self.slots[local_rank]);
+        // SAFETY: the latch makes the contents ours, but for the header and the half that a posted request names.
+        let place = slot.with_contents(|place| unsafe { Span::new(place, MOST_BYTES) });
+        let end = access.len.min(from + PIECES_PER_TURN * HALF_BYTES);
+        let start_of = |piece: usize| end.min(from + piece * HALF_BYTES);
+        let data_of = |piece| RmaRequest::half(place, piece).cut_to(end - start_of(piece));
+        let pack = |piece| {
+            let mut policy = peer.copy_policy.get();
+            policy.pack_into(access.operand, start_of(piece), data_of(piece));
+            peer.copy_policy.set(policy);
+        };
+        let unpack = |piece: Option<usize>| {
+            if let Some(piece) = piece.filter(|_| access.action.fetches()) {
+                access.result.unpack_from(start_of(piece), data_of(piece));
+            }
+        };
+        pack(0);
+        let mut piece = 0;
+        while start_of(piece) < end && (piece == 0 || peer.skips.get() == 0) {
+            let (at, len) = (target.plus(start_of(piece)), data_of(piece).len());
+            let request = RmaRequest::write_piece(place, access.action, at, len, piece);
+            self.have_performed(&request, slot, own, process, || {
+                unpack(piece.checked_sub(1));
+                pack(piece + 1);
+            })?;
+            piece += 1;
+        }
+        unpack(Some(piece - 1));
+        Ok(start_of(piece))
+    }
+
+    /// Moves a put or get of long runs from `offset` on by the kernel alone, and says whether it did.
+    fn copy_long_runs(&self, access: &Access<'_>, offset: usize, process: Process) -> Result<bool> {
         let (direction, local, how) = match access.action {
             _ if access.len < LONG_RUN => return Ok(false),
             Action::Put => (Direction::Write, access.operand, Use::Read),
@@ -139,7 +200,7 @@ impl SlotTable {
         match self.kernel_route(process) {
             Some(memory) if is_long(access.target) && is_long(local) => {
                 local.check(access.len, how);
-                let (theirs, ours) = (access.target.runs(0, access.len), local.runs(0, access.len));
+                let [theirs, ours] = [access.target, local].map(|it| it.runs(offset, access.len - offset));
                 // SAFETY: the target's runs are in its window, and ours are the caller's buffer.
                 self.went_through(unsafe { memory.copy_runs(direction, theirs, ours) }, process)
             }
@@ -163,19 +224,22 @@ impl SlotTable {
         }
     }
 
-    /// Gets the request in `slot` carried out, by the quickest means. The caller holds the latch.
+    /// Gets the request in `slot` carried out, by the quickest means, and does `meanwhile` once. The caller holds the
+    /// latch.
     fn have_performed(
         &self,
         request: &RmaRequest<'_>,
         slot: &RequestSlot,
         own: &RequestSlot,
         process: Process,
+        meanwhile: impl FnOnce(),
     ) -> Result {
         let (local_rank, kernel) = (self.local_rank_of(process), self.kernel_route(process));
         let peer = &self.slots[local_rank];
         let is_scattered = kernel.is_some() && request.run_count() >= MANY_RUNS;
         let hopeful = is_scattered || peer.skips.replace(peer.skips.get().saturating_sub(1)) == 0;
         let mut posted = hopeful.then(|| slot.post());
+        meanwhile();
         if let Some(serial) = posted {
             if is_answered_soon(slot, serial, own) {
                 peer.backoff.set(0);

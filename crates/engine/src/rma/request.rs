@@ -4,14 +4,17 @@
 //!   | header | vectors of the target's memory | the operand, which the result replaces |
 //! ```
 //!
+//! In a pipeline the operand lies in one of two halves instead, and the origin fills the other meanwhile.
+//!
 //! It names no datatype and no object, so carrying it out needs none of the library's state.
 
 use std::io;
 
-use super::action::rest;
+use super::action::{BLOCK_BYTES, rest};
 use super::{Access, Action};
 use crate::datatype::{Buffer, Primitive};
 use crate::op::{Builtin, PackedOp};
+use crate::sys::cache::LINE;
 use crate::sys::remote::{Direction, RemoteMemory};
 use crate::sys::{Address, Pod, Span, Staging};
 
@@ -20,10 +23,15 @@ const MOST_VECTORS: usize = 512;
 pub const MOST_DATA: usize = 48 << 10;
 pub const MOST_BYTES: usize = offset_of_vector(MOST_VECTORS) + MOST_DATA;
 
+/// The most whole blocks that fit twice.
+pub const HALF_BYTES: usize = (MOST_BYTES - offset_of_vector(1) - LINE) / 2 / BLOCK_BYTES * BLOCK_BYTES;
+
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Header {
-    action: u16,
+    action: u8,
+    /// One more than the half that holds the data, or 0.
+    half: u8,
     op: u8,
     element: u8,
     vectors: u16,
@@ -50,6 +58,10 @@ const fn offset_of_vector(index: usize) -> usize {
 }
 
 impl Vector {
+    fn single(start: Address, len: usize) -> Self {
+        Self { start: start.value() as u64, stride: 0, len: len as u32, count: 1 }
+    }
+
     /// Adds a run, if it continues the pattern.
     fn extend(&mut self, start: u64, len: u32) -> bool {
         if self.count == 1 {
@@ -84,7 +96,30 @@ impl<'a> RmaRequest<'a> {
             write_vectors(place, access.target, offset, MOST_DATA.min(access.len - offset));
         let len =
             if offset + covered == access.len { covered } else { covered - covered % access.action.grain() };
-        let (action, packed) = match access.action {
+        let request = Self::describe(place, access.action, 0, vectors, len);
+        match access.action.operand_len(len) {
+            0 => {}
+            bytes => access.operand.pack_into(offset, request.data().part(0, bytes)),
+        }
+        request
+    }
+
+    /// Writes down a request for the `len` bytes at `target`, whose operand is in [`Self::half`] already.
+    pub fn write_piece(place: Span<'a>, action: Action, target: Address, len: usize, piece: usize) -> Self {
+        place.write(offset_of_vector(0), Vector::single(target, len));
+        Self::describe(place, action, 1 + (piece % 2) as u8, 1, len)
+    }
+
+    /// Where the data of a pipeline's piece lies. It starts on a cache line.
+    pub fn half(place: Span<'a>, piece: usize) -> Span<'a> {
+        let first =
+            place.start().plus(offset_of_vector(1)).value().next_multiple_of(LINE) - place.start().value();
+        place.part(first + piece % 2 * HALF_BYTES, HALF_BYTES)
+    }
+
+    #[inline(always)]
+    fn describe(place: Span<'a>, action: Action, half: u8, vectors: u16, len: usize) -> Self {
+        let (action, packed) = match action {
             Action::Put => (0, None),
             Action::Get => (1, None),
             Action::Accumulate(op) => (2, Some(op)),
@@ -93,12 +128,8 @@ impl<'a> RmaRequest<'a> {
             Action::Probe => (5, None),
         };
         let (op, element) = packed.map_or((0, 0), |packed| (packed.op as u8, packed.element as u8));
-        let request = Self { header: Header { action, op, element, vectors, len: len as u16 }, place };
+        let request = Self { header: Header { action, half, op, element, vectors, len: len as u16 }, place };
         place.write(0, request.header);
-        match access.action.operand_len(len) {
-            0 => {}
-            bytes => access.operand.pack_into(offset, request.data().part(0, bytes)),
-        }
         request
     }
 
@@ -118,7 +149,10 @@ impl<'a> RmaRequest<'a> {
     }
 
     fn data(&self) -> Span<'a> {
-        rest(self.place, offset_of_vector(self.header.vectors.into()))
+        match usize::from(self.header.half).checked_sub(1) {
+            None => rest(self.place, offset_of_vector(self.header.vectors.into())),
+            Some(half) => Self::half(self.place, half),
+        }
     }
 
     /// What [`Self::perform`] has fetched, if anything.
@@ -212,19 +246,17 @@ impl<'a> RmaRequest<'a> {
 
 /// Lists up to `wanted` bytes of `target` from `offset`. Returns the number of vectors and the bytes in them.
 fn write_vectors(place: Span<'_>, target: &Buffer, offset: usize, wanted: usize) -> (u16, usize) {
-    let single =
-        |start: Address, len| Vector { start: start.value() as u64, stride: 0, len: len as u32, count: 1 };
     if let Some(base) = target.contiguous() {
-        place.write(offset_of_vector(0), single(base.plus(offset), wanted));
+        place.write(offset_of_vector(0), Vector::single(base.plus(offset), wanted));
         return (1, wanted);
     }
-    let (mut count, mut covered, mut last) = (0, 0, single(Address::NULL, 0));
+    let (mut count, mut covered, mut last) = (0, 0, Vector::single(Address::NULL, 0));
     for (start, len) in target.runs(offset, wanted) {
         if count == 0 || !last.extend(start.value() as u64, len as u32) {
             if count == MOST_VECTORS {
                 break;
             }
-            (count, last) = (count + 1, single(start, len));
+            (count, last) = (count + 1, Vector::single(start, len));
         }
         place.write(offset_of_vector(count - 1), last);
         covered += len;

@@ -8,12 +8,12 @@ use std::sync::atomic::fence;
 use memmap2::MmapMut;
 use rustc_hash::FxHashMap;
 
+use super::active_target::Ranks;
 use super::attached::Attached;
 use super::control::Controls;
 use super::fairness::Deference;
 use super::internode::{Remote, RequestCounts};
 use super::polling::Polling;
-use super::request_slot::RequestSlot;
 use super::{Access, Action, Flavor, LockKind, PendingFetch, RmaService};
 use crate::comm::Comm;
 use crate::datatype::{Buffer, Datatype};
@@ -43,8 +43,7 @@ impl Part {
 #[derive(Clone, Copy)]
 pub(super) enum Route {
     Mapped,
-    /// With this process's own request slot.
-    RequestSlot(&'static RequestSlot),
+    RequestSlot,
     Messages,
 }
 
@@ -78,6 +77,8 @@ pub(super) enum Epoch {
 
 pub(super) struct Peer {
     pub part: Part,
+    /// On the route by request slots, from the part to this process's view of it, if it lies in the shared heap.
+    pub shift: Option<i64>,
     pub grant: Cell<Grant>,
     pub counts: RequestCounts,
 }
@@ -105,7 +106,7 @@ pub(super) struct State {
     /// Whether the last fence allows accesses after it.
     pub fenced: Cell<bool>,
     /// The targets of `MPI_Win_start`.
-    pub started: RefCell<Vec<usize>>,
+    pub started: RefCell<Ranks>,
     /// The number of origins, from `MPI_Win_post` until they have completed.
     pub exposed_to: Cell<Option<u32>>,
     /// Set when the ranks have met to free the window.
@@ -155,10 +156,11 @@ impl Window {
         self.peers.iter().position(|peer| peer.part.size > 0)
     }
 
-    /// As much of a rank's memory as this process can load and store: all of it, or none.
+    /// As much of a rank's memory as the program may load and store: all of it, or none.
     pub fn mapped_part(&self, rank: usize) -> Part {
         let part = self.peers[rank].part;
-        let is_mapped = matches!(self.route, Route::Mapped) || rank == self.rank();
+        let is_mapped =
+            matches!(self.route, Route::Mapped) && self.flavor != Flavor::Create || rank == self.rank();
         if is_mapped { part } else { Part { base: Address::NULL, size: 0, ..part } }
     }
 
@@ -168,7 +170,7 @@ impl Window {
             || self.state.epoch.get() == Epoch::Fence
     }
 
-    /// Carries out a short access to `len` adjacent bytes of a mapped window. If anything at all is unusual, it
+    /// Carries out an access to `len` adjacent bytes of a mapped window. If anything at all is unusual, it
     /// does nothing and returns `None`.
     #[inline(always)]
     pub fn try_access(
@@ -304,15 +306,21 @@ impl Window {
     #[inline(never)]
     fn access_indirectly(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
         let is_own = rank == self.rank();
+        let mut shift = if is_own { Some(0) } else { self.peers[rank].shift };
         if self.flavor == Flavor::Dynamic && (is_own || !self.uses_messages()) {
-            self.check_attached(rank, access.target.runs(0, access.target.len()))?;
+            let shared = self.check_attached(rank, access.target.runs(0, access.target.len()))?;
+            shift = shift.or_else(|| shared.and_then(|(start, len, at)| self.shift_to_view(start, len, at)));
         }
         self.order_stores(&access.action);
         match self.route {
-            Route::RequestSlot(slot) if is_own => {
-                access.run(&self.state.backwards, || slot.latch.lock(|| _ = self.service.serve_slot()))
+            Route::RequestSlot => {
+                let (slots, process) = (self.service.slots(), self.process(rank));
+                let Some(shift) = shift else { return slots.run(access, process).map(|()| None) };
+                // SAFETY: the view holds all that the target exposes there.
+                let (target, latch) = (unsafe { access.target.moved_by(shift) }, slots.latch_of(process)?);
+                Access { target: &target, ..*access }
+                    .run(&self.state.backwards, || latch.lock(|| _ = self.service.serve_slot()));
             }
-            Route::RequestSlot(_) => self.service.slots().run(access, self.process(rank))?,
             Route::Messages if !is_own => return self.send_access(rank, access),
             Route::Messages | Route::Mapped => {
                 access.run(&self.state.backwards, || self.controls.of(rank).latch.lock(|| {}))

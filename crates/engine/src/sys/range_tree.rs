@@ -14,6 +14,8 @@ const NONE: Link = 0;
 pub struct Node {
     start: u64,
     end: u64,
+    /// A word that the user keeps with the range.
+    tag: u64,
     /// The length of the longest range in this subtree.
     longest: u64,
     left: Link,
@@ -48,7 +50,11 @@ impl RangeTree<'_> {
     }
 
     /// Adds a range that is not empty and overlaps no other. The tree must not be full.
-    pub fn insert(&mut self, Range { start, end }: Range<u64>) {
+    pub fn insert(&mut self, range: Range<u64>) {
+        self.insert_tagged(range, 0);
+    }
+
+    pub fn insert_tagged(&mut self, Range { start, end }: Range<u64>, tag: u64) {
         let mut link = self.header.vacant;
         if let Some(vacant) = self.node(link) {
             self.header.vacant = vacant.left;
@@ -56,7 +62,7 @@ impl RangeTree<'_> {
             self.header.used += 1;
             link = self.header.used;
         }
-        self.store(link, Node { start, end, ..Node::default() });
+        self.store(link, Node { start, end, tag, ..Node::default() });
         let (below, above) = self.split(self.header.root, start);
         let below = self.join(below, link);
         self.header.root = self.join(below, above);
@@ -74,10 +80,17 @@ impl RangeTree<'_> {
 
     /// The range that holds `point`, or else the next one.
     pub fn first_ending_after(&self, point: u64) -> Option<Range<u64>> {
+        self.tagged_ending_after(point).map(|(range, _)| range)
+    }
+
+    pub fn tagged_ending_after(&self, point: u64) -> Option<(Range<u64>, u64)> {
         let (mut link, mut found) = (self.header.root, None);
         while let Some(node) = self.node(link) {
-            (link, found) =
-                if node.end > point { (node.left, Some(node.start..node.end)) } else { (node.right, found) };
+            (link, found) = if node.end > point {
+                (node.left, Some((node.start..node.end, node.tag)))
+            } else {
+                (node.right, found)
+            };
         }
         found
     }
