@@ -1,8 +1,9 @@
 //! Long copies. On x86-64 they use a vector loop of our own, which can store past the cache.
 //!
-//! On AMD's processors it also stands in for `memcpy`. On Zen 3, glibc 2.36 copies with `rep movsb`, which takes 30
-//! times as long if the target lies 1 to 31 bytes further into its page than the source. A long block from `malloc`
-//! lies 16 bytes further than our shared memory.
+//! On AMD's processors it also stands in for `memcpy` where that is slow. glibc 2.36 copies with `rep movsb`, which on
+//! Zen 3 takes 30 times as long if the target lies 1 to 31 bytes further into its page than the source, and on Zen 5 an
+//! eighth longer. A long block from `malloc` lies 16 bytes further than our shared memory. Elsewhere `rep movsb` wins,
+//! as it need not fetch the lines that it replaces: filling a peer's buffer takes 0.7 times as long on Zen 5.
 
 use super::Address;
 
@@ -21,7 +22,8 @@ pub fn can_bypass() -> bool {
 pub unsafe fn copy(to: Address, from: Address, len: usize) {
     // SAFETY: the caller's ranges, and the loop's conditions are checked.
     unsafe {
-        if vector::beats_the_c_library(len) && suits_the_loop(to, from, len) {
+        let is_just_ahead = (1..super::cache::LINE).contains(&(to.value().wrapping_sub(from.value()) % 4096));
+        if is_just_ahead && vector::beats_the_c_library(len) && suits_the_loop(to, from, len) {
             vector::copy::<false>(to, from, len);
         } else {
             std::ptr::copy(from.pointer::<u8>(), to.pointer(), len);
