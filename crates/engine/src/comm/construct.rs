@@ -44,12 +44,11 @@ fn proposal(team: &Team, rank: usize) -> u64 {
 /// A dissemination barrier whose messages carry the leader's new context, in ⌈log₂ size⌉ steps.
 /// `exchange` sends a buffer to one rank and receives another from a second.
 async fn disseminate_context(
-    team: &Team,
+    proposal: u64,
     (rank, size): (usize, usize),
     exchange: impl AsyncFn(&Buffer, usize, &Buffer, usize),
 ) -> u64 {
-    let (ours, theirs, mut distance) =
-        (Scratch::of_words(&[proposal(team, rank)]), Scratch::of_words(&[NO_PROPOSAL]), 1);
+    let (ours, theirs, mut distance) = (Scratch::of_words(&[proposal]), Scratch::of_words(&[NO_PROPOSAL]), 1);
     let word = |scratch: &Scratch| scratch.span().read::<u64>(0);
     while distance < size {
         let (to, from) = ((rank + distance) % size, (rank + size - distance) % size);
@@ -61,15 +60,15 @@ async fn disseminate_context(
 }
 
 /// Gives every rank of the local group the same new context.
-async fn local_context(coll: &CollOp) -> u64 {
+async fn local_context(coll: &CollOp, proposal: u64) -> u64 {
     let local = coll.local();
     let exchange = async |data: &Buffer, to, into: &Buffer, from| local.exchange(data, to, into, from).await;
-    disseminate_context(&coll.team, (local.rank(), local.size()), exchange).await
+    disseminate_context(proposal, (local.rank(), local.size()), exchange).await
 }
 
 /// Gives every rank of both groups the same new context.
-async fn agree_on_context(coll: &CollOp) -> Context {
-    let (ours, mut theirs) = ([local_context(coll).await], [NO_PROPOSAL]);
+async fn agree_on_context(coll: &CollOp, proposal: u64) -> Context {
+    let (ours, mut theirs) = ([local_context(coll, proposal).await], [NO_PROPOSAL]);
     if coll.is_inter() {
         coll.swap_between_groups(&ours, &mut theirs).await;
     }
@@ -82,14 +81,22 @@ impl Comm {
         let mut copy = self.derive(self.team.group.clone(), self.remote().cloned(), Context::default());
         copy.topology = self.topology.clone();
         let (coll, team) = (self.coll_op(Kind::Setup), copy.team.clone());
-        (copy, async move { team.context.set(agree_on_context(&coll).await) })
+        let ours = proposal(&self.team, self.rank());
+        (copy, async move { team.context.set(agree_on_context(&coll, ours).await) })
     }
 
     /// A private message space over the same groups, as for a window or a file.
     pub fn duplicate(&self) -> Self {
-        let (copy, agreement) = self.begin_duplicate();
-        self.engine().block_on(agreement);
-        copy
+        let copy = self.derive(self.team.group.clone(), self.remote().cloned(), self.new_context());
+        Self { topology: self.topology.clone(), ..copy }
+    }
+
+    fn new_context(&self) -> Context {
+        let (coll, ours) = (self.coll_op(Kind::Setup), proposal(&self.team, self.rank()));
+        match coll.allgather_words_on_segment([ours]) {
+            Some(all) => Context(all[LEADER][0]),
+            None => self.engine().block_on(agree_on_context(&coll, ours)),
+        }
     }
 
     pub fn split(&self, color: Option<u32>, key: i32) -> Option<Self> {
@@ -101,18 +108,17 @@ impl Comm {
             ranks.sort_by_key(|&rank| choices[rank][1] as i64);
             Rc::new(Group::of(ranks.into_iter().map(|rank| group.process(rank)).collect()))
         };
-        self.engine().block_on(async {
-            let ours = coll.local().allgather_words(mine).await;
-            let (mut context, mut remote) = (ours[LEADER][2], None);
-            if let Some(group) = self.remote() {
-                let mut theirs = vec![[0; 3]; group.size()];
-                coll.swap_between_groups(ours.as_flattened(), theirs.as_flattened_mut()).await;
-                context = context.min(theirs[LEADER][2]);
-                remote = Some(members(group, &theirs));
-            }
-            let exists = color.is_some() && remote.as_ref().is_none_or(|remote| remote.size() > 0);
-            exists.then(|| self.derive(members(&self.team.group, &ours), remote, Context(context)))
-        })
+        let by_messages = || self.engine().block_on(coll.local().allgather_words(mine));
+        let ours = coll.allgather_words_on_segment(mine).unwrap_or_else(by_messages);
+        let (mut context, mut remote) = (ours[LEADER][2], None);
+        if let Some(group) = self.remote() {
+            let mut theirs = vec![[0; 3]; group.size()];
+            self.engine().block_on(coll.swap_between_groups(ours.as_flattened(), theirs.as_flattened_mut()));
+            context = context.min(theirs[LEADER][2]);
+            remote = Some(members(group, &theirs));
+        }
+        let exists = color.is_some() && remote.as_ref().is_none_or(|remote| remote.size() > 0);
+        exists.then(|| self.derive(members(&self.team.group, &ours), remote, Context(context)))
     }
 
     fn check_subgroup(&self, group: &Group) -> Result {
@@ -126,7 +132,7 @@ impl Comm {
         if self.is_inter {
             return Ok(self.split(rank.map(|_| 0), rank.unwrap_or(0) as i32));
         }
-        let context = self.engine().block_on(agree_on_context(&self.coll_op(Kind::Setup)));
+        let context = self.new_context();
         Ok(rank.map(|_| self.derive(group.clone(), None, context)))
     }
 
@@ -144,7 +150,8 @@ impl Comm {
             engine.receive(into.clone(), tagged.envelope(group.process(from))).await;
             send.await;
         };
-        let context = engine.block_on(disseminate_context(&self.team, (rank, group.size()), exchange));
+        let context =
+            engine.block_on(disseminate_context(proposal(&self.team, rank), (rank, group.size()), exchange));
         Some(self.derive(group.clone(), None, Context(context)))
     }
 
@@ -189,7 +196,7 @@ impl Comm {
         let (coll, local, remote) = (self.coll_op(Kind::Setup), &self.team.group, &self.peers);
         let mut theirs = [0; 2];
         let ours = self.engine().block_on(async {
-            let ours = local_context(&coll).await;
+            let ours = local_context(&coll, proposal(&self.team, self.rank())).await;
             coll.swap_between_groups(&[ours, high.into()], &mut theirs).await;
             ours
         });
