@@ -48,9 +48,10 @@ impl Collective for Allreduce {
 
 /// Every rank publishes its input, and reduces all of them.
 #[inline(always)]
-fn shm_flat(step: &Step<'_>, how: &Reduction) -> Stepped<bool> {
+fn shm_flat(step: &mut Step<'_>, how: &Reduction) -> Stepped<bool> {
     let (kernel, input, output) = how.plain();
     let Piece { offset, len, more } = Piece::nth(step.index, step.bytes, step.whole_bytes());
+    step.in_place = how.is_in_place();
     step.exchange_with_all(input, offset, len)?;
     step.reduce(
         Order::of(step.ranks),
@@ -105,7 +106,7 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
     if phase < height {
         let (source, from) = if depth == 0 { (input, piece.offset) } else { (result, base) };
         let (start, len) = mine.unwrap_or((range.0, 0));
-        step.send_around(source, from + range.0, range.1, (start - range.0, len))?;
+        step.send_around(source.part(from + range.0, range.1), (start - range.0, len))?;
         if mine.is_some() {
             let members = (0..level.order().ranks()).map(|index| level.counterpart(index));
             members.filter(|&rank| rank != step.rank).try_for_each(|rank| step.wait(rank))?;

@@ -8,6 +8,7 @@ use super::shm::{Piece, Source, Step, Stepped};
 use super::{Arguments, Blocks, CollOp, Collective, Kind};
 use crate::datatype::Scratch;
 use crate::progress::Request;
+use crate::sys::cache::LINE;
 
 pub struct Alltoall {
     pub send: Option<Blocks>,
@@ -49,13 +50,16 @@ impl Collective for Alltoall {
         }
         let (send, receive) = (self.outgoing(), &self.receive);
         let Piece { offset, len, more } = Piece::nth(step.index, step.bytes, step.pair_bytes());
+        let whole = (len > LINE).then(|| send.span()).flatten();
+        step.in_place = whole.is_some_and(|whole| Some(whole.start()) == receive.get(0).contiguous());
         step.exchange_with_each(
+            whole,
             len,
             #[inline(always)]
             |rank, to| send.get(rank).pack_within(offset, to),
         )?;
         for rank in step.others() {
-            receive.get(rank).unpack_from(offset, step.part_from(rank, len));
+            receive.get(rank).unpack_from(offset, step.part_from(rank, step.rank * step.bytes + offset, len));
         }
         if self.send.is_some() {
             step.keep_own(&send.get(step.rank), &receive.get(step.rank), offset, len);

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::datatype::{Buffer, Scratch};
+use crate::sys::Span;
 
 #[derive(Clone)]
 pub struct Blocks(Cut);
@@ -84,6 +85,15 @@ impl Blocks {
             Cut::List { blocks, .. } => (&blocks[..], blocks.len()),
         };
         (0..count).map(move |index| listed.get(index).map_or(index, |&(rank, _)| rank))
+    }
+
+    /// All blocks as one run of bytes, if they lie that way.
+    #[inline(always)]
+    pub fn span(&self) -> Option<Span<'_>> {
+        let Cut::Equal { first, stride, count } = &self.0 else { return None };
+        let start = first.contiguous().filter(|_| *stride == first.len() as i64)?;
+        // SAFETY: the places that the constructor was promised, with no gap between them.
+        Some(unsafe { Span::new(start, first.len() * count) })
     }
 
     /// The bytes of each block, if the arguments make them equal.

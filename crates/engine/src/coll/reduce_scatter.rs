@@ -90,15 +90,17 @@ impl Collective for ReduceScatter {
             let (start, end) = (bytes(self.shares.of(rank).start), bytes(self.shares.of(rank).end));
             input.part(end.min(start + offset), len.min(end.saturating_sub(start + offset)))
         };
-        step.exchange_with_each(len, |rank, to| to.copy_from(piece_of(rank)))?;
+        step.in_place = self.how.is_in_place();
+        step.exchange_with_each(Some(input), len, |rank, to| to.copy_from(piece_of(rank)))?;
         let mut own = piece_of(step.rank);
         let result = output.part(offset.min(output.len()), own.len());
         // In place, the result may overlap the input, which a kernel does not allow.
-        if self.how.input.is(&self.how.output) && step.rank > 0 {
+        if step.in_place && step.rank > 0 {
             step.work_area().copy_from(own);
             own = step.work_area().cut_to(own.len());
         }
-        let input_of = |rank| if rank == step.rank { own } else { step.part_from(rank, len) };
+        let at = bytes(self.shares.of(step.rank).start) + offset;
+        let input_of = |rank| if rank == step.rank { own } else { step.part_from(rank, at, len) };
         step.reduce(Order::of(step.ranks), kernel, input_of, result);
         Ok(more)
     }

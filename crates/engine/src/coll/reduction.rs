@@ -76,6 +76,11 @@ impl Reduction {
         (kernel, array(&self.input), array(&self.output))
     }
 
+    #[inline(always)]
+    pub(super) fn is_in_place(&self) -> bool {
+        self.input.is(&self.output)
+    }
+
     pub(super) fn between(&self, input: &Elements, output: &Elements) -> Self {
         Self { reducer: self.reducer.clone(), input: input.clone(), output: output.clone() }
     }

@@ -57,6 +57,7 @@ impl Collective for Scan {
     fn shm_step(&self, step: &mut Step<'_>, _: Algorithm) -> Stepped<bool> {
         let (kernel, input, output) = self.how.plain();
         let Piece { offset, len, more } = Piece::pipelined(step.index, step.bytes);
+        step.in_place = self.how.is_in_place();
         if step.rank + 1 < step.ranks {
             step.send_from(Readers::All, input, offset, len)?;
         }
@@ -64,7 +65,7 @@ impl Collective for Scan {
         let own = input.part(offset, len);
         match (step.rank, self.exclusive) {
             (0, true) => {}
-            (0, false) if self.how.input.is(&self.how.output) => {}
+            (0, false) if step.in_place => {}
             (0, false) => output.part(offset, len).copy_from(own),
             (1, true) => output.part(offset, len).copy_from(step.payload(0, 0, len)),
             (1, false) => kernel.combine(step.payload(0, 0, len), own, output.part(offset, len)),

@@ -5,6 +5,7 @@
 mod cell;
 mod combine;
 mod counts;
+mod direct;
 mod hierarchy;
 mod packed;
 mod pair_buffers;

@@ -130,6 +130,7 @@ impl Turn {
                 ranks,
                 index,
                 bytes,
+                in_place: false,
                 segment,
                 cells,
                 published,

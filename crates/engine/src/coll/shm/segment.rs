@@ -61,6 +61,9 @@ pub struct CollSegment {
     pub copy_policy: RefCell<CopyPolicy>,
     /// The last step in which [`super::Step::once`] has run.
     pub ran_once: Cell<u32>,
+    /// The last payload that this rank has left in the shared heap, and by rank, room for one that it cannot map.
+    pub in_heap: Cell<Published>,
+    pub heap_copies: Box<[OnceCell<Scratch>]>,
     pub temporaries: Scratch,
     pub work_area: OnceCell<Scratch>,
     /// The messages that the current operation has begun.
@@ -110,6 +113,8 @@ impl CollSegment {
             ranks,
             hierarchy,
             counts,
+            in_heap: Cell::default(),
+            heap_copies: vec![OnceCell::new(); ranks].into(),
             ran_once: Cell::new(0),
             work_area: OnceCell::new(),
             published: vec![Cell::default(); rows(ranks)].into(),
@@ -205,7 +210,12 @@ impl CollSegment {
             }
             requests.is_empty()
         }
-        self.requests.borrow().is_empty() || complete(&mut self.requests.borrow_mut(), coll)
+        let is_settled = self.is_read(coll, self.in_heap.get())
+            && (self.requests.borrow().is_empty() || complete(&mut self.requests.borrow_mut(), coll));
+        if is_settled {
+            self.in_heap.take();
+        }
+        is_settled
     }
 
     /// Every rank's cell for a step, and what this rank's holds.

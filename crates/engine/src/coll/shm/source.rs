@@ -11,6 +11,16 @@ pub trait Source: Copy {
 
     fn with_buffer<R>(self, use_it: impl FnOnce(&Buffer) -> R) -> R;
 
+    /// All of it, if it lies in one run.
+    fn span(&self) -> Option<Span<'_>>;
+
+    /// Up to `len` bytes from `offset`, if they lie in one run.
+    #[inline(always)]
+    fn range(&self, offset: usize, len: usize) -> Option<Span<'_>> {
+        let offset = offset.min(self.len());
+        Some(self.span()?.part(offset, len.min(self.len() - offset)))
+    }
+
     /// As [`Self::pack_into`], but stops where the source ends.
     #[inline(always)]
     fn pack_within(self, offset: usize, to: Span<'_>) {
@@ -20,6 +30,11 @@ pub trait Source: Copy {
 }
 
 impl Source for &Buffer {
+    #[inline(always)]
+    fn span(&self) -> Option<Span<'_>> {
+        Buffer::span(self)
+    }
+
     #[inline(always)]
     fn len(self) -> usize {
         Buffer::len(self)
@@ -37,6 +52,11 @@ impl Source for &Buffer {
 }
 
 impl Source for Span<'_> {
+    #[inline(always)]
+    fn span(&self) -> Option<Span<'_>> {
+        Some(*self)
+    }
+
     #[inline(always)]
     fn len(self) -> usize {
         Span::len(self)

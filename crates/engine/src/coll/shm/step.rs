@@ -20,6 +20,7 @@ use crate::sys::Span;
 /// The places of a payload, other than an offset in its writer's staging buffer.
 const INLINE: u32 = u32::MAX;
 const PAIR_BUFFER: u32 = u32::MAX - 1;
+pub(super) const IN_HEAP: u32 = u32::MAX - 2;
 
 /// A signature holds the operation's bytes above its kind.
 const KIND_BITS: u32 = 8;
@@ -42,6 +43,8 @@ pub struct Step<'a> {
     pub index: usize,
     /// Of the whole operation. All ranks must agree on it, unless they wait by [`Self::wait_for_length`].
     pub bytes: usize,
+    /// The algorithm overwrites what it publishes from, so readers need a copy.
+    pub in_place: bool,
     pub(super) segment: &'a CollSegment,
     pub(super) cells: &'a [StepCell],
     pub(super) published: &'a Cell<Published>,
@@ -87,29 +90,40 @@ impl<'a> Step<'a> {
         Ok(())
     }
 
+    /// As [`Self::send`], but the payload is `direct` itself if that is in the shared heap.
+    #[inline(always)]
+    fn send_or_share(
+        &self,
+        readers: Readers,
+        direct: Option<Span<'_>>,
+        len: usize,
+        fill: impl FnOnce(Span<'_>),
+    ) -> Stepped {
+        if len > INLINE_BYTES && self.needs_publishing()? && self.publish_directly(readers, direct, len) {
+            return Ok(());
+        }
+        self.send(readers, len, fill)
+    }
+
     /// Publishes up to `len` bytes of `data`, from `offset`.
     #[inline(always)]
     pub fn send_from(&self, readers: Readers, data: impl Source, offset: usize, len: usize) -> Stepped {
-        self.send(
+        let direct = self.may_wait_for_readers().then(|| data.range(offset, len)).flatten();
+        self.send_or_share(
             readers,
+            direct,
             len,
             #[inline(always)]
             |to| self.pack(data, offset, to),
         )
     }
 
-    /// As [`Self::send_from`] for all ranks, but leaves out a range that only this rank needs.
-    pub fn send_around(
-        &self,
-        data: impl Source,
-        offset: usize,
-        len: usize,
-        (start, skipped): (usize, usize),
-    ) -> Stepped {
+    /// Publishes `data` for all ranks, but need not copy a range that only this rank reads.
+    pub fn send_around(&self, data: Span<'_>, (start, skipped): (usize, usize)) -> Stepped {
         let end = start + skipped;
-        self.send(Readers::All, len, |to| {
-            self.pack(data, offset, to.part(0, start));
-            self.pack(data, offset + end, to.part(end, len - end));
+        self.send_or_share(Readers::All, Some(data), data.len(), |to| {
+            self.pack(data, 0, to.part(0, start));
+            self.pack(data, end, to.part(end, data.len() - end));
         })
     }
 
@@ -139,7 +153,7 @@ impl<'a> Step<'a> {
     }
 
     #[inline(always)]
-    fn publish(&self, readers: Readers, place: u32, fill: impl FnOnce(Span<'_>)) {
+    pub(super) fn publish(&self, readers: Readers, place: u32, fill: impl FnOnce(Span<'_>)) {
         let cell = &self.cells[self.rank];
         self.segment.counts.iter().for_each(|counts| cell.set_depth(counts.depth()));
         // SAFETY: this is our cell, and `needs_publishing` has seen its last readers done.
@@ -205,6 +219,7 @@ impl<'a> Step<'a> {
         self.segment.counts.iter().for_each(|counts| counts.note_payload(rank, len));
         match place {
             PAIR_BUFFER => self.segment.pair_buffer(rank).part(offset, len),
+            IN_HEAP => self.payload_in_heap(rank, inline, offset, len),
             start => self.segment.staged(rank, start as usize).part(offset, len),
         }
     }
@@ -214,17 +229,31 @@ impl<'a> Step<'a> {
     pub fn exchange_with_all(&self, data: impl Source, offset: usize, len: usize) -> Stepped {
         // With one reader, it is a block like any other. That makes an Allreduce of 4 KiB a third quicker.
         if self.ranks == 2 && self.segment.pairs.suit(len) {
-            return self.exchange_in_pairs(len, |_, to| self.copying(len, || data.pack_within(offset, to)));
+            let fill = |_, to: Span<'_>| self.copying(len, || data.pack_within(offset, to));
+            return self.exchange_in_pairs(data.range(offset, len), len, fill);
         }
-        self.send_from(Readers::All, data, offset, len)?;
+        let direct = (len > INLINE_BYTES).then(|| data.range(offset, len)).flatten();
+        self.send_or_share(
+            Readers::All,
+            direct,
+            len,
+            #[inline(always)]
+            |to| self.pack(data, offset, to),
+        )?;
         self.wait_for_all()
     }
 
-    /// Every rank publishes `len` bytes for each other, which `fill` writes, and waits for every other.
+    /// Every rank publishes `len` bytes for each other, which `fill` writes, and waits for every other. `whole` is
+    /// the array that they all come from, if there is one.
     #[inline(always)]
-    pub fn exchange_with_each(&self, len: usize, fill: impl Fn(usize, Span<'_>)) -> Stepped {
+    pub fn exchange_with_each(
+        &self,
+        whole: Option<Span<'_>>,
+        len: usize,
+        fill: impl Fn(usize, Span<'_>),
+    ) -> Stepped {
         if self.segment.pairs.suit(len) {
-            return self.exchange_in_pairs(len, fill);
+            return self.exchange_in_pairs(whole, len, fill);
         }
         self.send(
             Readers::All,
@@ -239,16 +268,28 @@ impl<'a> Step<'a> {
         self.wait_for_all()
     }
 
-    /// What `rank` had for this one in [`Self::exchange_with_each`].
+    /// What `rank` had for this one in [`Self::exchange_with_each`], which is `at` this offset in its array.
     #[inline(always)]
-    pub fn part_from(&self, rank: usize, len: usize) -> Span<'_> {
+    pub fn part_from(&self, rank: usize, at: usize, len: usize) -> Span<'_> {
+        if self.segment.pairs.suit(len) {
+            let is_direct =
+                self.cells[rank].read(self.number).is_some_and(|(header, _)| header.place == IN_HEAP);
+            return self.payload(rank, if is_direct { at } else { 0 }, len);
+        }
         let index = if self.rank > rank { self.rank - rank - 1 } else { self.rank + self.ranks - rank - 1 };
-        self.payload(rank, if self.segment.pairs.suit(len) { 0 } else { index * len }, len)
+        self.payload(rank, index * len, len)
     }
 
     #[inline(always)]
-    fn exchange_in_pairs(&self, len: usize, fill: impl Fn(usize, Span<'_>)) -> Stepped {
-        if self.needs_publishing()? {
+    fn exchange_in_pairs(
+        &self,
+        direct: Option<Span<'_>>,
+        len: usize,
+        fill: impl Fn(usize, Span<'_>),
+    ) -> Stepped {
+        if self.needs_publishing()?
+            && !self.publish_directly(Readers::All, direct, direct.map_or(0, Span::len))
+        {
             self.others().for_each(|rank| fill(rank, self.segment.pair_buffer(rank).cut_to(len)));
             self.publish(Readers::All, PAIR_BUFFER, |_| {});
         }
