@@ -80,6 +80,7 @@ static void the_environment_tells_the_job_size(void)
     MPI_Get_hw_resource_info(&environment);
     for (int i = 0; i < keys_in(environment); i++) {
         MPI_Info_get_nthkey(environment, i, key);
+        CHECK(strstr(key, "://") != NULL);
         CHECK(strcmp(value_in(environment, key), "true") == 0 ||
               strcmp(value_in(environment, key), "false") == 0);
     }

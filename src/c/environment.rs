@@ -25,11 +25,8 @@ pub fn MPI_Get_processor_name(name: OutText, resultlen: Out<Int>) -> Result {
     Ok(())
 }
 
-/// A process is always confined to one host's memory; finer resources are not told apart.
 pub fn MPI_Get_hw_resource_info(mpi: &Mpi, hw_info: Out<Info>) -> Result {
-    let info = Info::default();
-    info.set("mpi_shared_memory", "true");
-    hw_info.publish(mpi, &Rc::new(info))
+    hw_info.publish(mpi, &Rc::new(super::comm::hardware::resources(mpi)))
 }
 
 /// The swap-in libraries answer -1, which is how programs tell that the ABI is a vendor's.

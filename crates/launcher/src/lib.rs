@@ -13,7 +13,6 @@ mod output;
 mod placement;
 mod search;
 mod swap;
-mod topology;
 mod wrapper;
 
 use std::ffi::OsString;

@@ -3,11 +3,11 @@
 use fastbox_engine::boot::this_host;
 use fastbox_engine::diag::ranges;
 use fastbox_engine::sys::cores;
+use fastbox_engine::sys::topology::{Cpus, Unit, split};
 
 use crate::Result;
 use crate::command::Request;
 use crate::command::layout::Layout;
-use crate::topology::{Cpus, Unit, split};
 
 /// The CPUs of each rank, or `None` if all ranks inherit the launcher's.
 pub fn assign(layout: &Layout, ranks: usize) -> Result<Option<Vec<Cpus>>> {

@@ -3,7 +3,9 @@
 use fastbox_engine::coll::Channel;
 use fastbox_engine::comm::{Comm, TaggedContext};
 use fastbox_engine::p2p::Status;
+use fastbox_engine::sys::topology::Unit;
 
+use super::hardware;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
@@ -92,7 +94,6 @@ pub fn MPI_Comm_split(
     newcomm.give_child(mpi, comm, comm.comm.split(color.map(|color| color as u32), key.get()))
 }
 
-/// The only resource that is told apart is the host.
 pub fn MPI_Comm_split_type(
     mpi: &Mpi,
     comm: &CommObject,
@@ -101,23 +102,31 @@ pub fn MPI_Comm_split_type(
     info: Option<&Info>,
     newcomm: Out<CommObject>,
 ) -> Result {
-    let (job, hint) = (mpi.world().job, |key| info.and_then(|info| info.get(key)));
-    let host = job.host_of(job.rank());
-    let color = match split_type.get() {
-        abi::MPI_UNDEFINED => None,
-        abi::MPI_COMM_TYPE_SHARED => Some(host),
-        abi::MPI_COMM_TYPE_HW_UNGUIDED => (!comm.comm.team.is_on_one_host()).then_some(host),
+    let hint = |key| info.and_then(|info| info.get(key));
+    let split = |color| comm.comm.split(color, key.get());
+    let mut chosen_type = None;
+    let child = match split_type.get() {
+        abi::MPI_UNDEFINED => split(None),
+        abi::MPI_COMM_TYPE_SHARED => split(hardware::color(mpi, Unit::Host)),
+        abi::MPI_COMM_TYPE_HW_UNGUIDED => {
+            let child;
+            (child, chosen_type) = hardware::split_unguided(mpi, &comm.comm, key.get()).unzip();
+            child
+        }
         abi::MPI_COMM_TYPE_HW_GUIDED | abi::MPI_COMM_TYPE_RESOURCE_GUIDED => {
-            match hint("mpi_hw_resource_type").or_else(|| hint("mpi_pset_name")).as_deref() {
-                Some("mpi_shared_memory") => Some(host),
-                Some(name) => crate::c::session::process_set(mpi, name).map(|set| set.process(0).0),
-                None => None,
-            }
+            let name = hint(hardware::TYPE_KEY).or_else(|| hint("mpi_pset_name"));
+            split(name.and_then(|name| match hardware::unit_named(&name) {
+                Some(unit) => hardware::color(mpi, unit),
+                None => crate::c::session::process_set(mpi, &name).map(|set| set.process(0).0),
+            }))
         }
         other => return Err(failure!(Arg, "split_type is {other}, which is no MPI_COMM_TYPE_ constant")),
     };
-    let child = comm.comm.split(color, key.get()).map(|child| comm.child(child));
+    let child = child.map(|child| comm.child(child));
     child.iter().for_each(|child| child.take_hints(info));
+    if let Some((child, name)) = child.as_ref().zip(chosen_type) {
+        info.into_iter().chain([&child.hints]).for_each(|info| info.set(hardware::TYPE_KEY, name.clone()));
+    }
     newcomm.give(mpi, child)
 }
 

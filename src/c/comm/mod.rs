@@ -4,6 +4,7 @@
 pub mod construct;
 pub mod graph;
 pub mod grid;
+pub mod hardware;
 
 use fastbox_engine::comm::Topology;
 use fastbox_engine::group::Similarity;

@@ -20,7 +20,12 @@ static CATEGORIES: &[Category] = &[
         controls: settings::ALL.len(),
         counters: 0,
     },
-    Category { name: "messages", summary: "How messages travelled.", controls: 0, counters: VARIABLES.len() },
+    Category {
+        name: "messages",
+        summary: "How messages and collectives travelled.",
+        controls: 0,
+        counters: VARIABLES.len(),
+    },
 ];
 
 /// Stores the indices below `count`, as far as there is room.

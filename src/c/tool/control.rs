@@ -1,6 +1,7 @@
 //! Control variables: the `FASTBOX_*` settings, and the enumerations that name their values.
 
 use fastbox_engine::sys::settings::{ALL, Setting, Values};
+use fastbox_engine::sys::topology::DescribedNode;
 
 use super::{OrCode, at, give, give_count, give_index, give_text, load, refusal, store, tools};
 use crate::c::prelude::*;
@@ -10,7 +11,7 @@ fn words(setting: &Setting) -> Option<&'static [&'static str]> {
     match setting.values {
         Values::Switch => Some(&["off", "on"]),
         Values::Words(words) => Some(words),
-        Values::Bytes | Values::Seconds => None,
+        Values::Bytes | Values::Seconds | Values::Node => None,
     }
 }
 
@@ -120,6 +121,9 @@ pub fn MPI_T_cvar_write(mpi: AlwaysAvailable, handle: CvarHandle, buf: InBuffer)
         Some(words) => u64::try_from(load::<u32>(buf)? as i32)
             .ok()
             .filter(|&value| value < words.len() as u64)
+            .or_code(abi::MPI_T_ERR_INVALID)?,
+        None if matches!(setting.values, Values::Node) => Some(load(buf)?)
+            .filter(|&bits| bits == 0 || DescribedNode::from_bits(bits).is_some())
             .or_code(abi::MPI_T_ERR_INVALID)?,
         None => load(buf)?,
     });

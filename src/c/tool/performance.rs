@@ -1,8 +1,10 @@
-//! Performance variables: the p2p's counters. A handle counts what happens while it is started.
+//! Performance variables: the counters of messages and of collectives. A handle counts what happens while it is started.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use fastbox_engine::p2p::Counters;
+use fastbox_engine::coll::Totals;
+use fastbox_engine::world::World;
 
 use super::{OrCode, at, give, give_count, give_index, give_text, load, store, tools};
 use crate::c::prelude::*;
@@ -10,26 +12,40 @@ use crate::c::prelude::*;
 pub(super) struct Variable {
     name: &'static str,
     summary: &'static str,
-    total: fn(&Counters) -> u64,
+    total: fn(&World) -> u64,
 }
 
 pub(super) static VARIABLES: &[Variable] = &[
     Variable {
         name: "unexpected_messages",
         summary: "Messages that arrived before their receive was posted.",
-        total: |counters| counters.unexpected_messages,
+        total: |world| world.engine.p2p().counters.unexpected_messages,
     },
     Variable {
         name: "rendezvous_sends",
         summary: "Sends whose data waited for the receive to be posted.",
-        total: |counters| counters.rendezvous_sends,
+        total: |world| world.engine.p2p().counters.rendezvous_sends,
     },
     Variable {
         name: "direct_reads",
         summary: "Messages read straight from the sender's memory.",
-        total: |counters| counters.direct_reads,
+        total: |world| world.engine.p2p().counters.direct_reads,
+    },
+    Variable {
+        name: "collective_steps",
+        summary: "On a described node: the longest chain of ranks in each collective that ends at this one.",
+        total: |world| collective_totals(world).steps,
+    },
+    Variable {
+        name: "cross_socket_lines",
+        summary: "On a described node: cache lines that collectives read from ranks on other sockets.",
+        total: |world| collective_totals(world).cross_socket_lines,
     },
 ];
+
+fn collective_totals(world: &World) -> Totals {
+    world.everyone.team.tuning.totals.map(Cell::get).unwrap_or_default()
+}
 
 pub(super) type Session = BTreeMap<isize, Meter>;
 
@@ -43,7 +59,7 @@ pub(super) struct Meter {
 
 impl Meter {
     fn update(&mut self, mpi: &Mpi) -> &mut Self {
-        let total = mpi.joined.get().map_or(0, |world| (self.variable.total)(&world.engine.p2p().counters));
+        let total = mpi.joined.get().map_or(0, |world| (self.variable.total)(world));
         if self.is_started {
             self.value = self.value.wrapping_add(total - self.seen);
         }

@@ -11,6 +11,7 @@ use super::rank_slot::RankSlot;
 use super::wait_record::WaitRecord;
 use crate::sys::cores;
 use crate::sys::mapping::{self, GRANULE, Mapping};
+use crate::sys::topology::MAX_CPUS;
 use crate::{Result, ensure};
 
 /// Changes with any change to [`Header`], [`RankSlot`] or [`WaitRecord`].
@@ -30,7 +31,7 @@ struct Header {
     /// How many sessions the ranks have open.
     sessions: AtomicU32,
     /// The union of the ranks' affinity masks.
-    cpus: [AtomicU32; cores::MAX_CPUS / 32],
+    cpus: [AtomicU32; MAX_CPUS / 32],
 }
 
 /// Where the control block of a host with this many ranks ends in the file.

@@ -14,8 +14,8 @@ use crate::Result;
 use crate::group::{Group, Process};
 use crate::p2p::Context;
 use crate::progress::Engine;
-use crate::sys::settings;
-use crate::sys::topology::Location;
+use crate::sys::topology::{Binding, DescribedNode, Location};
+use crate::sys::{cores, settings};
 use crate::transport::Host;
 
 /// The separate message spaces of one communicator.
@@ -57,7 +57,7 @@ pub struct Tuning {
     /// Ranks share cores, so that the cost that counts is being scheduled, which a flat step needs only once.
     pub(super) flat: bool,
     pub(super) cores: usize,
-    pub(super) location: Location,
+    described: Option<DescribedNode>,
     /// On a described node, what the algorithms have done.
     pub totals: Option<&'static Cell<Totals>>,
 }
@@ -69,15 +69,16 @@ impl Tuning {
         // Only collectives that run as messages are checked.
         let check = settings::CHECK.is_on()?;
         let shared_memory = settings::SHARED_COLLECTIVES.is_on()? && !check;
+        let described = DescribedNode::from_bits(settings::TOPOLOGY.get()?);
         Ok(Self {
             allreduce,
             shared_memory,
             check,
             checker,
-            flat: host.oversubscribed,
-            cores: host.job.cores(),
-            location: Location::default(),
-            totals: None,
+            flat: host.oversubscribed && described.is_none(),
+            cores: described.map_or(host.job.cores(), DescribedNode::cores),
+            described,
+            totals: described.map(|_| &*Box::leak(Box::default())),
         })
     }
 }
@@ -146,6 +147,20 @@ impl Team {
             true => Layout::Other,
             false => Hosts::of(self).map_or(Layout::Other, Layout::TwoLevels),
         })
+    }
+
+    /// Where the calling thread may run now.
+    pub fn own_binding(&self) -> Binding {
+        match self.tuning.described {
+            Some(node) => Binding::Described { node, local_rank: self.engine.host.own_local_rank },
+            None => Binding::Real(cores::allowed()),
+        }
+    }
+
+    /// Read once, when the first large team needs it.
+    pub(super) fn own_location(&self) -> Location {
+        static OWN: once_cell::sync::OnceCell<Location> = once_cell::sync::OnceCell::new();
+        *OWN.get_or_init(|| self.own_binding().location())
     }
 
     pub fn is_on_one_host(&self) -> bool {

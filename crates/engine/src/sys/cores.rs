@@ -1,13 +1,12 @@
-//! How much of the machine this process may use: its affinity mask and its cgroup's quota. And how CPUs are grouped.
+//! How much of the machine this process may use: its affinity mask and its cgroup's quota.
 
-use std::fs::{self, read_to_string};
+use std::fs::read_to_string;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use libc::c_ulong;
 
-/// The most CPUs that Linux can be built for.
-pub const MAX_CPUS: usize = 8192;
+use super::topology::MAX_CPUS;
 
 const WORD_BITS: usize = c_ulong::BITS as usize;
 
@@ -113,49 +112,6 @@ fn legacy_quota(folder: &Path) -> Option<u32> {
 fn whole_cores(allowance: &str, period: &str) -> Option<u32> {
     let cores = allowance.trim().parse::<u64>().ok()?.checked_div(period.trim().parse().ok()?)?;
     u32::try_from(cores.max(1)).ok()
-}
-
-/// A part of a machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Thread,
-    Core,
-    /// The CPUs that share a cache of this level.
-    Cache(u8),
-    Numa,
-    Socket,
-    Host,
-}
-
-/// The CPUs in the same `unit` as `cpu`, if the kernel tells.
-pub fn siblings(cpu: usize, unit: Unit) -> Option<Vec<usize>> {
-    let folder = PathBuf::from(format!("/sys/devices/system/cpu/cpu{cpu}"));
-    let inside =
-        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let list = match unit {
-        Unit::Thread | Unit::Host => return None,
-        Unit::Core => folder.join("topology/thread_siblings_list"),
-        Unit::Socket => folder.join("topology/core_siblings_list"),
-        Unit::Numa => inside(folder).map(|node| node.join("cpulist")).find(|list| list.exists())?,
-        Unit::Cache(level) => {
-            let has_level = |cache: &PathBuf| {
-                read_to_string(cache.join("level")).is_ok_and(|text| text.trim().parse() == Ok(level))
-            };
-            inside(folder.join("cache")).find(has_level)?.join("shared_cpu_list")
-        }
-    };
-    cpu_list(&read_to_string(list).ok()?)
-}
-
-/// Reads `0-3,8`, as users and the kernel write it, into ascending numbers.
-pub fn cpu_list(text: &str) -> Option<Vec<usize>> {
-    let mut cpus = std::collections::BTreeSet::new();
-    for range in text.trim().split(',') {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
-        cpus.extend((first <= last && last < MAX_CPUS).then_some(first..=last)?);
-    }
-    Some(cpus.into_iter().collect())
 }
 
 #[cfg(test)]

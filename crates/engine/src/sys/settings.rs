@@ -3,6 +3,7 @@
 
 use std::sync::Mutex;
 
+use super::topology::{DescribedNode, MAX_CPUS};
 use crate::{Result, error};
 
 pub enum Values {
@@ -14,6 +15,8 @@ pub enum Values {
     Seconds,
     /// One of these words, which stands for its position.
     Words(&'static [&'static str]),
+    /// `auto`, which is 0, or a [`DescribedNode`].
+    Node,
 }
 
 pub struct Setting {
@@ -61,6 +64,8 @@ settings! {
         "Copy straight between processes where the kernel allows it.";
     STATS: Values::Switch, 0,
         "In MPI_Finalize, print each rank's time in MPI, the costliest calls and who sent how much to whom.";
+    TOPOLOGY: Values::Node, 0,
+        "A node that collectives and hardware queries take in place of the real one, for tests and counts.";
     UNEXPECTED_LIMIT: Values::Bytes, 256 << 20,
         "The memory that a rank spends on messages it has not yet received, before senders wait.";
 }
@@ -92,6 +97,16 @@ impl Setting {
             Values::Switch => (parse_switch(&word), "0 or 1".to_owned()),
             Values::Bytes => (parse_bytes(&word), "a size such as 4096, 64K or 1G".to_owned()),
             Values::Seconds => (word.parse().ok(), "a whole number of seconds".to_owned()),
+            Values::Node => (
+                if word == "auto" {
+                    Some(0)
+                } else {
+                    DescribedNode::parse(&word).map(DescribedNode::to_bits)
+                },
+                format!(
+                    "auto or counts such as sockets:2,numa:2,caches:4,cores:8, with 1 to {MAX_CPUS} cores in all"
+                ),
+            ),
             Values::Words(words) => (
                 words.iter().position(|known| *known == word).map(|position| position as u64),
                 format!("one of {}", words.join(", ")),
@@ -104,6 +119,9 @@ impl Setting {
     pub fn show(&self, value: u64) -> String {
         match self.values {
             Values::Words(words) => words[value as usize].to_owned(),
+            Values::Node => {
+                DescribedNode::from_bits(value).map_or("auto".to_owned(), |node| node.to_string())
+            }
             Values::Switch | Values::Bytes | Values::Seconds => value.to_string(),
         }
     }

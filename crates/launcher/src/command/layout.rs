@@ -1,8 +1,10 @@
 //! What `--bind-to`, `--map-by`, `-N` and `--cpu-set` ask for.
 
+use fastbox_engine::sys::cores;
+use fastbox_engine::sys::topology::{Unit, split};
+
 use super::parse::count;
 use crate::Result;
-use crate::topology::{Unit, count_of};
 
 fn parse_unit(flag: &str, name: &str) -> Result<Unit> {
     Ok(match name {
@@ -68,4 +70,9 @@ impl Layout {
     pub fn ranks_per_host(&self) -> Option<u32> {
         self.per_unit.map(|(ranks, unit)| ranks.saturating_mul(count_of(unit)))
     }
+}
+
+/// How many such units this process may use.
+fn count_of(unit: Unit) -> u32 {
+    split(&cores::allowed(), unit).len() as u32
 }

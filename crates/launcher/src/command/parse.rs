@@ -4,11 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::slice::Iter;
 
+use fastbox_engine::sys::topology::{Unit, cpu_list};
+
 use super::flags::{self, Flag, Meaning};
 use super::{Action, Program, Request, Tags, Variable, hosts, seconds};
 use crate::Result;
 use crate::install::Abi;
-use crate::topology::{Unit, cpu_list};
 
 impl Request {
     pub fn parse(words: &[OsString]) -> Result<Self> {

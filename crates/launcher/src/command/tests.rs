@@ -5,10 +5,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use fastbox_engine::sys::topology::{Unit, cpu_list};
+
 use super::flags::FLAGS;
 use super::*;
 use crate::Failure;
-use crate::topology::{Unit, cpu_list};
 
 fn parse(line: &str) -> Result<Request> {
     let mut request = Request::parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>())?;

@@ -10,11 +10,11 @@ use std::time::Duration;
 use fastbox_engine::boot::job_address::{self, JobAddress};
 use fastbox_engine::sys::errno;
 use fastbox_engine::sys::process::{self, FileLimit};
+use fastbox_engine::sys::topology::Cpus;
 
 use crate::command::{self, Program, Request, Variable};
 use crate::install::Install;
 use crate::placement;
-use crate::topology::Cpus;
 use crate::{Failure, Result, swap};
 
 /// How long ranks have between the signal that ends a job and SIGKILL, so that a job is gone in 2 seconds.

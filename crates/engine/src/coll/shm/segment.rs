@@ -89,10 +89,10 @@ impl CollSegment {
         let (rank, tuning) = (coll.rank(), coll.team.tuning);
         let (mut hierarchy, mut counts) = (Hierarchy::flat(rank, ranks), None);
         if ranks > FAN_IN && !tuning.flat || tuning.totals.is_some() {
-            let all = coll.allgather_words(tuning.location.0.map(u64::from)).await;
+            let all = coll.allgather_words(coll.team.own_location().0.map(u64::from)).await;
             let locations = Vec::from_iter(all.iter().map(|ids| Location(ids.map(|id| id as u32))));
             hierarchy = Hierarchy::of(rank, &locations);
-            counts = tuning.totals.map(|totals| Counts::new(totals, tuning.location, &locations));
+            counts = tuning.totals.map(|totals| Counts::new(totals, locations[rank], &locations));
         }
         // SAFETY: a mapping does not move with its owner, and the segment keeps it.
         let (progress, cells, buffers): (&[Progress], _, _) = unsafe {
@@ -143,7 +143,7 @@ impl CollSegment {
                 known.set(self.progress[rank].done());
                 self.counts
                     .iter()
-                    .for_each(|counts| counts.note_payload(rank, usize::from(known.get() >= step)));
+                    .for_each(|counts| counts.note_bytes(rank, usize::from(known.get() >= step)));
                 known.get() >= step
             };
             known.get() >= step || self.watch(coll, rank, &look)

@@ -155,7 +155,7 @@ impl<'a> Step<'a> {
     #[inline(always)]
     pub(super) fn publish(&self, readers: Readers, place: u32, fill: impl FnOnce(Span<'_>)) {
         let cell = &self.cells[self.rank];
-        self.segment.counts.iter().for_each(|counts| cell.set_depth(counts.depth()));
+        self.segment.counts.iter().for_each(|counts| cell.set_depth(counts.depth(self.number, self.index)));
         // SAFETY: this is our cell, and `needs_publishing` has seen its last readers done.
         unsafe { cell.publish(self.number, Header { place, signature: self.signature() }, fill) };
         self.published.set(Published { step: self.number, readers });
@@ -186,7 +186,10 @@ impl<'a> Step<'a> {
     #[inline(always)]
     fn heard_from(&self, rank: usize) {
         self.segment.known_done[rank].set(self.number - 1);
-        self.segment.counts.iter().for_each(|counts| counts.note_cell(rank, self.number, &self.cells[rank]));
+        self.segment
+            .counts
+            .iter()
+            .for_each(|counts| counts.note_cell(rank, self.number, self.index, &self.cells[rank]));
     }
 
     #[inline(always)]
@@ -216,7 +219,7 @@ impl<'a> Step<'a> {
         if place == INLINE {
             return inline.part(offset, len);
         }
-        self.segment.counts.iter().for_each(|counts| counts.note_payload(rank, len));
+        self.segment.counts.iter().for_each(|counts| counts.note_payload(rank, self.number, offset, len));
         match place {
             PAIR_BUFFER => self.segment.pair_buffer(rank).part(offset, len),
             IN_HEAP => self.payload_in_heap(rank, inline, offset, len),
