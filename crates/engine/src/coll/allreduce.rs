@@ -12,6 +12,10 @@ use super::{Arguments, CollOp, Collective, Elements, Kind, LEADER, Reduction};
 use crate::datatype::Buffer;
 use crate::sys::cache::LINE;
 
+/// In a hierarchy, each share also sends four cells between two sockets. With shares of 8 lines or more, these add at most
+/// a quarter to the data's own lines, however many ranks there are.
+const NARROWEST_SHARE: usize = 8 * LINE;
+
 pub struct Allreduce(pub Reduction);
 
 impl Collective for Allreduce {
@@ -85,9 +89,14 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
         false => (step.work_area(), 0),
     };
 
-    // Ranges are of the piece. The second rank of a pair has no share, and so sits out above the bottom.
+    let (readers, narrowest) = match height {
+        1 => (Readers::All, LINE),
+        _ => (Readers::Counterparts(depth as u32), NARROWEST_SHARE),
+    };
+
+    // Ranges are of the piece. A rank whose share is empty, or the second of a pair, sits out the levels above.
     let share = |level: Level, (start, len): (usize, usize), index: usize| {
-        let width = len.div_ceil(level.shares()).next_multiple_of(LINE);
+        let width = len.div_ceil(level.shares()).next_multiple_of(LINE).max(narrowest);
         (start + len.min(index * width), width.min(len.saturating_sub(index * width)))
     };
     let own_share = |level: Level, range| {
@@ -95,21 +104,22 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
             .find(|&index| level.owner(index) == step.rank)
             .map(|index| share(level, range, index))
     };
-    let Some(range) =
-        levels.clone().take(depth).try_fold((0, piece.len), |range, level| own_share(level, range))
+    let Some(range) = levels
+        .clone()
+        .take(depth)
+        .try_fold((0, piece.len), |range, level| own_share(level, range).filter(|share| share.1 > 0))
     else {
         return Ok(true);
     };
-    let level = levels.clone().nth(depth).expect("below the height");
+    let level = step.hierarchy().level(depth);
     let mine = own_share(level, range);
 
     if phase < height {
         let (source, from) = if depth == 0 { (input, piece.offset) } else { (result, base) };
         let (start, len) = mine.unwrap_or((range.0, 0));
-        step.send_around(source.part(from + range.0, range.1), (start - range.0, len))?;
+        step.send_around(readers, source.part(from + range.0, range.1), (start - range.0, len))?;
         if mine.is_some() {
-            let members = (0..level.order().ranks()).map(|index| level.counterpart(index));
-            members.filter(|&rank| rank != step.rank).try_for_each(|rank| step.wait(rank))?;
+            level.counterparts().filter(|&rank| rank != step.rank).try_for_each(|rank| step.wait(rank))?;
             let input_of = |index| match level.counterpart(index) {
                 rank if rank == step.rank => source.part(from + start, len),
                 rank => step.payload(rank, start - range.0, len),
@@ -118,7 +128,7 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
         }
         return Ok(true);
     }
-    mine.map_or(Ok(()), |(start, len)| step.send_from(Readers::All, result, base + start, len))?;
+    mine.map_or(Ok(()), |(start, len)| step.send_from(readers, result, base + start, len))?;
     let others = (0..level.shares()).filter(|&index| level.owner(index) != step.rank);
     others.clone().try_for_each(|index| step.wait(level.owner(index)))?;
     // Below a level, only the group that holds the root has any use for the result.

@@ -79,6 +79,10 @@ impl Hierarchy {
         let (order, player) = (self.order, self.order.player(self.rank));
         self.heights.windows(2).map(move |pair| Level { whole: order, player, low: pair[0], high: pair[1] })
     }
+
+    pub fn level(&self, depth: usize) -> Level {
+        self.levels().nth(depth).expect("below the height")
+    }
 }
 
 /// Makes a tree of a group, and returns its top.
@@ -141,6 +145,10 @@ impl Level {
             0 => self.member(index, 0),
             low => self.whole.first_rank(self.first_player() + (index << low) + self.player % (1 << low)),
         }
+    }
+
+    pub fn counterparts(self) -> impl Iterator<Item = usize> {
+        (0..self.order().ranks()).map(move |index| self.counterpart(index))
     }
 
     /// How many shares the data is split into. Below the top, every group must cut it alike, so a pair gets one.

@@ -151,6 +151,12 @@ impl CollSegment {
         match readers {
             Readers::One(rank) => is_done(rank as usize),
             Readers::Neighbors => self.hierarchy.neighbors().all(is_done),
+            Readers::Counterparts(depth) => self
+                .hierarchy
+                .level(depth as usize)
+                .counterparts()
+                .filter(|&rank| rank != self.rank)
+                .all(is_done),
             Readers::All => {
                 let are_done = coll.others().all(is_done);
                 if are_done {

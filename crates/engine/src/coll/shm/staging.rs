@@ -19,6 +19,8 @@ pub enum Readers {
     One(u32),
     /// In the hierarchy's tree.
     Neighbors,
+    /// At this level of a reduction that is split into shares.
+    Counterparts(u32),
     #[default]
     All,
 }

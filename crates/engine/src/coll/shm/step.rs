@@ -118,10 +118,10 @@ impl<'a> Step<'a> {
         )
     }
 
-    /// Publishes `data` for all ranks, but need not copy a range that only this rank reads.
-    pub fn send_around(&self, data: Span<'_>, (start, skipped): (usize, usize)) -> Stepped {
+    /// Publishes `data`, but need not copy a range that only this rank reads.
+    pub fn send_around(&self, readers: Readers, data: Span<'_>, (start, skipped): (usize, usize)) -> Stepped {
         let end = start + skipped;
-        self.send_or_share(Readers::All, Some(data), data.len(), |to| {
+        self.send_or_share(readers, Some(data), data.len(), |to| {
             self.pack(data, 0, to.part(0, start));
             self.pack(data, end, to.part(end, data.len() - end));
         })
