@@ -22,6 +22,7 @@ bench: compilers $(plotting)/installed ## Compare the speed with other MPIs', an
 	$(plotting)/bin/python bench/plot-race.py "$(PLOTS)/race.csv" "$(PLOTS)/race.png"
 	$(plotting)/bin/python bench/sweep.py "$(BENCH_PREFIX)" "$(PLOTS)"
 
-bench-scale: compilers ## Measure time and memory as jobs grow
+bench-scale: compilers ## Measure time and memory, and count the steps of collectives, as jobs grow
 	$(MAKE) install PREFIX="$(SCALE_PREFIX)"
+	bench/scale-nodes "$(SCALE_PREFIX)"
 	bench/scale "$(SCALE_PREFIX)"

@@ -1,10 +1,11 @@
 /* ranks: 2 3 5 */
+/* repeat: FASTBOX_TOPOLOGY=sockets:2,caches:2,cores:3 at 11 */
 /* flags: -O1 */
 /* On a busy communicator, collectives of changing kinds and lengths never see each other's data. */
 #include "check.h"
 
 #define WORLD MPI_COMM_WORLD
-enum { MOST_RANKS = 5, LONGEST = 40000, ROUNDS = 150 };
+enum { MOST_RANKS = 20, LONGEST = 40000, ROUNDS = 150 };
 
 static int out[MOST_RANKS * LONGEST], in[MOST_RANKS * LONGEST + 1];
 
