@@ -1,5 +1,4 @@
 //! Makes a collective call fail on all ranks if it fails on one, so that none is left waiting.
-#![forbid(unsafe_code)]
 
 use crate::coll::CollOp;
 use crate::{Class, Error, Result};
@@ -16,11 +15,9 @@ pub async fn first_error(coll: &CollOp, own: Option<&Error>) -> Result {
     if let Some(own) = own.filter(|_| rank == coll.rank()) {
         return Err(own.clone());
     }
-    let cause: Vec<_> = cause.into_iter().map(|byte| byte as u8).collect();
-    Err(Error::new(
-        Class::numbered(class),
-        format_args!("on rank {rank}, {}", String::from_utf8_lossy(&cause)),
-    ))
+    let bytes: Vec<_> = cause.into_iter().map(|byte| byte as u8).collect();
+    let cause = String::from_utf8_lossy(&bytes);
+    Err(Error::new(Class::numbered(class), format_args!("on rank {rank}, {cause}")))
 }
 
 /// Collective. As [`first_error`], but a rank whose own arguments are bad keeps its own error.

@@ -5,8 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
-use crate::datatype::Buffer;
-use crate::datatype::Scratch;
+use crate::datatype::{Buffer, Scratch};
 use crate::group::Process;
 use crate::p2p::{Envelope, Mode};
 use crate::progress::{Engine, Event};
@@ -53,7 +52,6 @@ impl SendBuffer {
             self.pending.borrow_mut().insert(number);
             self.engine.spawn(async move {
                 request.await;
-
                 this.used.update(|used| used - len);
                 this.pending.borrow_mut().remove(&number);
                 this.end_flushes();

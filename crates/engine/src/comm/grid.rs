@@ -1,6 +1,6 @@
 //! Cartesian grids, with ranks in row-major order.
 
-use crate::{Result, ensure};
+use crate::{Result, ensure, error};
 
 #[derive(Clone)]
 pub struct Grid {
@@ -44,14 +44,15 @@ impl Grid {
     }
 
     pub fn rank_at(&self, coordinates: &[i32]) -> Result<usize> {
-        coordinates.iter().enumerate().try_fold(0, |rank, (axis, &coordinate)| {
+        coordinates.iter().enumerate().try_fold(0, |rank, (axis, &at)| {
             let length = self.dimensions[axis];
-            self.wrap(axis, coordinate.into()).map(|place| rank * length + place).ok_or_else(|| {
-                crate::error!(
+            let place = self.wrap(axis, at.into()).ok_or_else(|| {
+                error!(
                     Arg,
-                    "coords[{axis}] is {coordinate}, but that dimension has {length} places and does not wrap"
+                    "coords[{axis}] is {at}, but that dimension has {length} places and does not wrap"
                 )
-            })
+            })?;
+            Ok(rank * length + place)
         })
     }
 

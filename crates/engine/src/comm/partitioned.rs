@@ -72,14 +72,8 @@ impl PartitionedSend {
         let partition = check_partition(partition, self.partitions.len())?;
         let request = &mut self.requests.borrow_mut()[partition];
         ensure!(request.is_none(), Arg, "partition {partition} is already marked as ready");
-        let send = |peer| {
-            self.engine.send(
-                &self.partitions[partition],
-                peer,
-                label(self.context, partition),
-                Mode::Standard,
-            )
-        };
+        let (data, envelope) = (&self.partitions[partition], label(self.context, partition));
+        let send = |peer| self.engine.send(data, peer, envelope, Mode::Standard);
         *request = Some(self.peer.map_or_else(|| self.engine.no_transfer(), send));
         if let Some(waiter) = self.waiter.take() {
             waiter.wake();
@@ -113,19 +107,16 @@ pub struct PartitionedReceive {
 
 impl PartitionedReceive {
     pub fn new(comm: &Comm, whole: Buffer, partitions: usize, source: Option<usize>, tag: u32) -> Rc<Self> {
-        let (engine, staging) =
-            (comm.engine(), whole.contiguous().is_none().then(|| Scratch::new(whole.len())));
-        let (status, cut, requests) =
-            (Cell::new(Status::FROM_NO_PROCESS), OnceCell::new(), RefCell::default());
+        let engine = comm.engine();
         let this = Rc::new(Self {
             engine,
+            staging: whole.contiguous().is_none().then(|| Scratch::new(whole.len())),
             whole,
             partitions,
-            status,
-            cut,
+            status: Cell::new(Status::FROM_NO_PROCESS),
+            cut: OnceCell::new(),
             matched: Event::default(),
-            staging,
-            requests,
+            requests: RefCell::default(),
             first_missing: Cell::new(0),
         });
         let (receive, context) = (this.clone(), comm.team.channel(Channel::Partitioned));
@@ -138,14 +129,8 @@ impl PartitionedReceive {
                 let (len, room) = (words[1] * words[2], receive.whole.len() as u64);
                 receive.status.set(Status::of(&Envelope { context, source, tag }, len, room));
             }
-            receive
-                .cut
-                .set(Cut {
-                    context: Context(words[0]),
-                    pieces: words[1] as usize,
-                    piece_bytes: words[2] as usize,
-                })
-                .ok();
+            let (pieces, piece_bytes) = (words[1] as usize, words[2] as usize);
+            receive.cut.get_or_init(|| Cut { context: Context(words[0]), pieces, piece_bytes });
             receive.matched.set();
         });
         this
@@ -164,13 +149,10 @@ impl PartitionedReceive {
         async move {
             this.matched.wait().await;
             let cut = this.cut.get().expect("just awaited");
+            let target = this.staging.as_ref().map_or_else(|| this.whole.clone(), Scratch::all);
             let post = |piece| {
                 let (offset, len) = this.range(cut, piece);
-                let into = this
-                    .staging
-                    .as_ref()
-                    .map_or_else(|| this.whole.part(offset, len), |it| it.part(offset, len));
-                Some(this.engine.receive(into, label(cut.context, piece)))
+                Some(this.engine.receive(target.part(offset, len), label(cut.context, piece)))
             };
             this.requests.replace(Some((0..cut.pieces).map(post).collect()));
             for piece in 0..cut.pieces {

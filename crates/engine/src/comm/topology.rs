@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::{Comm, Grid};
 use crate::coll::{Kind, Neighbors};
-use crate::group::Group;
 use crate::{Result, ensure};
 
 pub enum Topology {
@@ -61,26 +60,20 @@ impl Graph {
 
 impl Topology {
     pub fn neighbors(&self, rank: usize) -> Neighbors {
-        let both = |ranks: Vec<_>, opposed_pairs| Neighbors {
-            sources: ranks.clone(),
-            destinations: ranks,
-            opposed_pairs,
-        };
-        let ranks = |edges: &[Edge]| edges.iter().map(|edge| edge.rank).collect();
-        match self {
+        let ranks = |edges: &[Edge]| Vec::from_iter(edges.iter().map(|edge| edge.rank));
+        let destinations = match self {
             Self::Grid(grid) => {
                 let pair = |axis| [-1, 1].map(|step| grid.shift(rank, axis, step));
-                both((0..grid.dimensions.len()).flat_map(pair).collect(), true)
+                (0..grid.dimensions.len()).flat_map(pair).collect()
             }
-            Self::Graph(graph) => {
-                both(graph.neighbors(rank).iter().map(|&node| Some(node as usize)).collect(), false)
-            }
-            Self::Distributed(graph) => Neighbors {
-                sources: ranks(&graph.sources),
-                destinations: ranks(&graph.destinations),
-                opposed_pairs: false,
-            },
-        }
+            Self::Graph(graph) => graph.neighbors(rank).iter().map(|&node| Some(node as usize)).collect(),
+            Self::Distributed(graph) => ranks(&graph.destinations),
+        };
+        let sources = match self {
+            Self::Distributed(graph) => ranks(&graph.sources),
+            _ => destinations.clone(),
+        };
+        Neighbors { sources, destinations, opposed_pairs: matches!(self, Self::Grid(_)) }
     }
 }
 
@@ -89,7 +82,7 @@ impl Comm {
     pub fn with_topology(&self, topology: Topology, ranks: usize) -> Result<Option<Self>> {
         let group = match ranks == self.size() {
             true => self.team.group.clone(),
-            false => Rc::new(Group::of(self.team.group.iter().take(ranks).collect())),
+            false => Rc::new(self.team.group.iter().take(ranks).collect()),
         };
         Ok(self.create(&group)?.map(|comm| Self { topology: Some(Rc::new(topology)), ..comm }))
     }

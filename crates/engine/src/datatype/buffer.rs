@@ -54,7 +54,7 @@ impl Buffer {
         buffer
     }
 
-    /// Shows AddressSanitizer a use of the first `len` bytes that goes through neither `pack` nor `unpack`.
+    /// Shows AddressSanitizer a use of the first `len` bytes that is neither packing nor unpacking.
     #[inline]
     pub fn check(&self, len: usize, how: Use) {
         #[cold]
@@ -120,17 +120,14 @@ impl Buffer {
     /// Fills `to` with the stream from `offset`.
     #[inline(always)]
     pub fn pack_into(&self, offset: usize, to: Span<'_>) {
-        assert!(offset <= self.len && to.len() <= self.len - offset);
-        // SAFETY: just checked.
-        unsafe { self.pack(offset, to.start(), to.len()) }
+        self.copy::<true>(offset, to);
     }
 
     /// Puts `from` into the stream at `offset`, and drops what does not fit.
     #[inline(always)]
     pub fn unpack_from(&self, offset: usize, from: Span<'_>) {
         let offset = offset.min(self.len);
-        // SAFETY: the range is cut to the buffer and to the span.
-        unsafe { self.unpack(offset, from.start(), from.len().min(self.len - offset)) }
+        self.copy::<false>(offset, from.cut_to(self.len - offset));
     }
 
     /// Where the stream is, if it lies in memory as it is.
@@ -139,38 +136,16 @@ impl Buffer {
         self.scattered.is_none().then_some(self.base)
     }
 
-    /// Copies `len` bytes of the stream, from `offset`, to `to`.
-    ///
-    /// # Safety
-    /// `offset + len <= self.len()`, and `to` is writable for `len` bytes.
+    /// Packs or unpacks as much of the stream, from `offset`, as `packed` holds.
     #[inline(always)]
-    pub unsafe fn pack(&self, offset: usize, to: Address, len: usize) {
-        debug_assert!(offset + len <= self.len);
-        // SAFETY: the range is inside the buffer, which its constructor's caller vouched for.
+    fn copy<const PACK: bool>(&self, offset: usize, packed: Span<'_>) {
+        assert!(offset <= self.len && packed.len() <= self.len - offset);
+        let at = Cursor::<PACK> { memory: self.base, packed: packed.start() };
+        // SAFETY: the range is inside the span, and inside the buffer, which its constructor's caller vouched for.
         unsafe {
             match &self.scattered {
-                None => to.copy_from(self.base.plus(offset), len),
-                Some(datatype) => {
-                    datatype.copy(Cursor::<true> { memory: self.base, packed: to }, offset as u64, len)
-                }
-            }
-        }
-    }
-
-    /// Fills `len` bytes of the stream, from `offset`, with those at `from`.
-    ///
-    /// # Safety
-    /// `offset + len <= self.len()`, and `from` is readable for `len` bytes.
-    #[inline(always)]
-    pub unsafe fn unpack(&self, offset: usize, from: Address, len: usize) {
-        debug_assert!(offset + len <= self.len);
-        // SAFETY: the range is inside the buffer, which its constructor's caller vouched for.
-        unsafe {
-            match &self.scattered {
-                None => self.base.plus(offset).copy_from(from, len),
-                Some(datatype) => {
-                    datatype.copy(Cursor::<false> { memory: self.base, packed: from }, offset as u64, len)
-                }
+                None => at.moved(offset as i64, 0).bytes(packed.len()),
+                Some(datatype) => datatype.copy(at, offset as u64, packed.len()),
             }
         }
     }
@@ -202,10 +177,8 @@ impl Buffer {
     pub fn runs(&self, offset: usize, len: usize) -> impl Iterator<Item = (Address, usize)> + '_ {
         assert!(offset + len <= self.len);
         let only = self.contiguous().filter(|_| len > 0).map(|base| (base.plus(offset), len));
-        let many = self
-            .scattered
-            .iter()
-            .flat_map(move |datatype| datatype.runs(offset as u64..(offset + len) as u64));
+        let range = offset as u64..(offset + len) as u64;
+        let many = self.scattered.iter().flat_map(move |datatype| datatype.runs(range.clone()));
         only.into_iter().chain(many.map(|run| (self.base.offset(run.offset), run.len as usize)))
     }
 }

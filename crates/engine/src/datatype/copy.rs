@@ -52,7 +52,7 @@ macro_rules! with_block_copy {
 
 impl<const PACK: bool> Cursor<PACK> {
     #[inline(always)]
-    fn moved(self, memory: i64, packed: usize) -> Self {
+    pub fn moved(self, memory: i64, packed: usize) -> Self {
         Self { memory: self.memory.offset(memory), packed: self.packed.plus(packed) }
     }
 
@@ -67,7 +67,7 @@ impl<const PACK: bool> Cursor<PACK> {
     }
 
     #[inline(always)]
-    unsafe fn bytes(self, len: usize) {
+    pub unsafe fn bytes(self, len: usize) {
         let (target, source) = self.target_and_source();
         // SAFETY: the caller names a run of the layout.
         unsafe { target.copy_from(source, len) }

@@ -53,13 +53,9 @@ impl Datatype {
         for old in constructor.old_types_mut() {
             *old = done[&Rc::as_ptr(old)].clone();
         }
-        if let Some(primitive) =
-            constructor.primitive().filter(|primitive| primitive.composition() != Composition::Marker)
-        {
-            constructor = Constructor::Contiguous {
-                count: primitive.external_size() as i64,
-                of: Self::primitive(Primitive::Byte),
-            };
+        let primitive = constructor.primitive().filter(|it| it.composition() != Composition::Marker);
+        if let Some(count) = primitive.map(|it| it.external_size() as i64) {
+            constructor = Constructor::Contiguous { count, of: Self::primitive(Primitive::Byte) };
         }
         Self::compile(constructor).map(Rc::new)
     }
@@ -93,60 +89,44 @@ impl Converter {
 
     /// Converts the next elements that fit in `to`, and says how many bytes it wrote.
     pub fn encode(&mut self, to: Span<'_>) -> usize {
-        let (mut native, mut external) = self.stages();
-        self.each_stretch(to.len(), |buffer, Stretch { format, position, done, count }| {
-            let (native, external) =
-                (&mut native[..count * format.native], &mut external[..count * format.external]);
-            buffer.pack_into(position, Span::of(native));
-            format.encode(native, external);
-            to.part(done, external.len()).copy_from(Span::of(external));
-        })
+        self.convert::<true>(to)
     }
 
     /// Converts the whole elements in `from`, and says how many bytes it read.
     pub fn decode(&mut self, from: Span<'_>) -> usize {
-        let (mut native, mut external) = self.stages();
-        self.each_stretch(from.len(), |buffer, Stretch { format, position, done, count }| {
-            let (native, external) =
-                (&mut native[..count * format.native], &mut external[..count * format.external]);
-            let source = from.part(done, external.len());
-            Span::of(external).copy_from(source);
-            format.decode(external, native);
-            buffer.unpack_from(position, Span::of(native));
-        })
+        self.convert::<false>(from)
     }
 
-    /// Room for one stretch in native form, and in external form.
-    fn stages(&self) -> (Vec<u8>, Vec<u8>) {
-        let len = STAGE.min(self.buffer.len() - self.position);
-        (vec![0; len], vec![0; 2 * len])
-    }
-
-    fn each_stretch(&mut self, external_len: usize, mut convert: impl FnMut(&Buffer, Stretch)) -> usize {
-        let mut done = 0;
+    /// Takes one stretch of equal scalars at a time, staged in both forms.
+    fn convert<const ENCODE: bool>(&mut self, packed: Span<'_>) -> usize {
+        let room = STAGE.min(self.buffer.len() - self.position);
+        let (mut native, mut external, mut done) = (vec![0; room], vec![0; 2 * room], 0);
         while self.position < self.buffer.len() {
             let (primitive, bytes) = self.datatype.signature.stretch_at(self.position as u64);
             let bytes = bytes.min(STAGE.min(self.buffer.len() - self.position) as u64) as usize;
-            let elements = (bytes / primitive.size()).min((external_len - done) / primitive.external_size());
+            let elements = (bytes / primitive.size()).min((packed.len() - done) / primitive.external_size());
             if elements == 0 {
                 break;
             }
-            let format = Format::of(primitive);
-            let count = elements * (primitive.size() / format.native);
-            convert(&self.buffer, Stretch { format, position: self.position, done, count });
-            self.position += count * format.native;
-            done += count * format.external;
+            let native = &mut native[..elements * primitive.size()];
+            let external = &mut external[..elements * primitive.external_size()];
+            let (format, place) = (Format::of(primitive), packed.part(done, external.len()));
+            if ENCODE {
+                self.buffer.pack_into(self.position, Span::of(native));
+                format.convert::<true>(native, external);
+                swap_to_big_endian(external, format.external);
+                place.copy_from(Span::of(external));
+            } else {
+                Span::of(external).copy_from(place);
+                swap_to_big_endian(external, format.external);
+                format.convert::<false>(external, native);
+                self.buffer.unpack_from(self.position, Span::of(native));
+            }
+            self.position += native.len();
+            done += external.len();
         }
         done
     }
-}
-
-/// `count` scalars of one format, at `position` in the native stream and `done` in the external one.
-struct Stretch {
-    format: Format,
-    position: usize,
-    done: usize,
-    count: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -163,39 +143,22 @@ impl Format {
         // On POWER, REAL*16 is C's long double, a pair of doubles. Elsewhere it is binary128 already.
         let long_double =
             scalar == Scalar::LongDouble || (scalar == Scalar::Quad && cfg!(target_arch = "powerpc64"));
-        Self {
-            native: scalar.size(),
-            external: primitive.external_scalar_size(),
-            signed: !scalar.is_unsigned(),
-            long_double,
-        }
+        let (native, external) = (scalar.size(), primitive.external_scalar_size());
+        Self { native, external, signed: !scalar.is_unsigned(), long_double }
     }
 
-    fn encode(self, native: &[u8], external: &mut [u8]) {
+    /// Changes numbers from one form to the other, both in the machine's byte order.
+    fn convert<const ENCODE: bool>(self, from: &[u8], to: &mut [u8]) {
         if self.native == self.external && !self.long_double {
-            external.copy_from_slice(native);
-            return swap_to_big_endian(external, self.external);
+            return to.copy_from_slice(from);
         }
-        for (from, to) in native.chunks_exact(self.native).zip(external.chunks_exact_mut(self.external)) {
+        let (old, new) = if ENCODE { (self.native, self.external) } else { (self.external, self.native) };
+        let recode =
+            if ENCODE { fastbox_long_double_to_binary128 } else { fastbox_long_double_from_binary128 };
+        for (from, to) in from.chunks_exact(old).zip(to.chunks_exact_mut(new)) {
             if self.long_double {
-                // SAFETY: `from` holds a long double, and `to` has its 16 external bytes.
-                unsafe { fastbox_long_double_to_binary128(from.as_ptr(), to.as_mut_ptr()) };
-            } else {
-                self.resize(from, to);
-            }
-        }
-        swap_to_big_endian(external, self.external);
-    }
-
-    fn decode(self, external: &mut [u8], native: &mut [u8]) {
-        swap_to_big_endian(external, self.external);
-        if self.native == self.external && !self.long_double {
-            return native.copy_from_slice(external);
-        }
-        for (from, to) in external.chunks_exact(self.external).zip(native.chunks_exact_mut(self.native)) {
-            if self.long_double {
-                // SAFETY: `from` has 16 bytes, and `to` has room for a long double.
-                unsafe { fastbox_long_double_from_binary128(from.as_ptr(), to.as_mut_ptr()) };
+                // SAFETY: the native side has the size of a long double, and the external one 16 bytes.
+                unsafe { recode(from.as_ptr(), to.as_mut_ptr()) };
             } else {
                 self.resize(from, to);
             }

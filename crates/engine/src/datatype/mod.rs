@@ -95,10 +95,10 @@ impl Datatype {
                 (first.filter(|_| kinds.all(|kind| kind == first)), signature)
             }
             (_, Some(of)) => (of.uniform, of.signature.clone()),
-            (_, None) => (
-                constructor.primitive(),
-                constructor.primitive().map_or(Signature::Empty, Signature::primitive),
-            ),
+            (_, None) => {
+                let primitive = constructor.primitive().expect("only predefined types have no old type");
+                (Some(primitive), Signature::primitive(primitive))
+            }
         };
         let levels = match &constructor {
             Constructor::Subarray { shape, .. } => shape.dimensions.len(),
@@ -170,11 +170,6 @@ impl Datatype {
         self.is_dense() || count == 0 || (count == 1 && self.map.layout.is_run())
     }
 
-    /// How the runs of one element follow one another.
-    pub fn progression(&self) -> Progression {
-        self.map.layout.progression()
-    }
-
     /// The lowest offset and the length of the memory that `count` elements touch. Both saturate.
     #[inline]
     pub fn span(&self, count: u64) -> (i64, usize) {
@@ -230,14 +225,13 @@ impl Datatype {
 
     #[cold]
     #[inline(never)]
-    unsafe fn copy_by_runs<const PACK: bool>(&self, at: Cursor<PACK>, position: u64, len: usize) {
-        let mut packed = at.packed;
+    unsafe fn copy_by_runs<const PACK: bool>(&self, mut at: Cursor<PACK>, position: u64, len: usize) {
         for run in self.runs(position..position + len as u64) {
-            let (memory, len) = (at.memory.offset(run.offset), run.len as usize);
-            sanitizer::check(memory, len, if PACK { Use::Read } else { Use::Write });
+            let (place, len) = (at.moved(run.offset, 0), run.len as usize);
+            sanitizer::check(place.memory, len, if PACK { Use::Read } else { Use::Write });
             // SAFETY: the run and its place in the stream are within the caller's range.
-            unsafe { if PACK { packed.copy_from(memory, len) } else { memory.copy_from(packed, len) } };
-            packed = packed.plus(len);
+            unsafe { place.bytes(len) };
+            at = at.moved(0, len);
         }
     }
 

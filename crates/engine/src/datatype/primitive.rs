@@ -131,14 +131,11 @@ primitives! {
 impl Primitive {
     /// Bytes of data, without padding.
     pub const fn size(self) -> usize {
-        match self.composition() {
-            Composition::Integer(s)
-            | Composition::Logical(s)
-            | Composition::Real(s)
-            | Composition::Opaque(s) => s.size(),
-            Composition::Complex(part) => 2 * part.size(),
-            Composition::Pair(value, index) => value.size() + index.size(),
-            Composition::Marker => 0,
+        match (self.composition(), self.scalar()) {
+            (Composition::Complex(part), _) => 2 * part.size(),
+            (Composition::Pair(value, index), _) => value.size() + index.size(),
+            (_, Some(scalar)) => scalar.size(),
+            (_, None) => 0,
         }
     }
 

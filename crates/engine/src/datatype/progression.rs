@@ -1,6 +1,8 @@
 //! Whether a layout only moves forwards, as a file view must, found without visiting each run.
 
+use super::Datatype;
 use super::layout::{Layout, Node};
+use Progression::{Ascending, Backward, Overlapping};
 
 /// How the runs of a stream follow one another in memory, from the most orderly to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,27 +30,25 @@ impl Outline {
 
     fn then(self, next: Self) -> Self {
         let joint = match next.first {
-            start if start >= self.end => Progression::Ascending,
-            start if start >= self.last => Progression::Overlapping,
-            _ => Progression::Backward,
+            start if start >= self.end => Ascending,
+            start if start >= self.last => Overlapping,
+            _ => Backward,
         };
         Self { first: self.first, progression: joint.max(self.progression).max(next.progression), ..next }
     }
 }
 
-impl Layout {
+impl Datatype {
+    /// How the runs of one element follow one another.
     pub fn progression(&self) -> Progression {
-        self.outline().progression
+        self.map.layout.outline().progression
     }
+}
 
+impl Layout {
     fn outline(&self) -> Outline {
         let outline = match self.node.as_deref() {
-            None => Some(Outline {
-                first: 0,
-                last: 0,
-                end: self.size as i64,
-                progression: Progression::Ascending,
-            }),
+            None => Some(Outline { first: 0, last: 0, end: self.size as i64, progression: Ascending }),
             Some(&Node::Strided { count, stride, ref child }) => {
                 let one = child.outline();
                 let Outline { last, end, .. } = one.shifted(stride.wrapping_mul(count as i64 - 1));

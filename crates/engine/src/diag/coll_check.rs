@@ -50,10 +50,7 @@ impl Call {
     }
 
     fn op_in_words(&self) -> &'static str {
-        usize::try_from(self.op)
-            .ok()
-            .and_then(|op| Builtin::ALL.get(op))
-            .map_or("user-defined", |op| op.name())
+        Builtin::ALL.into_iter().find(|&op| op as u64 == self.op).map_or("user-defined", Builtin::name)
     }
 
     /// `self.bytes` is what this rank expects, and `theirs.bytes` what `peer` sends.

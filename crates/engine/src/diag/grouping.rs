@@ -57,11 +57,8 @@ pub(super) fn format(descriptions: &[String]) -> String {
             continue;
         }
         let merged = (0..parts[ranks[0]].len()).map(|at| merge(&ranks, parts.len(), |rank| parts[rank][at]));
-        report += &format!(
-            "\n  {}: {}",
-            title(&ranks),
-            merged.collect::<String>().trim().replace('\n', "\n      ")
-        );
+        let text = merged.collect::<String>().trim().replace('\n', "\n      ");
+        report += &format!("\n  {}: {text}", title(&ranks));
     }
     left_out.sort_unstable();
     let opening = |rank: usize| parts[rank][0].split(" at ").next().unwrap_or_default().trim();
@@ -87,13 +84,8 @@ fn merge<'a>(ranks: &[usize], size: usize, part: impl Fn(usize) -> &'a str) -> S
     if ranks.iter().all(|&rank| part(rank) == part(first)) {
         return part(first).to_owned();
     }
-    let ahead = |rank| {
-        part(rank)
-            .parse::<usize>()
-            .ok()
-            .filter(|&value| value < size)
-            .map(|value| (value + size - rank) % size)
-    };
+    let as_rank = |rank| part(rank).parse::<usize>().ok().filter(|&value| value < size);
+    let ahead = |rank| as_rank(rank).map(|value| (value + size - rank) % size);
     match ahead(first).filter(|&steps| ranks.iter().all(|&rank| ahead(rank) == Some(steps))) {
         Some(0) => "[own rank]".to_owned(),
         Some(steps) if steps <= size / 2 => format!("[own rank + {steps}]"),

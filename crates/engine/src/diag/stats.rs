@@ -48,7 +48,7 @@ impl Stats {
         let costs = timing::take_costs();
         let mut words = vec![self.began.elapsed().as_nanos() as u64, costs.len() as u64];
         for (name, cost) in costs {
-            words.extend([cost.calls, cost.time.as_nanos() as u64].iter().chain(&packed_name::pack(name)));
+            words.extend(cost.iter().chain(&packed_name::pack(name)));
         }
         words.extend(
             self.traffic.take().iter().flat_map(|(&to, &[messages, bytes])| [to.into(), messages, bytes]),

@@ -34,14 +34,8 @@ pub struct Hints {
 impl Hints {
     pub fn new(ranks: usize) -> Self {
         let ranks = ranks as u64;
-        let aggregators = DEFAULT_AGGREGATORS.min(ranks);
-        Self {
-            buffer_size: DEFAULT_BUFFER,
-            aggregators,
-            permissions: 0o666,
-            ranks,
-            policies: [Policy::Automatic; 4],
-        }
+        let (aggregators, policies) = (DEFAULT_AGGREGATORS.min(ranks), [Policy::Automatic; 4]);
+        Self { buffer_size: DEFAULT_BUFFER, aggregators, permissions: 0o666, ranks, policies }
     }
 
     /// Takes the hints that `value_of` has. As the standard asks, malformed values are ignored.
@@ -58,10 +52,8 @@ impl Hints {
         }
         for (policy, key) in self.policies.iter_mut().zip(POLICY_KEYS) {
             let word = value_of(key).unwrap_or_default();
-            *policy = POLICIES
-                .iter()
-                .find(|(_, name)| word.eq_ignore_ascii_case(name))
-                .map_or(*policy, |row| row.0);
+            let named = POLICIES.iter().find(|(_, name)| word.eq_ignore_ascii_case(name));
+            *policy = named.map_or(*policy, |row| row.0);
         }
         self
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use crate::datatype::{Constructor, Datatype, Field, Primitive, Scratch, Series, Unit};
 
 /// Fewer blocks than this do not repay a datatype of their own.
-const SHORTEST_VECTOR: u32 = 16;
+const SHORTEST_VECTOR: i64 = 16;
 
 /// `count` blocks of `len` bytes, `stride` apart, from `start`.
 #[derive(Clone, Copy)]
@@ -52,19 +52,15 @@ pub(super) fn datatype(pattern: &[Blocks]) -> Rc<Datatype> {
     let byte = Datatype::primitive(Primitive::Byte);
     let build = |constructor| Datatype::new(constructor).expect("a window is far below a datatype's limits");
     let mut fields = Vec::new();
-    for blocks @ &Blocks { start, len, stride, count } in pattern {
+    for blocks in pattern {
+        let [start, length, stride, count] =
+            [blocks.start, blocks.len, blocks.stride, blocks.count].map(i64::from);
         if count < SHORTEST_VECTOR {
-            let field = |it: Range<usize>| Field {
-                length: len.into(),
-                displacement: it.start as i64,
-                of: byte.clone(),
-            };
-            fields.extend(expand(std::slice::from_ref(blocks)).map(field));
+            let field = |nth| Field { length, displacement: start + nth * stride, of: byte.clone() };
+            fields.extend((0..count).map(field));
         } else {
-            let [count, length, stride] = [count, len, stride].map(i64::from);
-            let of =
-                build(Constructor::Vector { count, length, stride, unit: Unit::Bytes, of: byte.clone() });
-            fields.push(Field { length: 1, displacement: start.into(), of });
+            let vector = Constructor::Vector { count, length, stride, unit: Unit::Bytes, of: byte.clone() };
+            fields.push(Field { length: 1, displacement: start, of: build(vector) });
         }
     }
     build(Constructor::Struct(fields))

@@ -74,10 +74,8 @@ impl Plan {
         let words = [hull.start, hull.end, runs, more.into(), policy, hints.aggregators, hints.buffer_size];
         let all = coll.allgather_words(words).await;
         let hulls: Vec<_> = all.iter().map(|&[start, end, ..]| start..end).collect();
-        let (runs, more) = (
-            all.iter().map(|&[_, _, runs, ..]| runs).sum(),
-            all.iter().any(|&[_, _, _, more, ..]| more != 0),
-        );
+        let runs = all.iter().map(|&[_, _, runs, ..]| runs).sum();
+        let more = all.iter().any(|&[_, _, _, more, ..]| more != 0);
         let [.., policy, aggregators, buffer_size] = all[0];
         let wanted =
             policy == Policy::Enable as u64 || (policy == Policy::Automatic as u64 && interleave(&hulls));

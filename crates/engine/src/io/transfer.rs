@@ -62,7 +62,7 @@ impl File {
         self.team.engine.progress();
         let view = self.view();
         let checked = data.and_then(|(data, datatype)| {
-            Ok((self.checked_len(direction, &view, &data, &datatype)?, data, datatype))
+            Ok((self.checked_len(direction, &data, &datatype)?, data, datatype))
         });
         if checked.is_err() && start == Start::Ordered {
             self.wait(self.claim_in_order(0));
@@ -100,23 +100,13 @@ impl File {
     }
 
     /// The bytes that `data` takes in the file.
-    fn checked_len(
-        &self,
-        direction: Direction,
-        view: &View,
-        data: &Buffer,
-        datatype: &Datatype,
-    ) -> Result<u64> {
+    fn checked_len(&self, direction: Direction, data: &Buffer, datatype: &Datatype) -> Result<u64> {
         self.require(direction)?;
+        let (view, path) = (self.view.borrow(), self.path.display());
         let count = data.len() as u64 / datatype.size().max(1);
         let len = count * view.representation.size_of(datatype);
         let lost = len > 0 && view.is_empty() && direction == Direction::Write;
-        ensure!(
-            !lost,
-            Arg,
-            "the view of \"{}\" is empty, so it cannot take {len} bytes",
-            self.path.display()
-        );
+        ensure!(!lost, Arg, "the view of \"{path}\" is empty, so it cannot take {len} bytes");
         Ok(len)
     }
 

@@ -71,7 +71,6 @@ impl View {
             Arg,
             "filetype has {size} bytes, which is no multiple of etype's {unit}"
         );
-
         Ok(Self { displacement: 0, etype, filetype, representation, tile, unit: unit.max(1) })
     }
 

@@ -1,65 +1,35 @@
 //! The predefined operations.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(u8)]
-pub enum Builtin {
-    Sum,
-    Min,
-    Max,
-    Prod,
-    Band,
-    Bor,
-    Bxor,
-    Land,
-    Lor,
-    Lxor,
-    Minloc,
-    Maxloc,
-    Replace,
-    NoOp,
+macro_rules! builtins {
+    ($($variant:ident: $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum Builtin {
+            $($variant,)*
+        }
+
+        impl Builtin {
+            /// Every predefined operation, indexed by `builtin as usize`.
+            pub const ALL: [Self; Self::COUNT] = [$(Self::$variant,)*];
+            pub const COUNT: usize = [$($name,)*].len();
+
+            /// The name in `mpi.h`.
+            pub const fn name(self) -> &'static str {
+                [$($name,)*][self as usize]
+            }
+        }
+    };
+}
+
+builtins! {
+    Sum: "MPI_SUM", Min: "MPI_MIN", Max: "MPI_MAX", Prod: "MPI_PROD",
+    Band: "MPI_BAND", Bor: "MPI_BOR", Bxor: "MPI_BXOR",
+    Land: "MPI_LAND", Lor: "MPI_LOR", Lxor: "MPI_LXOR",
+    Minloc: "MPI_MINLOC", Maxloc: "MPI_MAXLOC",
+    Replace: "MPI_REPLACE", NoOp: "MPI_NO_OP",
 }
 
 impl Builtin {
-    pub const COUNT: usize = 14;
-
-    /// Every predefined operation, indexed by `builtin as usize`.
-    pub const ALL: [Self; Self::COUNT] = [
-        Self::Sum,
-        Self::Min,
-        Self::Max,
-        Self::Prod,
-        Self::Band,
-        Self::Bor,
-        Self::Bxor,
-        Self::Land,
-        Self::Lor,
-        Self::Lxor,
-        Self::Minloc,
-        Self::Maxloc,
-        Self::Replace,
-        Self::NoOp,
-    ];
-
-    /// The name in `mpi.h`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Sum => "MPI_SUM",
-            Self::Min => "MPI_MIN",
-            Self::Max => "MPI_MAX",
-            Self::Prod => "MPI_PROD",
-            Self::Band => "MPI_BAND",
-            Self::Bor => "MPI_BOR",
-            Self::Bxor => "MPI_BXOR",
-            Self::Land => "MPI_LAND",
-            Self::Lor => "MPI_LOR",
-            Self::Lxor => "MPI_LXOR",
-            Self::Minloc => "MPI_MINLOC",
-            Self::Maxloc => "MPI_MAXLOC",
-            Self::Replace => "MPI_REPLACE",
-            Self::NoOp => "MPI_NO_OP",
-        }
-    }
-
     /// False for `MPI_REPLACE` and `MPI_NO_OP`, which serve one-sided calls only and do not commute.
     pub const fn is_reduction(self) -> bool {
         !matches!(self, Self::Replace | Self::NoOp)

@@ -32,15 +32,12 @@ impl PackedOp {
     /// `inout` is writable for `len` bytes and, except for `MPI_NO_OP`, `operand` is readable.
     #[inline(always)]
     pub unsafe fn apply(&self, operand: Address, inout: Address, len: usize) {
+        let (from, to) = (operand.pointer(), inout.pointer());
         // SAFETY: the caller's contract is that of a kernel.
         unsafe {
             match (self.kernel, self.element.gapless_size()) {
-                (Some(kernel), Some(size)) if len == size => {
-                    kernel(operand.pointer(), inout.pointer(), inout.pointer(), 1)
-                }
-                (Some(kernel), Some(size)) => {
-                    kernel(operand.pointer(), inout.pointer(), inout.pointer(), len / size)
-                }
+                (Some(kernel), Some(size)) if len == size => kernel(from, to, to, 1),
+                (Some(kernel), Some(size)) => kernel(from, to, to, len / size),
                 (Some(kernel), None) => apply_to_pairs(kernel, self.element, operand, inout, len),
                 (None, _) if self.op == Builtin::Replace => inout.copy_from(operand, len),
                 (None, _) => {}

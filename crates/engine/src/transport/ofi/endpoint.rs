@@ -25,13 +25,7 @@ pub struct Registered {
     pub start: Address,
     pub len: usize,
     region: *mut fid_mr,
-}
-
-impl Registered {
-    fn descriptor(&self) -> Opaque {
-        // SAFETY: a region that is not null is open.
-        unsafe { self.region.as_ref() }.map_or(null_mut(), |region| region.mem_desc)
-    }
+    descriptor: Opaque,
 }
 
 impl Drop for Registered {
@@ -78,16 +72,27 @@ impl Endpoint {
     pub fn open(peers: usize) -> Result<Self> {
         let library = Libfabric::load()?;
         let info = library.best_provider()?;
-        let (mut fabric, mut domain, mut table, mut endpoint) =
-            (null_mut(), null_mut(), null_mut(), null_mut());
-        // SAFETY: `info` has all its parts, and each object is used only once it has been opened.
+        let (mut fabric, mut domain, mut table) = (null_mut(), null_mut(), null_mut());
+        let (mut queue, mut endpoint, mut descriptor) = (null_mut::<fid_cq>(), null_mut(), -1);
+        // SAFETY: `info` has all its parts, and each object is used only once it has been opened. Zero is each
+        // attribute's default, and the wait object of `FI_WAIT_FD` is an `int`.
         unsafe {
             library.check("fi_fabric", (library.fabric)((*info).fabric_attr, &mut fabric, null_mut()))?;
             library.check("fi_domain", ((*(*fabric).ops).domain)(fabric, info, &mut domain, null_mut()))?;
             let (domain_ops, domain_attr) = (&*(*domain).ops, &*(*info).domain_attr);
             let mut shape = fi_av_attr { r#type: domain_attr.av_type, count: peers, ..zeroed() };
             library.check("fi_av_open", (domain_ops.av_open)(domain, &mut shape, &mut table, null_mut()))?;
-            let (queue, descriptor) = open_queue(&library, domain)?;
+            let mut open_queue = |wait_obj| {
+                let mut shape = fi_cq_attr { format: FI_CQ_FORMAT_MSG, wait_obj, ..zeroed() };
+                (domain_ops.cq_open)(domain, &mut shape, &mut queue, null_mut())
+            };
+            // Some providers, such as EFA, have no descriptor to sleep on.
+            let has_descriptor = if open_queue(FI_WAIT_FD) == 0 {
+                ((*(*queue).fid.ops).control)(queue.cast(), FI_GETWAIT, (&raw mut descriptor).cast()) == 0
+            } else {
+                library.check("fi_cq_open", open_queue(FI_WAIT_NONE))?;
+                false
+            };
             library.check("fi_endpoint", (domain_ops.endpoint)(domain, info, &mut endpoint, null_mut()))?;
             let ops = &*(*endpoint).fid.ops;
             library.check("fi_ep_bind", (ops.bind)(endpoint.cast(), table.cast(), 0))?;
@@ -105,7 +110,7 @@ impl Endpoint {
                 provider: text((*(*info).fabric_attr).prov_name),
                 longest_injection: (*(*info).tx_attr).inject_size,
                 longest_message: (*(*info).ep_attr).max_msg_size,
-                descriptor,
+                descriptor: has_descriptor.then_some(descriptor),
             })
         }
     }
@@ -133,46 +138,34 @@ impl Endpoint {
 
     /// Registers with every provider, so that all take one path, but fails only with those that insist.
     pub fn register(&mut self, start: Address, len: usize, access: u64) -> Result<Registered> {
-        let mut memory = Registered { start, len, region: null_mut() };
+        let unregistered = || Registered { start, len, region: null_mut(), descriptor: null_mut() };
+        let (mut memory, mut region) = (unregistered(), null_mut());
         self.last_key += 1;
         // SAFETY: registering reads and writes no memory but `region`, which is used only after success.
         let status = unsafe {
-            let (register, mut region) = ((*(*self.domain).mr).reg, null_mut());
-            let (domain, key) = (self.domain.cast(), self.last_key);
-            match register(domain, start.pointer(), len, access, 0, key, 0, &mut region, null_mut()) {
-                0 => {
-                    memory.region = region;
-                    self.enable(region)
+            let (register, domain, key) = ((*(*self.domain).mr).reg, self.domain.cast(), self.last_key);
+            let mut status =
+                register(domain, start.pointer(), len, access, 0, key, 0, &mut region, null_mut());
+            if status == 0 {
+                memory.region = region;
+                if self.registration & FI_MR_ENDPOINT != 0 {
+                    let ops = &*(*region).fid.ops;
+                    status = match (ops.bind)(region.cast(), self.endpoint.cast(), 0) {
+                        0 => (ops.control)(region.cast(), FI_ENABLE, null_mut()),
+                        failure => failure,
+                    };
                 }
-                failure => failure,
+                memory.descriptor = (*region).mem_desc;
             }
+            status
         };
-        if status == 0 {
-            return Ok(memory);
-        }
         ensure!(
-            self.registration & FI_MR_LOCAL == 0,
+            status == 0 || self.registration & FI_MR_LOCAL == 0,
             NoMem,
             "libfabric cannot register {len} bytes ({}); `ulimit -l` may be too low",
             self.library.describe(status)
         );
-        Ok(Registered { start, len, region: null_mut() })
-    }
-
-    /// # Safety
-    /// `region` has just been registered.
-    unsafe fn enable(&self, region: *mut fid_mr) -> c_int {
-        if self.registration & FI_MR_ENDPOINT == 0 {
-            return 0;
-        }
-        // SAFETY: both objects are open.
-        unsafe {
-            let ops = &*(*region).fid.ops;
-            match (ops.bind)(region.cast(), self.endpoint.cast(), 0) {
-                0 => (ops.control)(region.cast(), FI_ENABLE, null_mut()),
-                failure => failure,
-            }
-        }
+        Ok(if status == 0 { memory } else { unregistered() })
     }
 
     /// Starts an operation, or returns false if the provider is busy.
@@ -186,7 +179,7 @@ impl Endpoint {
         context: *mut fi_context2,
     ) -> Result<bool> {
         let (endpoint, context) = (self.endpoint, context.cast());
-        let (start, whole, descriptor) = (memory.start.pointer(), memory.len, memory.descriptor());
+        let (start, whole, descriptor) = (memory.start.pointer(), memory.len, memory.descriptor);
         // SAFETY: as the caller promises.
         self.started(unsafe {
             let (plain, tagged) = (&*(*endpoint).msg, &*(*endpoint).tagged);
@@ -249,26 +242,5 @@ impl Endpoint {
         // SAFETY: one open queue is passed, and it has a wait object.
         let try_wait = || unsafe { ((*(*self.fabric).ops).trywait)(self.fabric, &mut queue, 1) };
         self.descriptor.is_some().then(try_wait) != Some(-FI_EAGAIN)
-    }
-}
-
-/// Opens a completion queue, with a descriptor to sleep on unless the provider has none, as with EFA.
-///
-/// # Safety
-/// `domain` is open.
-unsafe fn open_queue(library: &Libfabric, domain: *mut fid_domain) -> Result<(*mut fid_cq, Option<RawFd>)> {
-    let (mut queue, mut descriptor) = (null_mut(), -1);
-    // SAFETY: zero is each attribute's default, and the wait object of `FI_WAIT_FD` is an `int`.
-    unsafe {
-        let mut open = |wait_obj| {
-            let mut shape = fi_cq_attr { format: FI_CQ_FORMAT_MSG, wait_obj, ..zeroed() };
-            ((*(*domain).ops).cq_open)(domain, &mut shape, &mut queue, null_mut())
-        };
-        if open(FI_WAIT_FD) != 0 {
-            library.check("fi_cq_open", open(FI_WAIT_NONE))?;
-            return Ok((queue, None));
-        }
-        let status = ((*(*queue).fid.ops).control)(queue.cast(), FI_GETWAIT, (&raw mut descriptor).cast());
-        Ok((queue, (status == 0).then_some(descriptor)))
     }
 }

@@ -38,15 +38,11 @@ impl Network {
     pub fn open(job: &'static Job, host: &'static Host) -> Result<Self> {
         // Some providers install handlers as they load, and some start threads.
         let open = || signals::blocked(|| signals::keeping_handlers(|| Endpoint::open(job.size())));
-        let mut traffic = streams::starting_library(open)
-            .and_then(|endpoint| Traffic::new(job, endpoint))
-            .map_err(|cause| {
-                let (hosts, here) = (job.host_count(), job.host_name(job.host_of(job.rank())));
-                Error::new(
-                    cause.class(),
-                    format_args!("the job spans {hosts} hosts, but on host {here} {cause}"),
-                )
-            })?;
+        let opened = streams::starting_library(open).and_then(|endpoint| Traffic::new(job, endpoint));
+        let mut traffic = opened.map_err(|cause| {
+            let (hosts, here) = (job.host_count(), job.host_name(job.host_of(job.rank())));
+            Error::new(cause.class(), format_args!("the job spans {hosts} hosts, but on host {here} {cause}"))
+        })?;
         job.fence()?;
         let longest = if settings::SINGLE_COPY.is_on()? { traffic.endpoint().longest_message } else { 0 };
         let shared = Shared::start(traffic, host.own_doorbell(), host.own_local_rank)?;
@@ -99,7 +95,7 @@ impl Network {
     }
 
     pub fn set_throttled(&self, throttled: bool) {
-        self.shared.lock().traffic.set_throttled(throttled);
+        self.shared.lock().traffic.set_state(stream::THROTTLED, throttled);
     }
 
     /// Starts sending a chunk, which `peer` is known to await.
@@ -109,7 +105,7 @@ impl Network {
 
     /// Starts to await a chunk, or returns false if its bytes have to come as records.
     pub fn receive_chunk(&self, peer: Process, chunk: Chunk) -> bool {
-        self.shared.lock().traffic.receive_chunk(peer, chunk)
+        self.shared.lock().traffic.operations.receive_chunk(peer, chunk)
     }
 
     pub fn prepare_to_sleep(&self) {

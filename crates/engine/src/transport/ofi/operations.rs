@@ -3,11 +3,10 @@
 //! An [`Operation`] is boxed, and belongs to the provider from its posting to its completion.
 
 use std::collections::VecDeque;
-use std::mem::MaybeUninit;
 
 use super::abi::{FI_RECV, FI_SEND, fi_context2};
 use super::endpoint::{Action, Completion, Endpoint, Registered, Route};
-use super::stream::Label;
+use super::stream::{Bytes, Label};
 use crate::Result;
 use crate::group::Process;
 use crate::sys::{Address, Span};
@@ -34,7 +33,7 @@ struct Operation {
     purpose: Purpose,
     memory: Registered,
     /// What `memory` points into, unless that is the user's.
-    _buffer: Box<[MaybeUninit<u64>]>,
+    buffer: Bytes,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +48,7 @@ enum Purpose {
 unsafe impl crate::sys::Pod for Label {}
 
 pub enum Event {
-    Datagram(Label, Box<[u8]>),
+    Datagram(Label, Bytes),
     /// Something has left or arrived, of which the layer above may want this report.
     Done(Process, Option<Header>),
     Failed(Process, String),
@@ -63,7 +62,7 @@ pub struct Operations {
     idle_sends: Vec<Box<Operation>>,
     send_buffers: usize,
     /// Chunks that the provider was too busy to take.
-    deferred: VecDeque<(Action, Box<Operation>)>,
+    deferred: VecDeque<(Process, Action, Box<Operation>)>,
     chunks_awaited: usize,
     completions: Vec<Completion>,
 }
@@ -88,7 +87,7 @@ impl Operations {
 
     fn buffer(&mut self, access: u64) -> Result<Box<Operation>> {
         let len = size_of::<Label>() + self.longest_payload;
-        let mut buffer = Box::new_uninit_slice(len.div_ceil(size_of::<u64>()));
+        let mut buffer = Box::new_uninit_slice(len);
         let memory = self.endpoint.register(Address::of(buffer.as_mut_ptr()), len, access)?;
         Ok(Operation::new(Purpose::Listen, memory, buffer))
     }
@@ -123,15 +122,13 @@ impl Operations {
         payload: usize,
         fill: impl FnOnce(Span<'_>),
     ) -> Result<bool> {
-        assert!(payload <= self.longest_payload);
         let mut operation = match self.idle_sends.pop() {
             Some(operation) => operation,
             None if self.send_buffers == MOST_SEND_BUFFERS => return Ok(false),
             None => self.buffer(FI_SEND).inspect(|_| self.send_buffers += 1)?,
         };
         let len = size_of::<Label>() + payload;
-        // SAFETY: the buffer is idle, and has room for a label and the longest payload.
-        let datagram = unsafe { Span::new(operation.memory.start, len) };
+        let datagram = Span::of(&mut operation.buffer);
         datagram.write(0, label);
         fill(datagram.part(size_of::<Label>(), payload));
         if len <= LONGEST_INJECTION.min(self.endpoint.longest_injection) {
@@ -149,7 +146,7 @@ impl Operations {
     pub fn send_chunk(&mut self, (peer, to): (Process, Route), chunk: Chunk) -> Result {
         let memory = self.endpoint.register(chunk.start, chunk.len, FI_SEND)?;
         let operation = Operation::new(Purpose::SendChunk(peer, chunk.report), memory, Box::default());
-        self.deferred.push_back((Action::SendTagged { to, tag: chunk.name.into() }, operation));
+        self.deferred.push_back((peer, Action::SendTagged { to, tag: chunk.name.into() }, operation));
         self.post_deferred().map_err(|(_, cause)| cause)
     }
 
@@ -167,12 +164,9 @@ impl Operations {
     }
 
     fn post_deferred(&mut self) -> Result<(), (Process, crate::Error)> {
-        while let Some((action, operation)) = self.deferred.pop_front() {
-            let Purpose::SendChunk(peer, _) = operation.purpose else {
-                unreachable!("only chunks are deferred")
-            };
+        while let Some((peer, action, operation)) = self.deferred.pop_front() {
             if let Some(refused) = self.post(action, operation).map_err(|cause| (peer, cause))? {
-                self.deferred.push_front((action, refused));
+                self.deferred.push_front((peer, action, refused));
                 break;
             }
         }
@@ -200,7 +194,7 @@ impl Operations {
     /// A failed injection or receive names no peer. It leaves a gap in a stream, which then falls silent.
     fn finish(&mut self, Completion { context, outcome }: Completion) -> Option<Event> {
         // SAFETY: a context that is not null is an operation that `post` gave away, and it comes back once.
-        let operation =
+        let mut operation =
             (!context.is_null()).then(|| unsafe { Box::from_raw(context.cast::<Operation>()) })?;
         let (peer, report) = match operation.purpose {
             Purpose::Listen => {
@@ -223,20 +217,13 @@ impl Operations {
 }
 
 impl Operation {
-    fn new(purpose: Purpose, memory: Registered, buffer: Box<[MaybeUninit<u64>]>) -> Box<Self> {
-        Box::new(Self { context: fi_context2 { internal: [0; _] }, purpose, memory, _buffer: buffer })
+    fn new(purpose: Purpose, memory: Registered, buffer: Bytes) -> Box<Self> {
+        Box::new(Self { context: fi_context2 { internal: [0; _] }, purpose, memory, buffer })
     }
 
     /// Copies out the `len` bytes that have been received.
-    fn datagram(&self, len: usize) -> Option<Event> {
-        let (start, payload) = (self.memory.start, len.checked_sub(size_of::<Label>())?);
-        // SAFETY: the provider has written `len` bytes to this aligned buffer, and any bits are a label.
-        let (label, payload) = unsafe {
-            (
-                start.pointer::<Label>().read(),
-                std::slice::from_raw_parts(start.plus(size_of::<Label>()).pointer(), payload),
-            )
-        };
-        Some(Event::Datagram(label, payload.into()))
+    fn datagram(&mut self, len: usize) -> Option<Event> {
+        let payload = self.buffer.get(size_of::<Label>()..len)?.into();
+        Some(Event::Datagram(Span::of(&mut self.buffer).read(0), payload))
     }
 }

@@ -11,6 +11,7 @@
 #![forbid(unsafe_code)]
 
 use std::collections::VecDeque;
+use std::mem::MaybeUninit;
 
 use rustc_hash::FxHashMap;
 
@@ -41,9 +42,12 @@ pub struct Label {
     unused: u32,
 }
 
+/// Only ever copied, so it may hold the padding of a user's data.
+pub type Bytes = Box<[MaybeUninit<u8>]>;
+
 pub struct Arrival {
     pub header: Header,
-    pub payload: Box<[u8]>,
+    pub payload: Bytes,
     cost: u32,
 }
 
@@ -57,7 +61,7 @@ pub struct Stream {
     told_consumed: u32,
 
     labels_received: u32,
-    early: FxHashMap<u32, (Label, Box<[u8]>)>,
+    early: FxHashMap<u32, (Label, Bytes)>,
     inbox: VecDeque<Arrival>,
     consumed: u32,
     heard_flags: u32,
@@ -92,7 +96,7 @@ impl Stream {
         }
     }
 
-    pub fn receive(&mut self, label: Label, payload: Box<[u8]>) {
+    pub fn receive(&mut self, label: Label, payload: Bytes) {
         if label.number != self.labels_received {
             self.early.insert(label.number, (label, payload));
             return;

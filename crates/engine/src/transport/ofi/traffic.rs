@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::endpoint::{Endpoint, Route};
 use super::operations::{Event, Operations};
-use super::stream::{Arrival, PARTING, Stream, THROTTLED};
+use super::stream::{Arrival, PARTING, Stream};
 use crate::boot::{self, Job};
 use crate::group::Process;
 use crate::sys::{Span, settings};
@@ -35,7 +35,7 @@ struct Peer {
 
 pub struct Traffic {
     job: &'static Job,
-    operations: Operations,
+    pub operations: Operations,
     peers: FxHashMap<Process, Peer>,
     /// Each is looked up at the first send.
     routes: FxHashMap<Process, Route>,
@@ -141,10 +141,6 @@ impl Traffic {
         }
     }
 
-    pub fn receive_chunk(&mut self, from: Process, chunk: Chunk) -> bool {
-        self.operations.receive_chunk(from, chunk)
-    }
-
     pub fn peek(&self, from: Process) -> Option<&Arrival> {
         self.peers.get(&from)?.stream.peek()
     }
@@ -185,17 +181,14 @@ impl Traffic {
     pub fn advance(&mut self) -> bool {
         let mut events = std::mem::take(&mut self.events);
         if let Err(cause) = self.operations.advance(&mut events) {
-            boot::abort(
-                1,
-                &format!("Fastbox MPI: {} has lost the network: {cause}", self.name(self.job.rank())),
-            );
+            self.abort(&format!("has lost the network: {cause}"));
         }
         let mut news = !events.is_empty();
         events.drain(..).for_each(|event| self.act_on(event));
         self.events = events;
+        let (state, heartbeat) = (self.state, self.timeout / HEARTBEATS_PER_TIMEOUT);
         for position in (0..self.owed.len()).rev() {
-            let (process, state, heartbeat) =
-                (self.owed[position], self.state, self.timeout / HEARTBEATS_PER_TIMEOUT);
+            let process = self.owed[position];
             if !self.peer(process).stream.is_owed_a_label(state, heartbeat)
                 || self.send_datagram(process, None, 0, |_| {})
             {
@@ -259,10 +252,11 @@ impl Traffic {
     }
 
     fn end_job(&self, lost: Process, cause: &str) -> ! {
-        boot::abort(
-            1,
-            &format!("Fastbox MPI: {} cannot reach {}: {cause}", self.name(self.job.rank()), self.name(lost)),
-        )
+        self.abort(&format!("cannot reach {}: {cause}", self.name(lost)))
+    }
+
+    fn abort(&self, trouble: &str) -> ! {
+        boot::abort(1, &format!("Fastbox MPI: {} {trouble}", self.name(self.job.rank())))
     }
 
     fn name(&self, process: Process) -> String {
@@ -273,11 +267,7 @@ impl Traffic {
         self.peers.get(&process).is_some_and(|peer| peer.stream.is_throttled())
     }
 
-    pub fn set_throttled(&mut self, throttled: bool) {
-        self.set_state(THROTTLED, throttled);
-    }
-
-    fn set_state(&mut self, flag: u32, on: bool) {
+    pub fn set_state(&mut self, flag: u32, on: bool) {
         if (self.state & flag != 0) != on {
             self.state ^= flag;
             self.known_peers().into_iter().for_each(|process| self.review(process));
