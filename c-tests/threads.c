@@ -116,6 +116,32 @@ static void long_data_moves_side_by_side(int thread)
     free(in);
 }
 
+/* Threads copy such messages for each other: their own rank's, and a peer's from the heap or from MPI_Alloc_mem. */
+static void long_messages_reach_the_right_thread(int thread)
+{
+    enum { COUNT = 40000 };
+    int *plain = allocate(COUNT, sizeof *plain), *in = allocate(COUNT + 1, sizeof *in), *shared;
+    MPI_Alloc_mem(COUNT * sizeof *shared, MPI_INFO_NULL, &shared);
+    for (int round = 0; round < 24; round++) {
+        int *out = round % 2 ? shared : plain, to_self = round % 3 == 0, wrong = 0;
+        int source = to_self ? world_rank : (world_rank + world_size - 1) % world_size;
+        MPI_Request request;
+        for (int i = 0; i < COUNT; i++)
+            out[i] = i + round * world_rank + thread;
+        in[COUNT] = -1;
+        MPI_Isend(out, COUNT, MPI_INT, to_self ? world_rank : next_rank(), (thread + 1) % THREADS, MPI_COMM_WORLD,
+                  &request);
+        MPI_Recv(in, COUNT + 1, MPI_INT, source, thread, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        for (int i = 0; i < COUNT; i++)
+            wrong += in[i] != i + round * source + (thread + THREADS - 1) % THREADS;
+        CHECK(wrong == 0 && in[COUNT] == -1);
+    }
+    MPI_Free_mem(shared);
+    free(plain);
+    free(in);
+}
+
 /* Each thread makes enough calls alone to be given the lock's bias, and then loses it to the next. */
 static void threads_take_turns_at_being_alone(int thread)
 {
@@ -183,6 +209,7 @@ int main(void)
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
     on_all_threads(collectives_and_constructors_run_side_by_side);
     on_all_threads(long_data_moves_side_by_side);
+    on_all_threads(long_messages_reach_the_right_thread);
     on_all_threads(threads_take_turns_at_being_alone);
     for (int i = 0; i < THREADS; i++)
         MPI_Comm_free(&comms[i]);

@@ -39,7 +39,7 @@ impl Place {
         (self.offset != 0).then(|| host.user_heap.view(self.offset, len))?
     }
 
-    fn plus(self, bytes: usize) -> Address {
+    pub(super) fn plus(self, bytes: usize) -> Address {
         Address::new(self.address as usize).plus(bytes)
     }
 }

@@ -5,6 +5,7 @@
 
 mod backlog;
 mod chunks;
+mod deferred;
 mod direct;
 mod envelope;
 mod inbound;
@@ -19,10 +20,11 @@ mod send;
 mod unexpected;
 mod wire;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::task::Waker;
 
 use backlog::Backlog;
+pub use deferred::DeferredCopy;
 use direct::DirectCopy;
 pub use envelope::{Context, Envelope, Status};
 use inbound::InboundVolume;
@@ -124,6 +126,8 @@ pub struct P2p {
     readable: BTreeMap<u32, (Rts, Claim)>,
     /// Empty between calls.
     copies: Vec<DirectCopy>,
+    deferred: VecDeque<DeferredCopy>,
+    defers_copies: bool,
     /// By sender.
     methods: FxHashMap<Process, MethodChoice>,
     /// The sends whose RTS has left, and that are not done.
@@ -156,6 +160,8 @@ impl P2p {
             blocked_since_preparing: false,
             readable: BTreeMap::new(),
             copies: Vec::new(),
+            deferred: VecDeque::new(),
+            defers_copies: false,
             methods: FxHashMap::default(),
             long_sends: 0,
             takes_offers: true,

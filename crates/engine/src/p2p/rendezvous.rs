@@ -43,6 +43,11 @@ impl P2p {
         self.finish(send);
     }
 
+    pub(super) fn finish_own(&mut self, send: u32, receive: u32) {
+        self.finish_long_send(send);
+        self.finish(receive);
+    }
+
     pub(super) fn finish_long_receive(&mut self, receive: u32) {
         if let Transfer { stage: Stage::Receiving { is_timed: true }, peer, .. } = self.transfers[receive] {
             self.methods.entry(peer).or_default().end();
@@ -58,9 +63,11 @@ impl P2p {
     pub(super) fn answer_rts(&mut self, receive: u32, rts: Rts) {
         let Transfer { peer, status, .. } = self.transfers[receive];
         if peer == self.own_process() {
-            self.transfers[receive].buffer.copy_from(&self.transfers[rts.send].buffer);
-            self.finish_long_send(rts.send);
-            return self.finish(receive);
+            if !self.defer_read(receive, rts) {
+                self.transfers[receive].buffer.copy_from(&self.transfers[rts.send].buffer);
+                self.finish_own(rts.send, receive);
+            }
+            return;
         }
         if status.bytes == 0 {
             self.send_control(peer, Packet::Fin { send: rts.send, whole: true });
@@ -79,7 +86,7 @@ impl P2p {
         if method == Method::Pipeline {
             self.readable.extend(claim.map(|claim| (receive, (rts, claim))));
             self.send_control(peer, Packet::Cts { send: rts.send, receive, len: status.bytes, claim });
-        } else {
+        } else if method == Method::Write || !self.defer_read(receive, rts) {
             self.copies.push(DirectCopy { receive, rts, method, claim: None, has_failed: false });
         }
     }

@@ -86,8 +86,13 @@ impl Engine {
     #[inline]
     pub fn progress(&self) -> bool {
         let polled = self.p2p().poll();
-        let worked = polled | self.service.get().is_some_and(Service::serve);
-        if self.tasks.any() { self.run_tasks() | worked } else { worked }
+        polled | self.progress_beside_messages()
+    }
+
+    #[inline(always)]
+    fn progress_beside_messages(&self) -> bool {
+        let served = self.service.get().is_some_and(Service::serve);
+        if self.tasks.any() { self.run_tasks() | served } else { served }
     }
 
     pub fn set_service(&self, service: Option<&'static dyn Service>) {

@@ -7,6 +7,7 @@ use super::Engine;
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Envelope, Message, Mode, Pending, RequestId, Status};
+use crate::sys::lock;
 use crate::transport::RxQueue;
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
@@ -171,6 +172,11 @@ impl Engine {
 
     #[inline(never)]
     fn post_and_wait(&'static self, buffer: Buffer, pattern: Envelope) -> Status {
+        if lock::is_worth_unlocking(buffer.len()) {
+            let id = self.p2p().deferring_copies(|p2p| p2p.receive(|| buffer, pattern));
+            self.make_deferred_copies();
+            return self.receiving(id).wait();
+        }
         self.receive(buffer, pattern).wait()
     }
 }

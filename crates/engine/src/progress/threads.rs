@@ -13,7 +13,7 @@ use std::task::{Wake, Waker};
 
 use super::Engine;
 use super::backoff::IdleTime;
-use crate::p2p::RequestId;
+use crate::p2p::{DeferredCopy, P2p, RequestId};
 use crate::sys::lock;
 use crate::sys::sync::{Hint, OwnLine};
 
@@ -127,6 +127,7 @@ impl Engine {
         let mut waiter = waiters.spare.borrow_mut().pop().unwrap_or_else(Waiter::new);
         waiters.count.update(|count| count + 1);
         let (mut idle, mut holdoff) = (IdleTime::default(), 0);
+        self.progress_among_threads();
         while !self.look_as(&mut waiter, done) {
             let (spins_left, longest) =
                 (self.backoff.spins_left(&idle), SPINS_PER_VAIN_LOOK * waiters.count.get());
@@ -138,7 +139,7 @@ impl Engine {
             let spins = waiter.watch(has_record, holdoff, limit);
             idle.count_spins(spins);
             let (is_signalled, before) = (waiter.is_signalled(), self.p2p().counters);
-            let worked = self.progress();
+            let worked = self.progress_among_threads();
             if worked || is_signalled {
                 idle = IdleTime::default();
             } else if spins_left == 0 && self.rest(&mut idle, done) {
@@ -155,6 +156,23 @@ impl Engine {
         }
         waiters.count.update(|count| count - 1);
         waiters.spare.borrow_mut().push(waiter);
+    }
+
+    /// As [`Self::progress`], but long messages are copied outside the lock where that can be done.
+    fn progress_among_threads(&self) -> bool {
+        let polled = self.p2p().deferring_copies(P2p::poll);
+        polled | self.make_deferred_copies() | self.progress_beside_messages()
+    }
+
+    /// Says whether there were any.
+    pub(super) fn make_deferred_copies(&self) -> bool {
+        let make = |mut copy: DeferredCopy| {
+            self.copy_unlocked(copy.bytes(), || copy.run());
+            self.p2p().conclude_copy(copy);
+            // It may be another thread's, which has gone to sleep meanwhile.
+            self.wake_sleepers();
+        };
+        std::iter::from_fn(|| self.p2p().next_copy()).map(make).count() > 0
     }
 
     /// Calls `done`, and subscribes to the transfers that it finds unfinished.

@@ -74,13 +74,10 @@ impl Engine {
     #[inline(never)]
     pub fn wait_until(&self, done: &mut dyn FnMut() -> bool) {
         let mut idle = IdleTime::default();
-        loop {
+        while lock::is_unshared() {
             let worked = self.progress();
             if done() {
                 return;
-            }
-            if !lock::is_unshared() {
-                return self.wait_among_threads(done);
             }
             if worked {
                 idle = IdleTime::default();
@@ -88,6 +85,7 @@ impl Engine {
                 return;
             }
         }
+        self.wait_among_threads(done);
     }
 
     /// Yields or sleeps, and says whether `done` came true on the way.

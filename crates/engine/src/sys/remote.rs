@@ -89,6 +89,11 @@ impl Peer {
         if self.identity.replace(identity) != identity {
             self.reachable.set(self.prove().is_ok());
         }
+        self.known_memory()
+    }
+
+    /// As [`Self::memory`], with the last identity.
+    pub fn known_memory(&self) -> Option<RemoteMemory<'_>> {
         self.reachable.get().then_some(RemoteMemory(self))
     }
 
@@ -143,6 +148,11 @@ unsafe fn copy(
 pub struct RemoteMemory<'a>(&'a Peer);
 
 impl RemoteMemory<'_> {
+    /// A copy of what is known, for a thread that lets go of the global lock.
+    pub fn peer(self) -> Peer {
+        self.0.clone()
+    }
+
     /// Fills `local` with the bytes at `remote`.
     pub fn read_into(self, remote: Address, local: super::Span<'_>) -> io::Result<()> {
         // SAFETY: only the span is written.
