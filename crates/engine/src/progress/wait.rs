@@ -111,19 +111,39 @@ impl Engine {
         let doorbell = self.host.own_doorbell();
         let epoch = doorbell.epoch();
         self.p2p().prepare_to_sleep();
-        self.about_to_sleep.set(true);
-        let worked = self.progress();
-        let finished = done();
-        // The last look counts only if no ring was answered during it, and no other thread took one too.
-        let undisturbed = self.about_to_sleep.replace(false) && doorbell.epoch() == epoch;
-        if finished || worked || !undisturbed || !self.p2p().is_ready_to_sleep() {
+        if let Some(finished) = self.last_look(done) {
             return finished;
+        }
+        // The last look counts only if no ring was answered during it.
+        if doorbell.epoch() != epoch {
+            return false;
         }
         let Some(sleep) = doorbell.begin_sleep() else { return false };
         self.sleepers.update(|sleepers| sleepers + 1);
         let finished = self.stay_asleep(sleep, done);
         self.sleepers.update(|sleepers| sleepers - 1);
         finished
+    }
+
+    /// A look in which every condition registers its interest. `None` if the thread may sleep, and otherwise whether
+    /// `done` came true.
+    fn last_look(&self, done: &mut dyn FnMut() -> bool) -> Option<bool> {
+        self.about_to_sleep.set(true);
+        let (worked, finished) = (self.progress(), done());
+        // Another thread may have taken one too.
+        let undisturbed = self.about_to_sleep.replace(false);
+        (finished || worked || !undisturbed || !self.p2p().is_ready_to_sleep()).then_some(finished)
+    }
+
+    /// Comes between registering an interest and looking again.
+    #[cold]
+    fn fence_in_last_look(&self) {
+        let fences = self.host.fences;
+        if self.host.segment.suspects_deadlock() {
+            fences.before_certain_look()
+        } else {
+            fences.before_last_look()
+        }
     }
 
     fn stay_asleep(&self, sleep: Sleep, done: &mut dyn FnMut() -> bool) -> bool {
@@ -133,8 +153,7 @@ impl Engine {
             if self.host.segment.suspects_deadlock() {
                 self.p2p().prepare_certain_look();
             }
-            let (worked, finished) = (self.progress(), done());
-            if worked || finished || !self.p2p().is_ready_to_sleep() {
+            if let Some(finished) = self.last_look(done) {
                 self.wake_sleepers();
                 return finished;
             }
@@ -158,7 +177,7 @@ impl Engine {
         self.waiters.note_unhinted();
         self.about_to_sleep.get() && {
             register();
-            self.host.fences.before_last_look();
+            self.fence_in_last_look();
             holds()
         }
     }
