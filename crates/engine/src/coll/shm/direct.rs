@@ -19,6 +19,9 @@ impl Step<'_> {
         fn publish(step: &Step<'_>, readers: Readers, data: Span<'_>) -> Option<()> {
             let offset = step.coll.team.engine.host.user_heap.locate(data)?;
             step.publish(readers, IN_HEAP, |inline| inline.write(0, [offset, data.len() as u64]));
+            // Only the last payload is waited for, and the earlier ones may have had readers at other levels.
+            let readers =
+                if let Readers::Counterparts(_) = readers { Readers::AllCounterparts } else { readers };
             step.segment.in_heap.set(Published { step: step.number, readers });
             Some(())
         }

@@ -14,7 +14,7 @@ use once_cell::unsync::OnceCell;
 use super::cell::{Progress, StepCell};
 use super::combine::{PARTIAL_BYTES, temporaries};
 use super::counts::Counts;
-use super::hierarchy::{FAN_IN, Hierarchy};
+use super::hierarchy::{FAN_IN, Hierarchy, Level};
 use super::pair_buffers::PairBuffers;
 use super::staging::{Published, Readers, STAGING_BYTES, STEP_BYTES, StagingRing};
 use crate::coll::{CollOp, Region};
@@ -155,6 +155,12 @@ impl CollSegment {
                 .hierarchy
                 .level(depth as usize)
                 .counterparts()
+                .filter(|&rank| rank != self.rank)
+                .all(is_done),
+            Readers::AllCounterparts => self
+                .hierarchy
+                .levels()
+                .flat_map(Level::counterparts)
                 .filter(|&rank| rank != self.rank)
                 .all(is_done),
             Readers::All => {

@@ -21,6 +21,8 @@ pub enum Readers {
     Neighbors,
     /// At this level of a reduction that is split into shares.
     Counterparts(u32),
+    /// At any level of such a reduction.
+    AllCounterparts,
     #[default]
     All,
 }
