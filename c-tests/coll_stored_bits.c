@@ -1,6 +1,7 @@
 /* ranks: 2 3 4 5 6 7 8 9 12 16 20 */
 /* repeat: FASTBOX_TOPOLOGY=sockets:2,numa:2,caches:2,cores:2 at 7 16 */
 /* repeat: FASTBOX_TOPOLOGY=sockets:3,caches:2,cores:4 at 12 20 */
+/* repeat: FASTBOX_TOPOLOGY=sockets:2,caches:2,cores:3 FASTBOX_SHARED_MALLOC=1 at 9 */
 /* tags: fastbox one-host */
 /* flags: -O1 */
 /* Every reduction gives the bits that commit 0705d56 gave: in each form, in place or not, on a new communicator

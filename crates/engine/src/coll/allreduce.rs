@@ -128,7 +128,15 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
         }
         return Ok(true);
     }
-    mine.map_or(Ok(()), |(start, len)| step.send_from(readers, result, base + start, len))?;
+    // The work area may be in the shared heap, and the next piece overwrites it without waiting for the upper levels.
+    let must_copy = depth > 0 && root.is_some_and(|root| root != step.rank);
+    match mine {
+        Some((start, len)) if must_copy => {
+            step.send(readers, len, |to| step.pack(result, base + start, to))?
+        }
+        Some((start, len)) => step.send_from(readers, result, base + start, len)?,
+        None => {}
+    }
     let others = (0..level.shares()).filter(|&index| level.owner(index) != step.rank);
     others.clone().try_for_each(|index| step.wait(level.owner(index)))?;
     // Below a level, only the group that holds the root has any use for the result.
