@@ -74,6 +74,7 @@ fn ensure_fits((giver, len): (&str, usize), (taker, room): (&str, usize)) -> Res
 fn finish(mpi: &Mpi, win: &WinObject, form: RmaForm, fetch: Option<PendingFetch>) -> Result {
     #[inline(never)]
     fn give(mpi: &Mpi, win: &WinObject, request: Out<RequestObject>, fetch: Option<PendingFetch>) -> Result {
+        win.window.send_batch()?;
         let Some(fetch) = fetch else { return request.give(mpi, RequestObject::Done) };
         let window = win.window.clone();
         let arrival = async move { window.receive(fetch).await.map(|()| Status::EMPTY) };

@@ -64,6 +64,7 @@ pub(super) struct Backoff {
     hogged: Duration,
     /// Whether the last yield found another process waiting for this core.
     sharing: Cell<bool>,
+    most_looks: Cell<u32>,
     last_switch: Cell<Instant>,
     /// The yields that have run another thread since spinning last paid.
     switches: Cell<u32>,
@@ -104,6 +105,7 @@ impl Backoff {
             host,
             hogged: HOGGED + HOGGED_PER_RANK * host.ranks_per_core as u32,
             sharing: Cell::new(host.oversubscribed),
+            most_looks: Cell::new(DIRECT_LOOKS),
             last_switch: Cell::new(Instant::now()),
             switches: zero(),
             placement: Placement::default(),
@@ -117,7 +119,11 @@ impl Backoff {
 
     #[inline(always)]
     pub fn direct_looks(&self) -> u32 {
-        if self.sharing.get() { 1 } else { DIRECT_LOOKS }
+        if self.sharing.get() { 1 } else { self.most_looks.get() }
+    }
+
+    pub fn allow_direct_looks(&self, allowed: bool) {
+        self.most_looks.set(if allowed { DIRECT_LOOKS } else { 1 });
     }
 
     /// Counts a call, and is true for one in `period`, which is a power of two.

@@ -49,6 +49,14 @@ impl Engine {
         self.backoff.direct_looks()
     }
 
+    /// Runs `wait` with progress between all its looks, for a rank whose service others are about to need.
+    pub fn attentively<R>(&self, wait: impl FnOnce() -> R) -> R {
+        self.backoff.allow_direct_looks(false);
+        let outcome = wait();
+        self.backoff.allow_direct_looks(true);
+        outcome
+    }
+
     /// Makes up to `looks` direct looks, outside the lock if threads share it, and returns how many are left. `holds`
     /// reads only shared memory.
     #[inline(always)]

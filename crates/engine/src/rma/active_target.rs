@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::active_message::MessageKind;
-use super::window::{Epoch, Grant};
+use super::window::{Epoch, Grant, Route};
 use super::{Flavor, Window};
 use crate::group::Group;
 use crate::{Result, ensure, error};
@@ -23,7 +23,8 @@ impl Window {
         self.state.epoch.set(Epoch::None);
         self.state.fenced.set(opens);
         self.count_poll();
-        self.comm.barrier().and(settled)
+        let barrier = || self.comm.barrier().and(settled);
+        if matches!(self.route, Route::RequestSlot) { self.engine().attentively(barrier) } else { barrier() }
     }
 
     pub(super) fn ensure_not_exposed(&self) -> Result {
@@ -96,7 +97,7 @@ impl Window {
 
     pub fn complete(&self) -> Result {
         ensure!(self.state.epoch.get() == Epoch::Start, RmaSync, "MPI_Win_start has not opened an epoch");
-        let mut targets = self.state.started.take();
+        let (mut targets, sent) = (self.state.started.take(), self.send_batch());
         // A target that has posted must not wait behind one that has not.
         targets.sort_unstable_by_key(|&target| self.peers[target].grant.get() == Grant::Started);
         for &target in &targets {
@@ -106,7 +107,7 @@ impl Window {
         }
         self.state.epoch.set(Epoch::None);
         self.count_poll();
-        self.settle(targets.into_iter(), false)
+        self.settle(targets.into_iter(), false).and(sent)
     }
 
     /// A look at whether all origins have completed, which ends the exposure epoch if they have.

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use once_cell::unsync::OnceCell;
 
 use super::Access;
-use super::action::Action;
+use super::action::{Action, BLOCK_BYTES};
+use super::batch::Batch;
 use super::locks::{Latch, wait_briefly};
 use super::request::{HALF_BYTES, MOST_BYTES, RmaRequest};
 use super::request_slot::{RequestSlot, Serial};
@@ -38,11 +39,15 @@ const WAITS_BEFORE_SLEEP: u32 = 32;
 /// The most requests that go without trying the slot, after it has failed again and again.
 const MOST_SKIPS: u32 = 64;
 
-/// From this length of run, one copy by the kernel beats two through the slot.
+/// From this length of run, a pipeline, or else one copy by the kernel, beats two copies in turn through the slot.
 const LONG_RUN: usize = 16 << 10;
 
 /// A pipeline holds the latch for this many pieces, of which only the first is copied while the target is idle.
 const PIECES_PER_TURN: usize = 12;
+
+/// A shorter access is cut into about this many pieces, but none so short that its round trip outweighs its copy.
+const FEWEST_PIECES: usize = 6;
+const SHORTEST_PIECE: usize = 5 * BLOCK_BYTES;
 
 /// What this process knows of one process's slot.
 #[derive(Default)]
@@ -116,10 +121,11 @@ impl SlotTable {
         let (local_rank, own) = (self.local_rank_of(process), self.own_slot()?);
         let (slot, peer) = (self.slot(local_rank)?, &self.slots[local_rank]);
         let mut offset = 0;
-        // The target must have a core and be polling. A get would have it write lines that this core has just read.
-        let overlaps = access.action.operand_len(access.len) > 2 * HALF_BYTES && !self.host.oversubscribed;
+        // The target must have a core and be polling. If this rank is a target too, both cores are busy already.
+        let overlaps = access.len >= LONG_RUN && !self.host.oversubscribed;
         while let Some(target) = access.target.contiguous().filter(|_| overlaps && offset < access.len)
             && peer.skips.get() == 0
+            && (access.action.is_atomic() || !own.latch.is_held() || !self.can_copy_with(process))
         {
             let latch = slot.latch.lock(|| _ = serve(own));
             let outcome = self.run_pipeline(access, target, offset, process);
@@ -147,6 +153,18 @@ impl SlotTable {
         Ok(())
     }
 
+    pub fn run_batch(&self, batch: &Batch) -> Result {
+        let Some(process) = batch.target() else { return Ok(()) };
+        let (slot, own) = (self.slot(self.local_rank_of(process))?, self.own_slot()?);
+        let latch = slot.latch.lock(|| _ = serve(own));
+        // SAFETY: the latch makes the contents ours, and they have room for any request.
+        let request = slot.with_contents(|place| batch.write(unsafe { Span::new(place, MOST_BYTES) }));
+        let outcome = self.have_performed(&request, slot, own, process, || {});
+        outcome.iter().for_each(|()| batch.deliver(request.result()));
+        latch.unlock();
+        outcome
+    }
+
     /// Packs each piece while the target works on the one before, until the turn is over or the target fails to
     /// answer. Returns how far it got. The caller holds the latch.
     fn run_pipeline(
@@ -160,13 +178,17 @@ impl SlotTable {
         let (slot, own, peer) = (self.slot(local_rank)?, self.own_slot()?, &self.slots[local_rank]);
         // SAFETY: the latch makes the contents ours, but for the header and the half that a posted request names.
         let place = slot.with_contents(|place| unsafe { Span::new(place, MOST_BYTES) });
-        let end = access.len.min(from + PIECES_PER_TURN * HALF_BYTES);
-        let start_of = |piece: usize| end.min(from + piece * HALF_BYTES);
-        let data_of = |piece| RmaRequest::half(place, piece).cut_to(end - start_of(piece));
+        let piece_bytes =
+            (access.len / FEWEST_PIECES).next_multiple_of(BLOCK_BYTES).clamp(SHORTEST_PIECE, HALF_BYTES);
+        let end = access.len.min(from + PIECES_PER_TURN * piece_bytes);
+        let start_of = |piece: usize| end.min(from + piece * piece_bytes);
+        let data_of = |piece| RmaRequest::half(place, piece).cut_to(start_of(piece + 1) - start_of(piece));
         let pack = |piece| {
-            let mut policy = peer.copy_policy.get();
-            policy.pack_into(access.operand, start_of(piece), data_of(piece));
-            peer.copy_policy.set(policy);
+            if access.action.operand_len(access.len) > 0 {
+                let mut policy = peer.copy_policy.get();
+                policy.pack_into(access.operand, start_of(piece), data_of(piece));
+                peer.copy_policy.set(policy);
+            }
         };
         let unpack = |piece: Option<usize>| {
             if let Some(piece) = piece.filter(|_| access.action.fetches()) {

@@ -50,6 +50,11 @@ impl Latch {
         self
     }
 
+    /// A hint.
+    pub fn is_held(&self) -> bool {
+        self.0.load(Relaxed) != 0
+    }
+
     #[inline(always)]
     pub fn unlock(&self) {
         // Release: pairs with `try_lock`.

@@ -62,8 +62,9 @@ impl Window {
             return Err(crate::error!(RmaSync, "rank is {rank}, which MPI_Win_lock has not locked"));
         };
         self.state.epoch.set(if held == 1 { Epoch::None } else { Epoch::Lock(held - 1) });
+        let sent = self.send_batch();
         self.release(rank);
-        self.flush_ranks(rank..rank + 1, false)
+        self.flush_ranks(rank..rank + 1, false).and(sent)
     }
 
     pub fn lock_all(&self, trusted: bool) -> Result {
@@ -88,8 +89,9 @@ impl Window {
             "MPI_Win_lock_all has not opened an epoch"
         );
         self.state.epoch.set(Epoch::None);
+        let sent = self.send_batch();
         (0..self.size()).for_each(|rank| self.release(rank));
-        self.flush_ranks(0..self.size(), false)
+        self.flush_ranks(0..self.size(), false).and(sent)
     }
 
     #[inline(always)]
@@ -101,7 +103,7 @@ impl Window {
     /// Flushes and returns true if that takes no more than a fence, or else does nothing.
     #[inline(always)]
     pub fn try_flush(&self, rank: usize, only_locally: bool) -> bool {
-        let is_plain = self.has_locked(rank) && self.skip_progress();
+        let is_plain = self.has_locked(rank) && self.service.try_end_series() && self.skip_progress();
         if is_plain {
             self.fence_stores(only_locally);
         }

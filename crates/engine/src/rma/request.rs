@@ -8,6 +8,7 @@
 //!
 //! It names no datatype and no object, so carrying it out needs none of the library's state.
 
+use std::cell::Cell;
 use std::io;
 
 use super::action::{BLOCK_BYTES, rest};
@@ -17,9 +18,10 @@ use crate::op::{Builtin, PackedOp};
 use crate::sys::cache::LINE;
 use crate::sys::remote::{Direction, RemoteMemory};
 use crate::sys::{Address, Pod, Span, Staging};
+use crate::transport::CopyPolicy;
 
 /// These two keep a request, with the header of a request slot or message, within 64 KiB.
-const MOST_VECTORS: usize = 512;
+pub const MOST_VECTORS: usize = 512;
 pub const MOST_DATA: usize = 48 << 10;
 pub const MOST_BYTES: usize = offset_of_vector(MOST_VECTORS) + MOST_DATA;
 
@@ -77,6 +79,11 @@ impl Vector {
     }
 }
 
+thread_local! {
+    /// How this thread writes the pieces that other cores get.
+    static ANSWER_POLICY: Cell<CopyPolicy> = Cell::default();
+}
+
 pub struct RmaRequest<'a> {
     header: Header,
     place: Span<'a>,
@@ -92,8 +99,11 @@ impl<'a> RmaRequest<'a> {
 
     /// Writes down as much of `access`, from `offset`, as fits in one request.
     pub fn write(place: Span<'a>, access: &Access<'_>, offset: usize) -> Self {
-        let (vectors, covered) =
-            write_vectors(place, access.target, offset, MOST_DATA.min(access.len - offset));
+        let wanted = MOST_DATA.min(access.len - offset);
+        let (vectors, covered) = match access.target.contiguous() {
+            Some(base) => write_vectors(place, std::iter::once((base.plus(offset), wanted))),
+            None => write_vectors(place, access.target.runs(offset, wanted)),
+        };
         let len =
             if offset + covered == access.len { covered } else { covered - covered % access.action.grain() };
         let request = Self::describe(place, access.action, 0, vectors, len);
@@ -101,6 +111,14 @@ impl<'a> RmaRequest<'a> {
             0 => {}
             bytes => access.operand.pack_into(offset, request.data().part(0, bytes)),
         }
+        request
+    }
+
+    /// Writes down a put of `operand` to the runs or, without one, a get of them.
+    pub fn write_copies(place: Span<'a>, runs: &[(Address, usize)], operand: Option<Span<'_>>) -> Self {
+        let (vectors, len) = write_vectors(place, runs.iter().copied());
+        let request = Self::describe(place, operand.map_or(Action::Get, |_| Action::Put), 0, vectors, len);
+        request.data().copy_from(operand.unwrap_or(Span::EMPTY));
         request
     }
 
@@ -220,6 +238,13 @@ impl<'a> RmaRequest<'a> {
             Ok(())
         };
         match (action, self.vectors().next()) {
+            (Action::Get, Some(only)) if self.header.half != 0 && remote.is_none() => {
+                // SAFETY: a piece has one run, which the caller vouches for.
+                let run = unsafe { Buffer::bytes(Address::new(only.start as usize), len) };
+                let mut policy = ANSWER_POLICY.get();
+                policy.pack_into(&run, 0, data.part(0, len));
+                ANSWER_POLICY.set(policy);
+            }
             (_, Some(only @ Vector { count: 1, .. })) if self.header.vectors == 1 && remote.is_none() => {
                 action.apply(own(Address::new(only.start as usize), len), data, data);
             }
@@ -244,14 +269,11 @@ impl<'a> RmaRequest<'a> {
     }
 }
 
-/// Lists up to `wanted` bytes of `target` from `offset`. Returns the number of vectors and the bytes in them.
-fn write_vectors(place: Span<'_>, target: &Buffer, offset: usize, wanted: usize) -> (u16, usize) {
-    if let Some(base) = target.contiguous() {
-        place.write(offset_of_vector(0), Vector::single(base.plus(offset), wanted));
-        return (1, wanted);
-    }
+/// Lists as many runs as fit. Returns the number of vectors and the bytes in them.
+#[inline(always)]
+fn write_vectors(place: Span<'_>, runs: impl Iterator<Item = (Address, usize)>) -> (u16, usize) {
     let (mut count, mut covered, mut last) = (0, 0, Vector::single(Address::NULL, 0));
-    for (start, len) in target.runs(offset, wanted) {
+    for (start, len) in runs {
         if count == 0 || !last.extend(start.value() as u64, len as u32) {
             if count == MOST_VECTORS {
                 break;

@@ -11,13 +11,15 @@ use std::time::Duration;
 
 use once_cell::unsync::OnceCell;
 
-use super::Window;
 use super::active_message::ActiveMessages;
+use super::batch::Batch;
 use super::intranode::{self, SlotTable};
 use super::request_slot::RequestSlot;
+use super::{Access, Window};
+use crate::group::Process;
 use crate::progress::{Engine, Service};
 use crate::sys::{lock, settings, signals};
-use crate::{Result, error};
+use crate::{Error, Result, error};
 
 /// The progress thread's pause after it has found work, and the most that this grows to when it finds none.
 const SHORTEST_PAUSE: Duration = Duration::from_micros(10);
@@ -44,6 +46,15 @@ impl Worker {
     }
 }
 
+/// The accesses by request slots since the last call that completed any.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Series {
+    None,
+    /// The first goes at once, so a lone one pays nothing for batching.
+    Begun,
+    Batched,
+}
+
 pub struct RmaService {
     pub(super) engine: &'static Engine,
     /// Whether windows on one host use messages too.
@@ -52,6 +63,10 @@ pub struct RmaService {
     /// The own request slot, while any window uses it.
     slot: Cell<Option<&'static RequestSlot>>,
     slot_users: Cell<usize>,
+    batch: RefCell<Batch>,
+    series: Cell<Series>,
+    /// Of a batch, for the next call that completes accesses.
+    failure: Cell<Option<Error>>,
     helper: RefCell<Option<Worker>>,
     pub(super) am: ActiveMessages,
     progress_thread: RefCell<Option<Worker>>,
@@ -73,6 +88,9 @@ impl RmaService {
             slots: OnceCell::new(),
             slot: Cell::new(None),
             slot_users: Cell::new(0),
+            batch: RefCell::default(),
+            series: Cell::new(Series::None),
+            failure: Cell::new(None),
             helper: RefCell::new(None),
             am: ActiveMessages::new(engine),
             progress_thread: RefCell::new(None),
@@ -160,6 +178,47 @@ impl RmaService {
         self.stop_progress_thread();
     }
 
+    /// Starts an access whose range has been checked, on the private memory of another process of this host.
+    pub(super) fn access_by_slot(&self, access: &Access<'_>, process: Process) -> Result {
+        if self.series.get() == Series::None {
+            self.series.set(Series::Begun);
+        } else if Batch::suits(access) {
+            self.series.set(Series::Batched);
+            while !self.batch.borrow_mut().add(access, process) {
+                self.send_batch();
+            }
+            return Ok(());
+        } else {
+            self.send_batch();
+        }
+        self.slots().run(access, process)
+    }
+
+    #[inline(never)]
+    fn send_batch(&self) {
+        let mut batch = self.batch.borrow_mut();
+        if let Err(failure) = self.slots().run_batch(&batch) {
+            self.failure.set(Some(failure));
+        }
+        batch.clear();
+    }
+
+    /// Completes every access by a request slot.
+    #[inline(always)]
+    pub(super) fn end_series(&self) -> Result {
+        if self.series.replace(Series::None) != Series::Batched {
+            return Ok(());
+        }
+        self.send_batch();
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Whether a flush has nothing to do here. If so, it has ended the series.
+    #[inline(always)]
+    pub(super) fn try_end_series(&self) -> bool {
+        self.slot.get().is_none() || self.series.get() != Series::Batched && self.end_series().is_ok()
+    }
+
     #[inline(always)]
     pub(super) fn has_request(&self) -> bool {
         self.slot.get().is_some_and(RequestSlot::has_unclaimed)
@@ -174,6 +233,9 @@ impl RmaService {
 impl Service for RmaService {
     fn serve(&self) -> bool {
         self.polled.set(true);
+        if self.series.get() == Series::Batched {
+            self.send_batch();
+        }
         self.serve_slot() | self.am.serve()
     }
 

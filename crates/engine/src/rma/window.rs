@@ -272,7 +272,7 @@ impl Window {
     }
 
     /// Starts an access to a buffer that [`Self::locate`] returned for `rank`. Without a fetch, the
-    /// caller's buffers are done with.
+    /// caller's buffers are done with, but for the result of a get, which may wait for [`Self::send_batch`].
     #[inline(always)]
     pub fn access(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
         if access.action.fetches() {
@@ -315,7 +315,9 @@ impl Window {
         match self.route {
             Route::RequestSlot => {
                 let (slots, process) = (self.service.slots(), self.process(rank));
-                let Some(shift) = shift else { return slots.run(access, process).map(|()| None) };
+                let Some(shift) = shift else {
+                    return self.service.access_by_slot(access, process).map(|()| None);
+                };
                 // SAFETY: the view holds all that the target exposes there.
                 let (target, latch) = (unsafe { access.target.moved_by(shift) }, slots.latch_of(process)?);
                 Access { target: &target, ..*access }
@@ -349,8 +351,15 @@ impl Window {
     /// Completes this rank's accesses to `ranks`: at the targets too, unless `only_locally`.
     #[inline(always)]
     pub(super) fn settle(&self, ranks: impl Iterator<Item = usize>, only_locally: bool) -> Result {
+        let sent = self.send_batch();
         self.fence_stores(only_locally);
-        if self.uses_messages() { self.await_answers(ranks, only_locally) } else { Ok(()) }
+        if self.uses_messages() { self.await_answers(ranks, only_locally) } else { sent }
+    }
+
+    /// Completes the accesses that wait in a batch.
+    #[inline(always)]
+    pub fn send_batch(&self) -> Result {
+        if matches!(self.route, Route::RequestSlot) { self.service.end_series() } else { Ok(()) }
     }
 
     /// Orders the program's own loads and stores with every access.
