@@ -11,6 +11,9 @@ use crate::sys::Staging;
 /// A long update lets go of the latch after this much, a microsecond or two, so that short ones get a turn.
 pub(super) const TURN_BYTES: usize = 32 * BLOCK_BYTES;
 
+/// A longer copy stays whole. It leaves little in a core's own cache, and `memcpy` may want to store past the cache.
+const LONGEST_CUT_COPY: usize = 2 << 20;
+
 /// The buffers hold what the action needs for `len` bytes of the target, and `len` is whole elements.
 pub struct Access<'a> {
     pub(super) action: Action,
@@ -38,21 +41,23 @@ impl<'a> Access<'a> {
 
     /// Carries it out on mapped memory. `take` returns the target's latch, once it has locked it.
     ///
-    /// Long updates go forwards and `backwards` in turn. Programs reuse their buffers, and when those outgrow the
-    /// cache, the part still in it is the one that the last update ended with.
+    /// Long accesses go forwards and `backwards` in turn. Programs reuse their buffers, and when those outgrow the
+    /// cache, the part still in it is the one that the last one ended with.
     #[inline(always)]
     pub(super) fn run<'l>(&self, backwards: &Cell<bool>, take: impl Fn() -> &'l Latch) {
+        let is_cut = (TURN_BYTES..=LONGEST_CUT_COPY).contains(&self.len)
+            && [self.target, self.operand, self.result].iter().all(|it| it.contiguous().is_some());
         match (self.action, self.target.span(), self.operand.span(), self.result.span()) {
-            (Action::Put, ..) => self.target.copy_from(self.operand),
-            (Action::Get, ..) => self.result.copy_from(self.target),
+            (Action::Put, ..) if !is_cut => self.target.copy_from(self.operand),
+            (Action::Get, ..) if !is_cut => self.result.copy_from(self.target),
             (action, Some(target), Some(operand), Some(result)) => {
                 let turns = self.len.div_ceil(TURN_BYTES);
                 let backwards = turns > 1 && backwards.replace(!backwards.get());
                 for turn in 0..turns {
                     let at = TURN_BYTES * if backwards { turns - 1 - turn } else { turn };
-                    let (len, latch) = (TURN_BYTES.min(self.len - at), take());
+                    let (len, latch) = (TURN_BYTES.min(self.len - at), action.is_atomic().then(&take));
                     action.apply(target.part(at, len), rest(operand, at), rest(result, at));
-                    latch.unlock();
+                    latch.inspect(|latch| latch.unlock());
                 }
             }
             _ => self.run_staged(&take),

@@ -121,13 +121,17 @@ impl SlotTable {
         let (local_rank, own) = (self.local_rank_of(process), self.own_slot()?);
         let (slot, peer) = (self.slot(local_rank)?, &self.slots[local_rank]);
         let mut offset = 0;
-        // The target must have a core and be polling. If this rank is a target too, both cores are busy already.
+        // The target must have a core and be polling.
         let overlaps = access.len >= LONG_RUN && !self.host.oversubscribed;
         while let Some(target) = access.target.contiguous().filter(|_| overlaps && offset < access.len)
             && peer.skips.get() == 0
-            && (access.action.is_atomic() || !own.latch.is_held() || !self.can_copy_with(process))
         {
             let latch = slot.latch.lock(|| _ = serve(own));
+            // If this rank is a target too, both cores are busy already, and one copy is better than two.
+            if !access.action.is_atomic() && own.latch.is_held() && self.can_copy_with(process) {
+                latch.unlock();
+                break;
+            }
             let outcome = self.run_pipeline(access, target, offset, process);
             latch.unlock();
             offset = outcome?;
