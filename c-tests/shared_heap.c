@@ -146,7 +146,7 @@ static void memory_and_offsets_come_back(void)
 
 static void calloc_and_realloc_keep_their_promises(void)
 {
-    volatile size_t huge = SIZE_MAX / 2;
+    volatile size_t huge = SIZE_MAX - MIB;
     free(memset(malloc(MIB), 1, MIB));
     char *block = calloc(KIB, KIB);
     CHECK(holds(block, MIB, 0) && is_shared(block) && malloc_usable_size(block) >= MIB);
