@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::alltoall::start_receives;
-use super::select::{Algorithm, Data};
+use super::select::{AHEAD_BYTES, Algorithm, Data};
 use super::shm::{LONGEST_BLOCK, Piece, Readers, Step, Stepped};
 use super::{Arguments, Blocks, CollOp, Collective, Kind, Root};
 use crate::datatype::Buffer;
@@ -53,7 +53,7 @@ impl Collective for Gather {
 }
 
 impl Gather {
-    /// The root copies its own block while the others' first pieces are on their way.
+    /// The root copies its own block while the others' are on their way: first, unless that would stall them.
     #[inline(never)]
     fn shm_pipelined(&self, step: &Step<'_>) -> Stepped<bool> {
         let (Piece { offset, len, more }, root) =
@@ -61,6 +61,9 @@ impl Gather {
         match &self.send {
             Some(own) if step.rank != root => {
                 return step.send_from(Readers::One(root as u32), own, offset, len).map(|()| more);
+            }
+            Some(own) if step.bytes > AHEAD_BYTES as usize => {
+                step.once(|| step.keep_own(own, &self.receive.get(root), offset, len))
             }
             Some(own) if step.index == 0 => step.once(|| step.coll.copy(own, &self.receive.get(root))),
             _ => {}

@@ -47,14 +47,14 @@ pub(super) fn algorithm(call: Call) -> Algorithm {
         _ if call.is_inter                                                  => Intercomm,
 
         Barrier | Bcast if hosts                                            => TwoLevel,
-        Bcast if ranks == 2 && bytes > LONGEST_BLOCK as u64                 => Tree,
+        Bcast if ranks == 2 && bytes > AHEAD_BYTES                          => Tree,
         Barrier | Bcast if flat                                             => ShmFlat,
         Barrier | Bcast if shm                                              => ShmTree,
         Barrier                                                             => Dissemination,
         Bcast if ranks > 2 && bytes > SEGMENT_BYTES as u64                  => PipelinedTree,
         Bcast                                                               => Tree,
 
-        Gather if shm && (LONGEST_BLOCK as u64 + 1..=AHEAD_BYTES).contains(&bytes) => ShmFlat,
+        Gather if shm && bytes > LONGEST_BLOCK as u64 && (flat || bytes <= AHEAD_BYTES) => ShmFlat,
         Gather | Scatter if shm                                             => ShmPacked,
 
         Allgather if hosts && total <= TWO_LEVEL_GATHER_BYTES               => TwoLevel,
@@ -93,8 +93,9 @@ const TREE_BYTES: u64 = 4 << 10;
 const WHOLE_BYTES: u64 = 16 << 10;
 const WHOLE_RANKS: usize = 32;
 
-/// A sender can leave this much in its staging buffer, and go on. More goes by message, in one copy where that pays.
-const AHEAD_BYTES: u64 = 512 << 10;
+/// A sender can leave this much in its staging buffer, and go on. More is better off as a message, where both
+/// ends can share one copy, unless a few senders keep the root busy anyway.
+pub(super) const AHEAD_BYTES: u64 = 512 << 10;
 
 /// Halving takes twice the steps, which pays once copying and combining outweigh a message's latency.
 const HALVING_BYTES: u64 = 8 << 10;

@@ -9,8 +9,8 @@ use crate::datatype::Scratch;
 use crate::op::Plain;
 use crate::sys::Span;
 
-/// Partial results of this size stay in the first-level cache.
-pub const PARTIAL_BYTES: usize = 2 << 10;
+/// Partial results of this size stay in cache. With a quarter of it, 8 ranks take a sixth longer over 256 KiB.
+pub const PARTIAL_BYTES: usize = 8 << 10;
 
 /// How many partial results a tree over this many ranks can need: two for each height.
 pub fn temporaries(ranks: usize) -> usize {

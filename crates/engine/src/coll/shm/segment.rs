@@ -71,10 +71,14 @@ pub struct CollSegment {
     pub counts: Option<Box<Counts>>,
 }
 
+/// A long block from `malloc` starts just past a page's start. Buffers that start there too make the slow case of
+/// [`crate::sys::bulk`], which costs an Allgather of 4 MiB a third.
+const SKEW: usize = 2 << 10;
+
 /// Where the cells and the buffers start, and where the segment ends.
 fn offsets(ranks: usize) -> [usize; 3] {
     let cells = ranks * size_of::<Progress>();
-    let buffers = (cells + rows(ranks) * ranks * size_of::<StepCell>()).next_multiple_of(GRANULE);
+    let buffers = (cells + rows(ranks) * ranks * size_of::<StepCell>()).next_multiple_of(GRANULE) + SKEW;
     [cells, buffers, buffers + ranks * (STAGING_BYTES + STEP_BYTES)]
 }
 
