@@ -102,12 +102,18 @@ impl Mpi {
     /// Checks a buffer argument. The caller deals with `MPI_IN_PLACE` first, where that is allowed.
     #[inline(always)]
     pub fn buffer(&self, buf: Choice, count: Count, datatype: TypeArg) -> Result<Buffer> {
-        match self.plain_len(buf, count, datatype) {
-            // SAFETY: the standard requires `count` elements at `buf` until the operation is over.
-            Some(len) => Ok(unsafe { Buffer::bytes(buf.address(), len) }),
+        match self.plain_buffer(buf, count, datatype) {
+            Some(buffer) => Ok(buffer),
             // Cloned, not moved, so that the fields of a plain buffer can stay in registers.
             None => Ok(Buffer::clone(&self.general_buffer(buf, count, datatype)?)),
         }
+    }
+
+    /// A buffer argument that [`Self::plain_len`] accepts. Code that is inlined for it knows that it owns nothing.
+    #[inline(always)]
+    pub fn plain_buffer(&self, buf: Choice, count: Count, datatype: TypeArg) -> Option<Buffer> {
+        // SAFETY: the standard requires `count` elements at `buf` until the operation is over.
+        self.plain_len(buf, count, datatype).map(|len| unsafe { Buffer::bytes(buf.address(), len) })
     }
 
     /// The length of a buffer argument, if it is valid and one run of bytes from its start.

@@ -3,7 +3,7 @@
 use fastbox_engine::datatype::Scratch;
 use fastbox_engine::p2p::Mode;
 
-use super::{Incoming, Outgoing};
+use super::{Incoming, Outgoing, outlined, send_short};
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
@@ -55,9 +55,17 @@ pub fn MPI_Sendrecv(
     comm: &CommObject,
     status: OutStatus,
 ) -> Result {
-    let send = Outgoing::new(&mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
-    let receive = Incoming::new(&mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
-    send.exchange(&receive, comm, status)
+    if let Some(room) = mpi.plain_buffer(recvbuf, recvcount, recvtype)
+        && let Ok(receive) = Incoming::new(&room, source, recvtag, comm)
+        && send_short(mpi.plain_buffer(sendbuf, sendcount, sendtype), dest, sendtag, comm)
+    {
+        return status.report(receive.wait(comm));
+    }
+    outlined(move || {
+        let send = Outgoing::new(&mpi.buffer(sendbuf, sendcount, sendtype)?, dest, sendtag, comm)?;
+        let receive = Incoming::new(&mpi.buffer(recvbuf, recvcount, recvtype)?, source, recvtag, comm)?;
+        send.exchange(&receive, comm, status)
+    })
 }
 
 pub fn MPI_Isendrecv(

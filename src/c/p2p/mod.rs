@@ -2,6 +2,9 @@
 //!
 //! [`Outgoing`] and [`Incoming`] are inlined, and clone their buffers field by field. Moving a structure that was just
 //! built on the stack stalls until earlier stores have landed, and one of those often waits for a peer's cache line.
+//!
+//! The commonest calls first try the commonest case, a plain buffer, and leave all else to a function of its own. That
+//! keeps their arguments in registers.
 
 pub mod buffered;
 pub mod exchange;
@@ -18,6 +21,22 @@ use fastbox_engine::p2p::{Envelope, Mode, Status};
 use fastbox_engine::progress::{self, Engine};
 
 use super::prelude::*;
+
+#[inline(never)]
+fn outlined(general_case: impl FnOnce() -> Result) -> Result {
+    general_case()
+}
+
+/// Sends a short message at once, or does nothing.
+#[inline(always)]
+fn send_short(data: Option<Buffer>, dest: Rank, tag: Tag, comm: &CommObject) -> bool {
+    let (comm, dest) = (&comm.comm, dest.get() as usize);
+    let Some(data) = data.as_ref().and_then(Buffer::span) else { return false };
+    dest < comm.peers.size() && tag.get() >= 0 && {
+        let envelope = comm.envelope(comm.rank() as u32, tag.get() as u32);
+        comm.engine().p2p().send_short(data, comm.peers.process(dest), envelope)
+    }
+}
 
 /// The checked arguments of a send.
 struct Outgoing {
@@ -76,7 +95,11 @@ impl Incoming {
     #[inline(always)]
     fn start(&self) -> progress::Request {
         match self.pattern {
-            Some(pattern) => self.engine.receive_with(|| self.room.clone(), pattern),
+            Some(pattern) => self.engine.receive_with(
+                #[inline(always)]
+                || self.room.clone(),
+                pattern,
+            ),
             None => self.engine.no_transfer(),
         }
     }
@@ -91,6 +114,11 @@ impl Incoming {
         let Some(pattern) = self.pattern else { return self.engine.no_transfer().wait() };
         let sender =
             (pattern.source != Envelope::ANY).then(|| comm.comm.peers.process(pattern.source as usize));
-        self.engine.receive_now(|| self.room.clone(), pattern, sender)
+        self.engine.receive_now(
+            #[inline(always)]
+            || self.room.clone(),
+            pattern,
+            sender,
+        )
     }
 }

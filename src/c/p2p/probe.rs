@@ -16,7 +16,8 @@ fn take_message(engine: &Engine, pattern: Option<Envelope>) -> Option<Option<p2p
 
 pub fn MPI_Probe(mpi: &Mpi, source: Rank, tag: Tag, comm: &CommObject, status: OutStatus) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
-    status.report(engine.wait_for(|| probe(engine, pattern)))
+    let at_once = pattern.and_then(|pattern| engine.probe_now(&pattern));
+    status.report(at_once.unwrap_or_else(|| engine.wait_for(|| probe(engine, pattern))))
 }
 
 pub fn MPI_Iprobe(

@@ -1,6 +1,8 @@
 //! Receives.
 
-use super::Incoming;
+use fastbox_engine::datatype::Buffer;
+
+use super::{Incoming, outlined};
 use crate::c::prelude::*;
 
 #[inline(always)]
@@ -14,7 +16,14 @@ pub fn MPI_Recv(
     comm: &CommObject,
     status: OutStatus,
 ) -> Result {
-    status.report(Incoming::new(&mpi.buffer(buf, count, datatype)?, source, tag, comm)?.wait(comm))
+    #[inline(always)]
+    fn receive(room: &Buffer, source: Rank, tag: Tag, comm: &CommObject, status: OutStatus) -> Result {
+        status.report(Incoming::new(room, source, tag, comm)?.wait(comm))
+    }
+    match mpi.plain_buffer(buf, count, datatype) {
+        Some(room) => receive(&room, source, tag, comm, status),
+        None => outlined(move || receive(&mpi.buffer(buf, count, datatype)?, source, tag, comm, status)),
+    }
 }
 
 #[inline(always)]
@@ -28,7 +37,12 @@ pub fn MPI_Irecv(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let receive = Incoming::new(&mpi.buffer(buf, count, datatype)?, source, tag, comm)?;
+    let Some(room) = mpi.plain_buffer(buf, count, datatype) else {
+        return outlined(move || {
+            request.give(mpi, Incoming::new(&mpi.buffer(buf, count, datatype)?, source, tag, comm)?.request())
+        });
+    };
+    let receive = Incoming::new(&room, source, tag, comm)?;
     request.give_with(
         mpi,
         #[inline(always)]

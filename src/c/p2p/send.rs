@@ -2,7 +2,7 @@
 
 use fastbox_engine::p2p::Mode;
 
-use super::Outgoing;
+use super::{Outgoing, outlined, send_short};
 use crate::c::prelude::*;
 
 impl Outgoing {
@@ -27,7 +27,11 @@ pub fn MPI_Send(
     tag: Tag,
     comm: &CommObject,
 ) -> Result {
-    Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Standard)
+    if send_short(mpi.plain_buffer(buf, count, datatype), dest, tag, comm) {
+        comm.comm.engine().keep_up();
+        return Ok(());
+    }
+    outlined(move || Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?.wait(Mode::Standard))
 }
 
 pub fn MPI_Ssend(
@@ -77,11 +81,13 @@ pub fn MPI_Isend(
     comm: &CommObject,
     request: Out<RequestObject>,
 ) -> Result {
-    let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
-    match send.request(Mode::Standard) {
-        RequestObject::Done => request.give_with(mpi, || RequestObject::Done),
-        pending => request.give(mpi, pending),
+    if send_short(mpi.plain_buffer(buf, count, datatype), dest, tag, comm) {
+        return request.give_with(mpi, || RequestObject::Done);
     }
+    outlined(move || {
+        let send = Outgoing::new(&mpi.buffer(buf, count, datatype)?, dest, tag, comm)?;
+        request.give(mpi, send.request(Mode::Standard))
+    })
 }
 
 pub fn MPI_Issend(

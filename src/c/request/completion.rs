@@ -52,7 +52,9 @@ impl Manner {
             #[inline(always)]
             |request| match request {
                 RequestObject::Done => Some((Status::EMPTY, Id::NULL)),
-                RequestObject::Transfer(transfer, comm) => Some((transfer.try_complete()?, *comm)),
+                RequestObject::Transfer(transfer, comm) => {
+                    Some((transfer.try_complete(self == Self::Wait)?, *comm))
+                }
                 _ => None,
             },
         )?;

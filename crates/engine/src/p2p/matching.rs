@@ -53,6 +53,11 @@ impl<T> Queue<T> {
         self.live == 0
     }
 
+    #[inline(always)]
+    pub fn only_position(&self) -> Option<usize> {
+        (self.live == 1).then_some(self.front)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &(Envelope, T)> {
         self.entries[self.front..].iter().flatten()
     }

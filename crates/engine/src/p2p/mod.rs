@@ -17,6 +17,7 @@ mod overflow;
 mod receive;
 mod rendezvous;
 mod send;
+mod short;
 mod unexpected;
 mod wire;
 

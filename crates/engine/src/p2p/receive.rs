@@ -64,37 +64,6 @@ impl P2p {
         }
     }
 
-    /// Receives with no request, if the next record in `queue` is a whole message that is for this receive alone.
-    /// It looks for that record up to `looks` times.
-    #[inline(always)]
-    pub fn receive_directly(
-        &mut self,
-        buffer: &Buffer,
-        pattern: &Envelope,
-        queue: RxQueue,
-        looks: u32,
-    ) -> Option<Status> {
-        let is_first_in_line = self.posted.is_empty()
-            || (pattern.tag != Envelope::ANY && self.posted.find_pattern(pattern).is_none());
-        if self.has_backlog() || !is_first_in_line || self.unexpected.find(pattern).is_some() {
-            return None;
-        }
-        for _ in 0..looks {
-            let Some(record) = self.transport.peek(queue) else {
-                std::hint::spin_loop();
-                continue;
-            };
-            let (envelope, len) = eager_start(record.header)?;
-            if !pattern.accepts(&envelope) || len != record.payload.len() || len > buffer.len() {
-                break;
-            }
-            buffer.unpack_from(0, record.payload);
-            self.transport.consume(queue);
-            return Some(Status::of(&envelope, len as u64, u64::MAX));
-        }
-        None
-    }
-
     pub fn probe(&mut self, pattern: &Envelope) -> Option<Status> {
         self.unexpected.find(pattern).map(|position| self.unexpected.status(position))
     }

@@ -8,7 +8,6 @@ use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Envelope, Message, Mode, Pending, RequestId, Status};
 use crate::sys::lock;
-use crate::transport::RxQueue;
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
 #[must_use]
@@ -45,12 +44,15 @@ impl Request {
         done
     }
 
-    /// As `status`, but a transfer that is done is forgotten, as if it had completed at once.
+    /// As `status`, but a transfer that is done is forgotten, as if it had completed at once. One that `may_wait`
+    /// watches for its message for a moment. No user code runs.
     #[inline(always)]
-    pub fn try_complete(&mut self) -> Option<Status> {
+    pub fn try_complete(&mut self, may_wait: bool) -> Option<Status> {
         let Some(id) = &self.id else { return Some(Status::FROM_NO_PROCESS) };
         let mut p2p = self.engine.p2p();
-        if !p2p.is_done(id) {
+        let can_watch = || may_wait && !self.engine.tasks.any();
+        if !(p2p.is_done(id) || can_watch() && p2p.complete_directly(id, self.engine.backoff.direct_looks()))
+        {
             return None;
         }
         Some(p2p.collect(self.id.take()?))
@@ -63,7 +65,7 @@ impl Request {
         } else {
             self.engine.wait_until(&mut || self.is_done());
         }
-        self.try_complete().expect("it is done")
+        self.try_complete(false).expect("it is done")
     }
 
     pub fn cancel(&self) {
@@ -138,6 +140,13 @@ impl Engine {
         self.p2p().probe(pattern)
     }
 
+    /// The start of a blocking probe. While nothing else is due, it watches the streams and leaves the message there.
+    #[inline(always)]
+    pub fn probe_now(&self, pattern: &Envelope) -> Option<Status> {
+        let looks = self.direct_looks();
+        (!self.tasks.any()).then(|| self.p2p().probe_directly(*pattern, looks))?.map(|found| found.1)
+    }
+
     /// As [`Self::probe`], but takes the message out of matching.
     pub fn take_message(&self, pattern: &Envelope) -> Option<Message> {
         self.note_awaited(|| Some(Pending { envelope: *pattern, destination: None }));
@@ -157,12 +166,16 @@ impl Engine {
         pattern: Envelope,
         sender: Option<Process>,
     ) -> Status {
-        if let Some(local_rank) = sender.and_then(|sender| self.host.local_rank_of(sender)) {
-            let buffer = buffer();
-            let looks = self.direct_looks_for(buffer.len());
-            if !self.tasks.any()
-                && let Some(status) =
-                    self.p2p().receive_directly(&buffer, &pattern, RxQueue::Local(local_rank), looks)
+        let room = buffer();
+        let mut looks = self.direct_looks_for(room.len());
+        if !self.tasks.any() {
+            let mut p2p = self.p2p();
+            let local_rank = match sender {
+                Some(sender) => self.host.local_rank_of(sender),
+                None => p2p.probe_directly(pattern, std::mem::replace(&mut looks, 1)).map(|found| found.0),
+            };
+            if let Some(local_rank) = local_rank
+                && let Some(status) = p2p.receive_directly(&room, &pattern, local_rank, looks)
             {
                 return status;
             }

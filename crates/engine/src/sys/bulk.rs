@@ -73,7 +73,8 @@ mod vector {
     use crate::sys::Address;
     use crate::sys::cache::{self, LINE};
 
-    /// Fetching the source this far ahead gains a thirtieth between chiplets. Further gains less.
+    /// Fetching the source this far ahead gains a thirtieth between chiplets. Further gains less. It slows a copy
+    /// past the cache by a sixth.
     const AHEAD: usize = 512;
 
     /// Beyond the second-level cache, glibc has vector loops too, and knows when to store past the cache.
@@ -119,10 +120,10 @@ mod vector {
                 copy_line!("vmovups", 0usize);
             }
             while at + LINE <= len {
-                cache::prefetch(from.plus(at + AHEAD));
                 if PAST_CACHE {
                     copy_line!("vmovntps", at)
                 } else {
+                    cache::prefetch(from.plus(at + AHEAD));
                     copy_line!("vmovaps", at)
                 }
                 at += LINE;

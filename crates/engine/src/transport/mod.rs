@@ -139,6 +139,20 @@ impl Transport {
         )
     }
 
+    /// Sends all of `data` as one record to a peer on this host that is not throttled, or does nothing.
+    #[inline(always)]
+    pub fn send_short(&mut self, peer: Process, header: Header, data: Span<'_>) -> bool {
+        let Some(local_rank) = self.host.local_rank_of(peer) else { return false };
+        !self.shm.is_throttled(local_rank) && self.shm.send_short(local_rank, header, data)
+    }
+
+    /// Looks up to `looks` times for a local rank with a record waiting, and makes it the first that a poll asks.
+    /// It gives up at once if anything else may have come.
+    #[inline(always)]
+    pub fn watch_for_record(&mut self, looks: u32) -> Option<usize> {
+        if self.network.is_some() { None } else { self.shm.watch_for_record(looks) }
+    }
+
     #[inline(always)]
     pub fn rx_queue(&self, peer: Process) -> RxQueue {
         self.host.local_rank_of(peer).map_or(RxQueue::Remote(peer), RxQueue::Local)

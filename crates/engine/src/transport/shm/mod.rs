@@ -26,8 +26,8 @@ use fastbox::BODY_BYTES;
 pub use heap::Heap;
 pub use host::Host;
 pub use overflow::{Front, Overflow};
-use pool::{BLOCKS_BYTES, Block, LONGEST_BLOCK, Loans, POOL_BYTES, Pool};
-use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, ReplyBuffer, UnusedBuffers};
+use pool::{Block, LONGEST_BLOCK, Loans, Pool, pool_bytes};
+use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, REPLY_BUFFERS, ReplyBuffer, UnusedBuffers};
 pub use segment::MOST_RECORDS;
 use segment::{FastboxControl, RankSlot};
 pub use user_heap::UserHeap;
@@ -36,9 +36,8 @@ use super::{Header, Record};
 use crate::sys::sync::{Hint, Relaxed};
 use crate::sys::{Address, Span, cache};
 
-/// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken
-/// back only when this is reached: writing to lines that their reader has only just read is a fifth slower.
-const WINDOW_BYTES: usize = BLOCKS_BYTES / 2;
+/// A payload of up to this length fits any reply buffer, and is always written with plain stores.
+const LONGEST_SHORT: usize = 2 << 10;
 
 /// After a block of up to this length, both sides start fetching the next one. Between two chiplets that makes a
 /// stream of 1 KiB messages a third quicker; longer blocks set off the processor's own prefetching.
@@ -127,7 +126,7 @@ impl Endpoint {
     /// # Safety
     /// A process makes only one endpoint.
     pub unsafe fn new(host: &'static Host) -> Self {
-        let (segment, me) = (&host.segment, host.own_local_rank);
+        let (segment, me, ranks) = (&host.segment, host.own_local_rank, host.processes.len());
         let link = |local_rank| {
             let ((outbox, outward), (inbox, inward)) =
                 (segment.fastbox(me, local_rank), segment.fastbox(local_rank, me));
@@ -150,14 +149,14 @@ impl Endpoint {
             host,
             fences: host.fences,
             doorbell: host.own_doorbell(),
-            links: (0..host.processes.len()).map(link).collect(),
+            links: (0..ranks).map(link).collect(),
             watch_list: Vec::new(),
             short_watch_list: pruning(host.oversubscribed).0,
             polls: 0,
-            pool: Pool::new(),
+            pool: Pool::new(if host.oversubscribed { usize::MAX } else { ranks }),
             pools: segment.pools(),
-            pool_start: me * POOL_BYTES,
-            unused: UnusedBuffers::new(me * POOL_BYTES + BLOCKS_BYTES),
+            pool_start: me * pool_bytes(ranks),
+            unused: UnusedBuffers::new((me + 1) * pool_bytes(ranks) - REPLY_BUFFERS * REPLY_BUFFER_BYTES),
             attempts_before_search: 0,
             claims_opened: 0,
         }
@@ -192,6 +191,37 @@ impl Endpoint {
             |body| fill(body.cut_to(len)),
         )
         .then_some(len)
+    }
+
+    /// See [`super::Transport::send_short`].
+    #[inline(always)]
+    pub fn send_short(&mut self, local_rank: usize, header: Header, data: Span<'_>) -> bool {
+        let len = data.len();
+        if len <= BODY_BYTES {
+            return self.push(
+                local_rank,
+                header,
+                len,
+                #[inline(always)]
+                |body| body.copy_from(data),
+            );
+        }
+        let link = &mut self.links[local_rank];
+        if len > LONGEST_SHORT || !link.sender.has_room() {
+            return false;
+        }
+        let descriptor = match link.held.take(&mut self.unused) {
+            Some(ReplyBuffer { start, .. }) => Descriptor { offset: start, is_reply_buffer: true },
+            None if link.loans.bytes() >= self.pool.window_bytes() => return false,
+            None => {
+                let Some(block) = self.pool.take_fitting(len) else { return false };
+                link.loans.add(link.sender.sent().wrapping_add(1), block);
+                Descriptor { offset: self.pool_start + block.offset as usize, is_reply_buffer: false }
+            }
+        };
+        self.pools.part(descriptor.offset, len).copy_from(data);
+        self.send_descriptor(local_rank, header, descriptor, len);
+        true
     }
 
     #[inline(always)]
@@ -238,9 +268,9 @@ impl Endpoint {
                 len.min(REPLY_BUFFER_BYTES),
             );
         }
-        if link.loans.bytes() >= WINDOW_BYTES {
+        if link.loans.bytes() >= self.pool.window_bytes() {
             self.pool.reclaim(&mut link.loans, link.sender.consumed(), link.sender.sent());
-            if link.loans.bytes() >= WINDOW_BYTES {
+            if link.loans.bytes() >= self.pool.window_bytes() {
                 return Room::Full;
             }
         }
@@ -296,7 +326,8 @@ impl Endpoint {
         link.held.note_arrival(is_reply_buffer.then_some(ReplyBuffer { start: offset, cached: len }));
         if len > PREFETCHED_BYTES {
             link.receiver.prefetch_beyond(1);
-        } else if let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
+        } else if !is_reply_buffer
+            && let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
             && (BODY_BYTES + 1..=PREFETCHED_BYTES).contains(&next_len.into())
         {
             let block = self.pools.start().plus(Descriptor::read(next).offset);
@@ -326,6 +357,22 @@ impl Endpoint {
             self.prune();
         }
         self.watch_list.len()
+    }
+
+    /// See [`super::Transport::watch_for_record`].
+    #[inline(always)]
+    pub fn watch_for_record(&mut self, looks: u32) -> Option<usize> {
+        for _ in 0..looks {
+            if let Some(position) = self.watch_list.iter().position(|&it| self.has_record(it as usize)) {
+                self.watch_list.swap(0, position);
+                return Some(self.watch_list[0] as usize);
+            }
+            if self.doorbell.is_rung() {
+                break;
+            }
+            std::hint::spin_loop();
+        }
+        None
     }
 
     #[inline(always)]

@@ -8,15 +8,26 @@ use std::collections::VecDeque;
 
 use super::reply_buffer::{REPLY_BUFFER_BYTES, REPLY_BUFFERS};
 
-/// Block sizes and counts. The largest is short enough that the receiver copies one block out while the
-/// sender fills the next, and long enough that the record costs little beside the copy.
-const CLASSES: [(usize, usize); 3] = [(256, 128), (2 << 10, 112), (16 << 10, 48)];
+/// Block sizes. The largest is short enough that the receiver copies one block out while the sender fills the next, and
+/// long enough that the record costs little beside the copy.
+const CLASSES: [usize; 3] = [256, 2 << 10, 16 << 10];
 
-pub const BLOCKS_BYTES: usize = 1 << 20;
+/// How many blocks of each size a rank has. A block is quicker to fill once it has left its reader's second-level
+/// cache: on Zen 5, a stream of 64 KiB messages takes 2.6 µs each through 512 KiB, and 1.6 through 1 MiB.
+fn block_counts(ranks: usize) -> [usize; CLASSES.len()] {
+    [128, 112, if ranks <= 64 { 80 } else { 48 }]
+}
+
+fn blocks_bytes(ranks: usize) -> usize {
+    CLASSES.into_iter().zip(block_counts(ranks)).map(|(bytes, count)| bytes * count).sum()
+}
 
 /// The reply buffers follow the blocks.
-pub const POOL_BYTES: usize = BLOCKS_BYTES + REPLY_BUFFERS * REPLY_BUFFER_BYTES;
-pub const LONGEST_BLOCK: usize = CLASSES[CLASSES.len() - 1].0;
+pub fn pool_bytes(ranks: usize) -> usize {
+    blocks_bytes(ranks) + REPLY_BUFFERS * REPLY_BUFFER_BYTES
+}
+
+pub const LONGEST_BLOCK: usize = CLASSES[CLASSES.len() - 1];
 
 #[derive(Clone, Copy)]
 pub struct Block {
@@ -27,7 +38,7 @@ pub struct Block {
 impl Block {
     #[inline]
     pub fn capacity(self) -> usize {
-        CLASSES[self.class as usize].0
+        CLASSES[self.class as usize]
     }
 }
 
@@ -53,24 +64,32 @@ impl Loans {
 
 #[inline]
 fn fitting_class(bytes: usize) -> Option<usize> {
-    CLASSES.iter().position(|class| class.0 >= bytes)
+    CLASSES.iter().position(|&class| class >= bytes)
 }
 
 pub struct Pool {
     /// Oldest first: a block that has left its last reader's cache is a tenth quicker to fill.
     free: [VecDeque<u32>; CLASSES.len()],
+    window_bytes: usize,
 }
 
 impl Pool {
-    pub fn new() -> Self {
-        let mut end = 0;
-        let free = CLASSES.map(|(bytes, count)| {
-            let start = end;
-            end += bytes * count;
-            (0..count).map(|block| (start + block * bytes) as u32).collect()
+    /// Sized for a host of this many ranks. Ranks that share cores do best with the smallest.
+    pub fn new(ranks: usize) -> Self {
+        let (counts, mut end) = (block_counts(ranks), 0);
+        let free = std::array::from_fn(|class| {
+            let (start, bytes) = (end, CLASSES[class]);
+            end += bytes * counts[class];
+            (0..counts[class]).map(|block| (start + block * bytes) as u32).collect()
         });
-        assert_eq!(end, BLOCKS_BYTES);
-        Self { free }
+        Self { free, window_bytes: end / 2 }
+    }
+
+    /// The most that one peer may hold, so that a rank busy outside MPI cannot drain the pool. Blocks are taken back
+    /// only when this is reached: writing to lines that their reader has only just read is a fifth slower.
+    #[inline(always)]
+    pub fn window_bytes(&self) -> usize {
+        self.window_bytes
     }
 
     /// A block of the smallest size that holds `bytes`, which is at most [`LONGEST_BLOCK`].
@@ -81,7 +100,7 @@ impl Pool {
 
     /// The smallest free block that holds `bytes`.
     pub fn take_roomy(&mut self, bytes: usize) -> Option<Block> {
-        (0..CLASSES.len()).filter(|&class| CLASSES[class].0 >= bytes).find_map(|class| self.take_from(class))
+        (0..CLASSES.len()).filter(|&class| CLASSES[class] >= bytes).find_map(|class| self.take_from(class))
     }
 
     /// The offset of the block that [`Self::take_fitting`] would give.
@@ -123,7 +142,7 @@ impl Pool {
 fn a_block_comes_back_once_consumed_however_many_records_have_passed() {
     for record in [1, (1 << 31) - 1, u32::MAX - 1, u32::MAX, 0] {
         for passed in [0, 1, (1 << 31) - 1, 1 << 31, (1 << 31) + 1, u32::MAX - 3, u32::MAX] {
-            let (mut pool, mut loans) = (Pool::new(), Loans::default());
+            let (mut pool, mut loans) = (Pool::new(2), Loans::default());
             loans.add(record, pool.take_largest().unwrap());
             pool.reclaim(&mut loans, record.wrapping_sub(1), record.wrapping_add(2));
             assert_eq!(loans.bytes(), LONGEST_BLOCK, "its record is unread");

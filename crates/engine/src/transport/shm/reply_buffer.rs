@@ -71,14 +71,9 @@ impl HeldBuffers {
     #[inline(always)]
     pub fn keep_arrival(&mut self) {
         if let Some(reply_buffer) = self.arriving.get() {
-            self.keep(reply_buffer);
+            self.arriving.set(None);
+            self.held.push(reply_buffer);
         }
-    }
-
-    #[inline(never)]
-    fn keep(&mut self, reply_buffer: ReplyBuffer) {
-        self.arriving.set(None);
-        self.held.push(reply_buffer);
     }
 
     /// The reply buffer that [`Self::take`] would give, unless that is a new one.
@@ -88,7 +83,7 @@ impl HeldBuffers {
     }
 
     /// A reply buffer for a long payload that is about to leave.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, unused: &mut UnusedBuffers) -> Option<ReplyBuffer> {
         self.held.pop().or_else(|| {
             if self.contributed == MOST_PER_PEER {

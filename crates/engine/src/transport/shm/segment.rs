@@ -15,7 +15,7 @@ use super::doorbell::{Doorbell, Interest, MOST_RINGERS};
 use super::fastbox::{Fastbox, Slot};
 use super::heap::Heap;
 use super::overflow::Overflow;
-use super::pool::POOL_BYTES;
+use super::pool::pool_bytes;
 use crate::boot::{self, Job};
 use crate::sys::Span;
 use crate::sys::mapping::{GRANULE, Mapping};
@@ -118,7 +118,7 @@ impl Segment {
         );
         let slots = slots_per_fastbox(ranks);
         let pools_at = (size_of::<SegmentHeader>() + ranks * size_of::<RankSlot>()).next_multiple_of(GRANULE);
-        let fastboxes_at = pools_at as u64 + ranks as u64 * POOL_BYTES as u64;
+        let fastboxes_at = pools_at as u64 + ranks as u64 * pool_bytes(ranks) as u64;
         let bytes = fastboxes_at + (ranks * ranks) as u64 * fastbox_bytes(slots) as u64;
         let (start, bytes) = (boot::control_bytes(ranks), bytes.next_multiple_of(GRANULE as u64));
 
@@ -167,7 +167,7 @@ impl Segment {
     /// Every rank's pool, in order.
     pub fn pools(&self) -> Span<'_> {
         // SAFETY: they lie within the mapping, which is writable.
-        unsafe { Span::new(self.mapping.start().plus(self.pools_at), self.ranks * POOL_BYTES) }
+        unsafe { Span::new(self.mapping.start().plus(self.pools_at), self.ranks * pool_bytes(self.ranks)) }
     }
 
     /// The fastboxes to one rank, which lie side by side.
