@@ -31,6 +31,8 @@ fn outlined(general_case: impl FnOnce() -> Result) -> Result {
 #[inline(always)]
 fn send_short(data: Option<Buffer>, dest: Rank, tag: Tag, comm: &CommObject) -> bool {
     let (comm, dest) = (&comm.comm, dest.get() as usize);
+    // It owns nothing, and a call to drop it would force it into memory.
+    let data = std::mem::ManuallyDrop::new(data);
     let Some(data) = data.as_ref().and_then(Buffer::span) else { return false };
     dest < comm.peers.size() && tag.get() >= 0 && {
         let envelope = comm.envelope(comm.rank() as u32, tag.get() as u32);
@@ -112,8 +114,10 @@ impl Incoming {
     #[inline(always)]
     fn wait(&self, comm: &CommObject) -> Status {
         let Some(pattern) = self.pattern else { return self.engine.no_transfer().wait() };
-        let sender =
-            (pattern.source != Envelope::ANY).then(|| comm.comm.peers.process(pattern.source as usize));
+        let sender = match pattern.source {
+            Envelope::ANY => None,
+            rank => Some(comm.comm.peers.process(rank as usize)),
+        };
         self.engine.receive_now(
             #[inline(always)]
             || self.room.clone(),

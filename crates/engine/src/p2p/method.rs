@@ -1,4 +1,4 @@
-//! Chooses how long messages in private memory cross a host, by timing each way.
+//! Chooses how long messages cross a host, by timing each way.
 //!
 //! Which is quickest depends on the kernel, the size of pages, the distance between the cores, what is in their caches,
 //! and whether they have other work. So a receiver now and then tries each method on a few *bursts*: runs of messages
@@ -34,8 +34,11 @@ const ROUND: u32 = 32;
 const ROUNDS_PER_TRIAL: u32 = 32;
 const DRIFT: f32 = 1.4;
 
-/// The pipeline is given up only for a method that takes less than this share of its time.
+/// The pipeline is given up for a method that takes less than this share of its time, unless the program slows.
 const MARGIN: f32 = 0.93;
+
+/// Or if the program takes less than this share of its time, and the transfer is not slower by as much.
+const WIDE_MARGIN: f32 = 0.8;
 
 /// A burst is cut off after this many messages.
 const LONGEST_BURST: u32 = 64;
@@ -53,12 +56,14 @@ struct Sample {
 /// The history of one kind of burst.
 #[derive(Default)]
 struct Trials {
+    /// A pipeline's transfer time then includes other ranks' work, and proves nothing.
+    is_oversubscribed: bool,
     chosen: Method,
     bursts: u32,
     is_settled: bool,
-    /// By method: the least transfer time for a byte, and the total of periods and of bytes.
-    results: [(f32, f32, f32); TRIED.len()],
-    /// The least transfer time for a byte: when the method was chosen, and in this round.
+    /// By method and try.
+    samples: [[Sample; TRIES as usize]; TRIED.len()],
+    /// The transfer time for a byte: when the method was chosen, and the least in this round.
     expected: f32,
     least: f32,
 }
@@ -72,11 +77,7 @@ impl Trials {
         let (position, cost) = (self.bursts % ROUND, sample.transfer / sample.bytes);
         self.bursts = self.bursts.wrapping_add(1);
         if !self.is_settled {
-            let result = &mut self.results[(position / TRIES) as usize];
-            *result = match position % TRIES {
-                0 => (f32::MAX, 0.0, 0.0),
-                _ => (result.0.min(cost), result.1 + sample.period, result.2 + sample.bytes),
-            };
+            self.samples[(position / TRIES) as usize][(position % TRIES) as usize] = sample;
             if position + 1 == TRIAL {
                 self.choose();
             }
@@ -92,8 +93,20 @@ impl Trials {
     }
 
     fn choose(&mut self) {
-        let costs = self.results.map(|(transfer, periods, bytes)| (transfer, periods / bytes));
-        let pays = |&index: &usize| costs[index].0 < MARGIN * costs[0].0 && costs[index].1 < costs[0].1;
+        let medians = |samples: [Sample; TRIES as usize]| {
+            let median = |time: fn(Sample) -> f32| {
+                let [_, mut costs @ ..] = samples.map(|sample| time(sample) / sample.bytes);
+                costs.sort_by(f32::total_cmp);
+                costs[costs.len() / 2]
+            };
+            (median(|it| it.transfer), median(|it| it.period))
+        };
+        let costs = self.samples.map(medians);
+        let pays = |&index: &usize| {
+            let (transfer, period) = (costs[index].0 / costs[0].0, costs[index].1 / costs[0].1);
+            !self.is_oversubscribed && transfer < MARGIN && period < 1.0
+                || period < WIDE_MARGIN && transfer * WIDE_MARGIN < 1.0
+        };
         let best =
             (1..TRIED.len()).filter(pays).min_by(|&a, &b| costs[a].1.total_cmp(&costs[b].1)).unwrap_or(0);
         (self.chosen, self.expected, self.least, self.is_settled) =
@@ -101,8 +114,14 @@ impl Trials {
     }
 }
 
-/// The size's logarithm, and whether this rank is sending long messages too.
-type Kind = (u32, bool);
+/// Bursts that are timed apart from others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Kind {
+    pub len_log2: u32,
+    /// This rank is sending long messages too.
+    pub is_sending: bool,
+    pub is_in_shared_heap: bool,
+}
 
 struct Burst {
     kind: Kind,
@@ -122,9 +141,9 @@ pub(super) struct MethodChoice {
 
 impl MethodChoice {
     /// [`Self::end`] must follow when the message has arrived.
-    pub fn begin(&mut self, len: usize, is_sending: bool) -> Method {
+    pub fn begin(&mut self, len: usize, kind: Kind, is_oversubscribed: bool) -> Method {
         if self.under_way == 0 || self.burst.as_ref().is_some_and(|it| it.messages == LONGEST_BURST) {
-            let (now, kind) = (Instant::now(), (len.ilog2(), is_sending));
+            let now = Instant::now();
             if let Some(Burst { kind, began, mut sample, .. }) = self.burst.take() {
                 sample.period = (now - began).as_secs_f32();
                 if self.under_way > 0 {
@@ -132,7 +151,11 @@ impl MethodChoice {
                 }
                 self.trials.entry(kind).or_default().record(sample);
             }
-            let method = self.trials.entry(kind).or_default().next();
+            let method = self
+                .trials
+                .entry(kind)
+                .or_insert_with(|| Trials { is_oversubscribed, ..Trials::default() })
+                .next();
             self.burst = Some(Burst { kind, method, began: now, messages: 0, sample: Sample::default() });
         }
         let burst = self.burst.as_mut().expect("one has begun");

@@ -18,7 +18,7 @@ use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::transport::Claim;
 
-/// Below this, the answer that an offer needs costs more than the second copy.
+/// A copy of this much takes about 0.2 µs, as does the answer that an offer needs.
 pub(super) const SHORTEST_OFFER: usize = 16 << 10;
 
 /// How many idle polls an offer lasts: about 5 µs, which is twice an eager send of the longest.

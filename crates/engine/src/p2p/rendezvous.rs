@@ -6,7 +6,7 @@
 
 use super::backlog::Stream;
 use super::direct::DirectCopy;
-use super::method::Method;
+use super::method::{Kind, Method};
 use super::wire::{Packet, Place, Rts};
 use super::{P2p, Stage, Transfer};
 use crate::group::Process;
@@ -99,7 +99,19 @@ impl P2p {
         }
         let to = transfer.buffer.span();
         let is_shared = to.is_some_and(|to| host.user_heap.locate(to).is_some());
-        if rts.place.view(host, len).is_some() {
+        let is_in_shared_heap = rts.place.view(host, len).is_some();
+        let kind = Kind { len_log2: len.ilog2(), is_sending, is_in_shared_heap };
+        // Between chiplets, reading a megabyte that its sender has just written can take twice as long as the pipeline.
+        // An offer must be read at once, and none is beyond the eager limit.
+        if is_in_shared_heap
+            && is_shared
+            && is_sending
+            && len > self.eager_limit.max(SHORTEST_SPLIT)
+            && !host.oversubscribed
+        {
+            return self.choose_by_timing(receive, kind);
+        }
+        if is_in_shared_heap {
             // A rank that sends too has a peer with a copy of its own to make.
             let has_help = is_shared && len >= SHORTEST_SPLIT && !is_sending && !host.oversubscribed;
             return if has_help { Method::Split } else { Method::Read };
@@ -115,8 +127,13 @@ impl P2p {
         {
             return Method::Pipeline;
         }
-        self.transfers[receive].stage = Stage::Receiving { is_timed: true };
-        self.methods.entry(peer).or_default().begin(len, is_sending)
+        self.choose_by_timing(receive, kind)
+    }
+
+    fn choose_by_timing(&mut self, receive: u32, kind: Kind) -> Method {
+        let Transfer { stage, peer, status, .. } = &mut self.transfers[receive];
+        *stage = Stage::Receiving { is_timed: true };
+        self.methods.entry(*peer).or_default().begin(status.bytes as usize, kind, self.host.oversubscribed)
     }
 
     pub(super) fn on_cts(&mut self, stream: Stream, len: u64) {
