@@ -6,7 +6,7 @@ use loom::thread;
 
 use super::locks::{Completions, EpochLock, Latch, LockKind, Posts, Waiters};
 use super::request_slot::RequestSlot;
-use crate::sys::sync::{Acquire, AtomicU32, Relaxed, Release, SharedCell, check, futex_wait, futex_wake};
+use crate::sys::sync::{AtomicU32, Relaxed, SharedCell, check, futex_wait, futex_wake};
 
 /// A word of a window. Loom fails a model in which two accesses to it race.
 #[derive(Default)]
@@ -77,7 +77,7 @@ impl Locked {
         while !self.try_in_turn(rank, kind) {
             if !self.lock.admits(kind) {
                 futex_wait(&self.rings, heard, None);
-                heard = self.rings.load(Acquire);
+                heard = self.rings.load(Relaxed);
             }
             thread::yield_now();
         }
@@ -99,7 +99,7 @@ impl Locked {
             _ = self.word.get()
         }
         if self.lock.unlock(kind) {
-            self.rings.fetch_add(1, Release);
+            self.rings.fetch_add(1, Relaxed);
             futex_wake(&self.rings, i32::MAX);
         }
     }
