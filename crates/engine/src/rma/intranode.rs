@@ -39,6 +39,9 @@ const WAITS_BEFORE_SLEEP: u32 = 32;
 /// The most requests that go without trying the slot, after it has failed again and again.
 const MOST_SKIPS: u32 = 64;
 
+/// Two ranks that copy to each other usually go on doing so.
+const SKIPS_WHEN_BOTH_COPY: u32 = 16;
+
 /// From this length of run, a pipeline, or else one copy by the kernel, beats two copies in turn through the slot.
 const LONG_RUN: usize = 16 << 10;
 
@@ -130,6 +133,7 @@ impl SlotTable {
             // If this rank is a target too, both cores are busy already, and one copy is better than two.
             if !access.action.is_atomic() && own.latch.is_held() && self.can_copy_with(process) {
                 latch.unlock();
+                peer.skips.set(SKIPS_WHEN_BOTH_COPY);
                 break;
             }
             let outcome = self.run_pipeline(access, target, offset, process);

@@ -216,7 +216,10 @@ impl RmaService {
     /// Whether a flush has nothing to do here. If so, it has ended the series.
     #[inline(always)]
     pub(super) fn try_end_series(&self) -> bool {
-        self.slot.get().is_none() || self.series.get() != Series::Batched && self.end_series().is_ok()
+        if self.series.get() == Series::Begun {
+            self.series.set(Series::None);
+        }
+        self.series.get() == Series::None
     }
 
     #[inline(always)]
