@@ -145,8 +145,8 @@ fn loom_a_cell_is_reused_only_after_its_reader_and_both_sides_are_woken() {
             }
             progress[1 - rank].register(rank);
             FENCES.before_last_look();
-            if let Some(nap) = (!holds()).then(|| doorbells[rank].begin_sleep()).flatten() {
-                doorbells[rank].sleep(nap, None);
+            if let Some(sleep) = (!holds()).then(|| doorbells[rank].begin_sleep()).flatten() {
+                doorbells[rank].sleep(sleep, None);
             }
         }
     }
