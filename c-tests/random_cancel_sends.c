@@ -1,7 +1,7 @@
 /* ranks: 2 */
 /* repeat: FASTBOX_SHARED_MALLOC=1 */
 /* tags: fastbox */
-/* Seeded random sends, some cancelled while their receiver or sender naps. Exactly those that were not cancelled
+/* Seeded random sends, some cancelled while their receiver or sender sleeps. Exactly those that were not cancelled
    must arrive, whole and in order. Optional arguments: seed, rounds. */
 #include "random.h"
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* ranks: 3 */
 /* repeat: FASTBOX_SHARED_MALLOC=1 */
-/* Threads share one communicator, one window and one file, and take naps long enough for the waiting threads to fall
+/* Threads share one communicator, one window and one file, and pause long enough for the waiting threads to fall
    asleep, so that a missed wake-up hangs. Runs on any number of ranks. Optional arguments: seed, steps. */
 #include "random.h"
 #include <pthread.h>

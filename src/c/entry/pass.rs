@@ -3,8 +3,8 @@
 //! Such a body is generic over its [`Pass`]. The early pass compiles to the short cut alone, with no mutex, no counted
 //! reference and no error path, so it needs hardly any stack frame. If that declines, the whole pass follows.
 //!
-//! With it, the race timed an 8-byte `MPI_Accumulate` at 18 ns and `MPI_Fetch_and_op` at 20 ns, where the quickest
-//! other MPI took 33 and 30 ns.
+//! With it, `bench/race.c` timed an 8-byte `MPI_Accumulate` at 18 ns and `MPI_Fetch_and_op` at 20 ns, where the
+//! quickest other MPI took 33 and 30 ns.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -1,4 +1,5 @@
-//! The short cut that the early pass runs for the commonest calls: adjacent elements of one predefined type, on a mapped window.
+//! The short cut that the early pass runs for the commonest calls: adjacent elements of one predefined type, on a
+//! mapped window.
 //!
 //! It reports no error. A call that it declines, for whatever reason, takes the general path.
 
@@ -122,7 +123,8 @@ impl<'a> ShortCut<'a> {
             return None;
         }
         let len = usize::from(u16::try_from(origin.0.get()).ok()?) * element.gapless_size()?;
-        // SAFETY: the standard requires these elements in each buffer, but for the operand of `MPI_NO_OP`, which is never read.
+        // SAFETY: the standard requires these elements in each buffer, but for the operand of `MPI_NO_OP`, which is
+        // never read.
         Some(unsafe { [Span::new(operand.address(), len), Span::new(result.address(), len)] })
     }
 }

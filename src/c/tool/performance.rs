@@ -1,4 +1,5 @@
-//! Performance variables: the counters of messages and of collectives. A handle counts what happens while it is started.
+//! Performance variables: the counters of messages and of collectives. A handle counts what happens while it is
+//! started.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;

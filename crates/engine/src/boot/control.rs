@@ -114,7 +114,7 @@ impl Control {
         unsafe { std::slice::from_raw_parts(self.rank_slots().as_ptr_range().end.cast(), self.ranks) }
     }
 
-    /// Asks the ranks to write on their wait records what they wait for, and returns the question's number.
+    /// Asks the ranks to write in their wait records what they wait for, and returns the question's number.
     pub fn ask(&self) -> u32 {
         // At the wrap-around it skips 0, which stands for no question.
         let next = |question: u32| question.checked_add(1).unwrap_or(1);

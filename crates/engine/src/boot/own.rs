@@ -12,7 +12,8 @@ use crate::group::Process;
 use crate::sys::{descriptor, process, procfs, stdio, streams};
 use crate::{Result, ensure, error};
 
-/// Takes this rank's rank slot. `None` means that the process is a rank's child, and so a job of its own.
+/// Takes this rank's slot in the control block. `None` means that the process is a rank's child, and so a job of its
+/// own.
 pub(super) fn join(job_address: &JobAddress) -> Result<Option<Job>> {
     let (rank, size) = (Process(job_address.rank), job_address.size as usize);
     let memory = open_memory(job_address)?;

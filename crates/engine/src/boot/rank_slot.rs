@@ -1,4 +1,4 @@
-//! A rank's rank slot in the control block: how far it has come, and which process it is.
+//! A rank's slot in the control block: how far it has come, and which process it is.
 //!
 //! A word has one writer at a time: the rank, or for `ended` the launcher. Nobody waits on these words: the
 //! launcher looks when a child ends and at each tick, so a late store is only seen a tick later.
@@ -50,7 +50,7 @@ impl Progress {
 #[repr(C)]
 pub struct RankSlot {
     progress: AtomicU32,
-    /// The process that holds the rank slot.
+    /// The process that holds the slot.
     pid: AtomicU32,
     /// The launcher's child that the holder is or descends from; 0 if it cannot see the launcher.
     root: AtomicU32,
@@ -70,16 +70,16 @@ impl RankSlot {
         (self.root.load(Acquire) != 0).then(|| self.pid.load(Relaxed))
     }
 
-    /// The process that holds the rank slot or held it last, and its root.
+    /// The process that holds the slot or held it last, and its root.
     pub(super) fn holder(&self) -> (u32, u32) {
         let root = self.root.load(Acquire);
         (self.pid.load(Relaxed), root)
     }
 
-    /// Takes the rank slot for the next program, unless another process has done so since `seen`.
+    /// Takes the slot for the next program, unless another process has done so since `seen`.
     pub(super) fn take(&self, seen: Progress, pid: u32, root: u32) -> bool {
         let next = Progress { state: State::Running, programs: seen.programs + 1 };
-        // First, so that a running rank slot never shows the last program's process, which has ended.
+        // First, so that the slot of a running rank never shows the last program's process, which has ended.
         self.pid.store(pid, Relaxed);
         self.root.store(root, Release);
         self.progress.compare_exchange(seen.encode(), next.encode(), AcqRel, Acquire).is_ok()

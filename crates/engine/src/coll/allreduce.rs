@@ -12,8 +12,8 @@ use super::{Arguments, CollOp, Collective, Elements, Kind, LEADER, Reduction};
 use crate::datatype::Buffer;
 use crate::sys::cache::LINE;
 
-/// In a hierarchy, each share also sends four cells between two sockets. With shares of 8 lines or more, these add at most
-/// a quarter to the data's own lines, however many ranks there are.
+/// In a hierarchy, each share also sends four cells between two sockets. With shares of 8 lines or more, these add at
+/// most a quarter to the data's own lines, however many ranks there are.
 const NARROWEST_SHARE: usize = 8 * LINE;
 
 pub struct Allreduce(pub Reduction);

@@ -1,4 +1,4 @@
-//! The one order in which reductions combine ranks, whichever algorithm runs.
+//! The one order in which reductions other than scans combine ranks, whichever algorithm runs.
 //!
 //! The first ranks are folded in pairs until a power of two of players remains. The players are the leaves
 //! of a balanced tree, lower ranks on the left. For five ranks: `((0 1) 2) (3 4)`.

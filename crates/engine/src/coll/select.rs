@@ -82,14 +82,14 @@ pub(super) fn algorithm(call: Call) -> Algorithm {
     }
 }
 
-/// In a tree, a few leaders do all the combining. Beyond this, it pays to split it among the cores, unless there is just
-/// one beside the leader's, which the copying then keeps busy.
+/// In a tree, a few leaders do all the combining. Beyond this, it pays to split it among the cores, unless there is
+/// just one beside the leader's, which the copying then keeps busy.
 const TREE_BYTES: u64 = 4 << 10;
 
 /// Up to this much input from all ranks together, each rank reduces it all and saves a step. Two ranks fetch as much
 /// from each other whether or not they split the work.
-/// Where ranks share cores a step costs more: 4 KiB on 8 ranks then takes 0.6 times as long in one. With 64 ranks it is a
-/// third quicker to let one of them do all the combining.
+/// Where ranks share cores a step costs more: 4 KiB on 8 ranks then takes 0.6 times as long in one. With 64 ranks it is
+/// a third quicker to let one of them do all the combining.
 const WHOLE_BYTES: u64 = 16 << 10;
 const WHOLE_RANKS: usize = 32;
 

@@ -1,8 +1,8 @@
 //! Moving a matched message with one copy, from one user buffer to the other.
 //!
 //! A buffer in the shared heap is reached with loads and stores, and any other through the kernel. The receiver may ask
-//! the sender to write a part while it reads the rest. If the sender has not begun by then, the receiver takes the claim
-//! and reads that part too. Whatever fails goes through the stream instead.
+//! the sender to write a part while it reads the rest. If the sender has not begun by then, the receiver takes the
+//! claim and reads that part too. Whatever fails goes through the stream instead.
 
 use std::ops::Range;
 

@@ -1,8 +1,8 @@
 //! One copy for messages from the shared heap that are short enough to be sent eagerly.
 //!
 //! Such a send must not wait for its receive. So its RTS is only an offer: a receiver that takes the claim copies the
-//! data out before its poll ends, into the posted buffer or else into a spare one. If none does for a moment, the sender
-//! takes the claim back and sends the message eagerly, and the receiver skips the offer.
+//! data out before its poll ends, into the posted buffer or else into a spare one. If none does for a moment, the
+//! sender takes the claim back and sends the message eagerly, and the receiver skips the offer.
 //!
 //! Order is kept because the receiver takes offers oldest first, the sender takes them back newest first, and it does
 //! so before any other message follows them.

@@ -1,8 +1,8 @@
 //! Moving a message that waited with its sender until a receive matched.
 //!
-//! The receiver chooses the method: one copy (`direct.rs`), or a pipeline through the stream, in which each core does one
-//! of two copies and neither enters the kernel. If the sender is not there to do its share, the receiver reads what is
-//! missing by itself, so a receive never waits on a sender that is computing.
+//! The receiver chooses the method: one copy (`direct.rs`), or a pipeline through the stream, in which each core does
+//! one of two copies and neither enters the kernel. If the sender is not there to do its share, the receiver reads what
+//! is missing by itself, so a receive never waits on a sender that is computing.
 
 use super::backlog::Stream;
 use super::direct::DirectCopy;

@@ -1,7 +1,8 @@
 //! The memory attached to a dynamic window.
 //!
 //! Each rank keeps a tree of its ranges in shared memory, under its latch, so that an origin can check an access
-//! without the target's help. A range's tag is its offset in the shared heap, or 0. A table that fills up moves to a larger block.
+//! without the target's help. A range's tag is its offset in the shared heap, or 0. A table that fills up moves to a
+//! larger block.
 
 use std::cell::RefCell;
 

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | Allocated or shared, on one host | [`access`]: loads and stores in a shared mapping | On return |
 //! | The user's memory in the shared heap | The same, in a view of it | On return |
-//! | The user's private memory, on one host | [`intranode`]: the target's request slot, or system calls | On return, or with its [`batch`] |
+//! | Private memory, on one host | [`intranode`]: a request slot, or system calls | On return, or with its [`batch`] |
 //! | Across hosts | [`internode`]: active messages | When answered |
 //!
 //! Every atomic update of a target's memory happens under that target's one latch, or across hosts under

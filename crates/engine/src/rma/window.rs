@@ -332,7 +332,7 @@ impl Window {
     }
 
     /// A flush must keep later loads behind earlier stores, which takes a full fence. After a put the flush
-    /// pays for it. After an update only a get could send_control, as the latch orders other updates, so the get pays.
+    /// pays for it. After an update only a get could tell, as the latch orders other updates, so the get pays.
     #[inline(always)]
     fn order_stores(&self, action: &Action) {
         match action {

@@ -1,5 +1,5 @@
-//! Thin layers over the kernel, the C library and raw memory. No other folder calls the first two, or reads `/proc`
-//! or `/sys`.
+//! Thin layers over the kernel, the C library and raw memory. No other folder calls the first two, except through
+//! Rust's standard library, or reads `/proc` or `/sys`.
 //!
 //! Calls go through rustix where it has them, and that through the C library, where sanitizers and profilers see them.
 

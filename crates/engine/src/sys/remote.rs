@@ -21,8 +21,8 @@ use super::descriptor::LONGEST_CALL;
 const MOST_RUNS: usize = 256;
 const RUNS_ON_STACK: usize = 8;
 
-/// How long a sight of the token counts. The kernel deals pids in a cycle of at least 32,768 by default, which takes far
-/// longer to go round, and a look this often costs a series of copies a thousandth of its time.
+/// How long a sight of the token counts. The kernel deals pids in a cycle of at least 32,768 by default, which takes
+/// far longer to go round, and a look this often costs a series of copies a thousandth of its time.
 const PROOF_LASTS: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Who has a segment: one operation at a time, in the order in which they began.
 //!
-//! Blocking, nonblocking and each persistent operation are ordered apart from each other, so each have their own.
+//! Blocking, nonblocking and each persistent operation are ordered apart from each other, so each has its own.
 #![forbid(unsafe_code)]
 
 use std::cell::{Cell, RefCell};

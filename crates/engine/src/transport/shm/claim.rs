@@ -1,7 +1,8 @@
 //! Decides which of two ranks moves a message's bytes, when either could.
 //!
 //! The owner puts a serial number in a free word, and sends the number to the other rank. Whichever takes it out moves
-//! the bytes. A sender that streams only holds the claim for each burst, so that its receiver can take over between two.
+//! the bytes. A sender that streams only holds the claim for each burst, so that its receiver can take over between
+//! two.
 
 use std::num::NonZeroU32;
 

@@ -12,8 +12,8 @@
 //! answers an interest; after it the waiter polls, and the notifier pays only a load from its own cache.
 //!
 //! With a core for each rank, the notifier skips its fence. Both may then miss, while the news is still in its store
-//! buffer. So the waiter looks again after [`FIRST_SLEEP`], and a miss costs only that delay. No memory model bounds the
-//! time that a store takes, so before a deadlock is reported, that look is made certain by interrupting every core.
+//! buffer. So the waiter looks again after [`FIRST_SLEEP`], and a miss costs only that delay. No memory model bounds
+//! the time that a store takes, so before a deadlock is reported, that look is made certain by interrupting every core.
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
-//! Loom explores the shipped fastbox, reply buffers, doorbell, claims, overflow and deadlock proof under the C11 memory model.
+//! Loom explores the shipped fastbox, reply buffers, doorbell, claims, overflow and deadlock proof under the C11 memory
+//! model.
 
 use std::sync::Arc;
 

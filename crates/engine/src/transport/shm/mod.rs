@@ -130,7 +130,7 @@ impl Endpoint {
         let link = |local_rank| {
             let ((outbox, outward), (inbox, inward)) =
                 (segment.fastbox(me, local_rank), segment.fastbox(local_rank, me));
-            // SAFETY: each fastbox has one local rank at each end, and this is our local rank's only endpoint.
+            // SAFETY: each fastbox has one rank at each end, and this is our rank's only endpoint.
             let (sender, receiver) = unsafe { (fastbox::Sender::new(outbox), fastbox::Receiver::new(inbox)) };
             Link {
                 sender,

@@ -5,7 +5,8 @@
 //! ```
 //!
 //! Pages are touched only when used, so memory follows the pairs that talk, not the square of the ranks. On a NUMA
-//! machine each rank asks for its inboxes on its own node. A pool has many readers, and stays where its owner writes it.
+//! machine each rank asks for its inboxes on its own node. A pool has many readers, and stays where its owner writes
+//! it.
 
 use std::os::fd::AsFd;
 
