@@ -76,13 +76,11 @@ fn choose(request: &Request, other: &Host) -> Result<(Vec<String>, Family)> {
     if let Some(text) = setting(SETTING) {
         let words = shlex::split(&text).unwrap_or_default();
         let name = words.first().and_then(|path| path.rsplit('/').next());
-        let known = LAUNCHERS
-            .iter()
-            .find(|(known, _)| Some(*known) == name)
-            .map(|&(_, family)| (words.clone(), family));
-        let names = || LAUNCHERS.map(|(name, _)| name).join(", ");
-        return known
-            .ok_or_else(|| failure!(USAGE, "{SETTING} is \"{text}\", but must name one of {}", names()));
+        let Some(&(_, family)) = LAUNCHERS.iter().find(|(known, _)| Some(*known) == name) else {
+            let names = LAUNCHERS.map(|(name, _)| name).join(", ");
+            return Err(failure!(USAGE, "{SETTING} is \"{text}\", but must name one of {names}"));
+        };
+        return Ok((words, family));
     }
     let is_usable = |&&(name, family): &&(&str, Family)| {
         search::find_in_path(Path::new(name)).is_some()
@@ -90,10 +88,8 @@ fn choose(request: &Request, other: &Host) -> Result<(Vec<String>, Family)> {
     };
     // Flags that only one launcher knows show which the user has in mind.
     let wants_open_mpi = request.for_hydra.is_empty() && !request.for_open_mpi.is_empty();
-    let chosen = LAUNCHERS
-        .iter()
-        .filter(is_usable)
-        .min_by_key(|(_, family)| wants_open_mpi && *family != Family::OpenMpi);
+    let usable = LAUNCHERS.iter().filter(is_usable);
+    let chosen = usable.min_by_key(|(_, family)| wants_open_mpi && *family != Family::OpenMpi);
     chosen.map(|&(name, family)| (vec![name.to_owned()], family)).ok_or_else(|| {
         failure!(
             NOT_FOUND,
@@ -155,10 +151,6 @@ fn rank_command(install: &Install, request: &Request, program: &Program) -> Resu
     let given = request.variables.iter().chain(&program.variables).cloned();
     let variables = carried.chain(given).chain(swap::variables(install, request, program, &file)?);
     let assignments = variables.map(|(name, value)| OsString::from_iter([name, "=".into(), value]));
-    Ok(["env".into()]
-        .into_iter()
-        .chain(assignments)
-        .chain([file.into()])
-        .chain(program.words[1..].to_vec())
-        .collect())
+    let command = ["env".into()].into_iter().chain(assignments).chain([file.into()]);
+    Ok(command.chain(program.words[1..].to_vec()).collect())
 }

@@ -13,16 +13,11 @@ use super::{abort_with, managed, this_host};
 use crate::group::Process;
 use crate::sys::process;
 
-/// Known in advance, since a signal handler may call `exit` where nothing can be allocated.
-struct Member {
-    rank: u32,
-    host: String,
-}
-
 /// Tells the process that is in the job from a fork of it.
 static PID: AtomicU32 = AtomicU32::new(0);
 static CALLBACK: OnceCell<fn()> = OnceCell::new();
-static MEMBER: OnceCell<Member> = OnceCell::new();
+/// The rank and its host, known in advance, since a signal handler may call `exit` where nothing can be allocated.
+static MEMBER: OnceCell<(u32, String)> = OnceCell::new();
 static ACTIVE: AtomicBool = AtomicBool::new(false);
 static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
 
@@ -42,7 +37,7 @@ pub(super) fn watch(rank: Process) {
         EXIT_STATUS.store(status, Relaxed);
     }
     PID.store(std::process::id(), Relaxed);
-    MEMBER.get_or_init(|| Member { rank: rank.0, host: this_host() });
+    MEMBER.get_or_init(|| (rank.0, this_host()));
     set_active(true);
     process::on_exit(note_status);
 }
@@ -57,7 +52,7 @@ extern "C" fn run_at_exit() {
         return;
     }
     CALLBACK.get().inspect(|callback| callback());
-    let Some(Member { rank, host }) = MEMBER.get() else { return };
+    let Some((rank, host)) = MEMBER.get() else { return };
     match (ACTIVE.load(Relaxed), EXIT_STATUS.load(Relaxed)) {
         (false, _) => managed::disconnect(),
         (true, 0) => {}

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::control::{self, Control};
 use super::memory_server::{self, MemoryServer};
-use super::{Hosts, Job, Starter, early_exit, number_in, pmi, pmix, this_host};
+use super::{Job, Starter, early_exit, number_in, pmi, pmix, this_host};
 use crate::group::Process;
 use crate::sys::{cores, descriptor, process};
 use crate::{Result, ensure, error};
@@ -169,23 +169,25 @@ pub(super) fn join(protocol: Protocol) -> Result<Job> {
         let Identity { rank, size, appnum } = manager.identity()?;
         ensure!(rank.index() < size, Other, "the launcher calls this process rank {} of {size}", rank.0);
         early_exit::watch(rank);
-        let of_rank = match manager.placement(size)? {
+        let hosts = match manager.placement(size)? {
             Some(labels) => numbered(labels),
             None => numbered(exchange_host_names(manager, size)?),
         };
-        let mut hosts = Hosts { of_rank, names: Vec::new() };
-        let neighbours = hosts.neighbours_of(rank);
+        let is_here = |process: &Process| hosts[process.index()] == hosts[rank.index()];
+        let neighbours = Vec::from_iter((0..size as u32).map(Process).filter(is_here));
         let (memory, cores) = share_memory(manager, rank, &neighbours)?;
-        for (process, &host) in (0..).map(Process).zip(&hosts.of_rank) {
-            if host as usize == hosts.names.len() {
-                hosts.names.push(get_text(manager, process, "host")?);
+        let mut host_names = Vec::new();
+        for (process, &host) in (0..).map(Process).zip(&hosts) {
+            if host as usize == host_names.len() {
+                host_names.push(get_text(manager, process, "host")?);
             }
         }
         if neighbours.len() > 1 {
             // The ranks' common ancestor is unknown. The kernel still admits only the same user.
             process::allow_copies_by(None);
         }
-        Ok(Job { rank, appnum, hosts, neighbours, cores, memory, starter: Starter::Manager(protocol) })
+        let starter = Starter::Manager(protocol);
+        Ok(Job { rank, appnum, hosts, host_names, neighbours, cores, memory, starter })
     })
 }
 

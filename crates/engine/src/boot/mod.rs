@@ -26,23 +26,7 @@ use crate::group::Process;
 use crate::sys::{cores, network};
 use crate::{Result, error};
 use control::Control;
-
-/// Which host each rank runs on. Hosts are numbered in the order of their lowest ranks.
-struct Hosts {
-    of_rank: Vec<u32>,
-    names: Vec<String>,
-}
-
-impl Hosts {
-    fn only_this(size: usize) -> Self {
-        Self { of_rank: vec![0; size], names: vec![this_host()] }
-    }
-
-    fn neighbours_of(&self, rank: Process) -> Vec<Process> {
-        let here = self.of_rank[rank.index()];
-        (0..).map(Process).zip(&self.of_rank).filter(|&(_, &host)| host == here).map(|(p, _)| p).collect()
-    }
-}
+use rank_slot::State;
 
 enum Starter {
     Nobody,
@@ -54,7 +38,9 @@ enum Starter {
 pub struct Job {
     rank: Process,
     appnum: Option<u32>,
-    hosts: Hosts,
+    /// Which host each rank runs on. Hosts are numbered in the order of their lowest ranks.
+    hosts: Vec<u32>,
+    host_names: Vec<String>,
     neighbours: Vec<Process>,
     cores: usize,
     memory: File,
@@ -95,19 +81,13 @@ impl Origin {
 impl Job {
     fn alone() -> Result<Self> {
         let memory = control::create_memory(1)?;
-        Ok(Self::on_one_host(Process(0), 1, None, cores::usable(&cores::allowed()), memory, Starter::Nobody))
+        Ok(Self::on_one_host(Process(0), 1, cores::usable(&cores::allowed()), memory, Starter::Nobody))
     }
 
-    fn on_one_host(
-        rank: Process,
-        size: usize,
-        appnum: Option<u32>,
-        cores: usize,
-        memory: File,
-        starter: Starter,
-    ) -> Self {
-        let hosts = Hosts::only_this(size);
-        Self { rank, appnum, neighbours: hosts.neighbours_of(rank), hosts, cores, memory, starter }
+    fn on_one_host(rank: Process, size: usize, cores: usize, memory: File, starter: Starter) -> Self {
+        let (hosts, host_names) = (vec![0; size], vec![this_host()]);
+        let neighbours = (0..size as u32).map(Process).collect();
+        Self { rank, appnum: None, hosts, host_names, neighbours, cores, memory, starter }
     }
 
     pub fn rank(&self) -> Process {
@@ -115,7 +95,7 @@ impl Job {
     }
 
     pub fn size(&self) -> usize {
-        self.hosts.of_rank.len()
+        self.hosts.len()
     }
 
     /// Which of the launcher's programs (`a : b`) this rank runs.
@@ -129,15 +109,15 @@ impl Job {
     }
 
     pub fn host_of(&self, process: Process) -> u32 {
-        self.hosts.of_rank[process.index()]
+        self.hosts[process.index()]
     }
 
     pub fn host_name(&self, host: u32) -> &str {
-        &self.hosts.names[host as usize]
+        &self.host_names[host as usize]
     }
 
     pub fn host_count(&self) -> usize {
-        self.hosts.names.len()
+        self.host_names.len()
     }
 
     /// The cores that this host's ranks may use together; the same number on all of them.
@@ -184,7 +164,7 @@ impl Job {
     pub fn finish(&self, is_final: bool) {
         match &self.starter {
             Starter::Nobody => {}
-            Starter::Own(control) => control.rank_slot(self.rank.index()).finalise(),
+            Starter::Own(control) => control.rank_slot(self.rank.index()).enter(State::Finalised),
             Starter::Manager(protocol) => managed::finish(*protocol, is_final),
         }
     }
@@ -193,7 +173,7 @@ impl Job {
     pub fn resume(&self) {
         match &self.starter {
             Starter::Nobody => {}
-            Starter::Own(control) => control.rank_slot(self.rank.index()).enter(rank_slot::State::Running),
+            Starter::Own(control) => control.rank_slot(self.rank.index()).enter(State::Running),
             Starter::Manager(protocol) => managed::resume(*protocol),
         }
     }

@@ -45,14 +45,8 @@ pub(super) fn join(job_address: &JobAddress) -> Result<Option<Job>> {
         rank_slot.expect_everyone();
         fresh_memory(job_address, seen.programs)?
     };
-    Ok(Some(Job::on_one_host(
-        rank,
-        size,
-        Some(job_address.appnum),
-        control.cores(),
-        memory,
-        Starter::Own(control),
-    )))
+    let job = Job::on_one_host(rank, size, control.cores(), memory, Starter::Own(control));
+    Ok(Some(Job { appnum: Some(job_address.appnum), ..job }))
 }
 
 /// The control block for a process that aborts before it has joined, unless it is a rank's child.

@@ -88,11 +88,6 @@ struct Functions {
 }
 
 impl Functions {
-    fn load() -> Result<Self> {
-        PMIX.load(Self::bind)
-            .map_err(|cause| error!(Other, "the launcher speaks PMIx, but {cause}, or use Fastbox's mpiexec"))
-    }
-
     fn bind(library: Library) -> Result<Self> {
         // SAFETY: each field's type is the PMIx standard's signature of the function that it is loaded from.
         unsafe {
@@ -121,12 +116,9 @@ impl Functions {
     }
 }
 
-fn c_string(text: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| error!(Intern, "{text:?} holds a zero byte"))
-}
-
 fn own_key(key: &str) -> Result<CString> {
-    c_string(&format!("fastbox.{key}"))
+    let key = format!("fastbox.{key}");
+    CString::new(&*key).map_err(|_| error!(Intern, "{key:?} holds a zero byte"))
 }
 
 pub(super) struct Client {
@@ -136,7 +128,9 @@ pub(super) struct Client {
 
 impl Client {
     pub fn connect() -> Result<Self> {
-        let library = Functions::load()?;
+        let library = PMIX.load(Functions::bind).map_err(|cause| {
+            error!(Other, "the launcher speaks PMIx, but {cause}, or use Fastbox's mpiexec")
+        })?;
         let mut me = Proc { namespace: [0; _], rank: 0 };
         // SAFETY: `me` is a `pmix_proc_t`, and no options are passed.
         let status =

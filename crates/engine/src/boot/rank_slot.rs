@@ -104,10 +104,6 @@ impl RankSlot {
         self.ended.load(Relaxed) != 0 && self.progress().programs < other.progress().programs
     }
 
-    pub(super) fn finalise(&self) {
-        self.enter(State::Finalised);
-    }
-
     pub(super) fn enter(&self, state: State) {
         self.progress.store(Progress { state, ..self.progress() }.encode(), Release);
     }
@@ -123,7 +119,7 @@ fn loom_a_rank_slot_shows_its_holder_and_the_work_of_one_that_has_finished() {
             let (rank_slot, work) = &*theirs;
             assert!(rank_slot.take(Progress::decode(0), 7, 8));
             work.store(1, Relaxed);
-            rank_slot.finalise();
+            rank_slot.enter(State::Finalised);
         });
         let (rank_slot, work) = &*shared;
         assert!(matches!(rank_slot.holder(), (_, 0) | (7, 8)));

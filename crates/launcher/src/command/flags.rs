@@ -1,6 +1,6 @@
 //! The table of flags, from which parsing, `--help` and suggestions all come.
 
-use super::Action;
+use super::{Action, Tags};
 
 /// What a flag means. Its values follow it on the command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,8 +20,7 @@ pub(super) enum Meaning {
     MapBy,
     CpuList,
     DisplayMap,
-    OpenMpiTags,
-    HydraTags,
+    Tag(Tags),
     Stdin,
     Timeout,
     /// Turns this setting on for all ranks.
@@ -66,8 +65,8 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["map-by"], "UNIT[:PE=N]", MapBy, "deal ranks out over these units; also ppr:N:UNIT"),
         flag(&["cpu-set", "cpu-list"], "CPUS", CpuList, "use only these CPUs, such as 0-3,8"),
         flag(&["display-map", "report-bindings"], "", DisplayMap, "print where each rank runs"),
-        flag(&["tag-output"], "", OpenMpiTags, "start each line with [1,RANK]<stdout>:"),
-        flag(&["l", "prepend-rank"], "", HydraTags, "start each line with [RANK]"),
+        flag(&["tag-output"], "", Tag(Tags::OpenMpi), "start each line with [1,RANK]<stdout>:"),
+        flag(&["l", "prepend-rank"], "", Tag(Tags::Hydra), "start each line with [RANK]"),
         flag(&["stdin"], "RANK", Stdin, "give stdin to this rank (default: 0), or to none"),
         flag(&["timeout"], "SECONDS", Timeout, "then show what the ranks wait for, and end the job"),
         flag(&["check"], "", Switch("FASTBOX_CHECK"), "fail collectives whose ranks' calls or arguments disagree"),
@@ -111,10 +110,8 @@ pub(super) fn suggestion(unknown: &str) -> Option<String> {
 }
 
 fn dashed(name: &str) -> String {
-    format!(
-        "{}{name}",
-        if name.len() <= 2 || matches!(name, "ppn" | "env" | "genv" | "rmk") { "-" } else { "--" }
-    )
+    let is_short = name.len() <= 2 || matches!(name, "ppn" | "env" | "genv" | "rmk");
+    format!("{}{name}", if is_short { "-" } else { "--" })
 }
 
 pub fn help() -> String {

@@ -7,7 +7,7 @@ use std::slice::Iter;
 use fastbox_engine::sys::topology::{Unit, cpu_list};
 
 use super::flags::{self, Flag, Meaning};
-use super::{Action, Program, Request, Tags, Variable, hosts, seconds};
+use super::{Action, Program, Request, Variable, hosts, seconds};
 use crate::Result;
 use crate::install::Abi;
 
@@ -85,8 +85,7 @@ impl Request {
                 self.layout.cpus = Some(cpu_list(&text).ok_or_else(bad)?);
             }
             Meaning::DisplayMap => self.display_map = true,
-            Meaning::OpenMpiTags => self.tags = Some(Tags::OpenMpi),
-            Meaning::HydraTags => self.tags = Some(Tags::Hydra),
+            Meaning::Tag(tags) => self.tags = Some(tags),
             Meaning::Stdin if text == "none" => self.stdin = None,
             Meaning::Stdin => {
                 let bad = |_| failure!(USAGE, "{name} is \"{text}\", but must be a rank or none");
@@ -112,10 +111,8 @@ fn read_flag<'a>(word: &'a OsStr, rest: &mut Iter<'a, OsString>) -> Result<(&'st
         // As in `-n4` and `-np4`.
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
         if let ("n" | "np", None, Some(flag)) = (stem, attached, flags::find(stem)) {
-            return Ok((
-                flag,
-                vec![OsStr::from_bytes(&word.as_bytes()[word.len() - (name.len() - stem.len())..])],
-            ));
+            let digits = &word.as_bytes()[word.len() - (name.len() - stem.len())..];
+            return Ok((flag, vec![OsStr::from_bytes(digits)]));
         }
         let hint = flags::suggestion(name).map(|flag| format!("did you mean {flag}? ")).unwrap_or_default();
         return Err(failure!(USAGE, "unknown flag {written}; {hint}mpiexec --help lists the flags"));

@@ -15,10 +15,6 @@ pub fn collect(control: &Control) -> String {
         State::Finalised => Some("has called MPI_Finalize"),
         State::Aborted(_) => Some("has aborted"),
     };
-    hang_report::collect(
-        control,
-        control.ask(),
-        absent,
-        |_| "is outside MPI, or in calls that do not wait for other ranks",
-    )
+    let silent = |_| "is outside MPI, or in calls that do not wait for other ranks";
+    hang_report::collect(control, control.ask(), absent, silent)
 }

@@ -5,11 +5,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use fastbox_engine::boot::control::Control;
-use fastbox_engine::boot::rank_slot::{Progress, State};
+use fastbox_engine::boot::rank_slot::{Progress, RankSlot, State};
 use fastbox_engine::sys::{process, procfs, signals};
 
 use super::Plan;
-use crate::Failure;
+use crate::{Failure, Result};
 
 struct Rank {
     /// The process that the launcher started, which may be a script around the MPI program.
@@ -25,7 +25,7 @@ pub struct Ranks<'a> {
     ranks: Vec<Rank>,
     running: HashMap<u32, usize>,
     /// The first rank to fail after `MPI_Finalize`. The others may still have work to do.
-    late_failure: Option<Failure>,
+    pub late_failure: Option<Failure>,
 }
 
 impl<'a> Ranks<'a> {
@@ -44,10 +44,6 @@ impl<'a> Ranks<'a> {
 
     pub fn any_running(&self) -> bool {
         !self.running.is_empty()
-    }
-
-    pub fn take_late_failure(&mut self) -> Option<Failure> {
-        self.late_failure.take()
     }
 
     /// The MPI program behind a rank's script, while it is between `MPI_Init` and `MPI_Finalize`.
@@ -74,66 +70,64 @@ impl<'a> Ranks<'a> {
         }
     }
 
-    /// Notes that a child has ended. Returns the failure, if that ends the job.
-    pub fn ended(&mut self, pid: u32, status: ExitStatus) -> Option<Failure> {
-        let rank = self.running.remove(&pid)?;
+    /// Notes that a child has ended. An error ends the job.
+    pub fn ended(&mut self, pid: u32, status: ExitStatus) -> Result {
+        let Some(rank) = self.running.remove(&pid) else { return Ok(()) };
         self.ranks[rank].ended = Some(status);
         let progress = self.control.rank_slot(rank).progress();
         let code = status.code().unwrap_or(0) as u8;
         let (status, cause) = match (progress.state, status.signal()) {
-            (State::Aborted(status), _) => return Some(self.aborted(rank, status)),
+            (State::Aborted(status), _) => return Err(self.aborted(rank, status)),
             (_, Some(signal)) => {
                 let hint = if signal == signals::SIGKILL { "; the system may be out of memory" } else { "" };
-                (
-                    Failure::status_for_signal(signal),
-                    format!("was killed by {}{hint}", signals::describe(signal)),
-                )
+                let cause = format!("was killed by {}{hint}", signals::describe(signal));
+                (Failure::status_for_signal(signal), cause)
             }
             (State::Running, _) => {
                 (code.max(1), format!("exited with status {code} without calling MPI_Finalize"))
             }
             _ if code == 0 => {
                 self.control.rank_slot(rank).note_ended();
-                return None;
+                return Ok(());
             }
             _ => (code, format!("exited with status {code}")),
         };
         let failure = self.blame(rank, status, &cause);
         if progress.state == State::Finalised && code != 0 {
             self.late_failure.get_or_insert(failure);
-            return None;
+            return Ok(());
         }
-        Some(failure)
+        Err(failure)
     }
 
     /// Looks for what no exit reports: trouble behind a script, and a rank that left before others joined.
-    pub fn inspect(&mut self) -> Option<Failure> {
+    pub fn inspect(&mut self) -> Result {
         let rank_slots = &self.control.rank_slots()[..self.ranks.len()];
-        let most_programs = rank_slots.iter().map(|rank_slot| rank_slot.programs_expected()).max()?;
+        let most_programs = rank_slots.iter().map(RankSlot::programs_expected).max().unwrap_or(0);
         for (rank, rank_slot) in rank_slots.iter().enumerate() {
             let Progress { state, programs } = rank_slot.progress();
             if let State::Aborted(status) = state {
-                return Some(self.aborted(rank, status));
+                return Err(self.aborted(rank, status));
             }
             if let Some(status) = self.ranks[rank].ended.filter(|_| programs < most_programs) {
                 let code = status.code().unwrap_or(0) as u8;
                 let cause =
                     format!("exited with status {code} before MPI_Init, which other ranks have called");
-                return Some(self.blame(rank, code.max(1), &cause));
+                return Err(self.blame(rank, code.max(1), &cause));
             }
             // A script usually ends with its program, and its status says more, so it gets until the next look.
             let lost =
                 self.inner_pid(rank).filter(|&pid| procfs::status(pid).is_none_or(|status| status.is_zombie));
-            if let (Some(pid), true) =
-                (lost, std::mem::replace(&mut self.ranks[rank].seemed_lost, lost.is_some()))
+            let seemed_lost = std::mem::replace(&mut self.ranks[rank].seemed_lost, lost.is_some());
+            if let Some(pid) = lost.filter(|_| seemed_lost)
                 && rank_slot.progress() == (Progress { state, programs })
             {
                 let cause =
                     format!("lost its MPI program, process {pid}, which ended without calling MPI_Finalize");
-                return Some(self.blame(rank, Failure::GENERAL, &cause));
+                return Err(self.blame(rank, Failure::GENERAL, &cause));
             }
         }
-        None
+        Ok(())
     }
 
     fn aborted(&self, rank: usize, status: u8) -> Failure {

@@ -1,7 +1,5 @@
 //! The ranks' parent: it starts them, watches them, and ends the job at the first failure.
 
-use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
@@ -29,42 +27,13 @@ const MESSAGE_WAIT: Duration = Duration::from_millis(100);
 /// How long a stalled reader of our output may delay a job that a signal has ended.
 const DRAIN_SECONDS: u32 = 1;
 
-/// What the ranks inherit, or find through this process.
-struct Inheritance {
-    memory: File,
-    exit_pipe: (PipeReader, PipeWriter),
-    /// Our end, and the ranks' `PMI_FD`. Our library never writes to it, so whatever does is another MPI.
-    pmi_socket: (UnixStream, UnixStream),
-}
-
-impl Inheritance {
-    fn new(memory: File) -> io::Result<Self> {
-        let inheritance = Self { memory, exit_pipe: io::pipe()?, pmi_socket: UnixStream::pair()? };
-        descriptor::make_inheritable(inheritance.memory.as_fd())?;
-        descriptor::make_inheritable(inheritance.pmi_socket.1.as_fd())?;
-        Ok(inheritance)
-    }
-
-    fn job_address(&self, size: usize) -> io::Result<JobAddress> {
-        Ok(JobAddress {
-            rank: 0,
-            size: size as u32,
-            appnum: 0,
-            launcher: std::process::id(),
-            memory: self.memory.as_raw_fd(),
-            inode: self.memory.metadata()?.ino(),
-            exit_pipe: self.exit_pipe.0.as_raw_fd(),
-            pmi_socket: self.pmi_socket.1.as_raw_fd(),
-        })
-    }
-}
-
 struct Supervisor<'a> {
     plan: &'a Plan<'a>,
     signals: &'a Signals,
     front: u32,
     control: &'a Control,
-    inheritance: Inheritance,
+    /// Our end of the ranks' `PMI_FD`. Our library never writes to it, so whatever does is another MPI.
+    pmi_socket: UnixStream,
     output: Output,
     ranks: Ranks<'a>,
     deadline: Option<Instant>,
@@ -87,19 +56,33 @@ pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
         Some(cpus) => cpus.iter().for_each(|cpus| control.add_cpus(cpus)),
         None => control.add_cpus(&cores::allowed()),
     }
+    // The ranks inherit these, or find them through this process.
+    let exit_pipe = std::io::pipe().map_err(&failed)?;
+    let (pmi_socket, their_socket) = UnixStream::pair().map_err(&failed)?;
+    descriptor::make_inheritable(memory.as_fd()).map_err(&failed)?;
+    descriptor::make_inheritable(their_socket.as_fd()).map_err(&failed)?;
+    let job_address = JobAddress {
+        rank: 0,
+        size: size as u32,
+        appnum: 0,
+        launcher: std::process::id(),
+        memory: memory.as_raw_fd(),
+        inode: memory.metadata().map_err(&failed)?.ino(),
+        exit_pipe: exit_pipe.0.as_raw_fd(),
+        pmi_socket: their_socket.as_raw_fd(),
+    };
     let mut supervisor = Supervisor {
         plan,
         signals,
         front,
         control: &control,
-        inheritance: Inheritance::new(memory).map_err(&failed)?,
+        pmi_socket,
         output: Output::new(plan.request.tags, size, file_limit).map_err(&failed)?,
         ranks: Ranks::new(plan, &control),
         deadline: plan.request.timeout.map(|limit| Instant::now() + limit),
         next_look: Instant::now() + TICK,
         ended_by: None,
     };
-    let job_address = supervisor.inheritance.job_address(size).map_err(&failed)?;
     let outcome = supervisor.start_all(job_address, files).and_then(|()| supervisor.watch_all());
     match outcome {
         Ok(()) => supervisor.end_leftovers(),
@@ -130,13 +113,12 @@ impl Supervisor<'_> {
             let next = self.deadline.map_or(self.next_look, |deadline| deadline.min(self.next_look));
             self.handle_events(next.saturating_duration_since(Instant::now()))?;
         }
-        self.ranks.inspect().map_or(Ok(()), Err)
+        self.ranks.inspect()
     }
 
     /// Waits up to `limit` for events and deals with them. An error ends the job.
     fn handle_events(&mut self, limit: Duration) -> Result {
-        let sources =
-            [self.inheritance.pmi_socket.0.as_fd(), self.signals.as_fd(), self.output.failure_event()];
+        let sources = [self.pmi_socket.as_fd(), self.signals.as_fd(), self.output.failure_event()];
         let ready = poll::readable(sources, Some(limit));
         while let Some(signal) = self.signals.pending() {
             self.on_signal(signal)?;
@@ -149,25 +131,20 @@ impl Supervisor<'_> {
             ));
         }
         let now = Instant::now();
-        let mut failure = self.output.failure();
-        failure =
-            failure.or_else(|| descendants::ended().find_map(|(pid, status)| self.ranks.ended(pid, status)));
-        if failure.is_none() && now >= self.next_look {
+        if let Some(failure) = self.output.failure() {
+            return Err(failure);
+        }
+        descendants::ended().try_for_each(|(pid, status)| self.ranks.ended(pid, status))?;
+        if now >= self.next_look {
             self.next_look = now + TICK;
-            failure = self.ranks.inspect();
+            self.ranks.inspect()?;
         }
-        if failure.is_none()
-            && self.ranks.any_running()
-            && self.deadline.is_some_and(|deadline| now >= deadline)
-        {
+        if self.ranks.any_running() && self.deadline.is_some_and(|deadline| now >= deadline) {
             let limit = self.plan.request.timeout.unwrap_or_default().as_secs_f64();
-            failure = Some(failure!(
-                TIMED_OUT,
-                "the job timed out after {limit} s{}",
-                hang_report::collect(self.control)
-            ));
+            let report = hang_report::collect(self.control);
+            return Err(failure!(TIMED_OUT, "the job timed out after {limit} s{report}"));
         }
-        failure.map_or(Ok(()), Err)
+        Ok(())
     }
 
     fn on_signal(&mut self, signal: Signal) -> Result {
@@ -235,7 +212,7 @@ impl Supervisor<'_> {
             None => signals::unblock(&ENDING),
         }
         self.output.finish();
-        let failure = failure.or(self.ranks.take_late_failure()).or(self.output.failure());
+        let failure = failure.or(self.ranks.late_failure).or(self.output.failure());
         let Some(Failure { status, message }) = failure else { return 0 };
         if !message.is_empty() {
             self.output.make_room_for_message();

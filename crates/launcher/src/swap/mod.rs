@@ -149,12 +149,10 @@ fn finds_ours(install: &Install, binary: &Binary, library_path: Option<OsString>
 
 fn library(install: &Install, abi: Abi) -> Result<PathBuf> {
     let (library, name) = (install.library(abi), abi.name());
-    match library.exists() {
-        true => Ok(library),
-        false => {
-            Err(failure!(CANNOT_RUN, "the {name} ABI needs {}, which is not installed", library.display()))
-        }
+    if library.exists() {
+        return Ok(library);
     }
+    Err(failure!(CANNOT_RUN, "the {name} ABI needs {}, which is not installed", library.display()))
 }
 
 /// Refuses a program that would crash, or run as so many one-rank jobs.
