@@ -50,7 +50,7 @@ impl Mpi {
     pub(super) fn open(&self) -> Result<&World> {
         if self.joined.get().is_none() {
             let world = World::join(super::diag::PROGRAM)?;
-            self.process.set(world.job.rank());
+            self.process.set(world.job.rank);
             self.define_environment(&world);
             fastbox_engine::boot::at_exit(super::diag::note_exit);
             self.joined.get_or_init(|| world);
@@ -79,7 +79,7 @@ impl Mpi {
         define(abi::MPI_IO, abi::MPI_ANY_SOURCE);
         define(abi::MPI_WTIME_IS_GLOBAL, (job.host_count() == 1).into());
         define(abi::MPI_UNIVERSE_SIZE, size);
-        job.appnum().into_iter().for_each(|number| define(abi::MPI_APPNUM, number as i32));
+        job.appnum.into_iter().for_each(|number| define(abi::MPI_APPNUM, number as i32));
     }
 }
 
@@ -106,7 +106,7 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
         environment.set("maxprocs", world.job.size().to_string());
         environment.set("thread_level", level_name);
     });
-    let rank_and_size = (world.job.rank().0 as i32, world.job.size() as i32);
+    let rank_and_size = (world.job.rank.0 as i32, world.job.size() as i32);
     STARTED.get_or_init(|| Started { level, rank_and_size, main_thread: threads::own_address() });
     Ok(level)
 }

@@ -99,8 +99,8 @@ fn spread(section: &Strided, count: i64, datatype: &Rc<Datatype>) -> Result<Rc<D
         Buffer,
         "the count and datatype cover bytes {start} to {end}, but the array section has {bytes}"
     );
-    let extent = datatype.extent();
-    let tiles = extent > 0 && datatype.true_lb() + datatype.true_extent() <= extent;
+    let extent = datatype.extent;
+    let tiles = extent > 0 && datatype.true_lb + datatype.true_extent <= extent;
     if tiles && section.run % extent == 0 {
         first_elements(count, datatype, section.run / extent, &section.dimensions)
     } else {
@@ -144,7 +144,7 @@ fn run_by_run(section: &Strided, count: i64, datatype: &Rc<Datatype>) -> Result<
         primitive.size() == primitive.extent()
             && lengths.iter().all(|length| length % primitive.size() as i64 == 0)
     };
-    let primitive = datatype.uniform_primitive().filter(whole).unwrap_or(Primitive::Byte);
+    let primitive = datatype.uniform_primitive.filter(whole).unwrap_or(Primitive::Byte);
     lengths.iter_mut().for_each(|length| *length /= primitive.size() as i64);
     let (lengths, of) = (Lengths::Each(lengths), Datatype::primitive(primitive));
     Ok(Datatype::new(Constructor::Indexed { lengths, displacements, unit: Unit::Bytes, of })?)

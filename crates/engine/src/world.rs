@@ -43,8 +43,8 @@ impl World {
         let engine = Box::leak(Box::new(Engine::new(host, p2p, job.control()?, hangs)));
 
         let comm = |group, rank, context| Comm::of(Team::new(engine, tuning, Rc::new(group), rank, context));
-        let everyone = comm(Group::range(0, job.size() as u32), job.rank().index(), WORLD_CONTEXT);
-        let alone = comm(Group::range(job.rank().0, 1), 0, SELF_CONTEXT);
+        let everyone = comm(Group::range(0, job.size() as u32), job.rank.index(), WORLD_CONTEXT);
+        let alone = comm(Group::range(job.rank.0, 1), 0, SELF_CONTEXT);
         let stats = settings::STATS.is_on()?.then(|| Stats::begin(engine));
         let windows = Box::leak(Box::new(RmaService::new(engine)?));
         Ok(Self { job, engine, everyone, alone, windows, hangs, stats })

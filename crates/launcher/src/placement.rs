@@ -51,16 +51,12 @@ fn deal(areas: &[Vec<Cpus>], run: usize, width: usize, ranks: usize) -> Vec<Cpus
 /// The text of `--display-map`.
 pub fn map(request: &Request, cpus: Option<&[Cpus]>) -> String {
     let programs = request.programs.iter().flat_map(|program| (0..program.ranks).map(move |_| program));
-    let line = |(rank, program): (usize, &crate::command::Program)| {
+    let mut text = format!("{} ranks on {}", request.size(), this_host());
+    for (rank, program) in programs.enumerate() {
         let place = cpus.map_or("not pinned".into(), |cpus| format!("on CPUs {}", ranges(&cpus[rank])));
-        format!("\n  rank {rank}: {}, {place}", program.words[0].display())
-    };
-    format!(
-        "{} ranks on {}{}",
-        request.size(),
-        this_host(),
-        programs.enumerate().map(line).collect::<String>()
-    )
+        text += &format!("\n  rank {rank}: {}, {place}", program.words[0].display());
+    }
+    text
 }
 
 #[cfg(test)]

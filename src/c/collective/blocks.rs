@@ -54,7 +54,7 @@ impl Cut for Equal {
             Some(len) => (self.one(mpi)?, len as i64),
             None if blocks == 0 => return Ok(Blocks::NONE),
             None => {
-                (self.one(mpi)?, mpi.datatype(self.2).map_or(0, |it| it.extent().wrapping_mul(self.1.get())))
+                (self.one(mpi)?, mpi.datatype(self.2).map_or(0, |it| it.extent.wrapping_mul(self.1.get())))
             }
         };
         // SAFETY: the standard requires a block for each rank, one after another.
@@ -74,7 +74,7 @@ impl Cut for Varying {
             0 => Ok(None),
             count => self
                 .0
-                .elements(places.at(block).get().wrapping_mul(datatype.extent()), count, &datatype)
+                .elements(places.at(block).get().wrapping_mul(datatype.extent), count, &datatype)
                 .map(Some),
         })
     }

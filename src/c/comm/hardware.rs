@@ -52,7 +52,7 @@ pub fn resources(mpi: &Mpi) -> Info {
 pub fn color(mpi: &Mpi, unit: Unit) -> Option<u32> {
     let World { job, everyone, .. } = mpi.world();
     match everyone.team.own_binding().extent(unit)? {
-        Extent::Within(first_cpu) => Some(job.host_of(job.rank()) * MAX_CPUS as u32 + first_cpu),
+        Extent::Within(first_cpu) => Some(job.host_of(job.rank) * MAX_CPUS as u32 + first_cpu),
         Extent::Several => None,
     }
 }

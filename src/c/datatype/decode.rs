@@ -18,15 +18,15 @@ struct Contents {
 
 impl Contents {
     fn of(datatype: &Datatype) -> Self {
-        let datatypes = datatype.constructor().old_types().cloned().collect();
-        let mut contents = Self { large: datatype.has_large_counts(), datatypes, ..Self::default() };
-        contents.combiner = contents.collect(datatype.constructor());
+        let datatypes = datatype.constructor.old_types().cloned().collect();
+        let mut contents = Self { large: datatype.has_large_counts, datatypes, ..Self::default() };
+        contents.combiner = contents.collect(&datatype.constructor);
         contents
     }
 
     /// For the calls that have no array of large counts.
     fn of_plain(datatype: &Datatype) -> Result<Self> {
-        ensure!(!datatype.has_large_counts(), Type, "datatype has large counts; call the _c function");
+        ensure!(!datatype.has_large_counts, Type, "datatype has large counts; call the _c function");
         Ok(Self::of(datatype))
     }
 

@@ -35,7 +35,7 @@ pub fn MPI_Type_dup(mpi: &Mpi, oldtype: TypeArg, newtype: Out<TypeObject>) -> Re
 
 pub fn MPI_Type_free(mpi: &Mpi, datatype: InOut<TypeObject>) -> Result {
     let object = datatype.freeable(mpi)?;
-    let derived = object.datatype.constructor().primitive().is_none();
+    let derived = object.datatype.constructor.primitive().is_none();
     ensure!(
         derived,
         Type,
@@ -53,8 +53,8 @@ pub fn MPI_Type_size(mpi: &Mpi, datatype: TypeArg, size: Out<Count>) -> Result {
 #[doc(alias = "MPI_Type_get_extent_x")]
 pub fn MPI_Type_get_extent(mpi: &Mpi, datatype: TypeArg, lb: Out<Extent>, extent: Out<Extent>) -> Result {
     datatype.with(mpi, |object| {
-        lb.set(object.datatype.lb());
-        extent.set(object.datatype.extent());
+        lb.set(object.datatype.lb);
+        extent.set(object.datatype.extent);
     })
 }
 
@@ -66,21 +66,21 @@ pub fn MPI_Type_get_true_extent(
     true_extent: Out<Extent>,
 ) -> Result {
     datatype.with(mpi, |object| {
-        true_lb.set(object.datatype.true_lb());
-        true_extent.set(object.datatype.true_extent());
+        true_lb.set(object.datatype.true_lb);
+        true_extent.set(object.datatype.true_extent);
     })
 }
 
 pub fn MPI_Type_extent(mpi: &Mpi, datatype: TypeArg, extent: Out<Aint>) -> Result {
-    datatype.with(mpi, |object| extent.set(object.datatype.extent()))
+    datatype.with(mpi, |object| extent.set(object.datatype.extent))
 }
 
 pub fn MPI_Type_lb(mpi: &Mpi, datatype: TypeArg, displacement: Out<Aint>) -> Result {
-    datatype.with(mpi, |object| displacement.set(object.datatype.lb()))
+    datatype.with(mpi, |object| displacement.set(object.datatype.lb))
 }
 
 pub fn MPI_Type_ub(mpi: &Mpi, datatype: TypeArg, displacement: Out<Aint>) -> Result {
-    datatype.with(mpi, |object| displacement.set(object.datatype.lb() + object.datatype.extent()))
+    datatype.with(mpi, |object| displacement.set(object.datatype.lb + object.datatype.extent))
 }
 
 pub fn MPI_Get_count(mpi: &Mpi, status: In<MPI_Status>, datatype: TypeArg, count: Out<Count>) -> Result {

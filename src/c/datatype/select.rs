@@ -103,9 +103,9 @@ pub fn MPI_Type_get_value_index(
     pair_type: Out<TypeObject>,
 ) -> Result {
     let parts = lookup(mpi, value_type)?
-        .constructor()
+        .constructor
         .primitive()
-        .zip(lookup(mpi, index_type)?.constructor().primitive());
+        .zip(lookup(mpi, index_type)?.constructor.primitive());
     let pair = parts.and_then(|(value, index)| {
         Primitive::ALL.into_iter().find(|pair| pair.composition() == Composition::Pair(value, index))
     });

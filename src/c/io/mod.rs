@@ -169,7 +169,7 @@ pub fn MPI_File_get_type_extent(
     datatype: TypeArg,
     extent: Out<Extent>,
 ) -> Result {
-    extent.set(fh.file.view().representation.in_file(&datatype.get(mpi)?.datatype)?.extent());
+    extent.set(fh.file.view().representation.in_file(&datatype.get(mpi)?.datatype)?.extent);
     Ok(())
 }
 

@@ -65,7 +65,7 @@ impl TypeObject {
     /// A handle to give the program: a predefined type's own, or else a new one, which it must free.
     pub fn handle_for(mpi: &Mpi, datatype: &Rc<Datatype>) -> Result<Id> {
         let publish = || Self::publish(mpi, &Rc::new(Self::new(datatype.clone(), true)));
-        match *datatype.constructor() {
+        match datatype.constructor {
             Constructor::Named(primitive) => Ok(Self::id_of(primitive)),
             Constructor::Parameterized { primitive, precision, range } => {
                 match mpi.f90_types.borrow_mut().entry((primitive as usize, precision, range)) {
@@ -79,7 +79,7 @@ impl TypeObject {
 
     pub fn commit(&self) {
         self.committed.set(true);
-        if self.datatype.is_dense() && self.datatype.true_lb() == 0 && !sanitizer::is_present() {
+        if self.datatype.is_dense() && self.datatype.true_lb == 0 && !sanitizer::is_present() {
             self.plain_size.set(self.datatype.size().try_into().unwrap_or(0));
         }
     }
@@ -153,7 +153,7 @@ impl Choice {
         if len != Some(0) {
             ensure!(!self.is_in_place(), Buffer, "{name} is MPI_IN_PLACE, which is not allowed here");
             let absolute =
-                || !(0..FIRST_VALID_ADDRESS).contains(&datatype.true_lb().wrapping_add(displacement));
+                || !(0..FIRST_VALID_ADDRESS).contains(&datatype.true_lb.wrapping_add(displacement));
             ensure!(self.address() != Address::NULL || absolute(), Buffer, "{name} is a null pointer");
         }
         Ok(())

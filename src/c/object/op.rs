@@ -94,7 +94,7 @@ fn call_user(
     let most = if function.is_large() { i64::MAX as u64 } else { c_int::MAX as u64 };
     let mut done = 0;
     while done < count {
-        let (piece, offset) = (most.min(count - done), object.datatype.extent().wrapping_mul(done as i64));
+        let (piece, offset) = (most.min(count - done), object.datatype.extent.wrapping_mul(done as i64));
         let (mut small, mut large) = (piece as c_int, piece as i64);
         let (mut in_c, mut in_fortran) = (kind.encode(id) as abi::MPI_Datatype, kind.encode_fortran(id));
         let len = if function.is_large() { Address::of(&raw mut large) } else { Address::of(&raw mut small) };

@@ -17,7 +17,7 @@ impl Outgoing {
 
     #[inline(always)]
     fn exchange(&self, receive: &Incoming, comm: &CommObject, status: OutStatus) -> Result {
-        if self.peer == Some(self.engine.host.job.rank())
+        if self.peer == Some(self.engine.host.job.rank)
             && let Some(pattern) = &receive.pattern
             && let Some(received) =
                 self.engine.exchange_with_self(&self.data, &self.envelope, &receive.room, pattern)

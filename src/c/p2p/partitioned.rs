@@ -25,7 +25,7 @@ pub fn MPI_Psend_init(
 ) -> Result {
     let ((partitions, total), datatype) = (shape(partitions, count)?, mpi.datatype(datatype)?);
     buf.elements(0, total, &datatype)?;
-    let stride = count.get().wrapping_mul(datatype.extent());
+    let stride = count.get().wrapping_mul(datatype.extent);
     let part = |partition| buf.elements(stride.wrapping_mul(partition as i64), count.get() as u64, &datatype);
     let parts = (0..partitions).map(part).collect::<Result<_>>()?;
     let send =

@@ -111,7 +111,7 @@ fn builtin(mpi: &Mpi, op: OpArg) -> Result<Builtin> {
 #[inline(always)]
 fn bind(op: Builtin, count: Count, target: &Datatype) -> Result<PackedOp> {
     let is_empty = count.get() == 0 || target.size() == 0;
-    match target.uniform_primitive() {
+    match target.uniform_primitive {
         Some(element) if !is_empty => Ok(PackedOp::new(op, element)?),
         _ => {
             ensure!(
@@ -128,7 +128,7 @@ fn bind(op: Builtin, count: Count, target: &Datatype) -> Result<PackedOp> {
 /// Checks that an origin of another datatype holds the target's kind of element.
 #[inline(never)]
 fn ensure_same_elements(mpi: &Mpi, op: PackedOp, origin: &Buffer, datatype: TypeArg) -> Result {
-    let scalar = mpi.datatype(datatype)?.uniform_primitive().and_then(Primitive::scalar);
+    let scalar = mpi.datatype(datatype)?.uniform_primitive.and_then(Primitive::scalar);
     let alike = origin.is_empty() || !op.op.is_reduction() || scalar == op.element.scalar();
     ensure!(
         alike && origin.len().is_multiple_of(op.element.size()),
@@ -282,7 +282,7 @@ pub fn MPI_Get_accumulate<P: Pass>(
 #[inline(always)]
 fn predefined(mpi: &Mpi, datatype: TypeArg) -> Result<(Rc<Datatype>, Primitive)> {
     let datatype = mpi.datatype(datatype)?;
-    let element = datatype.constructor().primitive().filter(|_| datatype.size() > 0);
+    let element = datatype.constructor.primitive().filter(|_| datatype.size() > 0);
     let element = element.ok_or_else(|| failure!(Type, "datatype is derived, but must be predefined"))?;
     Ok((datatype, element))
 }

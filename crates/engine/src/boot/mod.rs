@@ -16,7 +16,6 @@ pub mod rank_slot;
 pub mod wait_record;
 
 use std::fs::File;
-use std::os::fd::{AsFd, BorrowedFd};
 
 pub use abort::{abort, abort_with};
 pub use control::control_bytes;
@@ -36,14 +35,18 @@ enum Starter {
 
 /// This process's view of its job.
 pub struct Job {
-    rank: Process,
-    appnum: Option<u32>,
+    pub rank: Process,
+    /// Which of the launcher's programs (`a : b`) this rank runs.
+    pub appnum: Option<u32>,
     /// Which host each rank runs on. Hosts are numbered in the order of their lowest ranks.
     hosts: Vec<u32>,
     host_names: Vec<String>,
-    neighbours: Vec<Process>,
-    cores: usize,
-    memory: File,
+    /// The ranks on this host, ascending, this one included.
+    pub neighbours: Vec<Process>,
+    /// The cores that this host's ranks may use together; the same number on all of them.
+    pub cores: usize,
+    /// The file that this host's ranks share. Past [`control_bytes`] it starts as zeros and may only grow.
+    pub memory: File,
     starter: Starter,
 }
 
@@ -90,22 +93,8 @@ impl Job {
         Self { rank, appnum: None, hosts, host_names, neighbours, cores, memory, starter }
     }
 
-    pub fn rank(&self) -> Process {
-        self.rank
-    }
-
     pub fn size(&self) -> usize {
         self.hosts.len()
-    }
-
-    /// Which of the launcher's programs (`a : b`) this rank runs.
-    pub fn appnum(&self) -> Option<u32> {
-        self.appnum
-    }
-
-    /// The ranks on this host, ascending, this one included.
-    pub fn neighbours(&self) -> &[Process] {
-        &self.neighbours
     }
 
     pub fn host_of(&self, process: Process) -> u32 {
@@ -118,16 +107,6 @@ impl Job {
 
     pub fn host_count(&self) -> usize {
         self.host_names.len()
-    }
-
-    /// The cores that this host's ranks may use together; the same number on all of them.
-    pub fn cores(&self) -> usize {
-        self.cores
-    }
-
-    /// The file that this host's ranks share. Past [`control_bytes`] it starts as zeros and may only grow.
-    pub fn memory(&self) -> BorrowedFd<'_> {
-        self.memory.as_fd()
     }
 
     /// The control block that the launcher, if it is ours, and this host's ranks share. Call it once.

@@ -88,7 +88,7 @@ impl Reduction {
     #[inline]
     pub(super) fn part(&self, of: &Elements, range: Range<u64>) -> Elements {
         assert!(range.start <= range.end && range.end <= of.count);
-        let base = of.base.offset(range.start as i64 * self.reducer.datatype().extent());
+        let base = of.base.offset(range.start as i64 * self.reducer.datatype().extent);
         Elements { base, count: range.end - range.start, owner: of.owner.clone() }
     }
 
@@ -112,8 +112,8 @@ impl Reduction {
         let datatype = self.reducer.datatype();
         let (lowest, len) = datatype.span(count);
         // User functions may copy whole structures, with the members that the datatype leaves out.
-        let padding = datatype.extent().unsigned_abs().min(LONGEST_PADDING) as i64;
-        let lead = datatype.true_lb().saturating_sub(datatype.lb()).clamp(0, padding);
+        let padding = datatype.extent.unsigned_abs().min(LONGEST_PADDING) as i64;
+        let lead = datatype.true_lb.saturating_sub(datatype.lb).clamp(0, padding);
         let misalignment = (lowest - lead).rem_euclid(Scratch::ALIGNMENT as i64);
         let scratch = Scratch::new(len.saturating_add((misalignment + lead + padding) as usize));
         Elements { base: scratch.start().offset(misalignment + lead - lowest), count, owner: Some(scratch) }

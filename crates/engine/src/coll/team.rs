@@ -76,7 +76,7 @@ impl Tuning {
             check,
             checker,
             flat: host.oversubscribed && described.is_none(),
-            cores: described.map_or(host.job.cores(), DescribedNode::cores),
+            cores: described.map_or(host.job.cores, DescribedNode::cores),
             described,
             totals: described.map(|_| &*Box::leak(Box::default())),
         })

@@ -33,7 +33,7 @@ impl Buffer {
     pub unsafe fn new(base: Address, count: u64, datatype: &Rc<Datatype>) -> Self {
         let len = count.wrapping_mul(datatype.size()) as usize;
         if datatype.is_contiguous(count) {
-            Self { base: base.offset(datatype.true_lb()), len, scattered: None, owner: None }
+            Self { base: base.offset(datatype.true_lb), len, scattered: None, owner: None }
         } else {
             Self { base, len, scattered: Some(datatype.clone()), owner: None }
         }

@@ -50,17 +50,18 @@ pub struct Datatype {
     map: TypeMap,
     /// As many elements as a stream can hold.
     stream: Layout,
-    lb: i64,
-    extent: i64,
-    true_lb: i64,
-    true_extent: i64,
-    uniform: Option<Primitive>,
+    pub lb: i64,
+    pub extent: i64,
+    pub true_lb: i64,
+    pub true_extent: i64,
+    /// The one predefined type that all its data is of. A pair type counts as one.
+    pub uniform_primitive: Option<Primitive>,
     signature: Signature,
     depth: u32,
     /// Copies go run by run, not through the recursive loops: the type is deep, or AddressSanitizer must see each run.
     goes_by_runs: bool,
-    constructor: Constructor,
-    large_counts: bool,
+    pub constructor: Constructor,
+    pub has_large_counts: bool,
 }
 
 impl Datatype {
@@ -74,9 +75,9 @@ impl Datatype {
     }
 
     /// Also records whether a large-count constructor made it, which decoding must report.
-    pub fn declared(constructor: Constructor, large_counts: bool) -> Result<Rc<Self>> {
+    pub fn declared(constructor: Constructor, has_large_counts: bool) -> Result<Rc<Self>> {
         let mut datatype = Self::compile(constructor)?;
-        datatype.large_counts = large_counts;
+        datatype.has_large_counts = has_large_counts;
         ensure!(datatype.depth <= MAX_DEPTH, Type, "datatypes may be nested at most {MAX_DEPTH} deep");
         Ok(Rc::new(datatype))
     }
@@ -86,15 +87,16 @@ impl Datatype {
         let (lb, extent) = map.lb_and_extent()?;
         let (true_lb, true_extent) = map.true_lb_and_extent()?;
         let stream = map.layout.repeated(i64::MAX as u64 / map.layout.size.max(1), extent);
-        let (uniform, signature) = match (&constructor, constructor.old_types().next()) {
+        let (uniform_primitive, signature) = match (&constructor, constructor.old_types().next()) {
             (Constructor::Struct(fields), _) => {
                 let sizes = fields.iter().map(|field| (&field.of, field.length as u64 * field.of.size()));
-                let mut kinds = sizes.clone().filter(|&(_, size)| size > 0).map(|(of, _)| of.uniform);
-                let first = kinds.next().unwrap_or_else(|| fields.first()?.of.uniform);
+                let mut kinds =
+                    sizes.clone().filter(|&(_, size)| size > 0).map(|(of, _)| of.uniform_primitive);
+                let first = kinds.next().unwrap_or_else(|| fields.first()?.of.uniform_primitive);
                 let signature = Signature::sequence(sizes.map(|(of, size)| (of.signature.clone(), size)));
                 (first.filter(|_| kinds.all(|kind| kind == first)), signature)
             }
-            (_, Some(of)) => (of.uniform, of.signature.clone()),
+            (_, Some(of)) => (of.uniform_primitive, of.signature.clone()),
             (_, None) => {
                 let primitive = constructor.primitive().expect("only predefined types have no old type");
                 (Some(primitive), Signature::primitive(primitive))
@@ -114,22 +116,13 @@ impl Datatype {
             extent,
             true_lb,
             true_extent,
-            uniform,
+            uniform_primitive,
             signature,
             depth,
             goes_by_runs: depth > DEEPEST_RECURSION || sanitizer::is_present(),
             constructor,
-            large_counts: false,
+            has_large_counts: false,
         })
-    }
-
-    #[inline]
-    pub fn constructor(&self) -> &Constructor {
-        &self.constructor
-    }
-
-    pub fn has_large_counts(&self) -> bool {
-        self.large_counts
     }
 
     /// Packed bytes of one element.
@@ -138,27 +131,7 @@ impl Datatype {
         self.map.layout.size
     }
 
-    #[inline]
-    pub fn lb(&self) -> i64 {
-        self.lb
-    }
-
-    #[inline]
-    pub fn extent(&self) -> i64 {
-        self.extent
-    }
-
-    #[inline]
-    pub fn true_lb(&self) -> i64 {
-        self.true_lb
-    }
-
-    #[inline]
-    pub fn true_extent(&self) -> i64 {
-        self.true_extent
-    }
-
-    /// Whether any count of it is one run of bytes in stream order. The run starts at `true_lb()`.
+    /// Whether any count of it is one run of bytes in stream order. The run starts at `true_lb`.
     #[inline]
     pub fn is_dense(&self) -> bool {
         self.stream.is_run()
@@ -179,12 +152,6 @@ impl Datatype {
         let last = i64::try_from(count - 1).unwrap_or(i64::MAX).saturating_mul(self.extent);
         let len = last.unsigned_abs().saturating_add(self.true_extent as u64);
         (self.true_lb.saturating_add(last.min(0)), usize::try_from(len).unwrap_or(usize::MAX))
-    }
-
-    /// The one predefined type that all its data is of. A pair type counts as one.
-    #[inline]
-    pub fn uniform_primitive(&self) -> Option<Primitive> {
-        self.uniform
     }
 
     /// The basic elements that lie wholly in the first `amount` of its stream.

@@ -64,7 +64,7 @@ fn flatten(datatype: &Datatype, count: u64) -> Entries {
 }
 
 fn by_recipe(datatype: &Datatype) -> Entries {
-    match datatype.constructor() {
+    match &datatype.constructor {
         &Constructor::Named(primitive) | &Constructor::Parameterized { primitive, .. } => {
             match primitive.composition() {
                 Composition::Pair(value, index) => vec![(value, 0), (index, primitive.index_offset() as i64)],
@@ -203,8 +203,8 @@ proptest! {
         let (low, end) = (bytes.iter().min().map_or(0, |low| *low), bytes.iter().max().map_or(0, |high| high + 1));
         prop_assert_eq!(datatype.size(), bytes.len() as u64);
         prop_assert_eq!(datatype.progression() == Progression::Ascending, bytes.is_sorted_by(|a, b| a < b));
-        prop_assert_eq!((datatype.lb(), datatype.extent()), bounds(&padded(&datatype)));
-        prop_assert_eq!((datatype.true_lb(), datatype.true_extent()), (low, end - low));
+        prop_assert_eq!((datatype.lb, datatype.extent), bounds(&padded(&datatype)));
+        prop_assert_eq!((datatype.true_lb, datatype.true_extent), (low, end - low));
         prop_assert!(!datatype.is_dense() || offsets(&datatype, 3).into_iter().eq(low..low + 3 * bytes.len() as i64));
     }
 
@@ -271,7 +271,7 @@ fn huge_types_stay_small_and_overflow_is_refused() {
     let row = vector(1 << 24, 2, Datatype::primitive(Primitive::Int)).unwrap();
     let plane = vector(1 << 24, 3, row.clone()).unwrap();
     assert_eq!(plane.size(), 1 << 50);
-    assert_eq!(plane.offset_of(5 * row.size() + 9), Some(15 * row.extent() + 17));
+    assert_eq!(plane.offset_of(5 * row.size() + 9), Some(15 * row.extent + 17));
     assert_eq!(vector(1 << 24, 1, plane).unwrap_err().class(), Class::Count);
 }
 
@@ -284,7 +284,7 @@ fn the_deepest_nesting_works_and_deeper_is_refused() {
 fn nest_to_the_limit() {
     let byte = Datatype::primitive(Primitive::Byte);
     let wrap = |of: Rc<Datatype>| {
-        let last = Field { length: 1, displacement: of.extent() + 1, of: byte.clone() };
+        let last = Field { length: 1, displacement: of.extent + 1, of: byte.clone() };
         Datatype::new(Constructor::Struct(vec![Field { length: 1, displacement: 0, of }, last]))
     };
     let deepest = (0..MAX_DEPTH).fold(Datatype::primitive(Primitive::Char), |of, _| wrap(of).unwrap());

@@ -78,7 +78,7 @@ impl View {
     /// leave the extent of a filetype short, and use only the first tile.
     pub(super) fn check_displacements(&self, writable: bool) -> Result {
         for (name, datatype) in [("etype", &self.etype), ("filetype", &self.filetype)] {
-            let (first, progression) = (datatype.true_lb(), datatype.progression());
+            let (first, progression) = (datatype.true_lb, datatype.progression());
             ensure!(first >= 0, Io, "{name} has data at displacement {first}, but none may be negative");
             ensure!(progression != Progression::Backward, Io, "{name} has displacements that decrease");
             let overlaps = writable && progression == Progression::Overlapping;
@@ -109,10 +109,10 @@ impl View {
     pub(super) fn range(&self, position: u64, len: u64) -> Result<Range<u64>> {
         let (end, size) = (position.saturating_add(len), self.tile.size());
         if len > 0 && size > 0 {
-            let last_tile = i128::from((end - 1) / size) * i128::from(self.tile.extent());
-            let first = i128::from(self.displacement) + i128::from(self.tile.true_lb());
+            let last_tile = i128::from((end - 1) / size) * i128::from(self.tile.extent);
+            let first = i128::from(self.displacement) + i128::from(self.tile.true_lb);
             let (low, high) =
-                (first + last_tile.min(0), first + last_tile.max(0) + i128::from(self.tile.true_extent()));
+                (first + last_tile.min(0), first + last_tile.max(0) + i128::from(self.tile.true_extent));
             let fits = low >= 0 && i64::try_from(high).is_ok() && self.tile.offset_of(end - 1).is_some();
             ensure!(
                 fits,
@@ -168,8 +168,7 @@ impl View {
     pub(super) fn end_offset(&self, size: u64) -> u64 {
         let seen = size.saturating_sub(self.displacement);
         let tiles =
-            u64::try_from(self.tile.extent()).ok().and_then(|extent| seen.checked_div(extent)).unwrap_or(0)
-                + 1;
+            u64::try_from(self.tile.extent).ok().and_then(|extent| seen.checked_div(extent)).unwrap_or(0) + 1;
         self.offset(self.first_from(size, 0..tiles.saturating_mul(self.tile.size())))
     }
 }

@@ -83,12 +83,12 @@ impl Reducer {
     /// Accepts `MPI_REPLACE` and `MPI_NO_OP` too, on any type; see [`Builtin::is_reduction`].
     #[inline]
     pub fn builtin(op: Builtin, datatype: &Rc<Datatype>) -> Result<Self> {
-        let action =
-            match datatype.constructor().primitive().and_then(|primitive| table::kernel(op, primitive)) {
-                Some(kernel) => Action::Direct(op, kernel),
-                None => Self::indirect_action(op, datatype)?,
-            };
-        let plain = datatype.constructor().primitive().and_then(|primitive| Plain::of(op, primitive));
+        let action = match datatype.constructor.primitive().and_then(|primitive| table::kernel(op, primitive))
+        {
+            Some(kernel) => Action::Direct(op, kernel),
+            None => Self::indirect_action(op, datatype)?,
+        };
+        let plain = datatype.constructor.primitive().and_then(|primitive| Plain::of(op, primitive));
         Ok(Self { datatype: datatype.clone(), action, plain })
     }
 
@@ -103,7 +103,7 @@ impl Reducer {
             return Ok(Action::Select(op));
         }
         let name = op.name();
-        let Some(primitive) = datatype.uniform_primitive() else {
+        let Some(primitive) = datatype.uniform_primitive else {
             ensure!(
                 datatype.size() == 0,
                 Op,

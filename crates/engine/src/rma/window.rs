@@ -217,7 +217,7 @@ impl Window {
             return Err(error!(Count, "target_count is {count}, which no memory can hold"));
         };
         let (lowest, reach) =
-            if datatype.is_dense() { (datatype.true_lb(), len as usize) } else { datatype.span(count) };
+            if datatype.is_dense() { (datatype.true_lb, len as usize) } else { datatype.span(count) };
         if len > 0 && self.flavor != Flavor::Dynamic && peer.part.find(displacement, lowest, reach).is_none()
         {
             return Err(self.outside(rank, displacement, lowest, reach));

@@ -71,14 +71,8 @@ pub fn run_script(script: &CStr, stdin: BorrowedFd<'_>, stdout: BorrowedFd<'_>) 
         libc::posix_spawn_file_actions_adddup2(actions, stdin.as_raw_fd(), libc::STDIN_FILENO);
         libc::posix_spawn_file_actions_adddup2(actions, stdout.as_raw_fd(), libc::STDOUT_FILENO);
         others.for_each(|number| _ = libc::posix_spawn_file_actions_addclose(actions, number));
-        let status = libc::posix_spawn(
-            &mut shell,
-            words[0],
-            actions,
-            null(),
-            words.as_ptr().cast(),
-            words[3..].as_ptr().cast(),
-        );
+        let (arguments, environment) = (words.as_ptr().cast(), words[3..].as_ptr().cast());
+        let status = libc::posix_spawn(&mut shell, words[0], actions, null(), arguments, environment);
         libc::posix_spawn_file_actions_destroy(actions);
         status == 0
     };
@@ -123,26 +117,14 @@ pub fn die_with_writer_of(path: &str) {
 /// Lets `ancestor` and its descendants, or else anyone, copy to and from this process where Yama would forbid it.
 pub fn allow_copies_by(ancestor: Option<u32>) {
     // It fails, harmlessly, on a kernel with no Yama.
-    _ = raw::set_ptracer(
-        ancestor.map_or(PTracer::Any, |pid| pid_of(pid).map_or(PTracer::None, PTracer::ProcessID)),
-    );
+    let only = |pid| pid_of(pid).map_or(PTracer::None, PTracer::ProcessID);
+    _ = raw::set_ptracer(ancestor.map_or(PTracer::Any, only));
 }
 
-pub enum Children {
-    Ended(u32, ExitStatus),
-    Running,
-    None,
-}
-
-/// Collects a child that has ended, without waiting for one.
-pub fn reap() -> Children {
-    match raw::wait(WaitOptions::NOHANG) {
-        Ok(Some((pid, status))) => {
-            Children::Ended(pid.as_raw_pid() as u32, ExitStatus::from_raw(status.as_raw()))
-        }
-        Ok(None) => Children::Running,
-        Err(_) => Children::None,
-    }
+/// Collects a child that has ended, without waiting for one. It fails if there are no children.
+pub fn reap() -> io::Result<Option<(u32, ExitStatus)>> {
+    let ended = raw::wait(WaitOptions::NOHANG)?;
+    Ok(ended.map(|(pid, status)| (pid.as_raw_pid() as u32, ExitStatus::from_raw(status.as_raw()))))
 }
 
 /// Has `exit` call `handler` with the status, before the handlers that were registered earlier.

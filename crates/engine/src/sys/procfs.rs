@@ -22,12 +22,8 @@ pub fn status(pid: u32) -> Option<Status> {
     let number = |index: usize| fields.get(index)?.parse::<u32>().ok();
     // The main thread alone may have ended, so count the threads too.
     let is_zombie = *fields.first()? == "Z" && number(17)? <= 1;
-    Some(Status {
-        parent: number(1)?,
-        session: number(3)?,
-        is_zombie,
-        is_stopped: matches!(fields[0], "T" | "t"),
-    })
+    let is_stopped = matches!(fields[0], "T" | "t");
+    Some(Status { parent: number(1)?, session: number(3)?, is_zombie, is_stopped })
 }
 
 /// This process and its ancestors, nearest first, up to but without `ancestor`, if that is one.
@@ -65,9 +61,6 @@ pub(super) fn own_descriptors() -> impl Iterator<Item = RawFd> {
 }
 
 fn numbers_in<T: std::str::FromStr>(folder: &str) -> impl Iterator<Item = T> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }

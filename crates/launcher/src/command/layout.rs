@@ -68,11 +68,7 @@ impl Layout {
 
     /// Where the count is for a part of a host, other hosts are taken to be like this one.
     pub fn ranks_per_host(&self) -> Option<u32> {
-        self.per_unit.map(|(ranks, unit)| ranks.saturating_mul(count_of(unit)))
+        let (ranks, unit) = self.per_unit?;
+        Some(ranks.saturating_mul(split(&cores::allowed(), unit).len() as u32))
     }
-}
-
-/// How many such units this process may use.
-fn count_of(unit: Unit) -> u32 {
-    split(&cores::allowed(), unit).len() as u32
 }

@@ -4,9 +4,8 @@
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use fastbox_engine::sys::process::{self, Children};
-use fastbox_engine::sys::procfs;
 use fastbox_engine::sys::signals::SIGKILL;
+use fastbox_engine::sys::{process, procfs};
 
 /// How long to wait for a process that SIGKILL does not end, such as another user's or one in a hung mount.
 const KILL_LIMIT: Duration = Duration::from_secs(10);
@@ -15,16 +14,13 @@ const PAUSE: Duration = Duration::from_millis(1);
 
 /// Collects the children that have ended.
 pub fn ended() -> impl Iterator<Item = (u32, ExitStatus)> {
-    std::iter::from_fn(|| match process::reap() {
-        Children::Ended(pid, status) => Some((pid, status)),
-        Children::Running | Children::None => None,
-    })
+    std::iter::from_fn(|| process::reap().ok()?)
 }
 
 /// The children, among those that `chosen` picks, that are left after collecting the ended ones.
 pub fn remaining(chosen: impl Fn(u32) -> bool) -> Vec<u32> {
     ended().for_each(drop);
-    if matches!(process::reap(), Children::None) {
+    if process::reap().is_err() {
         return Vec::new();
     }
     procfs::children().into_iter().filter(|&pid| chosen(pid)).collect()

@@ -19,11 +19,10 @@ use std::ffi::c_int;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 
-use fastbox_engine::sys::poll;
-use fastbox_engine::sys::process::{self, Children};
 use fastbox_engine::sys::signals::{
     self, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, Signals,
 };
+use fastbox_engine::sys::{poll, process};
 
 use crate::command::Request;
 use crate::{Failure, Result, placement};
@@ -75,7 +74,7 @@ fn follow(supervisor: u32, signals: &Signals) -> Result<u8> {
             break status;
         }
     };
-    if status.signal().is_some() && !matches!(process::reap(), Children::None) {
+    if status.signal().is_some() && process::reap().is_ok() {
         descendants::kill_all(|_| true);
     }
     if ended_by.is_some_and(|signal| signal.from_keyboard) {
@@ -86,12 +85,10 @@ fn follow(supervisor: u32, signals: &Signals) -> Result<u8> {
     match (status.signal(), ended_by) {
         (None, _) => Ok(status.code().map_or(Failure::GENERAL, |code| code as u8)),
         (Some(_), Some(signal)) => Ok(Failure::status_for_signal(signal.number)),
-        (Some(signal), None) => Err(Failure {
-            status: Failure::status_for_signal(signal),
-            message: format!(
-                "the ranks' parent was killed by {}; the job has ended",
-                signals::describe(signal)
-            ),
-        }),
+        (Some(signal), None) => {
+            let cause = signals::describe(signal);
+            let message = format!("the ranks' parent was killed by {cause}; the job has ended");
+            Err(Failure { status: Failure::status_for_signal(signal), message })
+        }
     }
 }

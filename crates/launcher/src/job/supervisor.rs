@@ -95,7 +95,7 @@ impl Supervisor<'_> {
     fn start_all(&mut self, job_address: JobAddress, files: FileLimit) -> Result {
         let size = job_address.size as usize;
         while self.ranks.started() < size {
-            let started = (self.ranks.started()..size).take(self.output.batch_size()).try_for_each(|rank| {
+            let started = (self.ranks.started()..size).take(self.output.batch_size).try_for_each(|rank| {
                 let pipes = self.output.connect(rank).map_err(|cause| {
                     failure!(GENERAL, "cannot make pipes for rank {rank}: {cause}; see ulimit -n")
                 })?;

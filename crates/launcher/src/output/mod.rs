@@ -42,7 +42,8 @@ struct Shared {
 pub struct Output {
     shared: Arc<Shared>,
     tags: Option<Tags>,
-    batch_size: usize,
+    /// How many ranks to connect between calls of [`Self::relay_batch`].
+    pub batch_size: usize,
     /// The pipes of all ranks would be over the limit on open files.
     is_short_of_files: bool,
     batch: Vec<Stream>,
@@ -69,11 +70,6 @@ impl Output {
         })
     }
 
-    /// How many ranks to connect between calls of [`Self::relay_batch`].
-    pub fn batch_size(&self) -> usize {
-        self.batch_size
-    }
-
     /// A rank's stdout and stderr. Where both end in one file they share a pipe, which keeps their order.
     pub fn connect(&mut self, rank: usize) -> io::Result<(PipeWriter, PipeWriter)> {
         let last_sink = self.shared.sinks.len() - 1;
@@ -92,7 +88,8 @@ impl Output {
             Some(Tags::Hydra) => format!("[{rank}] "),
         };
         let (reader, writer) = io::pipe()?;
-        self.batch.push(Stream::new(reader, sink, tag));
+        let id = 2 * rank + usize::from(name == "stderr");
+        self.batch.push(Stream::new(id, reader, sink, tag));
         Ok(writer)
     }
 

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::sink::{Piece, Sink};
@@ -31,18 +30,9 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn new(pipe: PipeReader, sink: usize, tag: String) -> Self {
-        static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self {
-            id,
-            pipe: Some(pipe),
-            sink,
-            tag,
-            held: Vec::new(),
-            line_started: Instant::now(),
-            is_mid_line: false,
-        }
+    pub fn new(id: usize, pipe: PipeReader, sink: usize, tag: String) -> Self {
+        let line_started = Instant::now();
+        Self { id, pipe: Some(pipe), sink, tag, held: Vec::new(), line_started, is_mid_line: false }
     }
 
     /// The pipe, while it is open and there is room for more from it.

@@ -40,7 +40,7 @@ impl Network {
         let open = || signals::blocked(|| signals::keeping_handlers(|| Endpoint::open(job.size())));
         let opened = streams::starting_library(open).and_then(|endpoint| Traffic::new(job, endpoint));
         let mut traffic = opened.map_err(|cause| {
-            let (hosts, here) = (job.host_count(), job.host_name(job.host_of(job.rank())));
+            let (hosts, here) = (job.host_count(), job.host_name(job.host_of(job.rank)));
             Error::new(cause.class(), format_args!("the job spans {hosts} hosts, but on host {here} {cause}"))
         })?;
         job.fence()?;

@@ -124,7 +124,7 @@ impl Traffic {
         len: usize,
         fill: impl FnOnce(Span<'_>),
     ) -> bool {
-        let (sender, state) = (self.job.rank().0, self.state);
+        let (sender, state) = (self.job.rank.0, self.state);
         let label = self.peer(to).stream.label(sender, state, record);
         match self.route(to).and_then(|route| self.operations.send_datagram(route, label, len, fill)) {
             Ok(true) => self.peer(to).stream.note_sent(&label, len),
@@ -256,7 +256,7 @@ impl Traffic {
     }
 
     fn abort(&self, trouble: &str) -> ! {
-        boot::abort(1, &format!("Fastbox MPI: {} {trouble}", self.name(self.job.rank())))
+        boot::abort(1, &format!("Fastbox MPI: {} {trouble}", self.name(self.job.rank)))
     }
 
     fn name(&self, process: Process) -> String {
@@ -275,7 +275,7 @@ impl Traffic {
     }
 
     pub fn look_up_everyone(&mut self) -> Result {
-        let (job, here) = (self.job, self.job.host_of(self.job.rank()));
+        let (job, here) = (self.job, self.job.host_of(self.job.rank));
         let remote = (0..job.size() as u32).map(Process).filter(|&process| job.host_of(process) != here);
         remote.map(|process| self.route(process)).try_for_each(|route| route.map(drop))
     }
@@ -290,11 +290,11 @@ impl Traffic {
 /// The ranks that this one watches from the start, and is watched by: those in its place on the next host
 /// and the previous one. So every rank is missed, even one that sends nothing to another host.
 fn sentinels(job: &Job) -> impl Iterator<Item = Process> {
-    let (here, hosts) = (job.host_of(job.rank()), job.host_count() as u32);
-    let local_rank = job.neighbours().partition_point(|neighbour| neighbour.0 < job.rank().0);
+    let (here, hosts) = (job.host_of(job.rank), job.host_count() as u32);
+    let local_rank = job.neighbours.partition_point(|neighbour| neighbour.0 < job.rank.0);
     [(here + 1) % hosts, (here + hosts - 1) % hosts].into_iter().flat_map(move |host| {
         let there = Vec::from_iter((0..job.size() as u32).map(Process).filter(|&it| job.host_of(it) == host));
-        let places = there.len().min(job.neighbours().len());
+        let places = there.len().min(job.neighbours.len());
         there.into_iter().skip(local_rank % places).step_by(places)
     })
 }

@@ -34,12 +34,12 @@ pub struct Host {
 
 impl Host {
     pub fn attach(job: &'static Job) -> Result<Self> {
-        let processes = job.neighbours().to_vec();
+        let processes = job.neighbours.clone();
         let mut local_ranks = vec![ELSEWHERE; job.size()];
         for (local_rank, process) in processes.iter().enumerate() {
             local_ranks[process.index()] = local_rank as u32;
         }
-        let oversubscribed = processes.len() > job.cores();
+        let oversubscribed = processes.len() > job.cores;
         // Oversubscribed ranks sleep often, so there the cheap side of the fence belongs to the sleeper.
         let light = !oversubscribed && processes.len() > 1;
         let reachable = if settings::SINGLE_COPY.is_on()? { processes.len() } else { 0 };
@@ -50,8 +50,8 @@ impl Host {
             segment,
             fences: Fences { notify_lightly: light && accept_remote_fences(), peers_notify_lightly: light },
             oversubscribed,
-            ranks_per_core: processes.len().div_ceil(job.cores().max(1)),
-            own_local_rank: local_ranks[job.rank().index()] as usize,
+            ranks_per_core: processes.len().div_ceil(job.cores.max(1)),
+            own_local_rank: local_ranks[job.rank.index()] as usize,
             peers: vec![Peer::default(); reachable],
             token: Token::new().map_err(|cause| error!(NoMem, "cannot map a page: {cause}"))?,
             processes,

@@ -111,7 +111,7 @@ fn fastbox_bytes(slots: usize) -> usize {
 
 impl Segment {
     pub fn attach(job: &Job) -> Result<Self> {
-        let ranks = job.neighbours().len();
+        let ranks = job.neighbours.len();
         ensure!(
             ranks <= MOST_RINGERS,
             Other,
@@ -125,7 +125,7 @@ impl Segment {
 
         let refused =
             |cause| error!(NoMem, "cannot map {bytes} bytes of shared memory for {ranks} ranks: {cause}");
-        let file = job.memory().try_clone_to_owned().map_err(refused)?;
+        let file = job.memory.as_fd().try_clone_to_owned().map_err(refused)?;
         let len = usize::try_from(bytes).map_err(|cause| refused(std::io::Error::other(cause)))?;
         let mapping = Mapping::new(file.as_fd(), start, len).map_err(refused)?;
         let fastboxes_at = fastboxes_at as usize;
