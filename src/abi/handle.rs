@@ -140,7 +140,7 @@ impl HandleKind {
         if matches!(self, Self::File) { size_of::<usize>() } else { size_of::<RawHandle>() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn decode(self, handle: usize) -> Id {
         let handle = if self.width() == size_of::<u32>() { handle as u32 as usize } else { handle };
         let id =

@@ -99,7 +99,7 @@ pub fn try_inspect<R>(look: impl FnOnce(&Mpi) -> R) -> Option<R> {
 
 /// # Safety
 /// `raw` is the argument that a C caller passed for a parameter of kind `K`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn arg<K: FromC>(raw: impl Raw, param: &'static Param) -> Result<K> {
     // SAFETY: the caller's promise is the one that `from_c` needs.
     unsafe { K::from_c(raw.bits(), param) }
@@ -112,7 +112,9 @@ pub fn value<K: ByValue>(raw: impl Raw, param: &'static Param) -> K {
 }
 
 /// Looks a handle up. The `Rc` keeps the object alive even if a callback frees the handle.
-#[inline(always)]
+///
+/// Unoptimised, all that is inlined keeps its own stack slots, so this and a few like it are inlined only in a release.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn object<T: RefCounted>(mpi: &Mpi, raw: impl Raw, param: &'static Param) -> Result<Rc<T>> {
     value::<Handle<T>>(raw, param).get(mpi)
 }

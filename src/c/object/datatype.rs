@@ -100,7 +100,7 @@ impl Mpi {
     }
 
     /// Checks a buffer argument. The caller deals with `MPI_IN_PLACE` first, where that is allowed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn buffer(&self, buf: Choice, count: Count, datatype: TypeArg) -> Result<Buffer> {
         match self.plain_buffer(buf, count, datatype) {
             Some(buffer) => Ok(buffer),
@@ -117,7 +117,7 @@ impl Mpi {
     }
 
     /// The length of a buffer argument, if it is valid and one run of bytes from its start.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn plain_len(&self, buf: Choice, count: Count, datatype: TypeArg) -> Option<usize> {
         let size =
             self.datatypes.with(datatype.id(), |object| object.plain_size.get()).filter(|&size| size > 0)?;

@@ -27,7 +27,7 @@ impl HangMonitor {
     }
 
     pub(super) fn state_of(&self, local_rank: usize) -> &DeadlockState {
-        &self.host.segment.rank_slot(local_rank).info.deadlock
+        &self.host.segment.rank_area(local_rank).info.deadlock
     }
 
     pub(super) fn only_a_ring_helps(&self, engine: &Engine, sleep: Sleep) -> bool {
@@ -47,7 +47,7 @@ impl HangMonitor {
         };
         let is_lowest = (0..host.own_local_rank).all(|rank| exited(rank).is_some());
         let joined = (0..host.processes.len()).filter(|&rank| !never_joined(rank));
-        let ranks = joined.map(|rank| (self.state_of(rank), &host.segment.rank_slot(rank).doorbell));
+        let ranks = joined.map(|rank| (self.state_of(rank), &host.segment.rank_area(rank).doorbell));
         if !is_lowest || !DeadlockState::are_all_stuck(ranks) {
             return;
         }

@@ -27,7 +27,7 @@ pub(super) struct Placement {
 
 /// One more than the CPU on which the rank last yielded, or zero.
 fn shown_by(host: &Host, local_rank: usize) -> &AtomicU32 {
-    &host.segment.rank_slot(local_rank).info.cpu
+    &host.segment.rank_area(local_rank).info.cpu
 }
 
 fn cpu_of(host: &Host, local_rank: usize) -> Option<usize> {

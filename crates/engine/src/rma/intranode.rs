@@ -322,7 +322,7 @@ impl SlotTable {
     }
 
     fn wake(&self, local_rank: usize) {
-        if self.host.segment.rank_slot(local_rank).doorbell.current_sleep().is_some() {
+        if self.host.segment.rank_area(local_rank).doorbell.current_sleep().is_some() {
             self.host.ring(local_rank);
         }
     }

@@ -53,7 +53,7 @@ settings! {
     NETWORK_TIMEOUT: Values::Seconds, 30,
         "End the job when a rank on another host has been silent for this many seconds; 0 means never.";
     SHARED_COLLECTIVES: Values::Switch, 1,
-        "Run blocking collectives on one host straight through shared memory, without messages.";
+        "Run collectives on one host straight through shared memory, without messages.";
     SHARED_HEAP: Values::Switch, 1,
         "Let MPI_Alloc_mem give memory that the host's other ranks can map.";
     SHARED_MALLOC: Values::Switch, 0,

@@ -86,7 +86,7 @@ impl Shared {
     /// Starts the progress thread, unless it is running.
     pub fn employ(&'static self, state: &mut State) {
         state.progress_thread.get_or_insert_with(|| {
-            signals::blocked(|| thread::Builder::new().name("fastbox-network".into()).spawn(|| self.keep()))
+            signals::blocked(|| thread::Builder::new().name("fastbox-network".into()).spawn(|| self.run()))
                 .unwrap_or_else(|cause| {
                     boot::abort(1, &format!("Fastbox MPI: cannot start the network's thread: {cause}"))
                 })
@@ -120,7 +120,7 @@ impl Shared {
         let _ = (&self.alarm.0).write(&[0]);
     }
 
-    fn keep(&self) {
+    fn run(&self) {
         // The clock counts only ticks that this thread sees, so suspending a whole job loses no peer.
         let mut next_tick = Instant::now() + TICK;
         let mut retry_due = false;

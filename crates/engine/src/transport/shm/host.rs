@@ -73,7 +73,7 @@ impl Host {
 
     #[cold]
     fn show_identity(&self) {
-        let (info, identity) = (&self.segment.rank_slot(self.own_local_rank).info, self.token.draw());
+        let (info, identity) = (&self.segment.rank_area(self.own_local_rank).info, self.token.draw());
         info.pid.store(identity.pid, Relaxed);
         store_wide(&info.token, identity.token);
         store_wide(&info.token_address, identity.token_address.value() as u64);
@@ -88,15 +88,15 @@ impl Host {
 
     #[inline]
     pub fn own_doorbell(&self) -> &Doorbell {
-        &self.segment.rank_slot(self.own_local_rank).doorbell
+        &self.segment.rank_area(self.own_local_rank).doorbell
     }
 
     pub fn own_claims(&self) -> &Claims {
-        &self.segment.rank_slot(self.own_local_rank).claims
+        &self.segment.rank_area(self.own_local_rank).claims
     }
 
     pub fn claims_of(&self, owner: Process) -> &Claims {
-        &self.segment.rank_slot(self.local_rank_of(owner).expect("claims stay on their host")).claims
+        &self.segment.rank_area(self.local_rank_of(owner).expect("claims stay on their host")).claims
     }
 
     /// False if the user wants no copies through the kernel.
@@ -106,7 +106,7 @@ impl Host {
 
     #[cold]
     pub fn ring(&self, local_rank: usize) {
-        self.segment.rank_slot(local_rank).doorbell.ring(self.own_local_rank);
+        self.segment.rank_area(local_rank).doorbell.ring(self.own_local_rank);
     }
 
     /// Call after publishing news in shared memory: rings `waiters` if any has registered its interest.
@@ -123,7 +123,7 @@ impl Host {
     /// The message orders the loads here after the peer's stores.
     pub fn memory_of(&self, process: Process) -> Option<RemoteMemory<'_>> {
         let local_rank = self.local_rank_of(process)?;
-        let info = &self.segment.rank_slot(local_rank).info;
+        let info = &self.segment.rank_area(local_rank).info;
         self.peers.get(local_rank)?.memory(Identity {
             pid: info.pid.load(Relaxed),
             token: load_wide(&info.token),

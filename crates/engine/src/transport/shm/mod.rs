@@ -29,7 +29,7 @@ pub use overflow::{Front, Overflow};
 use pool::{Block, LONGEST_BLOCK, Loans, Pool, pool_bytes};
 use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, REPLY_BUFFERS, ReplyBuffer, UnusedBuffers};
 pub use segment::MOST_RECORDS;
-use segment::{FastboxControl, RankSlot};
+use segment::{FastboxControl, RankArea};
 pub use user_heap::UserHeap;
 
 use super::{Header, Record};
@@ -86,7 +86,7 @@ enum Room {
 struct Link {
     sender: fastbox::Sender<'static>,
     outward: &'static FastboxControl,
-    slot: &'static RankSlot,
+    slot: &'static RankArea,
     loans: Loans,
     held: HeldBuffers,
     receiver: fastbox::Receiver<'static>,
@@ -135,7 +135,7 @@ impl Endpoint {
             Link {
                 sender,
                 outward,
-                slot: segment.rank_slot(local_rank),
+                slot: segment.rank_area(local_rank),
                 loans: Loans::default(),
                 held: HeldBuffers::default(),
                 receiver,

@@ -1,7 +1,7 @@
 //! The layout of a host's shared memory file. All zeros is a valid start, so no rank waits for another.
 //!
 //! ```text
-//!   boot's control block | SegmentHeader | a RankSlot per rank | a pool per rank | a fastbox per pair | heap ...
+//!   boot's control block | SegmentHeader | a RankArea per rank | a pool per rank | a fastbox per pair | heap ...
 //! ```
 //!
 //! Pages are touched only when used, so memory follows the pairs that talk, not the square of the ranks. On a NUMA
@@ -34,7 +34,7 @@ struct SegmentHeader {
 
 /// What a rank shows to the others of its host.
 #[repr(C)]
-pub struct RankSlot {
+pub struct RankArea {
     pub doorbell: Doorbell,
     pub info: OwnLine<RankInfo>,
     pub claims: Claims,
@@ -79,7 +79,7 @@ pub struct Credits {
 // SAFETY: each is `repr(C)` and made only of `Shareable` fields.
 unsafe impl Shareable for SegmentHeader {}
 // SAFETY: as above.
-unsafe impl Shareable for RankSlot {}
+unsafe impl Shareable for RankArea {}
 // SAFETY: as above.
 unsafe impl Shareable for FastboxControl {}
 
@@ -118,7 +118,7 @@ impl Segment {
             "{ranks} ranks share this host, but the limit is {MOST_RINGERS}"
         );
         let slots = slots_per_fastbox(ranks);
-        let pools_at = (size_of::<SegmentHeader>() + ranks * size_of::<RankSlot>()).next_multiple_of(GRANULE);
+        let pools_at = (size_of::<SegmentHeader>() + ranks * size_of::<RankArea>()).next_multiple_of(GRANULE);
         let fastboxes_at = pools_at as u64 + ranks as u64 * pool_bytes(ranks) as u64;
         let bytes = fastboxes_at + (ranks * ranks) as u64 * fastbox_bytes(slots) as u64;
         let (start, bytes) = (boot::control_bytes(ranks), bytes.next_multiple_of(GRANULE as u64));
@@ -161,8 +161,8 @@ impl Segment {
     }
 
     #[inline]
-    pub fn rank_slot(&self, rank: usize) -> &RankSlot {
-        self.mapping.at(size_of::<SegmentHeader>() + rank * size_of::<RankSlot>())
+    pub fn rank_area(&self, rank: usize) -> &RankArea {
+        self.mapping.at(size_of::<SegmentHeader>() + rank * size_of::<RankArea>())
     }
 
     /// Every rank's pool, in order.
