@@ -51,7 +51,7 @@ struct Outgoing {
 }
 
 impl Outgoing {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(data: &Buffer, dest: Rank, tag: Tag, object: &CommObject) -> Result<Self> {
         let comm = &object.comm;
         let envelope = comm.envelope(comm.rank() as u32, tag.non_negative(Class::Tag)?);
@@ -59,7 +59,7 @@ impl Outgoing {
         Ok(Self { engine: comm.engine(), data: data.clone(), peer, envelope, comm: object.handle.id() })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn start(&self, mode: Mode) -> progress::Request {
         match self.peer {
             Some(peer) => self.engine.send(&self.data, peer, self.envelope, mode),
@@ -88,13 +88,13 @@ struct Incoming {
 }
 
 impl Incoming {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(room: &Buffer, source: Rank, tag: Tag, comm: &CommObject) -> Result<Self> {
         let pattern = comm.pattern(source, tag)?;
         Ok(Self { engine: comm.comm.engine(), room: room.clone(), pattern, comm: comm.handle.id() })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn start(&self) -> progress::Request {
         match self.pattern {
             Some(pattern) => self.engine.receive_with(
@@ -111,7 +111,7 @@ impl Incoming {
         RequestObject::Transfer(self.start(), self.comm)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn wait(&self, comm: &CommObject) -> Status {
         let Some(pattern) = self.pattern else { return self.engine.no_transfer().wait() };
         let sender = match pattern.source {

@@ -22,7 +22,7 @@ struct Target<'a> {
 
 impl WinObject {
     /// `None` for `MPI_PROC_NULL`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn target(
         &self,
         rank: Rank,
@@ -37,7 +37,7 @@ impl WinObject {
 }
 
 impl Target<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn access(
         &self,
         action: Action,
@@ -48,12 +48,12 @@ impl Target<'_> {
         Ok(self.win.window.access(self.rank, &Access::new(action, operand, result, &self.buffer, len))?)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ensure_holds(&self, origin: &Buffer) -> Result {
         ensure_fits(("the origin", origin.len()), ("the target", self.buffer.len()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ensure_fits_in(&self, name: &str, buffer: &Buffer) -> Result {
         ensure_fits(("the target", self.buffer.len()), (name, buffer.len()))
     }
@@ -70,7 +70,7 @@ fn ensure_fits((giver, len): (&str, usize), (taker, room): (&str, usize)) -> Res
 }
 
 /// Makes the request, if the call has one.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn finish(mpi: &Mpi, win: &WinObject, form: RmaForm, fetch: Option<PendingFetch>) -> Result {
     #[inline(never)]
     fn give(mpi: &Mpi, win: &WinObject, request: Out<RequestObject>, fetch: Option<PendingFetch>) -> Result {
@@ -99,7 +99,7 @@ fn conclude<P: Pass>(
 }
 
 /// The predefined operation of a one-sided call.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn builtin(mpi: &Mpi, op: OpArg) -> Result<Builtin> {
     match op.with(mpi, |op| op.operation)? {
         OpKind::Builtin(builtin) => Ok(builtin),
@@ -108,7 +108,7 @@ fn builtin(mpi: &Mpi, op: OpArg) -> Result<Builtin> {
 }
 
 /// Binds `op` to the elements of the target's datatype. Any operation applies to no data.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn bind(op: Builtin, count: Count, target: &Datatype) -> Result<PackedOp> {
     let is_empty = count.get() == 0 || target.size() == 0;
     match target.uniform_primitive {
