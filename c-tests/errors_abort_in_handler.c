@@ -1,6 +1,6 @@
 /* ranks: 1 2 */
 /* status: 7 */
-/* tags: fastbox */
+/* tags: fastbox one-host */
 /* variant: -DEND=exit */
 /* variant: -DEND=_exit */
 /* repeat: SHARED=1 */

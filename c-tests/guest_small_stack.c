@@ -1,6 +1,6 @@
 /* ranks: 1 3 */
 /* flags: -pthread */
-/* tags: fastbox native */
+/* tags: fastbox native one-host */
 /* Calls of every chapter fit a thread with 32 KiB of stack. Each group runs on a painted stack, which shows how deep
    it went. SHOW_STACK=1 prints that. */
 #include "check.h"
