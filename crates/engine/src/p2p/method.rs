@@ -204,7 +204,14 @@ mod tests {
     #[test]
     fn a_quick_transfer_that_slows_the_program_is_not_chosen() {
         let mut trials = Trials::default();
-        run(&mut trials, TRIAL, [(2.0, 4.0), (2.0, 3.0), (1.0, 5.0)]);
+        run(&mut trials, TRIAL, [(2.0, 4.0), (2.0, 3.5), (1.0, 5.0)]);
         assert_eq!(trials.chosen, Method::Pipeline);
+    }
+
+    #[test]
+    fn an_equal_transfer_that_speeds_the_program_by_a_wide_margin_is_chosen() {
+        let mut trials = Trials::default();
+        run(&mut trials, TRIAL, [(2.0, 4.0), (2.0, 3.0), (1.0, 5.0)]);
+        assert_eq!(trials.chosen, Method::Split);
     }
 }
