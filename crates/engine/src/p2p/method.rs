@@ -35,7 +35,7 @@ const ROUNDS_PER_TRIAL: u32 = 32;
 const DRIFT: f32 = 1.4;
 
 /// The pipeline is given up for a method that takes less than this share of its time, unless the program slows.
-const MARGIN: f32 = 0.93;
+const MARGIN: f32 = 0.85;
 
 /// Or if the program takes less than this share of its time, and the transfer is not slower by as much.
 const WIDE_MARGIN: f32 = 0.8;
@@ -66,6 +66,10 @@ struct Trials {
     /// The transfer time for a byte: when the method was chosen, and the least in this round.
     expected: f32,
     least: f32,
+    /// The rounds since the last trial, and how many must pass before a drift brings another. That grows while trials
+    /// change nothing: on a noisy host, a trial in every round makes a relay of 512 KiB half as slow again.
+    rounds: u32,
+    patience: u32,
 }
 
 impl Trials {
@@ -86,7 +90,9 @@ impl Trials {
         self.least = self.least.min(cost);
         if position + 1 == ROUND {
             let least = std::mem::replace(&mut self.least, f32::MAX);
-            let has_drifted = least > DRIFT * self.expected || self.expected > DRIFT * least;
+            self.rounds += 1;
+            let has_drifted = self.rounds > self.patience
+                && (least > DRIFT * self.expected || self.expected > DRIFT * least);
             // The first trial may have met page faults, so a second follows soon.
             self.is_settled = !has_drifted && self.bursts / ROUND % ROUNDS_PER_TRIAL != 2;
         }
@@ -109,6 +115,9 @@ impl Trials {
         };
         let best =
             (1..TRIED.len()).filter(pays).min_by(|&a, &b| costs[a].1.total_cmp(&costs[b].1)).unwrap_or(0);
+        let is_confirmed = self.chosen == TRIED[best];
+        (self.rounds, self.patience) =
+            (0, if is_confirmed { (4 * self.patience + 3).min(ROUNDS_PER_TRIAL) } else { 0 });
         (self.chosen, self.expected, self.least, self.is_settled) =
             (TRIED[best], costs[best].0, f32::MAX, true);
     }
@@ -199,6 +208,16 @@ mod tests {
         assert_eq!(counts, [2 * TRIES, 1024 - 4 * TRIES, 2 * TRIES]);
         run(&mut trials, 2 * ROUND, [(2.0, 4.0), (4.0, 8.0), (3.0, 6.0)]);
         assert_eq!(trials.chosen, Method::Pipeline);
+    }
+
+    #[test]
+    fn drifts_that_change_nothing_bring_few_trials() {
+        let (mut trials, mut others) = (Trials::default(), 0);
+        for round in 0..64 {
+            let speed = if round % 3 == 0 { 1.0 } else { 2.0 };
+            others += run(&mut trials, ROUND, [1.0, 2.0, 3.0].map(|time| (time * speed, time * speed)))[1];
+        }
+        assert!(others <= 4 * TRIES);
     }
 
     #[test]
