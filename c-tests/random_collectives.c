@@ -4,8 +4,7 @@
 /* Seeded random collectives, in all three forms, on overlapping communicators that are used long, freed and remade,
    with point-to-point traffic pending meanwhile. Runs on any number of ranks.
    Optional arguments: seed, steps, threads, most ints in one block. */
-#include "random.h"
-#include <pthread.h>
+#include "workers.h"
 
 enum { COMMS = 6, PENDING = 6, HOLE = 0x5a5a5a5a };
 enum {
@@ -269,9 +268,10 @@ static MPI_Comm remake(MPI_Comm base, u64 id)
 
 static void *work(void *arg)
 {
-    MPI_Comm base = *(MPI_Comm *)arg, comms[COMMS];
+    const Worker *worker = arg;
+    MPI_Comm base = worker->comm, comms[COMMS];
     static _Thread_local Call pending[PENDING];
-    u64 s = seed * 1000 + ((int *)((MPI_Comm *)arg + 1))[0], own = mix(s + 77 * world_rank);
+    u64 s = seed * 1000 + worker->number, own = mix(s + 77 * world_rank);
     EACH(k, COMMS)
         comms[k] = remake(base, s = mix(s));
     for (int step = 0, k = 0; step < steps; step++) {
@@ -325,21 +325,7 @@ int main(int argc, char **argv)
     MPI_Op_create(affine_op, 0, &affine);
     EACH(k, 2)
         MPI_Type_create_resized(MPI_UNSIGNED, 0, 8 + 4 * k, &spread[k]), MPI_Type_commit(&spread[k]);
-    struct {
-        MPI_Comm comm;
-        int number;
-        pthread_t thread;
-    } workers[16];
-    int count = threads ? threads : 1;
-    EACH(t, count)
-        MPI_Comm_dup(MPI_COMM_WORLD, &workers[t].comm), workers[t].number = t;
-    for (int t = 1; t < count; t++)
-        CHECK(!pthread_create(&workers[t].thread, NULL, work, &workers[t]));
-    work(&workers[0]);
-    for (int t = 1; t < count; t++)
-        pthread_join(workers[t].thread, NULL);
-    EACH(t, count)
-        MPI_Comm_free(&workers[t].comm);
+    run_workers(threads, work);
     EACH(k, 2)
         MPI_Type_free(&spread[k]);
     MPI_Op_free(&affine);

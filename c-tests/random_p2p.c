@@ -3,8 +3,7 @@
 /* Seeded random messages in every send mode, received by wildcards, probes, matched probes and posted receives that
    may be cancelled, by ranks that fall behind. Every match is checked against MPI's order. Runs on any number of ranks.
    Optional arguments: seed, rounds, threads. */
-#include "random.h"
-#include <pthread.h>
+#include "workers.h"
 #include <unistd.h>
 
 enum { TAGS = 4, MOST = 80000, SLOTS = 40, PER_PAIR = 60 };
@@ -55,8 +54,9 @@ static void account(Msg (*in)[PER_PAIR], int *counts, Slot *slot, MPI_Status *st
 
 static void *work(void *arg)
 {
-    MPI_Comm comm = *(MPI_Comm *)arg;
-    u64 shared = seed * 1000 + *(int *)((MPI_Comm *)arg + 1), own = mix(shared + 31 * me);
+    const Worker *worker = arg;
+    MPI_Comm comm = worker->comm;
+    u64 shared = seed * 1000 + worker->number, own = mix(shared + 31 * me);
     Msg(*in)[PER_PAIR] = malloc(size * sizeof *in), (*out)[PER_PAIR] = malloc(size * sizeof *in);
     int *counts = calloc(3 * size, sizeof(int)), *outs = counts + size, *sent = outs + size;
     MPI_Request *sends = malloc(size * PER_PAIR * sizeof *sends);
@@ -181,21 +181,7 @@ int main(int argc, char **argv)
     void *attached = malloc(room);
     MPI_Buffer_attach(attached, room);
     MPI_Type_create_resized(MPI_UNSIGNED, 0, 8, &spread), MPI_Type_commit(&spread);
-    struct {
-        MPI_Comm comm;
-        int number;
-        pthread_t thread;
-    } workers[16];
-    int count = threads ? threads : 1;
-    EACH(t, count)
-        MPI_Comm_dup(MPI_COMM_WORLD, &workers[t].comm), workers[t].number = t;
-    for (int t = 1; t < count; t++)
-        CHECK(!pthread_create(&workers[t].thread, NULL, work, &workers[t]));
-    work(&workers[0]);
-    for (int t = 1; t < count; t++)
-        pthread_join(workers[t].thread, NULL);
-    EACH(t, count)
-        MPI_Comm_free(&workers[t].comm);
+    run_workers(threads, work);
     MPI_Buffer_detach(&attached, &room), free(attached);
     MPI_Type_free(&spread);
     return finish();

@@ -3,8 +3,7 @@
 /* Seeded random one-sided accesses on windows of every flavour, in every kind of epoch, against a model that each rank
    keeps of all memory. Some targets sleep outside MPI meanwhile. Runs on any number of ranks.
    Optional arguments: seed, windows, threads. */
-#include "random.h"
-#include <pthread.h>
+#include "workers.h"
 #include <unistd.h>
 
 enum { TICKET, SWAPPED, GUARDED, SUMS = 4, EPOCHS = 12, OPS = 6, FLUSH = -1 };
@@ -188,8 +187,9 @@ static void one_window(MPI_Comm comm, u64 s)
 
 static void *work(void *arg)
 {
+    const Worker *worker = arg;
     EACH(k, windows)
-        one_window(*(MPI_Comm *)arg, mix(seed * 1000 + *(int *)((MPI_Comm *)arg + 1)) + k);
+        one_window(worker->comm, mix(seed * 1000 + worker->number) + k);
     return NULL;
 }
 
@@ -201,20 +201,6 @@ int main(int argc, char **argv)
     MPI_Init_thread(NULL, NULL, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &given);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     me = start();
-    struct {
-        MPI_Comm comm;
-        int number;
-        pthread_t thread;
-    } workers[16];
-    int count = threads ? threads : 1;
-    EACH(t, count)
-        MPI_Comm_dup(MPI_COMM_WORLD, &workers[t].comm), workers[t].number = t;
-    for (int t = 1; t < count; t++)
-        CHECK(!pthread_create(&workers[t].thread, NULL, work, &workers[t]));
-    work(&workers[0]);
-    for (int t = 1; t < count; t++)
-        pthread_join(workers[t].thread, NULL);
-    EACH(t, count)
-        MPI_Comm_free(&workers[t].comm);
+    run_workers(threads, work);
     return finish();
 }
