@@ -285,6 +285,8 @@ static void out_of_memory(void)
     MPI_Scan(MPI_IN_PLACE, allocate(BYTES, 1), BYTES, MPI_BYTE, op, WORLD);
 }
 
+static void bad_argument(void) { MPI_Bcast(NULL, -1, MPI_INT, 0, WORLD); }
+
 int main(int argc, char **argv)
 {
 #define JOB(name, level) \
@@ -313,6 +315,7 @@ int main(int argc, char **argv)
         JOB(assorted, SINGLE),
         JOB(traffic, SINGLE),
         JOB(out_of_memory, SINGLE),
+        JOB(bad_argument, SINGLE),
 #if MPI_AT_LEAST(4, 0)
         JOB(late_session, FUNNELED),
         {"session", session, NO_INIT},

@@ -5,6 +5,7 @@
 mod failure;
 
 pub mod command;
+mod debug_info;
 mod explain;
 mod external;
 mod install;
@@ -20,6 +21,7 @@ use std::path::Path;
 
 use command::{Action, Request};
 pub use failure::{Failure, Result};
+use fastbox_engine::diag::source::reader;
 
 /// Runs a command line, program name included, and returns the exit status.
 pub fn run(words: Vec<OsString>) -> u8 {
@@ -28,6 +30,9 @@ pub fn run(words: Vec<OsString>) -> u8 {
     let language = wrapper::Language::of_command(&name);
     let outcome = match language {
         Some(language) => wrapper::run(language, arguments),
+        None if arguments.first().is_some_and(|word| word == reader::FLAG) => {
+            debug_info::answer(&arguments[1..])
+        }
         None => launch(arguments),
     };
     outcome.unwrap_or_else(|failure| {

@@ -12,6 +12,8 @@ use crate::c::prelude::*;
 const MOST_SHOWN: usize = 3;
 
 pub(super) fn describe(mpi: &Mpi, Wait { mut awaited, polling, first }: Wait) -> String {
+    // First, since it may let other threads in.
+    let caller = caller();
     let p2p = mpi.engine().p2p();
     let mut others = Vec::from_iter(p2p.pending().filter(|pending| !awaited.contains(pending)));
     if awaited.is_empty() {
@@ -24,7 +26,7 @@ pub(super) fn describe(mpi: &Mpi, Wait { mut awaited, polling, first }: Wait) ->
     if !wants.is_empty() {
         wants.insert_str(0, " for ");
     }
-    let mut lines = vec![format!("{}{} {verb}{wants}", call::current(), caller())];
+    let mut lines = vec![format!("{}{caller} {verb}{wants}", call::current())];
 
     let receives = awaited.iter().filter(|pending| pending.destination.is_none()).take(MOST_SHOWN);
     let patterns = Vec::from_iter(receives.map(|receive| receive.envelope));

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
+use fastbox_engine::diag::source;
 use once_cell::unsync::OnceCell;
 
 use crate::abi::HandleKind;
@@ -84,7 +85,14 @@ impl BoundErrhandler {
         }
         let function = match self.handler.action {
             Action::Return => return code,
-            Action::EndJob => state::abort(mpi.codes.exit_status(code), &mpi.codes.labelled(code, message)),
+            Action::EndJob => {
+                let place = source::in_words(vec![source::caller()]).concat();
+                let called = if place.is_empty() { "" } else { "\n  in the call" };
+                state::abort(
+                    mpi.codes.exit_status(code),
+                    &format!("{}{called}{place}", mpi.codes.labelled(code, message)),
+                )
+            }
             Action::Call(_, function) => function,
         };
         let (mut in_c, mut in_fortran) = (self.kind.encode(self.id), self.kind.encode_fortran(self.id));

@@ -35,5 +35,5 @@ pub fn collect(
         true => wait_records[rank].read(),
         false => absent(rank).unwrap_or_else(|| silent(rank)).to_owned(),
     };
-    grouping::format(&source::resolve((0..wait_records.len()).map(describe).collect()))
+    grouping::format(&source::in_words((0..wait_records.len()).map(describe).collect()))
 }

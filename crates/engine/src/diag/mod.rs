@@ -16,7 +16,7 @@ mod grouping;
 mod hang;
 pub mod hang_report;
 mod packed_name;
-mod source;
+pub mod source;
 mod stats;
 mod timing;
 

@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::fs::{self, File};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use elf::ElfBytes;
 use elf::abi::STT_OBJECT;
@@ -142,7 +143,7 @@ impl Object {
     /// From the file's full symbol table, which a stripped file lacks.
     fn hidden(&self, names: &[&CStr]) -> Option<Vec<(usize, usize)>> {
         // SAFETY: the file is mapped as code already, so cutting it short would end the process anyway.
-        let bytes = unsafe { Mmap::map(&self.file()?) }.ok()?;
+        let bytes = unsafe { Mmap::map(&File::open(self.path()?).ok()?) }.ok()?;
         let (symbols, strings) =
             ElfBytes::<NativeEndian>::minimal_parse(&bytes).ok()?.symbol_table().ok()??;
         let variables =
@@ -155,11 +156,12 @@ impl Object {
         Some(named.collect())
     }
 
-    /// By the kernel's name for it. The loader's may be relative, or belong to a newer file by now.
-    fn file(&self) -> Option<File> {
+    /// The kernel's name for its file. The loader's may be relative, or belong to a newer file by now.
+    pub fn path(&self) -> Option<PathBuf> {
+        let _reserved = super::streams::reserve();
         let maps = fs::read("/proc/self/maps").ok()?;
         let start = format!("{:08x}-", self.span.start);
         let line = maps.split(|&byte| byte == b'\n').find(|line| line.starts_with(start.as_bytes()))?;
-        File::open(OsStr::from_bytes(&line[line.iter().position(|&byte| byte == b'/')?..])).ok()
+        Some(OsStr::from_bytes(&line[line.iter().position(|&byte| byte == b'/')?..]).into())
     }
 }
