@@ -35,6 +35,9 @@ fn entry_point(function: &Function) -> String {
     let mut statement = match (function.returns, function.access) {
         (Some(_), _) if returned == "f64" => call,
         (Some(_), _) => format!("{call}.into_c() as _"),
+        (None, Access::Running) if is_checkable(function) => {
+            format!("checkable(&\"{name}\", {target}, {}, |mpi| {call})", described_call(function, pass))
+        }
         (None, Access::Running) => format!("running(&\"{name}\", {target}, |mpi| {call})"),
         (None, Access::AlwaysAvailable) => format!("always_available(&\"{name}\", {target}, |mpi| {call})"),
         (None, Access::Stateless) => format!("stateless(&\"{name}\", {target}, || {call})"),
@@ -53,6 +56,40 @@ fn entry_point(function: &Function) -> String {
          {statement} }}\n",
         array_annotation(function)
     )
+}
+
+/// Whether the call communicates, is given a buffer, or makes or frees an object.
+fn is_checkable(function: &Function) -> bool {
+    let matters = |p: &Parameter| match p.element.meaning {
+        Meaning::Handle => matches!(p.shape, Shape::Out | Shape::InOut),
+        meaning => meaning == Meaning::Choice,
+    };
+    ["p2p", "request", "collective", "rma", "io"].contains(&function.chapter())
+        || function.parameters.iter().any(matters)
+}
+
+/// A closure that gives the call as data, with a second way into the body.
+fn described_call(function: &Function, pass: &str) -> String {
+    let Function { name, body, parameters, .. } = function;
+    let list =
+        |item: &dyn Fn(&Parameter) -> String| parameters.iter().map(item).collect::<Vec<_>>().join(", ");
+    let is_made = |p: &&Parameter| p.shape == Shape::Out && p.element.meaning == Meaning::Handle;
+    let made =
+        parameters.iter().find(is_made).map(|p| format!("Some((\"{}\", {}::KIND))", p.name, p.element.name));
+    format!(
+        "#[inline(always)] || Call::new(&Function {{ name: \"{name}\", body: \"{}\", params: &[{}], makes: {}, \
+         run: |mpi, &[{}..]| c::{body}{pass}({}) }}, [{}])",
+        body.rsplit("::").next().unwrap_or_default(),
+        list(&|p| param(function, p)),
+        made.as_deref().unwrap_or("None"),
+        parameters.iter().map(|p| format!("{}, ", p.name)).collect::<String>(),
+        arguments(function, decode).join(", "),
+        list(&|p| format!("{}.bits()", p.name)),
+    )
+}
+
+fn param(function: &Function, Parameter { name, element, .. }: &Parameter) -> String {
+    format!("Param(\"{name}\", {})", function.large && (element.plain != element.large))
 }
 
 /// Tells cbindgen which pointers to declare with `[]`. Those that may be sentinels stay pointers,
@@ -89,10 +126,7 @@ fn decode_early(_: &Function, Parameter { passing, element, .. }: &Parameter, ra
 }
 
 fn arguments(function: &Function, decode: fn(&Function, &Parameter, &str) -> String) -> Vec<String> {
-    let argument = |parameter @ Parameter { name, element, .. }: &Parameter| {
-        let large = function.large && (element.plain != element.large);
-        decode(function, parameter, &format!("{name}, &Param(\"{name}\", {large})"))
-    };
+    let argument = |p: &Parameter| decode(function, p, &format!("{}, &{}", p.name, param(function, p)));
     let mut arguments: Vec<_> = function.parameters.iter().map(argument).collect();
     if let Some(form) = &function.form {
         let fields = arguments.split_off(arguments.len() - form.fields).join(", ");

@@ -1,5 +1,6 @@
 //! The way into the library: take the lock, decode the arguments, run the body, route an error.
 
+mod call;
 #[rustfmt::skip]
 pub mod generated;
 mod pass;
@@ -12,6 +13,7 @@ use fastbox_engine::sys::lock::{self, Guard};
 
 use super::prelude::*;
 use super::state::Phase;
+pub use call::{Call, Function};
 pub use pass::Pass;
 pub use raise::Target;
 
@@ -20,7 +22,9 @@ mod vocabulary {
     pub use std::ffi::{c_char, c_int, c_void};
 
     pub(super) use super::pass::{Early, Whole, early, get_unguarded};
-    pub(super) use super::{Target, always_available, arg, object, optional, running, stateless, value};
+    pub(super) use super::{
+        Call, Function, Target, always_available, arg, checkable, object, optional, running, stateless, value,
+    };
     pub use crate::abi::*;
     pub use crate::c;
     pub use crate::c::prelude::*;
@@ -36,8 +40,13 @@ fn holding<R>(_guard: Guard, body: impl FnOnce(&'static Mpi) -> R) -> R {
 /// Runs a function that needs MPI to be initialised.
 #[inline(always)]
 pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
+    run(lock::enter_call(name), name, target, body)
+}
+
+#[inline(always)]
+fn run(guard: Guard, name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Result) -> c_int {
     holding(
-        lock::enter_call(name),
+        guard,
         #[inline(always)]
         |mpi| {
             let result = if mpi.phase.get() == Phase::Running { body(mpi) } else { Err(not_running(mpi)) };
@@ -47,6 +56,27 @@ pub fn running(name: Name, target: Target, body: impl FnOnce(&'static Mpi) -> Re
             }
         },
     )
+}
+
+/// As [`running`], for a function that `FASTBOX_CHECK` follows. `call` is used only then.
+#[inline(always)]
+fn checkable(
+    name: Name,
+    target: Target,
+    call: impl FnOnce() -> Call,
+    body: impl FnOnce(&'static Mpi) -> Result,
+) -> c_int {
+    #[cold]
+    #[inline(never)]
+    fn observed(guard: Guard, name: Name, target: Target, call: &mut Call) -> c_int {
+        run(guard, name, target, |mpi| call.proceed(mpi))
+    }
+    let guard = lock::enter_call(name);
+    if guard.is_observed() {
+        observed(guard, name, target, &mut call())
+    } else {
+        run(guard, name, target, body)
+    }
 }
 
 /// As [`running`], for the part of an otherwise stateless function that needs the state.

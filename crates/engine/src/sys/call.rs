@@ -1,7 +1,7 @@
 //! The MPI function that the holder of the global lock is in, and the one hook around every call.
 
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use once_cell::sync::OnceCell;
 
@@ -21,6 +21,17 @@ pub struct Hook {
 /// Set it before [`super::lock::favour_this_thread`]. The lock then never gets a bias, so every call goes through
 /// the mutex, and neither the biased path nor a fast path has to test for a hook.
 pub static HOOK: OnceCell<Hook> = OnceCell::new();
+
+static CHECKED: AtomicBool = AtomicBool::new(false);
+
+/// Makes every later call [observed](super::lock::Guard::is_observed). It keeps the lock unbiased, as [`HOOK`] does.
+pub fn begin_checking() {
+    CHECKED.store(true, Relaxed);
+}
+
+pub(super) fn is_checked() -> bool {
+    CHECKED.load(Relaxed)
+}
 
 #[inline(always)]
 pub(super) fn set(name: Name) {

@@ -67,7 +67,11 @@ fn acquire(call: Option<Name>) -> Guard {
         }
         let hooked = HOOK.get().zip(call).inspect(|(hook, name)| (hook.enter)(name));
         lock();
-        if hooked.is_some() { OnDrop::RunHookAndUnlock } else { OnDrop::Unlock }
+        if hooked.is_some() || call.is_some() && call::is_checked() {
+            OnDrop::RunHookAndUnlock
+        } else {
+            OnDrop::Unlock
+        }
     }
     Guard(if LOCK.try_lock_biased(own_address()) { OnDrop::Unlock } else { slowly(call) })
 }
@@ -84,6 +88,14 @@ pub fn if_biased(brief: impl FnOnce() -> bool) -> bool {
         let outcome = brief();
         LOCK.unlock_biased();
         outcome
+    }
+}
+
+impl Guard {
+    /// Whether a hook or the checks follow this call. On the biased path the compiler knows that none does.
+    #[inline(always)]
+    pub fn is_observed(&self) -> bool {
+        self.0 == OnDrop::RunHookAndUnlock
     }
 }
 
@@ -151,7 +163,7 @@ pub fn is_worth_unlocking(bytes: usize) -> bool {
 #[cold]
 #[inline(never)]
 fn lock() {
-    LOCK.lock(own_address(), ID.with(|id| *id), HOOK.get().is_none());
+    LOCK.lock(own_address(), ID.with(|id| *id), HOOK.get().is_none() && !call::is_checked());
 }
 
 #[cold]
