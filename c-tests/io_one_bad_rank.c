@@ -32,6 +32,7 @@ static void data_access(MPI_File file)
     CHECK_ERROR(waited(MPI_File_iwrite_all(file, data, count, MPI_INT, &request), &request), MPI_ERR_COUNT);
     CHECK_ERROR(waited(MPI_File_iread_at_all(file, 0, data, count, MPI_INT, &request), &request),
                 MPI_ERR_COUNT);
+    CHECK_ERROR(waited(MPI_File_iwrite_all(file, data, COUNT, MPI_INT, OR(&request, NULL)), &request), MPI_ERR_ARG);
 
     CHECK_ERROR(MPI_File_read_all_begin(file, data, 1, MPI_INT), MPI_SUCCESS);
     if (!is_bad)

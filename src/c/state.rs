@@ -10,6 +10,7 @@ use fastbox_engine::world::World;
 use once_cell::unsync::OnceCell;
 
 use super::errors::Codes;
+use super::io::datarep::Datareps;
 use super::p2p::BufferSlot;
 use super::prelude::*;
 use super::rma::Bindings;
@@ -49,6 +50,7 @@ pub struct Mpi {
     pub codes: Codes,
     pub tools: Tools,
     pub keyvals: Keyvals,
+    pub datareps: Datareps,
     pub f90_types: RefCell<F90Types>,
     /// What `MPI_Alloc_mem` has given out.
     pub allocations: RefCell<BTreeSet<Address>>,
@@ -85,6 +87,7 @@ static GLOBAL: Global = Global(Mpi {
     codes: Codes::new(),
     tools: Tools::new(),
     keyvals: Keyvals::new(),
+    datareps: RefCell::new(std::collections::BTreeMap::new()),
     f90_types: RefCell::new(F90Types::with_hasher(std::hash::BuildHasherDefault::new())),
     allocations: RefCell::new(BTreeSet::new()),
     file_errhandler: ErrhandlerSlot::unset(),

@@ -85,6 +85,7 @@ fn temporary(section: &Strided, count: i64, datatype: Handle<TypeObject>) -> Res
             return Ok(None);
         };
         let object = Rc::new(TypeObject::new(spread(section, count, &given.datatype)?, true));
+        object.spread_from.get_or_init(|| given);
         TypeObject::publish(mpi, &object)?;
         Ok(Some(Temporary(object)))
     })

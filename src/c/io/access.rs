@@ -1,9 +1,8 @@
 //! MPI-IO: reading and writing, in every form.
 #![forbid(unsafe_code)]
 
-use fastbox_engine::datatype::{Buffer, Datatype};
 use fastbox_engine::io::Direction::{self, Read, Write};
-use fastbox_engine::io::Start;
+use fastbox_engine::io::{Data, Representation, Start};
 use fastbox_engine::p2p::Status;
 use fastbox_engine::sys::call;
 
@@ -21,14 +20,24 @@ struct Access<'a> {
 }
 
 impl Access<'_> {
-    fn data(&self) -> Result<(Buffer, Rc<Datatype>)> {
-        let Self { mpi, buf, count, datatype, .. } = *self;
-        Ok((mpi.buffer(buf, count, datatype)?, mpi.datatype(datatype)?))
+    fn data(&self, direction: Direction) -> Result<Data> {
+        let Self { mpi, fh, buf, count, datatype, form } = *self;
+        ensure!(!matches!(form, IoForm::Nonblocking(None)), Arg, "request is a null pointer");
+        let (buffer, elements) = (mpi.buffer(buf, count, datatype)?, mpi.datatype(datatype)?);
+        let representation = &fh.file.view().representation;
+        if matches!(representation, Representation::Native | Representation::Internal) {
+            return Ok(Data { buffer, datatype: elements, convert: None });
+        }
+        let object = datatype.get(mpi)?;
+        // The datatype that stands for an array section may have lost the basic types.
+        let datatype = object.spread_from.get().map_or(elements, |given| given.datatype.clone());
+        let convert = mpi.conversion(representation, direction, (buf, object), &buffer)?;
+        Ok(Data { buffer, datatype, convert })
     }
 
     /// The kernel buffers writes and reads ahead, so a nonblocking call also does its work at once.
     fn independent(self, direction: Direction, start: Start) -> Result {
-        let transfer = self.fh.file.transfer(direction, start, Ok(self.data()?))?;
+        let transfer = self.fh.file.transfer(direction, start, Ok(self.data(direction)?))?;
         self.run(async { transfer.independent() })
     }
 
@@ -40,7 +49,7 @@ impl Access<'_> {
         start: Start,
     ) -> Result<impl Future<Output = fastbox_engine::Result<u64>> + use<>> {
         let handler = self.fh.errhandler.get();
-        let data = for_agreement(&handler, self.ensure_may_begin().and_then(|()| self.data()))?;
+        let data = for_agreement(&handler, self.ensure_may_begin().and_then(|()| self.data(direction)))?;
         match for_agreement(&handler, self.fh.file.transfer(direction, start, data).map_err(Into::into))? {
             Ok(transfer) => Ok(Box::pin(transfer.collective())),
             Err(error) => Err(self.refuse(direction, error)),
@@ -80,7 +89,8 @@ impl Access<'_> {
     fn run(&self, operation: impl Future<Output = fastbox_engine::Result<u64>> + 'static) -> Result {
         let operation = async { operation.await.map(status_of) };
         match self.form {
-            IoForm::Nonblocking(request) => request
+            IoForm::Nonblocking(None) => unreachable!("the arguments are checked first"),
+            IoForm::Nonblocking(Some(request)) => request
                 .give(self.mpi, RequestObject::spawn(self.mpi, BoundErrhandler::of(self.fh), operation)),
             IoForm::Blocking(status) => {
                 let outcome = self.mpi.engine().block_on(operation);

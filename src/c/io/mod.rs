@@ -1,13 +1,13 @@
 //! MPI-IO: opening files, their properties, views and pointers.
-#![forbid(unsafe_code)]
 
 pub mod access;
+pub mod datarep;
 
 use std::os::unix::ffi::OsStrExt;
 
 use fastbox_engine::coll::CollOp;
 use fastbox_engine::comm::agree;
-use fastbox_engine::io::{self, File, Hints, Mode, Representation, View, Whence};
+use fastbox_engine::io::{self, File, Hints, Mode, View, Whence};
 
 use super::failure::for_agreement;
 use super::prelude::*;
@@ -137,7 +137,7 @@ pub fn MPI_File_set_view(
 ) -> Result {
     let (view, displacement, info) = fh.agree(|| {
         let (etype, filetype) = (mpi.datatype(etype)?, mpi.datatype(filetype)?);
-        let view = View::new(etype, filetype, Representation::named(&datarep.string()?)?)?;
+        let view = View::new(etype, filetype, mpi.representation(datarep)?)?;
         let explicit = disp.get() != abi::MPI_DISPLACEMENT_CURRENT;
         let displacement = explicit.then(|| disp.non_negative(Class::Arg)).transpose()?;
         fh.file.check_view(&view, displacement)?;
@@ -216,15 +216,4 @@ pub fn MPI_File_get_atomicity(_mpi: &Mpi, fh: &FileObject, flag: Out<bool>) -> R
 
 pub fn MPI_File_sync(_mpi: &Mpi, fh: &FileObject) -> Result {
     Ok(fh.file.sync()?)
-}
-
-pub fn MPI_Register_datarep(
-    _mpi: &Mpi,
-    _datarep: Text,
-    _read_conversion_fn: ConversionFunction,
-    _write_conversion_fn: ConversionFunction,
-    _dtype_file_extent_fn: ExtentFunction,
-    _extra_state: ExtraState,
-) -> Result {
-    unsupported()
 }

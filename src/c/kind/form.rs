@@ -16,7 +16,8 @@ pub enum Form {
 #[derive(Clone, Copy)]
 pub enum IoForm {
     Blocking(OutStatus),
-    Nonblocking(Out<RequestObject>),
+    /// The body refuses a null pointer, so that a collective call can tell the other ranks.
+    Nonblocking(Option<Out<RequestObject>>),
     Begin,
 }
 

@@ -6,6 +6,7 @@ use std::hash::BuildHasherDefault;
 
 use fastbox_engine::datatype::{Buffer, Constructor, Datatype, Primitive};
 use fastbox_engine::sys::sanitizer;
+use once_cell::unsync::OnceCell;
 
 use crate::c::prelude::*;
 
@@ -20,6 +21,8 @@ pub struct TypeObject {
     pub name: ObjectName,
     pub attributes: Attributes,
     pub datatype: Rc<Datatype>,
+    /// For one that stands for a Fortran array section with gaps: the datatype that the program passed.
+    pub spread_from: OnceCell<Rc<Self>>,
     committed: Cell<bool>,
     /// The size, once it is committed and any count of it is plain bytes from the buffer's start; else zero.
     /// Zero under AddressSanitizer too, which closes the short cuts.
@@ -33,6 +36,7 @@ impl TypeObject {
             name: ObjectName::default(),
             attributes: Attributes::default(),
             datatype,
+            spread_from: OnceCell::new(),
             committed: Cell::new(false),
             plain_size: Cell::new(0),
         };

@@ -1,8 +1,7 @@
 //! `external32`: big-endian numbers of the standard's sizes, with no padding and no header.
 
-use super::{Buffer, Composition, Constructor, Datatype, Measure, Primitive, Scalar};
-use crate::{Result, sys::Span};
-use rustc_hash::FxHashMap;
+use super::{Buffer, Composition, Datatype, Measure, Primitive, Scalar};
+use crate::sys::Span;
 use std::rc::Rc;
 
 /// Native bytes converted at a time; they stay in the first-level cache.
@@ -27,37 +26,6 @@ impl Datatype {
     /// The bytes that one element takes in `external32`.
     pub fn external_size(&self) -> u64 {
         self.whole_elements(self.size(), Measure::Bytes).get(Measure::ExternalBytes)
-    }
-
-    /// How this type lies in an `external32` file: the same constructors over types of the external
-    /// sizes, so that distances in elements scale and distances in bytes do not.
-    pub fn in_external_file(self: &Rc<Self>) -> Result<Rc<Self>> {
-        let (mut done, mut waiting) = (FxHashMap::default(), vec![self]);
-        // Old types come first, with no recursion, as the caller's stack may be small.
-        while let Some(&next) = waiting.last() {
-            let before = waiting.len();
-            waiting.extend(next.constructor.old_types().filter(|old| !done.contains_key(&Rc::as_ptr(old))));
-            if waiting.len() == before {
-                waiting.pop();
-                if !done.contains_key(&Rc::as_ptr(next)) {
-                    let rebuilt = next.rebuild(&done)?;
-                    done.insert(Rc::as_ptr(next), rebuilt);
-                }
-            }
-        }
-        Ok(done[&Rc::as_ptr(self)].clone())
-    }
-
-    fn rebuild(&self, done: &FxHashMap<*const Self, Rc<Self>>) -> Result<Rc<Self>> {
-        let mut constructor = self.constructor.clone();
-        for old in constructor.old_types_mut() {
-            *old = done[&Rc::as_ptr(old)].clone();
-        }
-        let primitive = constructor.primitive().filter(|it| it.composition() != Composition::Marker);
-        if let Some(count) = primitive.map(|it| it.external_size() as i64) {
-            constructor = Constructor::Contiguous { count, of: Self::primitive(Primitive::Byte) };
-        }
-        Self::compile(constructor).map(Rc::new)
     }
 }
 

@@ -9,6 +9,7 @@ mod buffer;
 mod constructor;
 mod copy;
 mod external;
+mod in_file;
 mod layout;
 mod primitive;
 mod progression;

@@ -38,7 +38,7 @@ pub(super) enum Signature {
     Empty,
     /// Never a pair or a marker.
     Basic(Primitive),
-    /// Two or more stretches, each with the tally of the period up to its end.
+    /// Stretches, each with the tally of the period up to its end.
     Periodic(Rc<[(Signature, Tally)]>),
 }
 
@@ -51,6 +51,11 @@ impl Signature {
             }
             _ => Self::Basic(primitive),
         }
+    }
+
+    /// One basic element of `bytes` bytes that is of no predefined type.
+    pub fn opaque(bytes: u64) -> Self {
+        Self::Periodic([(Self::Empty, Tally([bytes, 1, bytes]))].into())
     }
 
     /// Repeats the stretches, each given with its length in bytes.

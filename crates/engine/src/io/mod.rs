@@ -11,15 +11,18 @@ mod open;
 mod pattern;
 mod plan;
 mod pointer;
+mod representation;
 mod sieve;
 mod transfer;
 mod two_phase;
 mod view;
 
+pub use chunks::{Convert, Data};
 pub use hints::Hints;
 pub use open::{Mode, delete};
+pub use representation::Representation;
 pub use transfer::{Direction, Start, Transfer};
-pub use view::{Representation, View};
+pub use view::View;
 
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -121,7 +124,7 @@ impl File {
     /// Collective. With no `displacement`, the view starts where the shared pointer is.
     pub fn set_view(&self, mut view: View, displacement: Option<u64>) -> Result {
         let coll = self.coll_op();
-        self.wait(require_same(&coll, "datarep", [view.representation as u64]))?;
+        self.wait(require_same(&coll, "datarep", [view.representation.fingerprint()]))?;
         let old_position = self.wait(self.replace_shared(&coll, 0));
         view.displacement = displacement.map_or_else(|| self.view().byte_offset(old_position), Ok)?;
         self.view.replace(Rc::new(view));

@@ -5,16 +5,16 @@ use std::io;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::chunks::Chunks;
+use super::chunks::{Chunks, Data};
 use super::failure::Attempt;
 use super::plan::{Plan, Survey};
 use super::sieve::{self, Sieve};
 use super::two_phase::Exchange;
-use super::{File, Hints, Representation, View};
+use super::{File, Hints, View};
 use crate::coll::CollOp;
 use crate::comm::first_error;
-use crate::datatype::{Buffer, Datatype, Primitive};
-use crate::sys::disk::Disk;
+use crate::datatype::Buffer;
+use crate::sys::disk::{Disk, RangeLock};
 use crate::sys::lock;
 use crate::{Error, Result, ensure};
 
@@ -50,24 +50,23 @@ struct Route {
 }
 
 impl File {
-    /// Checks a transfer of `data`, a buffer and its datatype, and moves the pointer it uses. An ordered transfer
+    /// Checks a transfer of `data`, and moves the pointer it uses. An ordered transfer
     /// meets the other ranks even if it fails.
     pub fn transfer(
         self: &Rc<Self>,
         direction: Direction,
         start: Start,
-        data: Result<(Buffer, Rc<Datatype>)>,
+        data: Result<Data>,
     ) -> Result<Transfer> {
         // A program may poll by reading.
         self.team.engine.progress();
         let view = self.view();
-        let checked = data.and_then(|(data, datatype)| {
-            Ok((self.checked_len(direction, &data, &datatype)?, data, datatype))
-        });
+        let checked = data.and_then(|data| self.chunks(direction, &view, data));
         if checked.is_err() && start == Start::Ordered {
             self.wait(self.claim_in_order(0));
         }
-        let (len, data, datatype) = checked?;
+        let mut chunks = checked?;
+        let len = chunks.left().end;
         let range = match start {
             Start::At(offset) => {
                 self.require_random_access()?;
@@ -80,7 +79,7 @@ impl File {
             Start::Shared => view.range(self.wait(self.shared.advance(len)), len)?,
             Start::Ordered => view.range(self.wait(self.claim_in_order(len)), len)?,
         };
-        let chunks = Chunks::new(direction, view.representation, range, data, datatype);
+        chunks.place(range);
         let route = Route { direction, view, hints: self.hints.get(), atomic: self.atomic.get() };
         Ok(Transfer { file: self.clone(), chunks, route })
     }
@@ -92,22 +91,19 @@ impl File {
         direction: Direction,
         error: Error,
     ) -> impl Future<Output = Result<u64>> + use<> {
-        let bytes = Datatype::primitive(Primitive::Byte);
-        let chunks = Chunks::new(direction, Representation::Native, 0..0, Buffer::EMPTY, bytes);
+        let chunks = Chunks::unconverted(direction, Buffer::EMPTY);
         let route =
             Route { direction, view: Rc::default(), hints: self.hints.get(), atomic: self.atomic.get() };
         Transfer { file: self.clone(), chunks, route }.meet(Err(error))
     }
 
-    /// The bytes that `data` takes in the file.
-    fn checked_len(&self, direction: Direction, data: &Buffer, datatype: &Datatype) -> Result<u64> {
+    fn chunks(&self, direction: Direction, view: &View, data: Data) -> Result<Chunks> {
         self.require(direction)?;
-        let (view, path) = (self.view.borrow(), self.path.display());
-        let count = data.len() as u64 / datatype.size().max(1);
-        let len = count * view.representation.size_of(datatype);
+        let chunks = Chunks::new(direction, &view.representation, data, self.atomic.get())?;
+        let (len, path) = (chunks.left().end, self.path.display());
         let lost = len > 0 && view.is_empty() && direction == Direction::Write;
         ensure!(!lost, Arg, "the view of \"{path}\" is empty, so it cannot take {len} bytes");
-        Ok(len)
+        Ok(chunks)
     }
 
     async fn claim_in_order(&self, len: u64) -> u64 {
@@ -124,7 +120,7 @@ impl Transfer {
     /// Returns how many bytes of the buffer were transferred.
     pub fn independent(mut self) -> Result<u64> {
         let outcome = self.run_alone();
-        self.attempt().check(outcome).map(|()| self.chunks.native_bytes())
+        self.attempt().check(outcome).and_then(|()| self.chunks.outcome())
     }
 
     /// As [`Self::independent`], with the same error on every rank. Call it in collective order.
@@ -138,10 +134,8 @@ impl Transfer {
             // An atomic transfer needs one lock over all of it, which aggregators cannot hold for it.
             let alone = self.route.atomic || coll.size() == 1;
             let outcome = if alone { self.run_alone() } else { self.run_together(&coll, &replies).await };
-            let outcome = arguments.clone().and(self.attempt().check(outcome));
-            arguments
-                .and(first_error(&coll, outcome.err().as_ref()).await)
-                .map(|()| self.chunks.native_bytes())
+            let outcome = arguments.clone().and(self.attempt().check(outcome)).and(self.chunks.outcome());
+            arguments.and(first_error(&coll, outcome.as_ref().err()).await).and(outcome)
         }
     }
 
@@ -151,16 +145,23 @@ impl Transfer {
 
     fn run_alone(&mut self) -> io::Result<()> {
         let Self { file, chunks, route } = self;
-        lock::unlocked(|| {
-            let hull = route
-                .atomic
-                .then(|| Survey::of(route.view.series(chunks.left())).hull)
-                .filter(|hull| !hull.is_empty());
-            let lock =
-                hull.map(|hull| file.disk.lock(hull, route.direction == Direction::Write)).transpose()?;
+        let disk = &file.disk;
+        if chunks.calls_program() {
             while !chunks.left().is_empty() {
                 let chunk = chunks.begin();
-                let moved = route.sieve(&file.disk, chunk.clone(), chunks.data(), lock.is_some())?;
+                let moved = lock::unlocked(|| {
+                    let lock = route.lock_if_atomic(disk, chunk.clone())?;
+                    route.sieve(disk, chunk.clone(), chunks.data(), lock.is_some())
+                })?;
+                chunks.end(&chunk, moved);
+            }
+            return Ok(());
+        }
+        lock::unlocked(|| {
+            let lock = route.lock_if_atomic(disk, chunks.left())?;
+            while !chunks.left().is_empty() {
+                let chunk = chunks.begin();
+                let moved = route.sieve(disk, chunk.clone(), chunks.data(), lock.is_some())?;
                 chunks.end(&chunk, moved);
             }
             Ok(())
@@ -199,6 +200,12 @@ impl Transfer {
 }
 
 impl Route {
+    fn lock_if_atomic<'a>(&self, disk: &'a Disk, range: Range<u64>) -> io::Result<Option<RangeLock<'a>>> {
+        let hull =
+            self.atomic.then(|| Survey::of(self.view.series(range)).hull).filter(|hull| !hull.is_empty());
+        hull.map(|hull| disk.lock(hull, self.direction == Direction::Write)).transpose()
+    }
+
     fn sieve(&self, disk: &Disk, range: Range<u64>, data: &Buffer, locked: bool) -> io::Result<usize> {
         let sieve = Sieve { disk, data, batches: self.hints.sieves(self.direction), locked };
         let pieces = sieve::in_order(self.view.extents(range.clone()));

@@ -5,43 +5,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::Representation;
 use crate::datatype::{Datatype, Primitive, Progression, Run, Series};
 use crate::{Result, ensure, error};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Representation {
-    Native,
-    /// The same bytes as `Native`.
-    Internal,
-    External32,
-}
-
-impl Representation {
-    pub fn named(name: &str) -> Result<Self> {
-        let known = [Self::Native, Self::Internal, Self::External32];
-        known.into_iter().find(|known| known.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            error!(UnsupportedDatarep, "datarep is \"{name}\", but must be native, internal or external32")
-        })
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Native => "native",
-            Self::Internal => "internal",
-            Self::External32 => "external32",
-        }
-    }
-
-    /// How `datatype` lies in a file.
-    pub fn in_file(self, datatype: &Rc<Datatype>) -> Result<Rc<Datatype>> {
-        if self == Self::External32 { datatype.in_external_file() } else { Ok(datatype.clone()) }
-    }
-
-    /// The packed bytes that one element of `datatype` takes in a file.
-    pub(super) fn size_of(self, datatype: &Datatype) -> u64 {
-        if self == Self::External32 { datatype.external_size() } else { datatype.size() }
-    }
-}
 
 pub struct View {
     pub displacement: u64,
@@ -64,7 +30,7 @@ impl Default for View {
 impl View {
     /// A view at the start of the file.
     pub fn new(etype: Rc<Datatype>, filetype: Rc<Datatype>, representation: Representation) -> Result<Self> {
-        let (tile, unit) = (representation.in_file(&filetype)?, representation.size_of(&etype));
+        let (tile, unit) = (representation.in_file(&filetype)?, representation.in_file(&etype)?.size());
         let size = tile.size();
         ensure!(
             size.is_multiple_of(unit),

@@ -58,6 +58,17 @@ pub fn may_be_static(address: usize) -> bool {
     query.is_none_or(|query| unsafe { query(address, &mut Answer::uninit()) } == 0)
 }
 
+/// A name under which a loaded object exports the function at exactly this address, or imports it through a stub there.
+pub fn exported_name(address: super::Address) -> Option<CString> {
+    let mut place = std::mem::MaybeUninit::uninit();
+    // SAFETY: the loader only compares the address. On success it fills `place`, and a symbol found has a name.
+    unsafe {
+        let place =
+            (libc::dladdr(address.pointer(), place.as_mut_ptr()) != 0).then(|| place.assume_init())?;
+        (place.dli_saddr == address.pointer()).then(|| CStr::from_ptr(place.dli_sname).into())
+    }
+}
+
 /// Null if no loaded object exports it.
 pub(super) fn global_symbol(name: &CStr) -> *mut c_void {
     // SAFETY: the default scope is always valid.

@@ -11,10 +11,10 @@ use crate::abi::{ErrhandlerStorage, HandleKind, MPI_Comm, MPI_Datatype, MPI_Op, 
 use crate::c::entry::{Target, always_available, arg, object, running};
 use crate::c::prelude::*;
 
-/// Only `MPI::Register_datarep` gets here, or to the data below.
+/// Only `MPI::Register_datarep` gets here, when it has run out of memory, or to the data below.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn ompi_errhandler_invoke() -> c_int {
-    always_available(&"MPI::Register_datarep", Target::Files, |_| unsupported())
+    always_available(&"MPI::Register_datarep", Target::Files, |_| Err(failure!(NoMem, "out of memory")))
 }
 
 #[unsafe(no_mangle)]
