@@ -18,10 +18,11 @@ $(modules)/%/compiled: include/fortran/%.F90 $(module_sources)
 	$(FC) -fsyntax-only -J "$(@D)" $^
 	touch "$@"
 
-$(ABIS:%=install-fortran-%): folder = include$(subst /standard,,/$*)
+$(ABIS:%=install-fortran-%): folder = $(call headers,$*)
+$(ABIS:%=install-fortran-%): header = include$(subst /standard,,/$*)/mpif.h
 $(ABIS:%=install-fortran-%): install-fortran-%: install-% $(if $(has_fortran),$(modules)/%/compiled)
-	sed 's/(MPI_ADDRESS_KIND=8)/(MPI_ADDRESS_KIND=$(pointer_bytes))/' $(folder)/mpif.h >"$(root)/$(folder)/mpif.h"
-	touch -r $(folder)/mpif.h "$(root)/$(folder)/mpif.h"
+	sed 's/(MPI_ADDRESS_KIND=8)/(MPI_ADDRESS_KIND=$(pointer_bytes))/' $(header) >"$(root)/$(folder)/mpif.h"
+	touch -r $(header) "$(root)/$(folder)/mpif.h"
 	install -D -p -m 644 -t "$(root)/share/fastbox-mpi/fortran" include/fortran/$*.F90 $(module_sources)
 ifneq ($(has_fortran),)
 	install -p -m 644 -t "$(root)/$(folder)" $(modules)/$*/*.mod

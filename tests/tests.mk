@@ -16,7 +16,7 @@ shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging test
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
 	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-flang test-cross test-cluster \
-	test-kernels test-package test-hangs test-memory test-races conformance soak fuzz lint
+	test-kernels test-package test-conda test-clients test-hangs test-memory test-races conformance soak fuzz lint
 
 compilers:
 	@scripts/install-packages gcc g++ gfortran libc6-dev
@@ -98,9 +98,17 @@ test-kernels: compilers ## Check that the reduction kernels are right and vector
 test-cluster: test-install ## Jobs across hosts that are network namespaces
 	ONLY="$(ONLY)" tests/run --suite cluster "$(TEST_PREFIX)" $(PARTS)
 
-test-package: compilers dist ## Build and run programs from the .tar.gz and the .deb
-	@scripts/install-packages pkg-config man-db
-	tests/run --suite package dist/fastbox-mpi-$(version)-*.tar.gz dist/fastbox-mpi_$(version)_*.deb
+test-package: compilers dist ## Build and run programs from the packages, and the manual's commands
+	@scripts/install-packages git man-db pkg-config python3-venv valgrind valgrind-mpi
+	PROFILE=$(PROFILE) CARGO_TARGET_DIR="$(abspath $(CARGO_TARGET_DIR))" tests/run --suite package \
+		dist/fastbox-mpi-$(version)-*.tar.gz dist/fastbox-mpi_$(version)_*.deb dist/fastbox_mpi-$(version)-*.whl
+
+test-conda: conda ## Install the conda package, and run programs with it
+	tests/run --suite package dist/conda/linux-*/fastbox-mpi-$(version)-*.conda
+
+test-clients: compilers wheel ## Build h5py and Rust's mpi crate with the wheel's wrappers
+	@scripts/install-packages libclang-dev libhdf5-mpich-dev pkg-config python3-dev python3-venv
+	tests/run --suite clients dist/fastbox_mpi-$(version)-*.whl
 
 test-memory: test-install ## C tests under valgrind and AddressSanitizer
 	tests/run --suite memory "$(TEST_PREFIX)" $(ONLY)

@@ -75,11 +75,21 @@ impl Install {
         self.lib().join("fastbox/malloc.so")
     }
 
-    /// The folder of an ABI's headers and Fortran modules.
+    /// The library built from `swap/valgrind.c`.
+    pub fn valgrind_library(&self) -> PathBuf {
+        self.lib().join("fastbox/libmpi_valgrind.so")
+    }
+
+    /// The ABI that the wrappers build for unasked: `DEFAULT_ABI` of `make install`.
+    pub fn default_abi(&self) -> Abi {
+        let name = std::fs::read_to_string(self.lib().join("fastbox/default-abi")).unwrap_or_default();
+        Abi::parse(name.trim()).unwrap_or(Abi::Standard)
+    }
+
+    /// The folder of an ABI's headers and Fortran modules. The default ABI has `include` itself, which builds
+    /// in a Python or conda environment search unasked.
     pub fn include(&self, abi: Abi) -> PathBuf {
-        match abi {
-            Abi::Standard => self.0.join("include"),
-            _ => self.0.join("include").join(abi.name()),
-        }
+        let top = self.0.join("include");
+        if abi == self.default_abi() { top } else { top.join(abi.name()) }
     }
 }

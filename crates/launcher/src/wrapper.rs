@@ -17,7 +17,8 @@ const NO_LINK: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
 const HELP: &str = "\
 Compiles and links an MPI program. Other arguments go to the compiler.
 
-  --abi=standard|openmpi|mpich   the ABI to build for (default: $FASTBOX_ABI, or standard)
+  --abi=standard|openmpi|mpich   the ABI to build for (default: $FASTBOX_ABI, or the install's)
+  -static-mpi                    link the static library, which has the standard ABI
   -cc=, -cxx=, -fc=COMPILER      the compiler (default: $FASTBOX_CC, $FASTBOX_CXX or $FASTBOX_FC,
                                  or gcc, g++ or gfortran)
   -show, -showme                 print the command instead of running it
@@ -63,6 +64,7 @@ struct Invocation {
     language: Language,
     install: Install,
     abi: Abi,
+    links_statically: bool,
     compiler: Vec<OsString>,
     arguments: Vec<OsString>,
     /// What to print instead of compiling, in Open MPI's words.
@@ -85,6 +87,7 @@ impl Invocation {
     fn parse(language: Language, words: &[OsString]) -> Result<Self> {
         let mut abi = setting("FASTBOX_ABI");
         let (mut compiler, mut query, mut arguments) = (None, None, Vec::new());
+        let mut links_statically = false;
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let flag = word.to_str().and_then(|word| word.strip_prefix('-')).unwrap_or_default();
@@ -96,6 +99,7 @@ impl Invocation {
                 ("showme", Some(what)) => query = Some(what.to_owned()),
                 ("show" | "showme" | "link-info" | "link_info", None) => query = Some("all".to_owned()),
                 ("compile-info" | "compile_info", None) => query = Some("compile-info".to_owned()),
+                ("static-mpi" | "static_mpi", None) => links_statically = true,
                 ("help", None) => query = Some("help".to_owned()),
                 _ => arguments.push(word.clone()),
             }
@@ -106,9 +110,19 @@ impl Invocation {
         if split.first().and_then(|name| Language::of_command(name.rsplit('/').next()?)).is_some() {
             return Err(failure!(USAGE, "the compiler is {compiler}, which is itself an MPI wrapper"));
         }
-        let abi = abi.as_deref().map_or(Ok(Abi::Standard), Abi::parse)?;
+        let install = Install::find()?;
+        let abi = abi.as_deref().map_or(Ok(install.default_abi()), Abi::parse)?;
+        let archive = install.lib().join(format!("lib{}.a", abi.link_name()));
+        if links_statically && !archive.exists() {
+            return Err(failure!(
+                USAGE,
+                "-static-mpi needs {}, which is not installed; only the standard ABI has a static library, and \
+                 not in a wheel",
+                archive.display()
+            ));
+        }
         let compiler = split.into_iter().map(OsString::from).collect();
-        Ok(Self { language, install: Install::find()?, abi, compiler, arguments, query })
+        Ok(Self { language, install, abi, links_statically, compiler, arguments, query })
     }
 
     /// Without an input, as in `mpicc -v`, a library on the command line would start the linker.
@@ -135,12 +149,22 @@ impl Invocation {
 
     fn link_flags(&self) -> Vec<OsString> {
         let lib = self.install.lib();
+        if self.links_statically {
+            let archive = format!("-l:lib{}.a", self.abi.link_name());
+            return vec![joined("-L", &lib), archive.into(), "-pthread".into(), "-ldl".into(), "-lm".into()];
+        }
         vec![joined("-L", &lib), joined("-Wl,-rpath,", &lib), joined("-l", self.abi.link_name())]
     }
 
     /// Our folders come after the user's, and our library after those that may call it.
     fn command(&self, links: bool) -> Vec<OsString> {
-        let link_flags = if links { self.link_flags() } else { Vec::new() };
+        let mut link_flags = if links { self.link_flags() } else { Vec::new() };
+        if links && self.abi != Abi::Standard {
+            // Code that calls MPI only through a library such as HDF5 must still name ours, or that library
+            // would bind to the vendor's.
+            link_flags.insert(0, "-Wl,--push-state,--no-as-needed".into());
+            link_flags.push("-Wl,--pop-state".into());
+        }
         [self.compiler.clone(), self.arguments.clone(), self.compile_flags(), link_flags].concat()
     }
 

@@ -25,6 +25,9 @@ const LIBRARIES: [(Abi, &[&str]); 3] = [
     ),
 ];
 
+/// `packaging/make-static` marks our static library with this section.
+const STATIC_LIBRARY_SECTION: &str = ".fastbox_mpi";
+
 pub fn abi_of(library: &str) -> Option<Abi> {
     let file = library.rsplit('/').next()?;
     LIBRARIES.iter().find(|(_, names)| names.iter().any(|name| file.starts_with(name))).map(|&(abi, _)| abi)
@@ -41,7 +44,7 @@ pub struct Binary {
     pub runpath: String,
     /// It calls the `mpi_f08` module.
     pub uses_f08: bool,
-    /// It defines `MPI_Init` and imports no MPI function.
+    /// It defines `MPI_Init`, not by our static library, and imports no MPI function.
     pub contains_mpi: bool,
 }
 
@@ -79,6 +82,7 @@ impl Binary {
                 binary.uses_f08 = imports().any(|name| name.windows(4).any(|part| part == b"_f08"))
             }
             Some(_) => {}
+            None if matches!(file.section_header_by_name(STATIC_LIBRARY_SECTION), Ok(Some(_))) => {}
             None => {
                 let all_symbols = file.symbol_table()?;
                 let mut defined = symbols(&dynamic_symbols, true).chain(symbols(&all_symbols, true));

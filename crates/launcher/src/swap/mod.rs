@@ -36,6 +36,10 @@ pub fn variables(
     let binary = binary.filter(|binary| !binary.abis().is_empty()).or_else(|| mpi_argument(program));
     let binary = binary.unwrap_or_default();
     let mut changes = Changes { request, program, variables: Vec::new() };
+    if changes.entries("LD_PRELOAD", b':').iter().any(|entry| entry.to_string_lossy().contains("libmpiwrap"))
+    {
+        changes.preload_file(install.valgrind_library());
+    }
     if !finds_ours(install, &binary, request.variable(program, "LD_LIBRARY_PATH")) {
         let needed = binary.abis().first().copied();
         match request.abi.or(needed.filter(|_| needs_preloading(&binary, file))) {
@@ -48,7 +52,7 @@ pub fn variables(
         request.variable(program, SHARED_MALLOC.name).and_then(|text| text.into_string().ok());
     if shares_malloc.is_some_and(|text| SHARED_MALLOC.parse(&text) == Ok(1)) && !checks_memory(&binary, file)
     {
-        changes.preload_malloc(install);
+        changes.preload_file(install.malloc_library());
     }
     Ok(changes.variables)
 }
@@ -99,8 +103,7 @@ impl Changes<'_> {
         self.variables.push(("FASTBOX_LIBRARIES".into(), install.lib().into()));
     }
 
-    fn preload_malloc(&mut self, install: &Install) {
-        let library = install.malloc_library();
+    fn preload_file(&mut self, library: PathBuf) {
         match (library.parent(), library.file_name()) {
             (Some(folder), Some(name)) if library.as_os_str().as_bytes().contains(&b' ') => {
                 self.append("LD_LIBRARY_PATH", b':', folder);

@@ -32,7 +32,10 @@ static const struct {
 static const char *folder;
 
 /* For "libmpi.so", which both vendors use: the library that a clearer name has last chosen. */
-static const char *usual = OPEN_MPI;
+#ifndef USUAL
+#define USUAL OPEN_MPI
+#endif
+static const char *usual = USUAL;
 
 /* The rest of text, or NULL if it does not start so. */
 static const char *after(const char *text, const char *start)

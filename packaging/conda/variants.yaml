@@ -1,0 +1,7 @@
+c_compiler: [gcc]
+c_compiler_version: ["13"]
+fortran_compiler: [gfortran]
+fortran_compiler_version: ["13"]
+rust_compiler: [rust]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
