@@ -19,6 +19,7 @@ mod packed_name;
 pub mod source;
 mod stats;
 mod timing;
+pub mod variables;
 
 pub(crate) use coll_check::check_collective;
 pub use grouping::{number, ranges};

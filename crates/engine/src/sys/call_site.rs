@@ -3,9 +3,12 @@
 //! An unwinder takes microseconds. But a function's frame nearly always has the same size at a given call, so on x86-64
 //! the sizes that one unwind has shown are kept, and later walks only hop from one return address to the next.
 
+use std::cell::RefCell;
 use std::ops::ControlFlow::{Break, Continue};
+use std::rc::Rc;
 
 use once_cell::race::OnceBox;
+use rustc_hash::FxHashMap;
 
 use super::backtrace::{Frame, unwind};
 use super::loader::Object;
@@ -30,35 +33,101 @@ pub fn is_in_library(code: usize) -> bool {
         || Object::at(code).is_some_and(is_binding)
 }
 
-/// The innermost frame outside the library, or 0. `passed` sees the frames up to it and that one, with their verdicts.
-fn by_unwinding(is_inside: impl Fn(usize) -> bool, mut passed: impl FnMut(Frame, bool)) -> usize {
+/// The program's call. Both are 0 if there is none.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
+struct Call {
+    code: usize,
+    stack: usize,
+}
+
+/// `passed` sees the frames up to the program's and that one, and whether each is inside the library.
+fn by_unwinding(mut passed: impl FnMut(Frame, bool)) -> Call {
     let mut has_entered = false;
     let visit = |frame: Frame| {
-        let is_inside = is_inside(frame.code);
+        let is_inside = is_in_library(frame.code);
         // A sanitizer's wrapper of the unwinder may come first.
         has_entered |= is_inside;
         if has_entered {
             passed(frame, is_inside);
         }
-        if has_entered && !is_inside { Break(frame.code) } else { Continue(()) }
+        if has_entered && !is_inside {
+            Break(Call { code: frame.code, stack: frame.stack })
+        } else {
+            Continue(())
+        }
     };
-    unwind(visit).unwrap_or(0)
+    unwind(visit).unwrap_or_default()
+}
+
+#[inline]
+fn call() -> Call {
+    #[cfg(target_arch = "x86_64")]
+    return hopping::find();
+    #[cfg(not(target_arch = "x86_64"))]
+    by_unwinding(|_, _| ())
 }
 
 /// An address in the program's call instruction, or 0 if there is none.
 #[inline]
 pub fn find() -> usize {
-    #[cfg(target_arch = "x86_64")]
-    return hopping::find();
-    #[cfg(not(target_arch = "x86_64"))]
-    by_unwinding(is_in_library, |_, _| ())
+    call().code
+}
+
+/// The program's stack pointer at its call, or 0 if that is unknown.
+#[inline]
+pub fn stack_pointer() -> usize {
+    call().stack
+}
+
+/// The frame that has called the library, and those outside it.
+pub fn program_frames() -> Rc<[Frame]> {
+    const MOST_KEPT: usize = 4096;
+    thread_local!(static KEPT: RefCell<FxHashMap<Call, Rc<[Frame]>>> = RefCell::default());
+    // On x86, a frame's return address lies just below its stack pointer. If all are as they were, so are the frames.
+    let is_current = |frame: &Frame| {
+        cfg!(any(target_arch = "x86_64", target_arch = "x86"))
+            && word_on_stack(frame.stack.wrapping_sub(size_of::<usize>())) == Some(frame.code + 1)
+    };
+    let call = call();
+    let kept = KEPT.try_with(|kept| kept.borrow().get(&call).cloned()).ok().flatten();
+    kept.filter(|frames| frames.iter().all(is_current)).unwrap_or_else(|| {
+        let mut frames = Vec::new();
+        unwind(|frame| {
+            if !frames.is_empty() || (frame.code, frame.stack) == (call.code, call.stack) {
+                frames.push(frame);
+            }
+            Continue::<()>(())
+        });
+        let frames = Rc::<[Frame]>::from(frames);
+        // The thread may be ending.
+        _ = KEPT.try_with(|kept| {
+            let mut kept = kept.borrow_mut();
+            if kept.len() == MOST_KEPT {
+                kept.clear();
+            }
+            kept.insert(call, frames.clone())
+        });
+        frames
+    })
+}
+
+/// The word at `address`, if that lies in the frames of this thread's callers.
+pub fn word_on_stack(address: usize) -> Option<usize> {
+    let stack = super::threads::own_stack();
+    let here = (&raw const stack).addr();
+    let is_in_use = stack.contains(&here)
+        && (here..stack.end).contains(&address)
+        && address.is_multiple_of(size_of::<usize>());
+    // SAFETY: the word is aligned, and lies between this frame and the end of the stack.
+    is_in_use.then(|| unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_volatile() })
 }
 
 #[cfg(target_arch = "x86_64")]
 mod hopping {
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-    use super::{Frame, by_unwinding, is_in_library};
+    use super::{Call, Frame, by_unwinding};
 
     /// Each entry stands alone: a return address in the upper 48 bits, and then the size in words of the frame that it
     /// returns to, or one of the next two values.
@@ -95,13 +164,15 @@ mod hopping {
         /// # Safety
         /// `slot` holds the return address of a function that is running on this thread.
         #[inline(always)]
-        unsafe fn walk(&self, mut slot: *const usize, is_inside: impl Fn(usize) -> bool) -> usize {
+        unsafe fn walk(&self, mut slot: *const usize) -> Call {
             loop {
                 // SAFETY: the caller's promise at first. Each later slot is one frame further up the same stack.
                 let address = unsafe { slot.read_volatile() };
                 match self.get(address) {
-                    Some(OUTSIDE) => return address.saturating_sub(1),
-                    Some(VARIES) | None => return self.learn(is_inside),
+                    Some(OUTSIDE) => {
+                        return Call { code: address.saturating_sub(1), stack: slot.wrapping_add(1).addr() };
+                    }
+                    Some(VARIES) | None => return self.learn(),
                     Some(words) => slot = slot.wrapping_add(words.into()),
                 }
             }
@@ -109,9 +180,9 @@ mod hopping {
 
         #[cold]
         #[inline(never)]
-        fn learn(&self, is_inside: impl Fn(usize) -> bool) -> usize {
+        fn learn(&self) -> Call {
             let mut callee = None::<Frame>;
-            by_unwinding(is_inside, |frame, is_inside| {
+            by_unwinding(|frame, is_inside| {
                 if let Some(callee) = callee.replace(frame) {
                     // Only a function that keeps a frame pointer can call `alloca` or realign its stack.
                     let may_vary = (callee.stack..frame.stack).contains(&callee.base)
@@ -129,10 +200,10 @@ mod hopping {
 
     /// Passes the place of its own return address on.
     #[unsafe(naked)]
-    pub extern "C" fn find() -> usize {
-        unsafe extern "C" fn walk(slot: *const usize) -> usize {
+    pub(super) extern "C" fn find() -> Call {
+        unsafe extern "C" fn walk(slot: *const usize) -> Call {
             // SAFETY: `find` has jumped here, so the slot holds this function's return address.
-            unsafe { SIZES.walk(slot, is_in_library) }
+            unsafe { SIZES.walk(slot) }
         }
         std::arch::naked_asm!("mov rdi, rsp", "jmp {}", sym walk)
     }

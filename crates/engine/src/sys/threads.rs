@@ -17,6 +17,27 @@ pub fn own_id() -> pid_t {
     unsafe { libc::syscall(libc::SYS_gettid) as pid_t }
 }
 
+/// The addresses of this thread's stack. Empty if the C library does not tell.
+pub fn own_stack() -> std::ops::Range<usize> {
+    thread_local!(static STACK: std::ops::Range<usize> = ask());
+    fn ask() -> std::ops::Range<usize> {
+        let _reserved = super::streams::reserve();
+        let (mut attributes, mut start, mut bytes) =
+            (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+        // SAFETY: the attributes are used only after the first call has initialised them.
+        unsafe {
+            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+                libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut bytes);
+                libc::pthread_attr_destroy(attributes.as_mut_ptr());
+            }
+        }
+        // With no limit on its size, the main thread's is said to reach down to the heap, which will grow into that.
+        let end = start.addr() + bytes;
+        end - bytes.min(1 << 30)..end
+    }
+    STACK.with(Clone::clone)
+}
+
 /// Tells the living threads apart, in one instruction where it can: a thread-local would cost a call.
 #[inline(always)]
 pub fn own_address() -> usize {

@@ -2,8 +2,11 @@
 
 mod binary;
 mod lines;
+mod types;
+mod variables;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use fastbox_engine::diag::source::reader;
 
@@ -14,6 +17,10 @@ pub fn answer(arguments: &[OsString]) -> Result<u8> {
     let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy().into_owned()));
     match &words[..] {
         [question, places @ ..] if question == reader::LINES => lines::print(places),
+        [question, file] if question == reader::GLOBALS => variables::print_globals(Path::new(file)),
+        [question, file, address] if question == reader::LOCALS => {
+            variables::print_locals(Path::new(file), address.parse().unwrap_or(0))
+        }
         _ => return Err(failure!(USAGE, "{} is only for the library's own use", reader::FLAG)),
     }
     Ok(0)

@@ -11,6 +11,10 @@ use crate::sys::{call_site, poll, streams};
 pub const FLAG: &str = "--read-debug-information";
 /// The arguments are encoded places, and the answer has a line for each.
 pub const LINES: &str = "lines";
+/// The argument is a file, and the answer is [records](crate::diag::variables::record).
+pub const GLOBALS: &str = "globals";
+/// The same, with an address of code in that file.
+pub const LOCALS: &str = "locals";
 
 /// Debug information can be huge, and a job that has failed should end soon.
 const LIMIT: Duration = Duration::from_secs(5);
