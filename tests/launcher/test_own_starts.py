@@ -44,6 +44,9 @@ class Joining(LauncherTest):
     def test_a_launcher_that_we_cannot_talk_to_gets_its_cure(self) -> None:
         for variables, cure in (
             ("SLURM_STEP_NUM_TASKS=4", "--mpi=pmi2"),
+            ("SLURM_STEP_NUM_TASKS=4 PMI_SIZE=4 PMI_RANK=0 PALS_RANKID=0", "--mpi=pmi2"),
+            ("PALS_RANKID=0 PALS_LOCAL_SIZE=1", "--pmi=pmix"),
+            ("PALS_RANKID=1 PALS_LOCAL_SIZE=1 PMI_SIZE=2", "--pmi=pmix"),
             ("OMPI_COMM_WORLD_SIZE=4", "Open MPI 4"),
             ("PMI_SIZE=4 PMI_RANK=0 PMI_FD=99", "keep that descriptor open"),
             ("PMIX_NAMESPACE=job FASTBOX_PMIX_LIBRARY=./absent.so", "install it"),

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use fastbox_engine::boot::this_host;
+use fastbox_engine::diag;
 use fastbox_engine::sys::library::{self, OnDemand};
 use fastbox_engine::sys::remote::{self, Direction};
 use fastbox_engine::sys::settings;
@@ -32,6 +33,10 @@ pub fn report(request: &Request) -> Result<String> {
     text += &format!("\nMachine {}\n  usable cores: {}\n", this_host(), cores::usable(&cores::allowed()));
     text += &format!("  cross-process copies: {}\n", cross_process_copies());
     text += &format!("  libfabric: {}\n", availability(&library::FABRIC, "jobs that span hosts"));
+    if library::FABRIC.load(|_| Ok(())).is_ok() {
+        let choice = diag::describe_network().unwrap_or_else(|cause| format!("none, since {cause}"));
+        text += &format!("  network between hosts: {choice}\n");
+    }
     text += &format!("  libpmix: {}\n", availability(&library::PMIX, "launchers that speak PMIx"));
     Ok(text)
 }

@@ -17,13 +17,17 @@ use crate::{Result, ensure, error};
 /// Set by a rank when it joins, so that its children know that the launcher's variables are not for them.
 const JOINED: &str = "FASTBOX_JOINED";
 
-/// Variables in which launchers give the number of ranks, each with the cure if we cannot talk to it.
+const FOR_HYDRA: &str = "use Fastbox's mpiexec, or Hydra without -pmi-port";
+const FOR_PALS: &str = "use mpiexec --pmi=pmix";
+
+/// Variables in which launchers give the number of ranks, each with the cure if we cannot talk to it. Slurm's plugins
+/// set the others' variables too, so it comes before those.
 const RANK_COUNTS: [(&str, &str); 6] = [
     ("OMPI_COMM_WORLD_SIZE", "use Fastbox's mpiexec, or Open MPI 4 or later"),
-    ("PMI_SIZE", "use Fastbox's mpiexec, or Hydra without -pmi-port"),
     ("SLURM_STEP_NUM_TASKS", "use srun --mpi=pmi2 or srun --mpi=pmix"),
+    ("PMI_SIZE", FOR_HYDRA),
     ("MV2_COMM_WORLD_SIZE", "use Fastbox's mpiexec, or Hydra"),
-    ("PALS_LOCAL_SIZE", "use mpiexec --pmi=pmix"),
+    ("PALS_LOCAL_SIZE", FOR_PALS),
     ("JSM_NAMESPACE_SIZE", "use a launcher that offers PMIx"),
 ];
 
@@ -89,7 +93,13 @@ pub(super) fn detect() -> Result<Option<Protocol>> {
         ))
     };
     if env::var_os("PMI_PORT").is_some() {
-        return refuse("it offers PMI on a port", RANK_COUNTS[1].1);
+        return refuse("it offers PMI on a port", FOR_HYDRA);
+    }
+    // PALS counts only this host's ranks, unless its PMI gives the total. Slurm's cray_shasta plugin imitates it.
+    let is_pals =
+        ["PALS_RANKID", "PALS_APID", "PALS_LOCAL_SIZE"].iter().any(|name| env::var_os(name).is_some());
+    if is_pals && env::var_os("SLURM_STEP_NUM_TASKS").is_none() && number_in::<u32>("PMI_SIZE") != Some(1) {
+        return refuse("it is PALS, and offers neither PMI-1 nor PMIx", FOR_PALS);
     }
     for (variable, cure) in RANK_COUNTS {
         match (number_in::<u32>(variable), socket) {
@@ -160,10 +170,21 @@ pub(super) fn abort(status: u8) {
     }
 }
 
-pub(super) fn join(protocol: Protocol) -> Result<Job> {
+fn set_variable(name: &str, value: &str) {
     // SAFETY: C's `getenv` in another thread could race with this, as with the `setenv` calls that libpmix
     // and other MPIs make during MPI_Init; programs that run under these launchers have to allow for them.
-    unsafe { env::set_var(JOINED, job_name()) };
+    unsafe { env::set_var(name, value) };
+}
+
+/// Sets a variable that the user has not. Only for the start of a job under another launcher.
+pub fn set_default(name: &str, value: &str) {
+    if env::var_os(name).is_none_or(|given| given.is_empty()) {
+        set_variable(name, value);
+    }
+}
+
+pub(super) fn join(protocol: Protocol) -> Result<Job> {
+    set_variable(JOINED, &job_name());
     connect(protocol)?;
     with(|manager| {
         let Identity { rank, size, appnum } = manager.identity()?;
@@ -176,18 +197,13 @@ pub(super) fn join(protocol: Protocol) -> Result<Job> {
         let is_here = |process: &Process| hosts[process.index()] == hosts[rank.index()];
         let neighbours = Vec::from_iter((0..size as u32).map(Process).filter(is_here));
         let (memory, cores) = share_memory(manager, rank, &neighbours)?;
-        let mut host_names = Vec::new();
-        for (process, &host) in (0..).map(Process).zip(&hosts) {
-            if host as usize == host_names.len() {
-                host_names.push(get_text(manager, process, "host")?);
-            }
-        }
+        let host_count = hosts.iter().max().map_or(0, |&last| last as usize + 1);
         if neighbours.len() > 1 {
             // The ranks' common ancestor is unknown. The kernel still admits only the same user.
             process::allow_copies_by(None);
         }
         let starter = Starter::Manager(protocol);
-        Ok(Job { rank, appnum, hosts, host_names, neighbours, cores, memory, starter })
+        Ok(Job { rank, appnum, hosts, host_count, neighbours, cores, memory, starter })
     })
 }
 
@@ -211,7 +227,7 @@ fn exchange_host_names(manager: &mut dyn Manager, size: usize) -> Result<Vec<Vec
     (0..size as u32).map(|rank| manager.get(Process(rank), "uname")).collect()
 }
 
-/// Each host's first rank makes the memory, and publishes its host's name. Returns the file and the cores.
+/// Each host's first rank makes the memory. Returns the file and the cores.
 fn share_memory(manager: &mut dyn Manager, rank: Process, neighbours: &[Process]) -> Result<(File, usize)> {
     let (memory, control);
     if rank == neighbours[0] {
@@ -220,7 +236,6 @@ fn share_memory(manager: &mut dyn Manager, rank: Process, neighbours: &[Process]
         let name = format!("fastbox-{:016x}", RandomState::new().hash_one(std::process::id()));
         let server = MemoryServer::open(&name)?;
         manager.put("socket", name.as_bytes())?;
-        manager.put("host", this_host().as_bytes())?;
         manager.fence()?;
         server.serve(&memory, neighbours.len() - 1)?;
     } else {

@@ -20,6 +20,7 @@ use std::fs::File;
 pub use abort::{abort, abort_with};
 pub use control::control_bytes;
 pub use early_exit::at_exit;
+pub use managed::set_default;
 
 use crate::group::Process;
 use crate::sys::{cores, network};
@@ -40,7 +41,7 @@ pub struct Job {
     pub appnum: Option<u32>,
     /// Which host each rank runs on. Hosts are numbered in the order of their lowest ranks.
     hosts: Vec<u32>,
-    host_names: Vec<String>,
+    host_count: usize,
     /// The ranks on this host, ascending, this one included.
     pub neighbours: Vec<Process>,
     /// The cores that this host's ranks may use together; the same number on all of them.
@@ -88,9 +89,9 @@ impl Job {
     }
 
     fn on_one_host(rank: Process, size: usize, cores: usize, memory: File, starter: Starter) -> Self {
-        let (hosts, host_names) = (vec![0; size], vec![this_host()]);
+        let hosts = vec![0; size];
         let neighbours = (0..size as u32).map(Process).collect();
-        Self { rank, appnum: None, hosts, host_names, neighbours, cores, memory, starter }
+        Self { rank, appnum: None, hosts, host_count: 1, neighbours, cores, memory, starter }
     }
 
     pub fn size(&self) -> usize {
@@ -101,12 +102,8 @@ impl Job {
         self.hosts[process.index()]
     }
 
-    pub fn host_name(&self, host: u32) -> &str {
-        &self.host_names[host as usize]
-    }
-
     pub fn host_count(&self) -> usize {
-        self.host_names.len()
+        self.host_count
     }
 
     /// The control block that the launcher, if it is ours, and this host's ranks share. Call it once.

@@ -26,3 +26,5 @@ pub use grouping::{number, ranges};
 pub use hang::{HangMonitor, Program, Wait};
 pub use source::caller;
 pub(crate) use stats::Stats;
+
+pub use crate::transport::describe_choice as describe_network;

@@ -22,7 +22,7 @@ const SHORTEST_KERNEL_COPY: usize = 32 << 10;
 impl Transfer {
     /// With a claim, it is an offer.
     pub(super) fn rts(&self, send: u32, host: &Host, offer: Option<Claim>) -> Packet {
-        let rts = Rts { len: self.buffer.len() as u64, place: Place::of(&self.buffer, host), send };
+        let rts = Rts { len: self.buffer.len() as u64, place: Place::of(&self.buffer, host), send, head: 0 };
         Packet::Rts { envelope: self.envelope, rts, offer }
     }
 }
@@ -68,6 +68,9 @@ impl P2p {
                 self.finish_own(rts.send, receive);
             }
             return;
+        }
+        if rts.head > 0 {
+            return self.answer_with_head(receive, rts);
         }
         if status.bytes == 0 {
             self.send_control(peer, Packet::Fin { send: rts.send, whole: true });
@@ -151,7 +154,8 @@ impl P2p {
 
     pub(super) fn on_cancel(&mut self, sender: Process, send: u32) {
         if let Some(position) = self.unexpected.find_rts(sender, send) {
-            self.unexpected.remove(position, &mut self.transport);
+            let message = self.unexpected.remove(position, &mut self.transport);
+            self.discard_head(&message);
             self.send_control(sender, Packet::CancelAck { send });
         }
     }

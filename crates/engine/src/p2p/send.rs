@@ -256,6 +256,9 @@ impl P2p {
     }
 
     fn transmit_rts(&mut self, id: u32) -> bool {
+        if self.transmit_rts_with_head(id) {
+            return true;
+        }
         let transfer = &self.transfers[id];
         let sent = self.transmit_control(transfer.peer, transfer.rts(id, self.host, None));
         if sent {

@@ -13,7 +13,7 @@
 //!                Written         -->                if it takes the claim
 //!                                <--  Fin           once the receiver has read its part, if it has one
 //!
-//!   to another   Rts             -->
+//!   to another   Rts, head       -->                the first bytes may follow unasked
 //!   host                         <--  ChunkCts...   each for one chunk, which travels outside the stream
 //!
 //!   cancel       Cancel          -->
@@ -104,6 +104,8 @@ pub struct Rts {
     pub len: u64,
     pub place: Place,
     pub send: u32,
+    /// How many of the first bytes follow unasked. Only between hosts.
+    pub head: u32,
 }
 
 /// Asks the sender to copy `len` bytes, from `start` on, into the receive buffer at `place`.
@@ -150,7 +152,7 @@ impl Packet {
         match self {
             Self::Eager { envelope: e, len } => header(EAGER, len, e.context.0, e.source, e.tag),
             Self::More => header(MORE, 0, 0, 0, 0),
-            Self::Rts { envelope: e, .. } => header(RTS, 0, e.context.0, e.source, e.tag),
+            Self::Rts { envelope: e, rts, .. } => header(RTS, rts.head, e.context.0, e.source, e.tag),
             Self::Cts { send, receive, len, .. } => header(CTS, 0, len, send, receive),
             Self::Write { send, receive, request: WriteRequest { len, is_whole, past_cache, .. } } => {
                 header(WRITE, u32::from(is_whole) | u32::from(past_cache) << 1, len, send, receive)
@@ -168,7 +170,7 @@ impl Packet {
     pub fn body(self) -> Option<Body> {
         let number = |claim: Option<Claim>| u64::from(claim.map_or(0, |it| it.0.get()));
         match self {
-            Self::Rts { rts: Rts { len, place, send }, offer, .. } => {
+            Self::Rts { rts: Rts { len, place, send, .. }, offer, .. } => {
                 Some([u64::from(send) << 32 | number(offer), place.address, place.offset, len])
             }
             Self::Cts { claim, .. } => Some([number(claim), 0, 0, 0]),
@@ -190,7 +192,7 @@ impl Packet {
             EAGER => Self::Eager { envelope, len: small },
             MORE => Self::More,
             RTS => {
-                let rts = Rts { len: word(3), place: place(), send: (word(0) >> 32) as u32 };
+                let rts = Rts { len: word(3), place: place(), send: (word(0) >> 32) as u32, head: small };
                 Self::Rts { envelope, rts, offer: claim() }
             }
             CTS => Self::Cts { send: first, receive: second, len: wide, claim: claim() },

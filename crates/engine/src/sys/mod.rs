@@ -14,6 +14,7 @@ pub mod clock;
 pub mod cores;
 pub mod descriptor;
 pub mod disk;
+pub mod interfaces;
 pub mod library;
 pub mod loader;
 pub mod lock;

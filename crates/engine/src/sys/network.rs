@@ -64,6 +64,15 @@ pub fn is_same_user(socket: &UnixStream) -> bool {
     }
 }
 
+/// As `write_all`, but a reader that has gone gives an error and no SIGPIPE, with any standard library.
+pub fn send_all(socket: &UnixStream, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        bytes =
+            &bytes[rustix::io::retry_on_intr(|| rustix::net::send(socket, bytes, SendFlags::NOSIGNAL))?..];
+    }
+    Ok(())
+}
+
 pub fn send_descriptor(socket: &UnixStream, descriptor: BorrowedFd<'_>) -> io::Result<()> {
     let (descriptors, mut space) = ([descriptor], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
     let mut control = SendAncillaryBuffer::new(&mut space);

@@ -5,7 +5,7 @@ mod ofi;
 mod shm;
 
 pub use copy_policy::CopyPolicy;
-pub use ofi::Network;
+pub use ofi::{Network, Note, Notes, RemoteAccess, RemoteKey, Tree, describe_choice};
 pub use shm::{
     Claim, DeadlockState, Doorbell, FIRST_SLEEP, Fences, Front, Heap, Host, Interest, MOST_RECORDS, Overflow,
     Sleep, UserHeap,

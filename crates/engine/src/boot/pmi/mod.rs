@@ -13,6 +13,7 @@ use super::managed::{Identity, Manager};
 use super::{cannot, number_in};
 use crate::group::Process;
 use crate::sys::descriptor::adopt;
+use crate::sys::network::send_all;
 use crate::sys::{process, streams};
 use crate::{Result, ensure, error};
 use wire::Reply;
@@ -59,7 +60,7 @@ impl Client {
 
     fn ask(&mut self, command: &str, answer: &str) -> Result<Reply> {
         let failed = cannot("talk to the launcher through PMI_FD");
-        self.socket.get_mut().write_all(format!("cmd={command}\n").as_bytes()).map_err(&failed)?;
+        send_all(self.socket.get_ref(), format!("cmd={command}\n").as_bytes()).map_err(&failed)?;
         let mut line = Vec::new();
         self.socket.by_ref().take(LONGEST_REPLY).read_until(b'\n', &mut line).map_err(failed)?;
         ensure!(
@@ -131,9 +132,9 @@ impl Manager for Client {
             process::run_script(FINALIZER, theirs.as_fd(), self.socket.get_ref().as_fd());
             self.finalizer = Some(ours);
         }
-        if let Some(finalizer) = &mut self.finalizer {
+        if let Some(finalizer) = &self.finalizer {
             // Without the shell, a rank that calls `exit` still ends in good order.
-            let _ = finalizer.write_all(if is_idle { b"idle\n" } else { b"busy\n" });
+            let _ = send_all(finalizer, if is_idle { b"idle\n" } else { b"busy\n" });
         }
     }
 
@@ -148,7 +149,7 @@ impl Manager for Client {
         let (mut socket, mut line) = (self.socket.get_ref(), std::io::Cursor::new([0; 32]));
         let _ = writeln!(line, "cmd=abort exitcode={status}");
         let _ = socket.set_read_timeout(Some(ABORT_WAIT));
-        let _ = socket.write_all(&line.get_ref()[..line.position() as usize]);
+        let _ = send_all(socket, &line.get_ref()[..line.position() as usize]);
         let _ = socket.read(&mut [0]);
     }
 }

@@ -7,8 +7,10 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-/// The interface version that we ask for, and so the oldest libfabric that works.
-pub const VERSION: u32 = 1 << 16 | 9;
+/// The oldest libfabric that works.
+pub const OLDEST_VERSION: u32 = 1 << 16 | 9;
+/// The interface version that we ask for where the library has it. From this one on, EFA uses RDMA by default.
+pub const WANTED_VERSION: u32 = 1 << 16 | 18;
 
 macro_rules! constants {
     ($($name:ident: $type:ty = $value:expr;)*) => {
@@ -20,9 +22,16 @@ macro_rules! constants {
 
 constants! {
     FI_MSG: u64 = 1 << 1;
+    FI_RMA: u64 = 1 << 2;
     FI_TAGGED: u64 = 1 << 3;
+    FI_READ: u64 = 1 << 8;
+    FI_WRITE: u64 = 1 << 9;
     FI_RECV: u64 = 1 << 10;
     FI_SEND: u64 = 1 << 11;
+    FI_REMOTE_READ: u64 = 1 << 12;
+    FI_REMOTE_WRITE: u64 = 1 << 13;
+    FI_COMPLETION: u64 = 1 << 24;
+    FI_DELIVERY_COMPLETE: u64 = 1 << 28;
     FI_REMOTE_COMM: u64 = 1 << 52;
     FI_CONTEXT: u64 = 1 << 59;
     FI_CONTEXT2: u64 = 1 << 52;
@@ -43,6 +52,10 @@ constants! {
     FI_ENABLE: c_int = 6;
     FI_EAGAIN: c_int = crate::sys::errno::EAGAIN;
     FI_EAVAIL: c_int = 259;
+    FI_ETRUNC: c_int = 265;
+    FI_SOCKADDR_IN: u32 = 2;
+    FI_SOCKADDR_IN6: u32 = 3;
+    FI_LINK_DOWN: c_int = 1;
 }
 
 macro_rules! structures {
@@ -63,14 +76,16 @@ structures! {
         next: *mut fi_info, caps: u64, mode: u64, addr_format: u32, src_addrlen: usize, dest_addrlen: usize,
         src_addr: Opaque, dest_addr: Opaque, handle: Opaque, tx_attr: *mut fi_tx_attr, rx_attr: Opaque,
         ep_attr: *mut fi_ep_attr, domain_attr: *mut fi_domain_attr, fabric_attr: *mut fi_fabric_attr,
+        nic: *mut fid_nic,
     }
     fi_tx_attr { caps: u64, mode: u64, op_flags: u64, msg_order: u64, comp_order: u64, inject_size: usize, }
     fi_ep_attr { r#type: c_int, protocol: u32, protocol_version: u32, max_msg_size: usize, }
     fi_domain_attr {
         domain: Opaque, name: *const c_char, threading: c_int, control_progress: c_int, data_progress: c_int,
-        resource_mgmt: c_int, av_type: c_int, mr_mode: c_int,
+        resource_mgmt: c_int, av_type: c_int, mr_mode: c_int, mr_key_size: usize,
     }
     fi_fabric_attr { fabric: Opaque, name: *const c_char, prov_name: *const c_char, }
+    fi_link_attr { address: Opaque, mtu: usize, speed: usize, state: c_int, }
 
     fi_av_attr {
         r#type: c_int, rx_ctx_bits: c_int, count: usize, ep_per_node: usize, name: Opaque, map_addr: Opaque,
@@ -86,15 +101,22 @@ structures! {
         prov_errno: c_int, err_data: Opaque, err_data_size: usize, src_addr: u64,
     }
     fi_context2 { internal: [usize; 8], }
+    iovec { iov_base: Opaque, iov_len: usize, }
+    fi_rma_iov { addr: u64, len: usize, key: u64, }
+    fi_msg_rma {
+        msg_iov: *const iovec, desc: *const Opaque, iov_count: usize, addr: u64, rma_iov: *const fi_rma_iov,
+        rma_iov_count: usize, context: Opaque, data: u64,
+    }
 
     fid { fclass: usize, context: Opaque, ops: *const fi_ops, }
     fid_fabric { fid: fid, ops: *const fi_ops_fabric, }
     fid_domain { fid: fid, ops: *const fi_ops_domain, mr: *const fi_ops_mr, }
     fid_av { fid: fid, ops: *const fi_ops_av, }
     fid_cq { fid: fid, ops: *const fi_ops_cq, }
-    fid_mr { fid: fid, mem_desc: Opaque, }
+    fid_mr { fid: fid, mem_desc: Opaque, key: u64, }
+    fid_nic { fid: fid, device_attr: Opaque, bus_attr: Opaque, link_attr: *mut fi_link_attr, }
     fid_ep {
-        fid: fid, ops: Opaque, cm: *const fi_ops_cm, msg: *const fi_ops_msg, rma: Opaque,
+        fid: fid, ops: Opaque, cm: *const fi_ops_cm, msg: *const fi_ops_msg, rma: *const fi_ops_rma,
         tagged: *const fi_ops_tagged,
     }
 
@@ -129,6 +151,8 @@ structures! {
         read: unsafe extern "C" fn(*mut fid_cq, *mut fi_cq_msg_entry, usize) -> isize,
         readfrom: Opaque,
         readerr: unsafe extern "C" fn(*mut fid_cq, *mut fi_cq_err_entry, u64) -> isize,
+        sread: Opaque, sreadfrom: Opaque, signal: Opaque,
+        strerror: unsafe extern "C" fn(*mut fid_cq, c_int, Opaque, *mut c_char, usize) -> *const c_char,
     }
     fi_ops_cm {
         size: usize, setname: Opaque,
@@ -141,6 +165,12 @@ structures! {
         send: unsafe extern "C" fn(*mut fid_ep, Opaque, usize, Opaque, u64, Opaque) -> isize,
         sendv: Opaque, sendmsg: Opaque,
         inject: unsafe extern "C" fn(*mut fid_ep, Opaque, usize, u64) -> isize,
+    }
+    fi_ops_rma {
+        size: usize,
+        read: unsafe extern "C" fn(*mut fid_ep, Opaque, usize, Opaque, u64, u64, u64, Opaque) -> isize,
+        readv: Opaque, readmsg: Opaque, write: Opaque, writev: Opaque,
+        writemsg: unsafe extern "C" fn(*mut fid_ep, *const fi_msg_rma, u64) -> isize,
     }
     fi_ops_tagged {
         size: usize,
@@ -156,7 +186,7 @@ fn values_and_offsets_agree_with_the_installed_headers() {
     use std::io::Write;
     use std::process::{Command, Stdio};
 
-    let mut source = String::from("#include <rdma/fi_cm.h>\n#include <rdma/fi_tagged.h>\n");
+    let mut source = ["cm", "rma", "tagged"].map(|name| format!("#include <rdma/fi_{name}.h>\n")).concat();
     let mut demand = |claim: String| source += &format!("_Static_assert({claim}, \"{claim}\");\n");
     CONSTANTS.iter().for_each(|(name, value)| demand(format!("{name} == {value}ull")));
     // Older headers lack the last field of an error entry.

@@ -3,14 +3,15 @@
 //! These objects stay open until the process ends, since a session may start at any time. libfabric's
 //! inline functions are calls through their tables of operations, which is what the `unsafe` blocks repeat.
 
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
 use std::mem::{MaybeUninit, zeroed};
 use std::os::fd::RawFd;
 use std::ptr::null_mut;
 
 use super::abi::*;
-use super::library::{Libfabric, text};
+use super::library::{Libfabric, Offers, text, uses_sockets};
 use crate::sys::Address;
+use crate::transport::RemoteKey;
 use crate::{Result, ensure};
 
 /// Several times the longest address of any provider.
@@ -28,6 +29,12 @@ pub struct Registered {
     descriptor: Opaque,
 }
 
+impl Registered {
+    fn without_region(start: Address, len: usize) -> Self {
+        Self { start, len, region: null_mut(), descriptor: null_mut() }
+    }
+}
+
 impl Drop for Registered {
     fn drop(&mut self) {
         if !self.region.is_null() {
@@ -39,17 +46,41 @@ impl Drop for Registered {
 
 #[derive(Clone, Copy)]
 pub enum Action {
-    Send { to: Route, len: usize },
+    Send {
+        to: Route,
+        len: usize,
+    },
     Receive,
-    SendTagged { to: Route, tag: u64 },
-    ReceiveTagged { tag: u64 },
+    SendTagged {
+        to: Route,
+        tag: u64,
+    },
+    ReceiveTagged {
+        tag: u64,
+    },
+    /// Completes once the bytes are in the target's memory.
+    Write {
+        to: Route,
+        at: RemoteKey,
+        len: usize,
+    },
+    Read {
+        from: Route,
+        at: RemoteKey,
+        len: usize,
+    },
 }
 
 /// How an operation ended: with the bytes received, or libfabric's reason.
 pub struct Completion {
     /// Null for a failed injection.
     pub context: *mut fi_context2,
-    pub outcome: Result<usize, String>,
+    pub outcome: Result<usize, Failure>,
+}
+
+pub struct Failure {
+    pub cause: String,
+    pub is_truncation: bool,
 }
 
 pub struct Endpoint {
@@ -62,16 +93,23 @@ pub struct Endpoint {
     registration: c_int,
     last_key: u64,
     pub provider: String,
+    /// The interface, for messages.
+    pub interface: String,
+    pub address_format: u32,
+    pub has_rma: bool,
+    pub uses_sockets: bool,
     pub longest_injection: usize,
     pub longest_message: usize,
-    /// Becomes readable when the provider has work, if it offers such a thing.
+    /// Becomes readable when the provider has work, if it is known to.
     pub descriptor: Option<RawFd>,
 }
 
 impl Endpoint {
-    pub fn open(peers: usize) -> Result<Self> {
-        let library = Libfabric::load()?;
-        let info = library.best_provider()?;
+    /// Opens the interface at `position` among the offers.
+    pub fn open(offers: &Offers, position: usize, peers: usize) -> Result<Self> {
+        let (library, info, provider) =
+            (offers.library, offers.keep(position)?, offers.provider().to_owned());
+        let uses_sockets = uses_sockets(&provider);
         let (mut fabric, mut domain, mut table) = (null_mut(), null_mut(), null_mut());
         let (mut queue, mut endpoint, mut descriptor) = (null_mut::<fid_cq>(), null_mut(), -1);
         // SAFETY: `info` has all its parts, and each object is used only once it has been opened. Zero is each
@@ -86,8 +124,8 @@ impl Endpoint {
                 let mut shape = fi_cq_attr { format: FI_CQ_FORMAT_MSG, wait_obj, ..zeroed() };
                 (domain_ops.cq_open)(domain, &mut shape, &mut queue, null_mut())
             };
-            // Some providers, such as EFA, have no descriptor to sleep on.
-            let has_descriptor = if open_queue(FI_WAIT_FD) == 0 {
+            // Some providers have no descriptor to sleep on, and some, such as psm3, give one that stays silent.
+            let has_descriptor = if uses_sockets && open_queue(FI_WAIT_FD) == 0 {
                 ((*(*queue).fid.ops).control)(queue.cast(), FI_GETWAIT, (&raw mut descriptor).cast()) == 0
             } else {
                 library.check("fi_cq_open", open_queue(FI_WAIT_NONE))?;
@@ -106,8 +144,13 @@ impl Endpoint {
                 queue,
                 endpoint,
                 registration: domain_attr.mr_mode,
-                last_key: 0,
-                provider: text((*(*info).fabric_attr).prov_name),
+                // Where keys are wide and ours to choose, no stranger can guess one.
+                last_key: if domain_attr.mr_key_size >= 8 { super::new_secret() >> 2 } else { 0 },
+                provider,
+                interface: offers.interfaces()[position].to_string(),
+                address_format: (*info).addr_format,
+                has_rma: offers.has_rma,
+                uses_sockets,
                 longest_injection: (*(*info).tx_attr).inject_size,
                 longest_message: (*(*info).ep_attr).max_msg_size,
                 descriptor: has_descriptor.then_some(descriptor),
@@ -136,10 +179,27 @@ impl Endpoint {
         Ok(Route(route))
     }
 
-    /// Registers with every provider, so that all take one path, but fails only with those that insist.
-    pub fn register(&mut self, start: Address, len: usize, access: u64) -> Result<Registered> {
-        let unregistered = || Registered { start, len, region: null_mut(), descriptor: null_mut() };
-        let (mut memory, mut region) = (unregistered(), null_mut());
+    /// Prepares memory for this side of a transfer. A provider that does not ask for a registration makes its own,
+    /// if it needs one, and may cache it.
+    pub fn prepare(&mut self, start: Address, len: usize, access: u64) -> Result<Registered> {
+        match self.registration & FI_MR_LOCAL {
+            0 => Ok(Registered::without_region(start, len)),
+            _ => self.register(start, len, access),
+        }
+    }
+
+    /// Lets peers read and write memory, and returns what they must know of its first byte.
+    pub fn expose(&mut self, start: Address, len: usize) -> Result<(Registered, RemoteKey)> {
+        let memory = self.register(start, len, FI_REMOTE_READ | FI_REMOTE_WRITE)?;
+        let address = if self.registration & FI_MR_VIRT_ADDR != 0 { start.value() as u64 } else { 0 };
+        // SAFETY: the region is open.
+        let key = unsafe { (*memory.region).key };
+        ensure!(key != u64::MAX, Other, "the provider's keys are longer than 64 bits");
+        Ok((memory, RemoteKey { address, key }))
+    }
+
+    fn register(&mut self, start: Address, len: usize, access: u64) -> Result<Registered> {
+        let (mut memory, mut region) = (Registered::without_region(start, len), null_mut());
         self.last_key += 1;
         // SAFETY: registering reads and writes no memory but `region`, which is used only after success.
         let status = unsafe {
@@ -160,12 +220,12 @@ impl Endpoint {
             status
         };
         ensure!(
-            status == 0 || self.registration & FI_MR_LOCAL == 0,
+            status == 0,
             NoMem,
             "libfabric cannot register {len} bytes ({}); `ulimit -l` may be too low",
             self.library.describe(status)
         );
-        Ok(if status == 0 { memory } else { unregistered() })
+        Ok(memory)
     }
 
     /// Starts an operation, or returns false if the provider is busy.
@@ -191,6 +251,22 @@ impl Endpoint {
                 }
                 Action::ReceiveTagged { tag } => {
                     (tagged.recv)(endpoint, start, whole, descriptor, FI_ADDR_UNSPEC, tag, 0, context)
+                }
+                Action::Read { from, at, len } => ((*(*endpoint).rma).read)(
+                    endpoint, start, len, descriptor, from.0, at.address, at.key, context,
+                ),
+                Action::Write { to, at, len } => {
+                    let message = fi_msg_rma {
+                        msg_iov: &iovec { iov_base: start, iov_len: len },
+                        desc: &descriptor,
+                        iov_count: 1,
+                        addr: to.0,
+                        rma_iov: &fi_rma_iov { addr: at.address, len, key: at.key },
+                        rma_iov_count: 1,
+                        context,
+                        data: 0,
+                    };
+                    ((*(*endpoint).rma).writemsg)(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
                 }
             }
         })
@@ -226,7 +302,7 @@ impl Endpoint {
                 status if status == -FI_EAVAIL => {
                     let mut entry: fi_cq_err_entry = zeroed();
                     if (ops.readerr)(self.queue, &mut entry, 0) > 0 {
-                        let outcome = Err(self.library.describe(entry.err));
+                        let outcome = Err(self.explain(&entry));
                         completions.push(Completion { context: entry.op_context.cast(), outcome });
                     }
                 }
@@ -234,6 +310,21 @@ impl Endpoint {
             }
         }
         Ok(())
+    }
+
+    /// The cause of a failure in libfabric's words, and then in the provider's own.
+    fn explain(&self, entry: &fi_cq_err_entry) -> Failure {
+        let mut room = [0 as c_char; 256];
+        // SAFETY: the entry's data lasts until the queue is read again. The result is a C string, perhaps in `room`.
+        let detail = unsafe {
+            let strerror = (*(*self.queue).ops).strerror;
+            text(strerror(self.queue, entry.prov_errno, entry.err_data, room.as_mut_ptr(), room.len() - 1))
+        };
+        let mut cause = self.library.describe(entry.err);
+        if entry.prov_errno != 0 && !detail.is_empty() && detail != cause {
+            cause += &format!(" ({detail})");
+        }
+        Failure { cause, is_truncation: entry.err == FI_ETRUNC }
     }
 
     /// Whether the provider has no work that [`Self::descriptor`] would not show.

@@ -14,13 +14,21 @@ use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
 
-use super::traffic::{TICK, Traffic};
+use super::liveness::TICK;
+use super::traffic::Traffic;
 use crate::sys::{poll, process, signals};
 use crate::transport::Doorbell;
 use crate::{Result, boot, error};
 
 /// How soon the progress thread looks again at work that no descriptor announces.
 const RETRY: Duration = Duration::from_millis(1);
+
+/// A provider with no descriptor may need this many reads of its queue to take one message in.
+const READS_PER_LOOK: usize = 8;
+
+/// Over sockets, a peer's one-sided access is work for this thread, of which a sleeping rank sees nothing. So after
+/// one, the thread stays on that rank's idle core for this long, and the next needs no waking.
+const LINGER: Duration = Duration::from_millis(2);
 
 /// Lets the exit handler find the progress thread.
 static SHARED: OnceCell<Shared> = OnceCell::new();
@@ -51,7 +59,7 @@ impl State {
         self.announce(news);
     }
 
-    fn announce(&mut self, news: bool) {
+    pub fn announce(&mut self, news: bool) {
         if news && std::mem::take(&mut self.awaited) {
             self.doorbell.ring(self.local_rank);
         }
@@ -115,7 +123,7 @@ impl Shared {
         self.alert();
     }
 
-    fn alert(&self) {
+    pub fn alert(&self) {
         // A full socket means that the progress thread will wake anyway.
         let _ = (&self.alarm.0).write(&[0]);
     }
@@ -123,7 +131,7 @@ impl Shared {
     fn run(&self) {
         // The clock counts only ticks that this thread sees, so suspending a whole job loses no peer.
         let mut next_tick = Instant::now() + TICK;
-        let mut retry_due = false;
+        let (mut retry_due, mut had_work) = (false, false);
         loop {
             let mut state = self.lock();
             if state
@@ -133,7 +141,9 @@ impl Shared {
             {
                 return;
             }
-            let mut news = state.traffic.advance() | (retry_due && state.traffic.take_stall());
+            let reads = if state.traffic.endpoint().descriptor.is_some() { 1 } else { READS_PER_LOOK };
+            let mut news = (0..reads).any(|_| state.traffic.advance());
+            news |= retry_due && state.traffic.take_stall();
             let now = Instant::now();
             if now >= next_tick {
                 next_tick = now + TICK;
@@ -153,18 +163,38 @@ impl Shared {
                 TICK
             };
             retry_due = limit == RETRY;
+            let lingers =
+                had_work && limit == TICK && state.awaited && state.traffic.operations.exposes_memory();
             drop(state);
-            self.wait(descriptor, limit);
+            had_work = lingers
+                .then(|| self.linger(descriptor))
+                .flatten()
+                .unwrap_or_else(|| self.wait(descriptor, limit).unwrap_or(false));
         }
     }
 
-    fn wait(&self, descriptor: Option<RawFd>, limit: Duration) {
+    /// As [`Self::wait`] for [`LINGER`], without sleeping.
+    fn linger(&self, descriptor: Option<RawFd>) -> Option<bool> {
+        let deadline = Instant::now() + LINGER;
+        loop {
+            let outcome = self.wait(descriptor, Duration::ZERO);
+            if outcome.is_some() || Instant::now() > deadline {
+                return outcome;
+            }
+            thread::yield_now();
+        }
+    }
+
+    /// Says whether the provider has work, or returns `None` if nothing has happened within `limit`.
+    fn wait(&self, descriptor: Option<RawFd>, limit: Duration) -> Option<bool> {
         // SAFETY: it is the completion queue's, which is closed only after this thread has ended.
         let queue =
             descriptor.filter(|&number| number >= 0).map(|number| unsafe { BorrowedFd::borrow_raw(number) });
-        if poll::readable([self.alarm.1.as_fd()].into_iter().chain(queue), Some(limit))[0] {
+        let readable = poll::readable([self.alarm.1.as_fd()].into_iter().chain(queue), Some(limit));
+        if readable[0] {
             let _ = (&self.alarm.1).read(&mut [0; 64]);
         }
+        readable.contains(&true).then(|| readable.get(1) == Some(&true))
     }
 }
 

@@ -1,53 +1,73 @@
-//! This rank's streams with all remote ranks: who is connected, who is owed what, and who has been lost.
+//! This rank's streams with all remote ranks: who is connected, who has records waiting, and who is owed a label.
 //!
-//! A rank hears from each peer that it has dealt with at every heartbeat, also while that peer computes. So
-//! silence means a dead host or a cut link, and ends the job.
-
-use std::time::Duration;
+//! [`Traffic`] has more methods in `liveness.rs`, `heads.rs`, `guests.rs` and `notes.rs`.
 
 use rustc_hash::FxHashMap;
 
+use super::card::Card;
 use super::endpoint::{Endpoint, Route};
-use super::operations::{Event, Operations};
-use super::stream::{Arrival, PARTING, Stream};
+use super::guests::Guests;
+use super::heads::Heads;
+use super::liveness::Liveness;
+use super::notes::Post;
+use super::operations::{Event, Operations, Payload};
+use super::stream::{Arrival, Contents, Credentials, Label, PARTING, Stream};
 use crate::boot::{self, Job};
 use crate::group::Process;
-use crate::sys::{Span, settings};
-use crate::transport::{Chunk, Header};
-use crate::{Result, ensure};
+use crate::sys::Span;
+use crate::transport::{Chunk, Header, RemoteAccess};
+use crate::{Result, ensure, error};
 
-/// The unit of the clock by which silence is measured.
-pub const TICK: Duration = Duration::from_millis(100);
-const TICKS_PER_SECOND: u32 = 10;
-
-/// How many heartbeats a peer misses before it counts as lost.
-const HEARTBEATS_PER_TIMEOUT: u32 = 5;
-
-/// Under this key a rank publishes its provider's name, a zero byte and its endpoint's name.
+/// Under this key a rank publishes the secret that it expects of the job's other ranks, and its [`Card`].
 const CARD: &str = "fabric";
 
+/// How to send to a peer.
+pub(super) struct Link {
+    pub route: Route,
+    /// What the peer knows this process by.
+    pub credentials: Credentials,
+    /// Its host and its interface, with a zero byte between, for messages.
+    pub place: Box<str>,
+}
+
 #[derive(Default)]
-struct Peer {
-    stream: Stream,
+pub(super) struct Peer {
+    pub stream: Stream,
+    /// For a rank of this job, it is looked up at the first send.
+    pub link: Option<Link>,
+    /// The chunks, heads and accesses that the provider is working on.
+    pub transfers: u32,
+    /// Flags that this peer is told beside the rank's own.
+    pub state: u32,
+    /// Whether it is watched even while nothing is expected of it.
+    pub is_sentinel: bool,
+    pub is_watched: bool,
     is_ready: bool,
     is_owed: bool,
 }
 
+// The manual states what an idle peer costs.
+const _: () = assert!(size_of::<Peer>() <= 192);
+
 pub struct Traffic {
-    job: &'static Job,
+    pub(super) job: &'static Job,
     pub operations: Operations,
-    peers: FxHashMap<Process, Peer>,
-    /// Each is looked up at the first send.
-    routes: FxHashMap<Process, Route>,
+    pub(super) peers: FxHashMap<Process, Box<Peer>>,
+    /// What peers have published, where it was fetched ahead of any need.
+    looked_up: FxHashMap<Process, Vec<u8>>,
+    /// What the job's other ranks must put on their labels.
+    secret: u64,
     /// The peers that may have records waiting, and those that may be owed a label.
-    ready: Vec<Process>,
-    owed: Vec<Process>,
+    pub(super) ready: Vec<Process>,
+    pub(super) owed: Vec<Process>,
     /// The flags that this rank's labels carry.
-    state: u32,
-    /// In ticks, and out of reach if the user has turned the time-out off.
-    timeout: u32,
+    pub(super) state: u32,
     /// Whether a record was refused for a reason whose end no completion announces.
-    stalled: bool,
+    pub(super) stalled: bool,
+    pub(super) liveness: Liveness,
+    pub(super) heads: Heads,
+    pub(super) guests: Guests,
+    pub(super) post: Post,
     events: Vec<Event>,
 }
 
@@ -57,18 +77,20 @@ unsafe impl Send for Traffic {}
 
 impl Traffic {
     pub fn new(job: &'static Job, endpoint: Endpoint) -> Result<Self> {
-        job.put(CARD, &[endpoint.provider.as_bytes(), &[0], &endpoint.name()?].concat())?;
-        let seconds = u32::try_from(settings::NETWORK_TIMEOUT.get()?).ok().filter(|&seconds| seconds > 0);
         Ok(Self {
             job,
             operations: Operations::new(endpoint)?,
-            peers: sentinels(job).map(|process| (process, Peer::default())).collect(),
-            routes: FxHashMap::default(),
+            peers: FxHashMap::default(),
+            looked_up: FxHashMap::default(),
+            secret: super::new_secret(),
             ready: Vec::new(),
             owed: Vec::new(),
             state: 0,
-            timeout: seconds.map_or(u32::MAX, |seconds| seconds.saturating_mul(TICKS_PER_SECOND)),
             stalled: false,
+            liveness: Liveness::new()?,
+            heads: Heads::default(),
+            guests: Guests::default(),
+            post: Post::default(),
             events: Vec::new(),
         })
     }
@@ -77,26 +99,58 @@ impl Traffic {
         &mut self.operations.endpoint
     }
 
-    fn peer(&mut self, process: Process) -> &mut Peer {
+    pub fn card(&self) -> Result<Vec<u8>> {
+        let endpoint = &self.operations.endpoint;
+        let (provider, interface) = (endpoint.provider.clone(), endpoint.interface.clone());
+        let (format, name) = (endpoint.address_format, endpoint.name()?);
+        Ok(Card { provider, host: boot::this_host(), interface, format, name }.encode())
+    }
+
+    /// Collective over the job.
+    pub fn meet_job(&mut self) -> Result {
+        self.job.put(CARD, &[&self.secret.to_le_bytes(), &self.card()?[..]].concat())?;
+        self.job.fence()?;
+        self.watch_sentinels()
+    }
+
+    pub(super) fn peer(&mut self, process: Process) -> &mut Peer {
         self.peers.entry(process).or_default()
     }
 
-    fn route(&mut self, process: Process) -> Result<(Process, Route)> {
-        if let Some(&route) = self.routes.get(&process) {
-            return Ok((process, route));
-        }
-        let (card, endpoint) = (self.job.get(process, CARD)?, self.endpoint());
-        let (provider, name) = card.split_at(card.iter().position(|&byte| byte == 0).unwrap_or_default());
+    /// Checks that the owner of a card can be reached, and enters it in the provider's table.
+    pub(super) fn link_to(&mut self, card: &[u8], credentials: Credentials) -> Result<Link> {
+        let (card, endpoint) = (Card::decode(card)?, self.endpoint());
         ensure!(
-            provider == endpoint.provider.as_bytes(),
+            card.provider == endpoint.provider,
             Other,
-            "it uses libfabric's {} provider, but this rank uses {}; choose one with FI_PROVIDER",
-            String::from_utf8_lossy(provider),
+            "host {} uses libfabric's {} provider, but this one uses {}; choose one with FI_PROVIDER",
+            card.host,
+            card.provider,
             endpoint.provider
         );
-        let route = endpoint.route_to(&name[1..])?;
-        self.routes.insert(process, route);
-        Ok((process, route))
+        ensure!(
+            card.format == endpoint.address_format,
+            Other,
+            "host {} uses {}, whose kind of address differs from that of {} here",
+            card.host,
+            card.interface,
+            endpoint.interface
+        );
+        let place = format!("{}\0{}", card.host, card.interface).into();
+        Ok(Link { route: endpoint.route_to(&card.name)?, credentials, place })
+    }
+
+    pub(super) fn link(&mut self, process: Process) -> Result<(Route, Credentials)> {
+        if let Some(link) = &self.peer(process).link {
+            return Ok((link.route, link.credentials));
+        }
+        ensure!(process.index() < self.job.size(), Other, "it is not connected");
+        let published = self.looked_up.remove(&process).map_or_else(|| self.job.get(process, CARD), Ok)?;
+        let (secret, card) =
+            published.split_first_chunk().ok_or_else(|| error!(Other, "it has no address"))?;
+        let credentials = Credentials { number: self.job.rank.0, secret: u64::from_le_bytes(*secret) };
+        let link = self.link_to(card, credentials)?;
+        Ok((self.peer(process).link.insert(link).route, credentials))
     }
 
     /// See [`crate::transport::Transport::send`].
@@ -107,38 +161,79 @@ impl Traffic {
         len: usize,
         fill: impl FnOnce(Span<'_>),
     ) -> Option<usize> {
-        self.set_state(PARTING, false);
-        if !self.peer(to).stream.has_room() {
-            return None;
-        }
         let len = len.min(self.operations.longest_payload);
-        let sent = self.send_datagram(to, Some(header), len, fill);
-        self.stalled |= !sent;
-        sent.then_some(len)
+        self.send_record(to, Contents::Record(header, 0), len, fill).then_some(len)
     }
 
-    fn send_datagram(
+    pub(super) fn send_record(
         &mut self,
         to: Process,
-        record: Option<Header>,
+        record: Contents,
         len: usize,
         fill: impl FnOnce(Span<'_>),
     ) -> bool {
-        let (sender, state) = (self.job.rank.0, self.state);
-        let label = self.peer(to).stream.label(sender, state, record);
-        match self.route(to).and_then(|route| self.operations.send_datagram(route, label, len, fill)) {
-            Ok(true) => self.peer(to).stream.note_sent(&label, len),
-            Ok(false) => return false,
-            Err(cause) if record.is_some() => self.end_job(to, cause.cause()),
-            Err(cause) => self.lose(to, cause.cause()),
+        self.set_state(PARTING, false);
+        if !self.peer(to).stream.has_room() {
+            return false;
         }
-        true
+        let sent = self.send_datagram(to, record, len, fill);
+        if !sent {
+            self.stalled = true;
+            self.peer(to).stream.note_refused();
+        }
+        self.review(to);
+        sent
+    }
+
+    /// Returns false if it has to be tried again.
+    pub(super) fn send_datagram(
+        &mut self,
+        to: Process,
+        contents: Contents,
+        len: usize,
+        fill: impl FnOnce(Span<'_>),
+    ) -> bool {
+        let sent = self.link(to).and_then(|(route, credentials)| {
+            let peer = self.peers.get_mut(&to).expect("it has a link");
+            let label = peer.stream.label(credentials, self.state | peer.state, contents);
+            let sent = self.operations.send_datagram((Some(to), route), label, len, fill)?;
+            if sent {
+                peer.stream.note_sent(&label, len);
+            }
+            Ok(sent)
+        });
+        sent.unwrap_or_else(|cause| {
+            match contents {
+                Contents::Record(..) => self.end_job(to, cause.cause()),
+                Contents::Nothing | Contents::Note => self.lose(to, cause.cause()),
+            }
+            true
+        })
+    }
+
+    /// Runs `start`, and counts the transfer if it says that it has started one.
+    pub(super) fn transfer(
+        &mut self,
+        peer: Process,
+        start: impl FnOnce(&mut Operations, Route) -> Result<bool>,
+    ) -> bool {
+        let started = self.link(peer).and_then(|(route, _)| start(&mut self.operations, route));
+        let started = started.unwrap_or_else(|cause| self.end_job(peer, cause.cause()));
+        self.peer(peer).transfers += u32::from(started);
+        self.review(peer);
+        started
     }
 
     pub fn send_chunk(&mut self, to: Process, chunk: Chunk) {
-        if let Err(cause) = self.route(to).and_then(|route| self.operations.send_chunk(route, chunk)) {
-            self.end_job(to, cause.cause());
-        }
+        self.transfer(to, |operations, route| operations.send_chunk(to, route, chunk).map(|()| true));
+    }
+
+    pub fn receive_chunk(&mut self, from: Process, chunk: Chunk) -> bool {
+        self.transfer(from, |operations, _| Ok(operations.receive_chunk(from, chunk)))
+    }
+
+    pub fn access(&mut self, target: Process, access: RemoteAccess) -> bool {
+        self.transfer(target, |operations, route| operations.access(target, route, access))
     }
 
     pub fn peek(&self, from: Process) -> Option<&Arrival> {
@@ -146,7 +241,8 @@ impl Traffic {
     }
 
     pub fn consume(&mut self, from: Process) {
-        self.peer(from).stream.consume();
+        let payload = self.peer(from).stream.consume();
+        self.operations.recycle(payload);
         self.review(from);
     }
 
@@ -161,36 +257,43 @@ impl Traffic {
     }
 
     /// Puts a peer on the lists where it now belongs.
-    fn review(&mut self, process: Process) {
+    pub(super) fn review(&mut self, process: Process) {
         let peer = self.peers.entry(process).or_default();
+        // A guest's records wait until it can be answered.
+        if peer.link.is_none() && process.index() >= self.job.size() {
+            return;
+        }
         if peer.stream.peek().is_some() && !std::mem::replace(&mut peer.is_ready, true) {
             self.ready.push(process);
         }
-        if peer.stream.is_owed_a_label(self.state, self.timeout / HEARTBEATS_PER_TIMEOUT)
-            && !std::mem::replace(&mut peer.is_owed, true)
+        if peer.stream.is_owed_a_label(self.state | peer.state) && !std::mem::replace(&mut peer.is_owed, true)
         {
             self.owed.push(process);
         }
-    }
-
-    fn known_peers(&self) -> Vec<Process> {
-        self.peers.keys().copied().collect()
+        self.liveness.watch(process, peer);
     }
 
     /// Sends and receives what it can, and says whether anything happened that a waiter may care about.
     pub fn advance(&mut self) -> bool {
+        self.keep_unwanted_heads();
         let mut events = std::mem::take(&mut self.events);
         if let Err(cause) = self.operations.advance(&mut events) {
-            self.abort(&format!("has lost the network: {cause}"));
+            self.abort(&format!("has lost the network: {cause}"), None);
         }
-        let mut news = !events.is_empty();
-        events.drain(..).for_each(|event| self.act_on(event));
+        let news = events.drain(..).fold(false, |news, event| self.act_on(event) | news);
         self.events = events;
-        let (state, heartbeat) = (self.state, self.timeout / HEARTBEATS_PER_TIMEOUT);
+        self.send_notes();
+        self.send_owed_labels() | news
+    }
+
+    /// Says whether one of them may have ended a parting.
+    pub(super) fn send_owed_labels(&mut self) -> bool {
+        let mut news = false;
         for position in (0..self.owed.len()).rev() {
             let process = self.owed[position];
-            if !self.peer(process).stream.is_owed_a_label(state, heartbeat)
-                || self.send_datagram(process, None, 0, |_| {})
+            let state = self.state | self.peer(process).state;
+            if !self.peer(process).stream.is_owed_a_label(state)
+                || self.send_datagram(process, Contents::Nothing, 0, |_| {})
             {
                 self.peer(process).is_owed = false;
                 self.owed.swap_remove(position);
@@ -200,67 +303,68 @@ impl Traffic {
         news
     }
 
-    fn act_on(&mut self, event: Event) {
+    /// Says whether it is news.
+    fn act_on(&mut self, event: Event) -> bool {
         match event {
-            Event::Datagram(label, payload) if (label.sender as usize) < self.job.size() => {
-                self.peer(Process(label.sender)).stream.receive(label, payload);
-                self.review(Process(label.sender));
+            Event::Datagram(label, payload) => return self.take_datagram(label, payload),
+            Event::Sent => return self.stalled,
+            Event::Done(process, report) => self.end_transfer(process, |traffic| {
+                report.into_iter().for_each(|report| traffic.peer(process).stream.report(report));
+            }),
+            Event::HeadSent(process) => {
+                self.end_transfer(process, |traffic| traffic.peer(process).stream.end_sending_head());
             }
-            Event::Done(process, Some(report)) => {
-                self.peer(process).stream.report(report);
-                self.review(process);
+            Event::HeadReceived(process, tag, bytes) => {
+                self.end_transfer(process, |traffic| traffic.head_received(process, tag, bytes));
             }
-            Event::Failed(process, cause) => self.lose(process, &cause),
-            Event::Datagram(..) | Event::Done(_, None) => {}
+            Event::Failed(process, cause) if self.peers.contains_key(&process) => self.lose(process, &cause),
+            Event::Failed(..) => return false,
+            Event::Lost(cause) => self.note_loss(cause),
         }
+        true
+    }
+
+    fn end_transfer(&mut self, process: Process, conclude: impl FnOnce(&mut Self)) {
+        // A guest may have been forgotten meanwhile.
+        let Some(peer) = self.peers.get_mut(&process).filter(|peer| peer.transfers > 0) else { return };
+        (peer.transfers, peer.stream.unheard_for) = (peer.transfers - 1, 0);
+        conclude(self);
+        self.review(process);
+    }
+
+    /// Nothing is read of a datagram but its credentials, unless those are right.
+    fn take_datagram(&mut self, label: Label, payload: Payload) -> bool {
+        let Credentials { number, secret } = label.credentials();
+        let sender = Process(number);
+        let expected =
+            if sender.index() < self.job.size() { Some(self.secret) } else { self.guests.secret_of(sender) };
+        if expected != Some(secret) {
+            let is_knock = self.guests.take_knock(label.credentials(), &payload);
+            self.operations.recycle(payload);
+            return is_knock;
+        }
+        let heard = self.peer(sender).stream.receive(label, payload);
+        heard.head.into_iter().for_each(|len| self.expect_head(sender, len));
+        for note in heard.notes {
+            self.post.deliver(sender, note.to_vec());
+            self.operations.recycle(note);
+        }
+        self.review(sender);
+        heard.is_news
     }
 
     /// Whether something must be tried again soon, though no completion may come.
     pub fn is_retrying(&self) -> bool {
-        self.stalled || !self.owed.is_empty() || self.operations.has_deferred()
+        self.stalled
+            || !self.owed.is_empty()
+            || self.operations.has_deferred()
+            || self.heads.any_announced()
+            || self.post.has_unsent()
     }
 
     /// Whether the layer above has a record to try again. It is told once.
     pub fn take_stall(&mut self) -> bool {
         std::mem::take(&mut self.stalled)
-    }
-
-    /// Called at every [`TICK`]. Says whether a peer was given up.
-    pub fn tick(&mut self) -> bool {
-        let mut news = false;
-        for process in self.known_peers() {
-            if self.peer(process).stream.tick() > self.timeout {
-                let seconds = self.timeout / TICKS_PER_SECOND;
-                let cause = format!(
-                    "nothing has come from it for {seconds} seconds, so it has died or been stopped, or the link \
-                     is cut (FASTBOX_NETWORK_TIMEOUT sets this limit)"
-                );
-                self.lose(process, &cause);
-                news = true;
-            }
-            self.review(process);
-        }
-        news
-    }
-
-    /// Once either side is parting, a lost peer has probably just exited.
-    fn lose(&mut self, process: Process, cause: &str) {
-        if self.state & PARTING == 0 && !self.peer(process).stream.is_parting() {
-            self.end_job(process, cause);
-        }
-        self.peer(process).stream.give_up();
-    }
-
-    fn end_job(&self, lost: Process, cause: &str) -> ! {
-        self.abort(&format!("cannot reach {}: {cause}", self.name(lost)))
-    }
-
-    fn abort(&self, trouble: &str) -> ! {
-        boot::abort(1, &format!("Fastbox MPI: {} {trouble}", self.name(self.job.rank)))
-    }
-
-    fn name(&self, process: Process) -> String {
-        format!("rank {} on host {}", process.0, self.job.host_name(self.job.host_of(process)))
     }
 
     pub fn is_throttled(&self, process: Process) -> bool {
@@ -270,31 +374,26 @@ impl Traffic {
     pub fn set_state(&mut self, flag: u32, on: bool) {
         if (self.state & flag != 0) != on {
             self.state ^= flag;
-            self.known_peers().into_iter().for_each(|process| self.review(process));
+            Vec::from_iter(self.peers.keys().copied()).into_iter().for_each(|process| self.review(process));
         }
     }
 
     pub fn look_up_everyone(&mut self) -> Result {
         let (job, here) = (self.job, self.job.host_of(self.job.rank));
-        let remote = (0..job.size() as u32).map(Process).filter(|&process| job.host_of(process) != here);
-        remote.map(|process| self.route(process)).try_for_each(|route| route.map(drop))
+        for process in (0..job.size() as u32).map(Process).filter(|&process| job.host_of(process) != here) {
+            let is_linked = self.peers.get(&process).is_some_and(|peer| peer.link.is_some());
+            if !is_linked && !self.looked_up.contains_key(&process) {
+                self.looked_up.insert(process, job.get(process, CARD)?);
+            }
+        }
+        Ok(())
     }
 
     /// Tells the peers that this rank is leaving, and says whether it may go yet.
     pub fn part(&mut self) -> bool {
         self.set_state(PARTING, true);
-        self.peers.values().all(|peer| peer.stream.is_settled())
+        let is_unreachable =
+            |process: &Process, peer: &Peer| peer.link.is_none() && process.index() >= self.job.size();
+        self.peers.iter().all(|(process, peer)| peer.stream.is_settled() || is_unreachable(process, peer))
     }
-}
-
-/// The ranks that this one watches from the start, and is watched by: those in its place on the next host
-/// and the previous one. So every rank is missed, even one that sends nothing to another host.
-fn sentinels(job: &Job) -> impl Iterator<Item = Process> {
-    let (here, hosts) = (job.host_of(job.rank), job.host_count() as u32);
-    let local_rank = job.neighbours.partition_point(|neighbour| neighbour.0 < job.rank.0);
-    [(here + 1) % hosts, (here + hosts - 1) % hosts].into_iter().flat_map(move |host| {
-        let there = Vec::from_iter((0..job.size() as u32).map(Process).filter(|&it| job.host_of(it) == host));
-        let places = there.len().min(job.neighbours.len());
-        there.into_iter().skip(local_rank % places).step_by(places)
-    })
 }
