@@ -7,7 +7,7 @@ ABIS ?= standard openmpi mpich
 # The ABI of the wrappers, and of the headers in include/ itself: standard, or mpich.
 DEFAULT_ABI ?= standard
 # A Rust target triple, for a cross build.
-TARGET ?=
+TARGET ?= $(CARGO_BUILD_TARGET)
 CARGO ?= cargo
 CARGO_FLAGS ?=
 CARGO_TARGET_DIR ?= target

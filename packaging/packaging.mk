@@ -44,14 +44,16 @@ uninstall: ## Remove the install in PREFIX
 	cd "$(root)" && { rmdir $(header_folders) 2>/dev/null || true; }
 
 dist: top = fastbox-mpi-$(version)-$(shell uname -m)
-dist: wheel ## Make a .tar.gz, a .deb and a Python wheel in dist/
+dist: has_wheel = $(and $(if $(TARGET),,native),$(filter mpich,$(ABIS)),$(shell command -v python3))
+dist: ## Make a .tar.gz, a .deb and a Python wheel in dist/
 	rm -rf build/dist
 	$(MAKE) install DESTDIR="$(CURDIR)/build/dist" PREFIX=/$(top) STATIC=$(if $(TARGET),no,yes)
 	mkdir -p dist
 	tar -C build/dist --owner=0 --group=0 -czf dist/$(top).tar.gz $(top)
 	packaging/make-deb build/dist/$(top) $(version) dist
+	$(if $(has_wheel),$(MAKE) wheel,@echo "A wheel needs python3, a native build and mpich among ABIS, so none was made." >&2)
 
-wheel: build ## Make only the wheel
+wheel: ## Make only the wheel
 	rm -f dist/fastbox_mpi-*.whl
 	+python3 packaging/wheel_backend.py dist
 

@@ -115,6 +115,14 @@ def write_wheel(path: Path, members: dict[str, tuple[bytes, bool]], record_name:
             wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
 
 
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: object = None) -> str:
+    """Lets pip resolve the other packages before the long build."""
+    folder = Path(metadata_directory, f"{stem()}.dist-info")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "METADATA").write_text(metadata(), "utf-8")
+    return folder.name
+
+
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         prefix = Path(scratch)

@@ -98,16 +98,18 @@ test-kernels: compilers ## Check that the reduction kernels are right and vector
 test-cluster: test-install ## Jobs across hosts that are network namespaces
 	ONLY="$(ONLY)" tests/run --suite cluster "$(TEST_PREFIX)" $(PARTS)
 
-test-package: compilers dist ## Build and run programs from the packages, and the manual's commands
+test-package: compilers ## Build and run programs from the packages, and the manual's commands
 	@scripts/install-packages git man-db pkg-config python3-venv valgrind valgrind-mpi
+	$(MAKE) dist
 	PROFILE=$(PROFILE) CARGO_TARGET_DIR="$(abspath $(CARGO_TARGET_DIR))" tests/run --suite package \
 		dist/fastbox-mpi-$(version)-*.tar.gz dist/fastbox-mpi_$(version)_*.deb dist/fastbox_mpi-$(version)-*.whl
 
 test-conda: conda ## Install the conda package, and run programs with it
 	tests/run --suite package dist/conda/linux-*/fastbox-mpi-$(version)-*.conda
 
-test-clients: compilers wheel ## Build h5py and Rust's mpi crate with the wheel's wrappers
+test-clients: compilers ## Build h5py and Rust's mpi crate with the wheel's wrappers
 	@scripts/install-packages libclang-dev libhdf5-mpich-dev pkg-config python3-dev python3-venv
+	$(MAKE) wheel
 	tests/run --suite clients dist/fastbox_mpi-$(version)-*.whl
 
 test-memory: test-install ## C tests under valgrind and AddressSanitizer
