@@ -12,3 +12,10 @@ succeeds() {
   local log
   if log=$("${@:2}" 2>&1); then pass "$1"; else fail "$1" "$log"; fi
 }
+
+# says_ok LABEL COMMAND...: a test that passes if the command does, and prints only "ok".
+says_ok() {
+  local output
+  output=$("${@:2}" </dev/null 2>&1) || output+=" (status $?)"
+  if [[ $output == ok ]]; then pass "$1"; else fail "$1" "$output"; fi
+}

@@ -38,7 +38,7 @@ impl Access<'_> {
     /// The kernel buffers writes and reads ahead, so a nonblocking call also does its work at once.
     fn independent(self, direction: Direction, start: Start) -> Result {
         let transfer = self.fh.file.transfer(direction, start, Ok(self.data(direction)?))?;
-        self.run(async { transfer.independent() })
+        self.run(transfer.independent())
     }
 
     /// Boxed, as the future is too large to pass down a small stack.

@@ -1,7 +1,7 @@
 //! MPI-IO over POSIX files.
 //!
 //! Every feature needs only messages and file-system calls, so ranks may be on any hosts that share
-//! the file. Nothing is cached: once a call returns, its data is with the kernel. A collective call
+//! the file. It caches nothing: once a call returns, its data is with the kernel. A collective call
 //! that fails on one rank, by its arguments or in the file system, fails on every rank.
 
 mod chunks;
@@ -12,6 +12,7 @@ mod pattern;
 mod plan;
 mod pointer;
 mod representation;
+mod served_lock;
 mod sieve;
 mod transfer;
 mod two_phase;
@@ -32,6 +33,7 @@ use std::rc::Rc;
 use crate::sys::disk::Disk;
 use failure::{Attempt, require_same};
 use pointer::SharedPointer;
+use served_lock::ServedLock;
 
 use crate::coll::{CollOp, Team};
 use crate::comm::agree;
@@ -59,6 +61,7 @@ pub struct File {
     position: Cell<u64>,
     shared: SharedPointer,
     atomic: Cell<bool>,
+    served_lock: Option<ServedLock>,
 }
 
 impl File {
@@ -221,10 +224,15 @@ impl File {
         self.wait(Attempt(action, &self.path).agree(&coll, outcome))
     }
 
-    /// Collective. Afterwards the storage device has all that any rank wrote.
+    /// Collective. Afterwards the storage device has all that any rank wrote, and reads see all that it has.
     pub fn sync(&self) -> Result {
         let coll = self.coll_op();
-        self.wait(Attempt("sync", &self.path).agree(&coll, lock::unlocked(|| self.disk.sync())))
+        let synced = self.wait(Attempt("sync", &self.path).agree(&coll, lock::unlocked(|| self.disk.sync())));
+        lock::unlocked(|| {
+            self.disk.bypass_cache();
+            self.disk.refresh();
+        });
+        synced
     }
 
     pub fn is_atomic(&self) -> bool {

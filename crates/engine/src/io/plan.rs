@@ -6,9 +6,10 @@
 use std::ops::Range;
 
 use super::Direction;
-use super::hints::{Hints, Policy};
+use super::hints::{Hints, LARGEST_BUFFER, Policy};
 use crate::coll::CollOp;
 use crate::datatype::Series;
+use crate::sys::lustre::Stripes;
 
 /// With fewer runs than one in this many bytes of the file, a system call for each costs less than
 /// an exchange.
@@ -79,16 +80,37 @@ impl Plan {
         let [.., policy, aggregators, buffer_size] = all[0];
         let wanted =
             policy == Policy::Enable as u64 || (policy == Policy::Automatic as u64 && interleave(&hulls));
-        (wanted.then(|| Self::new(hulls, runs, aggregators, buffer_size)).flatten(), more)
+        (wanted.then(|| Self::new(hulls, runs, aggregators, buffer_size, hints.stripes)).flatten(), more)
     }
 
-    fn new(hulls: Vec<Range<u64>>, runs: u64, aggregators: u64, buffer_size: u64) -> Option<Self> {
+    fn new(
+        hulls: Vec<Range<u64>>,
+        runs: u64,
+        aggregators: u64,
+        buffer_size: u64,
+        stripes: Option<Stripes>,
+    ) -> Option<Self> {
         let first = hulls.iter().filter(|hull| !hull.is_empty()).map(|hull| hull.start).min()?;
-        let span = first - first % PAGE..hulls.iter().map(|hull| hull.end).max()?;
+        let stripes = stripes.filter(|stripes| u64::from(stripes.size) <= LARGEST_BUFFER);
+        let unit = stripes.map_or(PAGE, |stripes| stripes.size.into());
+        let span = first - first % unit..hulls.iter().map(|hull| hull.end).max()?;
         let len = span.end - span.start;
-        let aggregators = aggregators.min(len.div_ceil(SMALLEST_SHARE.min(buffer_size)));
-        let window = len.div_ceil(aggregators).next_multiple_of(PAGE).min(buffer_size);
-        (len / runs <= SPARSE).then_some(Self { hulls, span, aggregators, window })
+        let mut aggregators = aggregators.min(len.div_ceil(SMALLEST_SHARE.min(buffer_size)));
+        let mut window = len.div_ceil(aggregators).next_multiple_of(unit).min(buffer_size);
+        if let Some(Stripes { count, .. }) = stripes {
+            // Whole stripes, so that two aggregators never want the same server's lock on the same range. With one
+            // stripe each and a multiple of the stripes' count, each also keeps to one server.
+            window = unit.max(window - window % unit);
+            if (1..=aggregators).contains(&count.into()) {
+                aggregators -= aggregators % u64::from(count);
+            }
+        }
+        ((span.end - first + first % PAGE) / runs <= SPARSE).then_some(Self {
+            hulls,
+            span,
+            aggregators,
+            window,
+        })
     }
 
     /// Each round gives the next windows of the file to the aggregators, which are spread over the ranks.

@@ -14,9 +14,11 @@ use crate::progress::Request;
 use crate::sys::mutex::Mutex;
 use crate::sys::sync::{load_wide, store_wide};
 
-const SERVER: usize = 0;
+pub(super) const SERVER: usize = 0;
 const REQUEST: u32 = 0;
 const ANSWER: u32 = 1;
+/// The first tag that is free for other uses of the file's message space.
+pub(super) const TAGS: u32 = 2;
 
 /// What a request's first word can be. The second is its operand.
 const ADVANCE: u64 = 0;
@@ -99,11 +101,11 @@ async fn serve(team: Rc<Team>) {
     }
 }
 
-fn send(team: &Team, words: &[u64], to: usize, tag: u32) -> Request {
+pub(super) fn send(team: &Team, words: &[u64], to: usize, tag: u32) -> Request {
     let envelope = Envelope { context: team.channel(Channel::PointToPoint), source: team.rank as u32, tag };
     team.engine.send(&Scratch::of_words(words).all(), team.group.process(to), envelope, Mode::Standard)
 }
 
-fn receive(team: &Team, words: &Scratch, source: u32, tag: u32) -> Request {
+pub(super) fn receive(team: &Team, words: &Scratch, source: u32, tag: u32) -> Request {
     team.engine.receive(words.all(), Envelope { context: team.channel(Channel::PointToPoint), source, tag })
 }

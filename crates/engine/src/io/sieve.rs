@@ -2,7 +2,7 @@
 //!
 //! Short pieces that lie close together form a batch, which is read whole, holes included. Writing a
 //! batch puts the holes back as they were read. So that this never undoes another rank's write,
-//! *every* write holds a lock on its range, and where the file system has no locks nothing is batched.
+//! *every* write holds a lock on its range, and no write is batched unless locks hold among all hosts.
 #![forbid(unsafe_code)]
 
 use std::io;
@@ -58,6 +58,7 @@ impl Sieve<'_> {
     pub fn read(&self, pieces: impl Iterator<Item = Piece>) -> io::Result<usize> {
         let mut total = 0;
         self.each_batch(pieces, |batch| {
+            let _lock = (!self.locked).then(|| self.disk.lock_if_needed(hull(batch), false));
             let read = if let [piece] = batch { self.read_piece(*piece)? } else { self.read_batch(batch)? };
             total += read;
             Ok(read == batch.iter().map(|piece| piece.len).sum())
@@ -67,8 +68,8 @@ impl Sieve<'_> {
 
     pub fn write(&self, pieces: impl Iterator<Item = Piece>) -> io::Result<()> {
         self.each_batch(pieces, |batch| {
-            let lock =
-                (self.batches && !self.locked).then(|| self.disk.lock(hull(batch), true).ok()).flatten();
+            let locks = self.batches || self.disk.needs_locks();
+            let lock = (locks && !self.locked).then(|| self.disk.lock(hull(batch), true).ok()).flatten();
             if batch.len() > 1 && self.disk.readable && (self.locked || lock.is_some()) {
                 self.write_batch(batch)?;
             } else {

@@ -14,7 +14,7 @@ use super::{File, Hints, View};
 use crate::coll::CollOp;
 use crate::comm::first_error;
 use crate::datatype::Buffer;
-use crate::sys::disk::{Disk, RangeLock};
+use crate::sys::disk::Disk;
 use crate::sys::lock;
 use crate::{Error, Result, ensure};
 
@@ -118,8 +118,8 @@ impl File {
 
 impl Transfer {
     /// Returns how many bytes of the buffer were transferred.
-    pub fn independent(mut self) -> Result<u64> {
-        let outcome = self.run_alone();
+    pub async fn independent(mut self) -> Result<u64> {
+        let outcome = self.run_alone().await;
         self.attempt().check(outcome).and_then(|()| self.chunks.outcome())
     }
 
@@ -133,7 +133,8 @@ impl Transfer {
         async move {
             // An atomic transfer needs one lock over all of it, which aggregators cannot hold for it.
             let alone = self.route.atomic || coll.size() == 1;
-            let outcome = if alone { self.run_alone() } else { self.run_together(&coll, &replies).await };
+            let outcome =
+                if alone { self.run_alone().await } else { self.run_together(&coll, &replies).await };
             let outcome = arguments.clone().and(self.attempt().check(outcome)).and(self.chunks.outcome());
             arguments.and(first_error(&coll, outcome.as_ref().err()).await).and(outcome)
         }
@@ -143,29 +144,26 @@ impl Transfer {
         Attempt(if self.route.direction == Direction::Read { "read" } else { "write" }, &self.file.path)
     }
 
-    fn run_alone(&mut self) -> io::Result<()> {
+    async fn run_alone(&mut self) -> io::Result<()> {
         let Self { file, chunks, route } = self;
         let disk = &file.disk;
-        if chunks.calls_program() {
-            while !chunks.left().is_empty() {
-                let chunk = chunks.begin();
-                let moved = lock::unlocked(|| {
-                    let lock = route.lock_if_atomic(disk, chunk.clone())?;
-                    route.sieve(disk, chunk.clone(), chunks.data(), lock.is_some())
-                })?;
-                chunks.end(&chunk, moved);
-            }
-            return Ok(());
+        // The program's functions run between the chunks, with no lock on the file.
+        while chunks.calls_program() && !chunks.left().is_empty() {
+            let chunk = chunks.begin();
+            let sieve = |locked| route.sieve(disk, chunk.clone(), chunks.data(), locked);
+            let moved = route.access(file, chunk.clone(), sieve).await?;
+            chunks.end(&chunk, moved);
         }
-        lock::unlocked(|| {
-            let lock = route.lock_if_atomic(disk, chunks.left())?;
+        let all = chunks.left();
+        let sieve_all = |locked| {
             while !chunks.left().is_empty() {
                 let chunk = chunks.begin();
-                let moved = route.sieve(disk, chunk.clone(), chunks.data(), lock.is_some())?;
+                let moved = route.sieve(disk, chunk.clone(), chunks.data(), locked)?;
                 chunks.end(&chunk, moved);
             }
             Ok(())
-        })
+        };
+        route.access(file, all, sieve_all).await
     }
 
     async fn run_together(&mut self, coll: &CollOp, replies: &CollOp) -> io::Result<()> {
@@ -200,10 +198,31 @@ impl Transfer {
 }
 
 impl Route {
-    fn lock_if_atomic<'a>(&self, disk: &'a Disk, range: Range<u64>) -> io::Result<Option<RangeLock<'a>>> {
-        let hull =
-            self.atomic.then(|| Survey::of(self.view.series(range)).hull).filter(|hull| !hull.is_empty());
-        hull.map(|hull| disk.lock(hull, self.direction == Direction::Write)).transpose()
+    /// Runs `work` without the global lock and, in atomic mode, apart from other accesses to a range of the view.
+    /// It is told whether that range of the file is locked.
+    async fn access<T>(
+        &self,
+        file: &File,
+        range: Range<u64>,
+        work: impl FnOnce(bool) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let hull = self.atomic.then(|| Survey::of(self.view.series(range)).hull);
+        let Some(hull) = hull.filter(|hull| !hull.is_empty()) else { return lock::unlocked(|| work(false)) };
+        let (disk, served) = (&file.disk, file.served_lock.as_ref());
+        if let Some(served) = served {
+            Box::pin(served.acquire()).await;
+        }
+        let outcome = lock::unlocked(|| {
+            let lock =
+                served.is_none().then(|| disk.lock(hull, self.direction == Direction::Write)).transpose()?;
+            disk.bypass_cache();
+            disk.refresh();
+            work(lock.is_some()).and_then(|outcome| disk.publish().map(|()| outcome))
+        });
+        if let Some(served) = served {
+            Box::pin(served.release()).await;
+        }
+        outcome
     }
 
     fn sieve(&self, disk: &Disk, range: Range<u64>, data: &Buffer, locked: bool) -> io::Result<usize> {

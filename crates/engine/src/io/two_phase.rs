@@ -165,7 +165,10 @@ impl Exchange<'_> {
     async fn serve(&self, window: &Window) -> io::Result<()> {
         let len = (window.extent.end - window.extent.start) as usize;
         let image = Scratch::new(len);
-        let read = lock::unlocked(|| self.disk.read(window.extent.start, image.span()));
+        let read = lock::unlocked(|| {
+            let _lock = self.disk.lock_if_needed(window.extent.clone(), false);
+            self.disk.read(window.extent.start, image.span())
+        });
         let available = *read.as_ref().unwrap_or(&0);
         for client in self.plan.clients(window) {
             let pattern = self.receive_pattern(client).await;
