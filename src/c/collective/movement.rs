@@ -51,9 +51,9 @@ fn gather<C: Cut>(mpi: &Mpi, own: Equal, all: C, root: Rank, comm: &CommObject, 
 }
 
 #[inline(always)]
-fn scatter(mpi: &Mpi, own: Equal, all: impl Cut, root: Rank, comm: &CommObject, form: Form) -> Result {
+fn scatter<C: Cut>(mpi: &Mpi, own: Equal, all: C, root: Rank, comm: &CommObject, form: Form) -> Result {
     let (receive, send, root, is_empty) = rooted(mpi, own, all, root, comm)?;
-    form.run(mpi, comm, is_empty, Scatter { send, receive, root })
+    form.run(mpi, comm, is_empty, Scatter { send, receive, root, uniform: C::UNIFORM })
 }
 
 pub fn MPI_Gather(

@@ -42,6 +42,11 @@ pub(super) static VARIABLES: &[Variable] = &[
         summary: "On a described node: cache lines that collectives read from ranks on other sockets.",
         total: |world| collective_totals(world).cross_socket_lines,
     },
+    Variable {
+        name: "collective_network_messages",
+        summary: "Messages that collectives sent to other hosts or received from them.",
+        total: |_| fastbox_engine::coll::network_messages(),
+    },
 ];
 
 fn collective_totals(world: &World) -> Totals {

@@ -5,7 +5,7 @@ use super::alltoall::{start_receives, start_sends};
 use super::order::doublings;
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Step, Stepped};
-use super::{Arguments, Blocks, CollOp, Collective, Gather, Kind, LEADER, Root};
+use super::{Arguments, Blocks, CollOp, Collective, Elements, Gather, Kind, LEADER, Reduction, Root};
 use crate::datatype::{Buffer, Scratch};
 
 pub struct Allgather {
@@ -53,6 +53,16 @@ impl Collective for Allgather {
     }
 }
 
+impl CollOp {
+    /// The inputs of all ranks to a reduction, one after another.
+    pub(super) async fn all_inputs(&self, how: &Reduction) -> Elements {
+        let all = how.scratch(how.input.count * self.size() as u64);
+        let receive = how.blocks(&all, std::iter::repeat_n(how.input.count, self.size()));
+        self.stage(Allgather { send: Some(how.buffer(&how.input)), receive }).await;
+        all
+    }
+}
+
 impl Allgather {
     #[inline(always)]
     fn own(&self, coll: &CollOp) -> Buffer {
@@ -96,7 +106,7 @@ impl Allgather {
     /// The leaders trade a packed copy, which holds the blocks host by host.
     async fn two_level(&self, coll: &CollOp) {
         self.keep_own(coll);
-        let (levels, blocks) = (coll.levels(), &self.receive);
+        let (levels, blocks) = (coll.levels(true), &self.receive);
         let packed = Scratch::new(blocks.lens().sum());
         let (mut by_rank, mut by_host, mut end) = (vec![Buffer::EMPTY; blocks.count()], Vec::new(), 0);
         for ranks in &levels.hosts.ranks {

@@ -155,7 +155,7 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
 
 impl Allreduce {
     async fn two_level(&self, coll: &CollOp) {
-        let (how, levels) = (&self.0, coll.levels());
+        let (how, levels) = (&self.0, coll.levels(true));
         levels.within.reduce(how.clone(), LEADER).await;
         if let Some(between) = &levels.between {
             between.stage(Allreduce(how.between(&how.output, &how.output))).await;

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Source, Step, Stepped};
-use super::{Arguments, Blocks, CollOp, Collective, Kind};
+use super::{Arguments, Blocks, CollOp, Collective, Gather, Kind, LEADER, Root, Scatter};
 use crate::datatype::Scratch;
 use crate::progress::Request;
 use crate::sys::cache::LINE;
@@ -36,7 +36,10 @@ impl Collective for Alltoall {
         Arguments { sent: Some(sent), expected: Some(expected), ..Arguments::default() }
     }
 
-    async fn by_messages(&self, coll: &CollOp, _: Algorithm) {
+    async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm) {
+        if algorithm == Algorithm::TwoLevel {
+            return Box::pin(self.two_level(coll)).await;
+        }
         let Some(send) = &self.send else { return Box::pin(self.pairwise_in_place(coll)).await };
         let (receives, sends) = (start_receives(coll, &self.receive), start_sends(coll, send));
         self.keep_own(coll);
@@ -91,6 +94,27 @@ impl Alltoall {
         Ok(false)
     }
 
+    /// Each leader sends one message to each other. A row holds a block for each rank, or from each, host by host.
+    async fn two_level(&self, coll: &CollOp) {
+        let (levels, len) = (coll.levels(true), self.receive.len(0));
+        let (within, root) = (&levels.within, Root::Rank(LEADER));
+        let in_rows = || levels.hosts.ranks.iter().flatten().copied().enumerate();
+        let row = Scratch::new(coll.size() * len);
+        for (index, rank) in in_rows() {
+            coll.copy(&self.outgoing().get(rank), &row.part(index * len, len));
+        }
+        let table = levels.between.is_some().then(|| Scratch::new(within.size() * row.span().len()));
+        let rows = table.as_ref().map_or(Blocks::NONE, |table| Blocks::cut(table, within.size()));
+        within.stage(Gather { send: Some(row.all()), receive: rows.clone(), root, uniform: true }).await;
+        if let Some((between, table)) = levels.between.as_ref().zip(table.as_ref()) {
+            trade_rows(between, &levels.hosts.ranks, table, len).await;
+        }
+        within.stage(Scatter { send: rows, receive: Some(row.all()), root, uniform: true }).await;
+        in_rows().for_each(|(index, rank)| {
+            self.receive.get(rank).unpack_from(0, row.span().part(index * len, len))
+        });
+    }
+
     /// Pairs swap blocks in turn, so that only one block at a time needs a copy.
     async fn pairwise_in_place(&self, coll: &CollOp) {
         let (rank, size) = (coll.rank(), coll.size());
@@ -98,6 +122,31 @@ impl Alltoall {
         for partner in partners.filter(|&partner| partner != rank && self.receive.len(partner) > 0) {
             let block = self.receive.get(partner);
             coll.exchange(&Scratch::holding(&block).all(), partner, &block, partner).await;
+        }
+    }
+}
+
+/// Among leaders: turns the rows that a host's ranks send into the rows that they receive.
+async fn trade_rows(leaders: &CollOp, hosts: &[Vec<usize>], table: &Scratch, len: usize) {
+    let (here, ranks) = (hosts[leaders.rank()].len(), hosts.iter().map(Vec::len).sum::<usize>());
+    // These hold one column of the table after another, so each host's part is in one piece.
+    let [outgoing, incoming] = [(); 2].map(|()| Scratch::new(table.span().len()));
+    let cell = |row: usize, column: usize| table.span().part((row * ranks + column) * len, len);
+    for (column, row) in (0..ranks).flat_map(|column| (0..here).map(move |row| (column, row))) {
+        outgoing.span().part((column * here + row) * len, len).copy_from(cell(row, column));
+    }
+    let columns =
+        || hosts.iter().scan(0, |end, there| Some(std::mem::replace(end, *end + there.len())..*end));
+    let by_host = |all: &Scratch| {
+        columns().map(|run| all.part(run.start * here * len, run.len() * here * len)).collect()
+    };
+    leaders.stage(Alltoall { send: Some(by_host(&outgoing)), receive: by_host(&incoming) }).await;
+    // What a host has sent is a column of its own table for each rank here.
+    for run in columns() {
+        let bytes = run.len() * len;
+        for row in 0..here {
+            let theirs = incoming.span().part(run.start * here * len + row * bytes, bytes);
+            table.span().part((row * ranks + run.start) * len, bytes).copy_from(theirs);
         }
     }
 }

@@ -66,8 +66,15 @@ async fn dissemination(coll: &CollOp) {
 }
 
 async fn two_level(coll: &CollOp) {
-    let levels = coll.levels();
+    let levels = coll.levels(true);
     let within = &levels.within;
+    if within.may_have_segment() {
+        within.barrier().await;
+        if let Some(between) = &levels.between {
+            dissemination(between).await;
+        }
+        return within.bcast(&Buffer::EMPTY, LEADER).await;
+    }
     let Some(between) = &levels.between else {
         return within.exchange(&Buffer::EMPTY, LEADER, &Buffer::EMPTY, LEADER).await;
     };

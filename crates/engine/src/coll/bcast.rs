@@ -3,6 +3,7 @@
 
 use smallvec::SmallVec;
 
+use super::order::binomial;
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Readers, Step, Stepped};
 use super::{Arguments, CollOp, Collective, Kind, LEADER, Root};
@@ -40,6 +41,7 @@ impl Collective for Bcast {
             Algorithm::Intercomm => Box::pin(self.intercomm(coll)).await,
             Algorithm::TwoLevel => Box::pin(self.two_level(coll)).await,
             Algorithm::PipelinedTree => Box::pin(self.pipelined_tree(coll)).await,
+            Algorithm::Binomial => self.binomial(coll).await,
             _ => coll.finish(tree(coll, &self.data, self.root.rank(), FAN_OUT).await).await,
         }
     }
@@ -106,6 +108,16 @@ async fn tree(coll: &CollOp, data: &Buffer, root: usize, fan_out: usize) -> Smal
 }
 
 impl Bcast {
+    async fn binomial(&self, coll: &CollOp) {
+        let (size, root) = (coll.size(), self.root.rank());
+        let (parent, children) = binomial((coll.rank() + size - root) % size, size);
+        if !coll.is_me(root) {
+            coll.receive(&self.data, (parent + root) % size).await;
+        }
+        let sends = children.rev().map(|subtree| coll.send(&self.data, (subtree.start + root) % size));
+        coll.finish(sends.collect::<SmallVec<[_; FAN_OUT]>>()).await;
+    }
+
     async fn pipelined_tree(&self, coll: &CollOp) {
         let (data, root) = (&self.data, self.root.rank());
         // Segments cut across elements, so scattered data travels packed.
@@ -127,7 +139,7 @@ impl Bcast {
     }
 
     async fn two_level(&self, coll: &CollOp) {
-        let levels = coll.levels();
+        let levels = coll.levels(false);
         let (home, position) = levels.hosts.places[self.root.rank()];
         let starts_within = levels.host == home && position != LEADER;
         if starts_within {

@@ -136,7 +136,7 @@ impl CollOp {
         let call = Call::new(self, collective.kind(), collective.data());
         let mut algorithm = select::algorithm(call);
         if algorithm.needs_segment() {
-            if let Some(turn) = self.take_turn(call.synchronises()).await {
+            if let Some(turn) = self.take_turn(self.synchronises || call.synchronises()).await {
                 let mut shm = InShm { turn, algorithm, bytes: call.data.bytes as usize };
                 return self.team.engine.until(|| shm.resume(self, collective)).await;
             }

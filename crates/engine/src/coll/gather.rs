@@ -31,8 +31,9 @@ impl Collective for Gather {
         Arguments { root: Some(self.root), op: None, sent, expected }
     }
 
-    async fn by_messages(&self, coll: &CollOp, _: Algorithm) {
+    async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm) {
         match self.root {
+            _ if algorithm == Algorithm::Relayed => Box::pin(self.relayed(coll)).await,
             Root::Elsewhere => {}
             Root::Rank(root) if !coll.is_me(root) => {
                 let own = self.send.as_ref().filter(|own| !own.is_empty());

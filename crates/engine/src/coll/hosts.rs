@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::operation::{LOWER_LEVEL, UPPER_LEVEL};
+use super::operation::UPPER_LEVEL;
 use super::team::Layout;
 use super::{CollOp, LEADER, Team};
 use crate::group::Group;
@@ -19,6 +19,8 @@ pub(super) struct Hosts {
     pub places: Vec<(usize, usize)>,
     /// Whether each host holds a run of consecutive ranks.
     pub in_rank_order: bool,
+    /// The most ranks on one host.
+    pub widest: usize,
     own_host: Rc<Team>,
     /// `None` unless this rank is one of them.
     leaders: Option<Rc<Team>>,
@@ -43,6 +45,7 @@ impl Hosts {
         (2..team.size).contains(&hosts.len()).then(|| {
             Box::new(Self {
                 in_rank_order: places.is_sorted(),
+                widest: hosts.iter().map(Vec::len).fold(0, usize::max),
                 own_host: part(&hosts[host], position),
                 leaders: (position == LEADER)
                     .then(|| part(&Vec::from_iter(hosts.iter().map(|ranks| ranks[LEADER])), host)),
@@ -64,13 +67,18 @@ pub(super) struct Levels<'a> {
 }
 
 impl CollOp {
-    pub(super) fn levels(&self) -> Box<Levels<'_>> {
+    pub(super) fn has_levels(&self) -> bool {
+        matches!(self.team.layout(), Layout::TwoLevels(_))
+    }
+
+    /// An operation that `synchronises` the ranks anyway may set up their hosts' segments.
+    pub(super) fn levels(&self, synchronises: bool) -> Box<Levels<'_>> {
         let Layout::TwoLevels(hosts) = self.team.layout() else { unreachable!("the table asks for hosts") };
         Box::new(Levels {
             whole: self,
             hosts,
             host: hosts.places[self.rank()].0,
-            within: self.among(&hosts.own_host, LOWER_LEVEL),
+            within: self.within(&hosts.own_host, synchronises),
             between: hosts.leaders.as_ref().map(|leaders| self.among(leaders, UPPER_LEVEL)),
         })
     }

@@ -3,11 +3,12 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Kind;
 use super::shm::LazySegment;
-use super::team::{Channel, Team};
-use crate::datatype::Buffer;
+use super::team::{Channel, Layout, Team};
+use crate::datatype::{Buffer, Scratch};
 use crate::group::{Group, Process};
 use crate::p2p::{Envelope, Mode, Pending, Status};
 use crate::progress::Request;
@@ -24,8 +25,15 @@ const SEQUENCE_SHIFT: u32 = KIND_BITS + 1;
 
 /// Mark the messages within a host, and between the leaders of hosts. Each level numbers its ranks apart from the
 /// other and from the whole team, so that a source alone does not tell the senders apart.
-pub(super) const LOWER_LEVEL: u32 = 1 << 30;
+const LOWER_LEVEL: u32 = 1 << 30;
 pub(super) const UPPER_LEVEL: u32 = 1 << 31;
+
+static NETWORK_MESSAGES: AtomicUsize = AtomicUsize::new(0);
+
+/// How many messages this process's collectives have sent to other hosts or received from them.
+pub fn network_messages() -> u64 {
+    NETWORK_MESSAGES.load(Relaxed) as u64
+}
 
 /// How an operation is driven.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,9 +62,11 @@ pub struct CollOp {
     pub(super) form: CollForm,
     tag: u32,
     /// A persistent operation has a segment of its own, because ranks may start several in any order.
-    pub(super) own_segment: Option<Box<LazySegment>>,
+    pub(super) own_segment: Option<Rc<LazySegment>>,
     /// Stages of one nonblocking operation begin at no agreed time, so they cannot queue for a segment.
     is_stage: bool,
+    /// The operation that this is a stage of makes all ranks wait for each other.
+    pub(super) synchronises: bool,
     fault: Cell<Option<Fault>>,
 }
 
@@ -74,8 +84,9 @@ impl CollOp {
             remote: remote.cloned(),
             form,
             tag: (sequence << SEQUENCE_SHIFT | mark | kind as u32) & !(LOWER_LEVEL | UPPER_LEVEL),
-            own_segment: (form == CollForm::Persistent).then(Box::default),
+            own_segment: (form == CollForm::Persistent).then(Rc::default),
             is_stage: false,
+            synchronises: false,
             fault: Cell::new(None),
         }
     }
@@ -102,6 +113,13 @@ impl CollOp {
         Self { team, remote: None, tag, own_segment: None, is_stage: true, fault: Cell::new(None), ..*self }
     }
 
+    /// The stages of this operation among the ranks of a host. Those of a persistent one follow each other, so they can
+    /// have a segment of their own.
+    pub(super) fn within(&self, team: &Rc<Team>, synchronises: bool) -> Self {
+        let own_segment = self.own_segment.as_ref().map(|own| own.within_host());
+        Self { is_stage: own_segment.is_none(), own_segment, synchronises, ..self.among(team, LOWER_LEVEL) }
+    }
+
     /// What another kind of operation would have been in this one's place.
     pub(crate) fn of_kind(&self, kind: Kind) -> Self {
         Self { remote: self.remote.clone(), tag: self.tag & !KIND_MASK | kind as u32, ..self.local() }
@@ -125,8 +143,12 @@ impl CollOp {
     }
 
     #[inline(always)]
-    pub(super) fn may_use_segment(&self) -> bool {
+    fn may_use_segment(&self) -> bool {
         self.form == CollForm::Blocking || self.form != CollForm::Internal && !self.is_stage
+    }
+
+    pub(super) fn may_have_segment(&self) -> bool {
+        matches!(self.team.layout(), Layout::Shared) && self.may_use_segment()
     }
 
     #[inline(always)]
@@ -180,18 +202,29 @@ impl CollOp {
         self.team.engine.note_awaited(|| Some(Pending { envelope: self.envelope(rank), destination: None }));
     }
 
+    #[inline(always)]
+    fn count_message(&self, peer: usize) {
+        let host = self.team.engine.host;
+        if host.job.host_count() > 1 && host.local_rank_of(self.process(peer)).is_none() {
+            NETWORK_MESSAGES.fetch_add(1, Relaxed);
+        }
+    }
+
     #[inline(never)]
     pub fn send(&self, data: &Buffer, to: usize) -> Request {
+        self.count_message(to);
         self.team.engine.send(data, self.process(to), self.envelope(self.rank()), Mode::Standard)
     }
 
     #[inline(never)]
     pub fn start_receive(&self, into: &Buffer, from: usize) -> Request {
+        self.count_message(from);
         self.team.engine.receive(into.clone(), self.envelope(from))
     }
 
     #[inline(never)]
     fn receive_now(&self, into: &Buffer, from: usize) -> Status {
+        self.count_message(from);
         self.team.engine.receive_now(|| into.clone(), self.envelope(from), Some(self.process(from)))
     }
 
@@ -200,6 +233,19 @@ impl CollOp {
             CollForm::Blocking => self.receive_now(into, from),
             _ => self.start_receive(into, from).await,
         });
+    }
+
+    /// Receives a message whose length only its sender knows.
+    pub(super) async fn receive_whole(&self, from: usize) -> Buffer {
+        let (engine, envelope, mut found) = (self.team.engine, self.envelope(from), None);
+        let has_arrived = || {
+            found = engine.probe(&envelope);
+            found.is_some()
+        };
+        engine.until(has_arrived).await;
+        let whole = Scratch::new(found.map_or(0, |status| status.bytes as usize)).all();
+        self.start_receive(&whole, from).await;
+        whole
     }
 
     pub async fn exchange(&self, data: &Buffer, to: usize, into: &Buffer, from: usize) {
@@ -217,8 +263,13 @@ impl CollOp {
     /// Delivers this rank's block to itself.
     #[inline]
     pub(super) fn copy(&self, data: &Buffer, into: &Buffer) {
+        self.deliver(self.rank(), data, into);
+    }
+
+    #[inline]
+    pub(super) fn deliver(&self, sender: usize, data: &Buffer, into: &Buffer) {
         into.copy_from(data);
-        self.note_lengths(self.rank(), data.len() as u64, into.len() as u64);
+        self.note_lengths(sender, data.len() as u64, into.len() as u64);
     }
 
     #[inline]

@@ -4,13 +4,22 @@
 //! of a balanced tree, lower ranks on the left. For five ranks: `((0 1) 2) (3 4)`.
 #![forbid(unsafe_code)]
 
+use std::ops::Range;
+
 /// A context has 24 bits for a process.
 const MOST_LEVELS: usize = 25;
 
 /// 1, 2, 4 and so on, below `limit`.
 #[inline]
-pub(super) fn doublings(limit: usize) -> impl Iterator<Item = usize> {
+pub(super) fn doublings(limit: usize) -> impl DoubleEndedIterator<Item = usize> {
     (0..limit.next_power_of_two().ilog2()).map(|step| 1 << step)
+}
+
+/// In a binomial tree of `size` places: the parent of one (the first is its own), and its children's subtrees, nearest first.
+pub(super) fn binomial(place: usize, size: usize) -> (usize, impl DoubleEndedIterator<Item = Range<usize>>) {
+    let reach = if place == 0 { size } else { (size - place).min(1 << place.trailing_zeros()) };
+    let subtree = move |distance| place + distance..size.min(place + 2 * distance);
+    (place & place.saturating_sub(1), doublings(reach).map(subtree))
 }
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::allreduce::swap_totals;
+use super::allreduce::{Exchanges, swap_totals};
 use super::order::Order;
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Step, Stepped};
@@ -75,7 +75,9 @@ impl Collective for ReduceScatter {
     async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm) {
         match algorithm {
             Algorithm::Intercomm => Box::pin(self.intercomm(coll)).await,
-            _ => Box::pin(self.linear(coll)).await,
+            Algorithm::TwoLevel => Box::pin(self.two_level(coll)).await,
+            Algorithm::Linear => Box::pin(self.linear(coll)).await,
+            _ => Box::pin(self.by_allreduce(coll, algorithm)).await,
         }
     }
 
@@ -134,13 +136,48 @@ impl ReduceScatter {
         }
     }
 
+    /// Each rank gets all inputs, and reduces its own share of them.
+    async fn two_level(&self, coll: &CollOp) {
+        let (how, size, order) = (&self.how, coll.size(), Order::of(coll.size()));
+        let (all, own, count) =
+            (coll.all_inputs(how).await, self.shares.of(coll.rank()), self.shares.count(coll.rank()));
+        let work = how.scratch(count * order.temporaries() as u64);
+        let array = |index: Option<usize>| {
+            let (whole, start) = match index {
+                Some(rank) if rank < size => (&all, rank as u64 * how.input.count + own.start),
+                Some(temporary) => (&work, (temporary - size) as u64 * count),
+                None => (&how.output, 0),
+            };
+            how.part(whole, start..start + count)
+        };
+        let merge = |left, right, result| how.merge(&array(left), &array(right), &array(result));
+        if count > 0 {
+            order.reduce(Some, |temporary| Some(size + temporary), merge, None);
+        }
+    }
+
+    /// In one level, as only that has the order of the other algorithms.
+    async fn by_allreduce(&self, coll: &CollOp, algorithm: Algorithm) {
+        let (how, total) = (&self.how, self.how.scratch(self.how.input.count));
+        Exchanges::run(coll, &how.between(&how.input, &total), None, algorithm).await;
+        let own = how.part(&total, self.shares.of(coll.rank()));
+        how.copy(&own, &how.part(&how.output, 0..own.count));
+    }
+
     async fn intercomm(&self, coll: &CollOp) {
         let (how, local) = (&self.how, coll.local());
         let theirs = how.scratch(if local.is_me(LEADER) { how.input.count } else { 0 });
         swap_totals(coll, how, &how.buffer(&theirs)).await;
         let counts = (0..local.size()).map(|rank| self.shares.count(rank));
         let send = if local.is_me(LEADER) { how.blocks(&theirs, counts) } else { Blocks::NONE };
-        local.stage(Scatter { send, receive: Some(how.buffer(&how.output)), root: Root::Rank(LEADER) }).await;
+        local
+            .stage(Scatter {
+                send,
+                receive: Some(how.buffer(&how.output)),
+                root: Root::Rank(LEADER),
+                uniform: false,
+            })
+            .await;
         coll.adopt_outcome(&local);
     }
 }

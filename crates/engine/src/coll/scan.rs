@@ -29,7 +29,10 @@ impl Collective for Scan {
     }
 
     /// Recursive doubling. After the step at distance `d`, a rank's total covers the `2d` ranks that end with it.
-    async fn by_messages(&self, coll: &CollOp, _: Algorithm) {
+    async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm) {
+        if algorithm == Algorithm::TwoLevel {
+            return Box::pin(self.two_level(coll)).await;
+        }
         let (how, count) = (&self.how, self.how.input.count);
         let total = if self.exclusive { how.scratch(count) } else { how.output.clone() };
         how.copy(&how.input, &total);
@@ -76,6 +79,24 @@ impl Collective for Scan {
 }
 
 impl Scan {
+    /// Each rank gets all inputs, and combines those up to its own as recursive doubling would have.
+    async fn two_level(&self, coll: &CollOp) {
+        let (how, count, rank) = (&self.how, self.how.input.count, coll.rank());
+        let all = coll.all_inputs(how).await;
+        let total = |rank: usize| how.part(&all, rank as u64 * count..(rank as u64 + 1) * count);
+        for distance in doublings(rank + 1) {
+            for right in (distance..=rank).rev().step_by(2 * distance) {
+                match self.exclusive && distance == 1 && right == rank {
+                    true => how.copy(&total(right - 1), &total(right)),
+                    false => how.merge(&total(right - distance), &total(right), &total(right)),
+                }
+            }
+        }
+        if rank > 0 || !self.exclusive {
+            how.copy(&total(rank), &how.output);
+        }
+    }
+
     #[inline(never)]
     fn combine_lower_ranks<'s>(&self, step: &'s Step<'_>, kernel: Plain, own: Span<'s>, result: Span<'s>) {
         step.in_parts(own.len(), |offset, len, temporary| {

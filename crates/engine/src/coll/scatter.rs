@@ -11,6 +11,8 @@ pub struct Scatter {
     pub send: Blocks,
     pub receive: Option<Buffer>,
     pub root: Root,
+    /// Every rank knows all blocks to be as long as its own.
+    pub uniform: bool,
 }
 
 impl Collective for Scatter {
@@ -18,8 +20,9 @@ impl Collective for Scatter {
         Kind::Scatter
     }
 
+    #[inline(always)]
     fn data(&self) -> Data {
-        Data::default()
+        Data { uniform: self.uniform, ..Data::default() }
     }
 
     fn arguments(&self, _: &CollOp, peer: usize) -> Arguments {
@@ -28,8 +31,9 @@ impl Collective for Scatter {
         Arguments { root: Some(self.root), op: None, sent, expected: expected.map(|own| own.len() as u64) }
     }
 
-    async fn by_messages(&self, coll: &CollOp, _: Algorithm) {
+    async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm) {
         match (self.root, &self.receive) {
+            _ if algorithm == Algorithm::Relayed => Box::pin(self.relayed(coll)).await,
             (Root::Elsewhere, _) => {}
             (Root::Rank(root), Some(own)) if !coll.is_me(root) => {
                 if !own.is_empty() {

@@ -14,9 +14,12 @@ pub enum Algorithm {
     Intercomm,
     /// Within each host, and between one leader of each.
     TwoLevel,
+    /// Along a tree of hosts, in packets of blocks whose lengths only their two ends know.
+    Relayed,
     /// One message for each block, all at once.
     Linear,
     Tree,
+    Binomial,
     PipelinedTree,
     Dissemination,
     Bruck,
@@ -37,7 +40,7 @@ pub enum Algorithm {
 #[rustfmt::skip]
 pub(super) fn algorithm(call: Call) -> Algorithm {
     use {Algorithm::*, Kind::*};
-    let Call { ranks, cores, shm, hosts, forced, data, .. } = call;
+    let Call { ranks, cores, shm, network, hosts, widest, forced, data, .. } = call;
     let Data { bytes, uniform, plain, .. } = data;
     let total = bytes.saturating_mul(ranks as u64);
     let whole = if call.flat { 4 * WHOLE_BYTES } else { WHOLE_BYTES };
@@ -52,15 +55,20 @@ pub(super) fn algorithm(call: Call) -> Algorithm {
         Barrier | Bcast if shm                                              => ShmTree,
         Barrier                                                             => Dissemination,
         Bcast if ranks > 2 && bytes > SEGMENT_BYTES as u64                  => PipelinedTree,
+        Bcast if network && bytes <= NETWORK_SHORT_BYTES                    => Binomial,
         Bcast                                                               => Tree,
 
         Gather if shm && bytes > LONGEST_BLOCK as u64 && (flat || bytes <= AHEAD_BYTES) => ShmFlat,
         Gather | Scatter if shm                                             => ShmPacked,
+        Gather | Scatter if network && uniform && ranks > 2                 => Relayed,
 
         Allgather if hosts && total <= TWO_LEVEL_GATHER_BYTES               => TwoLevel,
         Allgather if flat || shm && bytes > BRUCK_BYTES                     => ShmFlat,
         Allgather if ranks >= BRUCK_RANKS && bytes <= BRUCK_BYTES           => Bruck,
+        Allgather if network && ranks > 3 && bytes <= NETWORK_SHORT_BYTES && total <= TWO_LEVEL_GATHER_BYTES => Bruck,
 
+        Alltoall if hosts && (1..=TWO_LEVEL_ALLTOALL_BYTES / widest).contains(&bytes)
+            && total <= TWO_LEVEL_GATHER_BYTES / widest                     => TwoLevel,
         Alltoall if shm && uniform                                          => ShmFlat,
         Alltoall if shm && !data.in_place                                   => ShmPacked,
 
@@ -70,10 +78,15 @@ pub(super) fn algorithm(call: Call) -> Algorithm {
         Allreduce if shm && plain && bytes <= TREE_BYTES                    => ShmTree,
         Reduce if shm && plain && (bytes <= TREE_BYTES || ranks.min(cores) <= 2) => ShmTree,
         Reduce | Allreduce if shm && plain                                  => ShmHalvingDoubling,
+        Reduce | Allreduce if network && bytes <= NETWORK_SHORT_BYTES       => RecursiveDoubling,
         Reduce | Allreduce if bytes >= HALVING_BYTES                        => HalvingDoubling,
         Reduce | Allreduce                                                  => RecursiveDoubling,
 
+        ReduceScatter | Scan | Exscan if hosts && (1..=ALL_INPUTS_BYTES).contains(&total) => TwoLevel,
+
         ReduceScatter if shm && plain                                       => ShmFlat,
+        ReduceScatter if network && ranks > 3 && (1..=NETWORK_SHORT_BYTES).contains(&bytes) => RecursiveDoubling,
+        ReduceScatter if network && ranks > 3 && (1..=SHORT_SHARE_BYTES).contains(&(bytes / ranks as u64)) => HalvingDoubling,
 
         Scan | Exscan if flat && plain && (ranks <= FAN_IN || total <= whole) => ShmFlat,
         Scan | Exscan                                                       => RecursiveDoubling,
@@ -107,6 +120,20 @@ const BRUCK_BYTES: u64 = 2 << 10;
 /// Leaders gather a packed copy of all blocks, which beyond this size costs more memory than it is worth.
 const TWO_LEVEL_GATHER_BYTES: u64 = 16 << 20;
 
+/// A network moves about this much in the time that one message takes anyway, so up to here the fewest messages win.
+const NETWORK_SHORT_BYTES: u64 = 64 << 10;
+
+/// Of the blocks that a host's ranks have for one rank. Beyond this, the leader's copies cost more than the messages
+/// that they save.
+const TWO_LEVEL_ALLTOALL_BYTES: u64 = 16 << 10;
+
+/// Only a rank that has every input can follow the order of one level with the messages of two. Beyond this much, it
+/// would spend more on combining than the messages take.
+const ALL_INPUTS_BYTES: u64 = 64 << 10;
+
+/// Up to this share for each rank, a message to each costs more than moving all data twice.
+const SHORT_SHARE_BYTES: u64 = 4 << 10;
+
 /// What all ranks know of a call's data.
 #[derive(Clone, Copy, Default)]
 pub struct Data {
@@ -136,8 +163,12 @@ pub(super) struct Call {
     pub data: Data,
     pub ranks: usize,
     pub is_inter: bool,
-    /// The ranks span hosts, and some share one.
+    /// The ranks span hosts.
+    pub network: bool,
+    /// And some share one.
     pub hosts: bool,
+    /// Then, the most on one.
+    pub widest: u64,
     /// Combining each host's ranks first is allowed.
     pub may_regroup: bool,
     /// The ranks could have a collective segment.
@@ -151,10 +182,13 @@ pub(super) struct Call {
 impl Call {
     pub fn new(coll: &CollOp, kind: Kind, data: Data) -> Self {
         let layout = coll.team.layout();
+        let hosts = if let Layout::TwoLevels(hosts) = layout { Some(hosts) } else { None };
         Self {
-            hosts: matches!(layout, Layout::TwoLevels(_)),
-            may_regroup: data.commutative || matches!(layout, Layout::TwoLevels(it) if it.in_rank_order),
-            shm: matches!(layout, Layout::Shared) && coll.may_use_segment(),
+            network: hosts.is_some() || matches!(layout, Layout::Other) && !coll.team.is_on_one_host(),
+            hosts: hosts.is_some(),
+            widest: hosts.map_or(1, |hosts| hosts.widest as u64),
+            may_regroup: data.commutative || hosts.is_some_and(|hosts| hosts.in_rank_order),
+            shm: coll.may_have_segment(),
             ..Self::on_segment(coll, kind, data)
         }
     }
@@ -164,7 +198,20 @@ impl Call {
     pub fn on_segment(coll: &CollOp, kind: Kind, data: Data) -> Self {
         let (ranks, Tuning { flat, cores, allreduce: forced, .. }) = (coll.team.size, &coll.team.tuning);
         let (flat, cores, forced, is_inter) = (*flat, *cores, *forced, coll.is_inter());
-        Self { kind, data, ranks, is_inter, hosts: false, may_regroup: false, shm: true, flat, cores, forced }
+        Self {
+            kind,
+            data,
+            ranks,
+            is_inter,
+            network: false,
+            hosts: false,
+            widest: 1,
+            may_regroup: false,
+            shm: true,
+            flat,
+            cores,
+            forced,
+        }
     }
 
     /// Whether the ranks wait for each other anyway, so that setting up a segment changes nothing for the program.

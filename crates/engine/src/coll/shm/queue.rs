@@ -6,7 +6,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
+use std::rc::Rc;
 use std::task::{Poll, Waker};
+
+use once_cell::unsync::OnceCell;
 
 use super::segment::CollSegment;
 use super::step::{Step, Stepped, Stop};
@@ -31,9 +34,15 @@ pub struct LazySegment {
     /// Operations that have gone without a segment since the last attempt, and whether that was refused.
     calls: Cell<u32>,
     refused: Cell<bool>,
+    within_host: OnceCell<Rc<Self>>,
 }
 
 impl LazySegment {
+    /// What stands in for it on this host, if its team spans several.
+    pub fn within_host(&self) -> Rc<Self> {
+        self.within_host.get_or_init(Rc::default).clone()
+    }
+
     #[inline(always)]
     fn leave(&self) {
         #[cold]
