@@ -71,6 +71,10 @@ impl Failure {
         self
     }
 
+    pub fn into_error(self) -> Error {
+        self.0.error
+    }
+
     pub fn error(&self) -> &Error {
         &self.0.error
     }

@@ -67,18 +67,19 @@ impl Mpi {
         self.users.update(|users| users - 1);
         if self.users.get() == 0 {
             self.phase.set(Phase::Finalized);
+            self.processes.close(self);
             self.world().leave(FINALIZED.load(Acquire));
         }
     }
 
     fn define_environment(&self, world: &World) {
-        let (job, size) = (world.job, world.job.size() as i32);
+        let job = world.job;
         let define = |key, value| self.keyvals.environment.define(key, Value::Int(value));
         define(abi::MPI_TAG_UB, i32::MAX);
         define(abi::MPI_HOST, abi::MPI_PROC_NULL);
         define(abi::MPI_IO, abi::MPI_ANY_SOURCE);
         define(abi::MPI_WTIME_IS_GLOBAL, (job.host_count() == 1).into());
-        define(abi::MPI_UNIVERSE_SIZE, size);
+        define(abi::MPI_UNIVERSE_SIZE, world.universe_size as i32);
         job.appnum.into_iter().for_each(|number| define(abi::MPI_APPNUM, number as i32));
     }
 }
@@ -106,6 +107,7 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
         environment.set("maxprocs", world.job.size().to_string());
         environment.set("thread_level", level_name);
     });
+    super::process::spawn::connect_to_parent(mpi)?;
     let rank_and_size = (world.job.rank.0 as i32, world.job.size() as i32);
     STARTED.get_or_init(|| Started { level, rank_and_size, main_thread: threads::own_address() });
     Ok(level)

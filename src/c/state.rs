@@ -13,6 +13,7 @@ use super::errors::Codes;
 use super::io::datarep::Datareps;
 use super::p2p::BufferSlot;
 use super::prelude::*;
+use super::process::Processes;
 use super::rma::Bindings;
 use super::tool::Tools;
 
@@ -49,6 +50,7 @@ pub struct Mpi {
     pub bindings: Bindings,
     pub codes: Codes,
     pub tools: Tools,
+    pub processes: Processes,
     pub keyvals: Keyvals,
     pub datareps: Datareps,
     pub f90_types: RefCell<F90Types>,
@@ -86,6 +88,7 @@ static GLOBAL: Global = Global(Mpi {
     bindings: Bindings::new(),
     codes: Codes::new(),
     tools: Tools::new(),
+    processes: Processes::new(),
     keyvals: Keyvals::new(),
     datareps: RefCell::new(std::collections::BTreeMap::new()),
     f90_types: RefCell::new(F90Types::with_hasher(std::hash::BuildHasherDefault::new())),

@@ -90,6 +90,12 @@ impl Handle<CommObject> {
         entry::inspect(|mpi| mpi.comms.with(self.id(), |object| object.comm.peers.size())).unwrap_or_default()
     }
 
+    /// `length` at the root, where alone some arrays matter.
+    pub fn if_root(self, root: Int, length: usize) -> usize {
+        let rank = entry::inspect(|mpi| mpi.comms.with(self.id(), |object| object.comm.rank()));
+        if rank == Some(root.get() as usize) { length } else { 0 }
+    }
+
     /// How many neighbours this rank receives from, and sends to.
     pub fn neighbours(self) -> (usize, usize) {
         entry::inspect(|mpi| {

@@ -73,6 +73,8 @@ pub(super) enum Sentinel {
     ErrcodesIgnore,
     Unweighted,
     WeightsEmpty,
+    ArgvNull,
+    ArgvsNull,
 }
 
 /// The sentinels of a block, by their offsets.
@@ -83,6 +85,11 @@ type Members = &'static [(usize, Sentinel)];
 fn which<T>(argument: *mut T, among: &'static [Sentinel]) -> Option<Sentinel> {
     let bound = among.iter().copied().find(|&sentinel| places::is_at(sentinel, Place(argument.cast())));
     bound.or_else(|| copies::find(argument.addr(), among))
+}
+
+/// Either sentinel serves for both, as in C.
+pub(super) fn is_argv_null(argument: *mut u8) -> bool {
+    which(argument, &[Sentinel::ArgvNull, Sentinel::ArgvsNull]).is_some()
 }
 
 /// A buffer of any type, by its address.

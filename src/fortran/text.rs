@@ -1,10 +1,11 @@
 //! CHARACTER arguments: padded with blanks, with their lengths passed after all other arguments.
 
-use std::ffi::{CString, c_int};
-use std::ptr::slice_from_raw_parts_mut;
+use std::ffi::{CString, c_char, c_int};
+use std::ptr::{null_mut, slice_from_raw_parts_mut};
 
 use super::number::Int;
 use super::returned::Returned;
+use super::sentinel::is_argv_null;
 use crate::abi;
 
 /// Room for any string that a C function returns without being told the size of the buffer.
@@ -61,6 +62,56 @@ impl Characters {
             written.copy_from_slice(&room[..written.len()]);
             padding.fill(b' ');
         })
+    }
+}
+
+/// Lists of words, as C's `char ***`.
+pub struct WordLists {
+    _words: Vec<Vec<CString>>,
+    _lists: Vec<Vec<*mut c_char>>,
+    starts: Vec<*mut *mut c_char>,
+}
+
+impl WordLists {
+    fn new(words: Vec<Vec<CString>>) -> Self {
+        let list = |words: &Vec<CString>| {
+            Vec::from_iter(words.iter().map(|it| it.as_ptr().cast_mut()).chain([null_mut()]))
+        };
+        let mut lists = Vec::from_iter(words.iter().map(list));
+        Self {
+            starts: lists.iter_mut().map(|list| list.as_mut_ptr()).collect(),
+            _lists: lists,
+            _words: words,
+        }
+    }
+
+    pub fn first(&self) -> *mut *mut c_char {
+        self.starts.first().copied().unwrap_or_default()
+    }
+
+    pub fn all(&mut self) -> *mut *mut *mut c_char {
+        if self.starts.is_empty() { null_mut() } else { self.starts.as_mut_ptr() }
+    }
+}
+
+impl Characters {
+    fn element(self, length: Length, index: usize) -> CString {
+        Self(self.0.wrapping_add(index * length.get() as usize)).trimmed(length)
+    }
+
+    pub fn commands(self, length: Length, count: usize) -> WordLists {
+        WordLists::new(vec![(0..count).map(|index| self.element(length, index)).collect()])
+    }
+
+    /// Each row of an array with `count` rows, up to its first blank element.
+    pub fn arguments(self, length: Length, count: usize) -> WordLists {
+        let row = |row| {
+            (0..)
+                .map(|column| self.element(length, row + column * count))
+                .take_while(|it| !it.is_empty())
+                .collect()
+        };
+        WordLists::new((0..if is_argv_null(self.0) { 0 } else { count }).map(row).collect())
     }
 }
 

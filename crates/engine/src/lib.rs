@@ -22,6 +22,8 @@ pub mod coll;
 
 pub mod comm;
 
+pub mod dynamic;
+
 pub mod rma;
 
 pub mod io;

@@ -8,6 +8,7 @@ use crate::boot::{self, Job};
 use crate::coll::{Team, Tuning};
 use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::diag::{self, HangMonitor, Program, Stats};
+use crate::dynamic::Launchers;
 use crate::group::Group;
 use crate::p2p::P2p;
 use crate::progress::Engine;
@@ -25,6 +26,8 @@ pub struct World {
     pub alone: Comm,
     pub windows: &'static RmaService,
     pub hangs: &'static HangMonitor,
+    pub universe_size: u32,
+    pub launchers: Launchers,
     stats: Option<Stats>,
 }
 
@@ -47,7 +50,21 @@ impl World {
         let alone = comm(Group::range(job.rank.0, 1), 0, SELF_CONTEXT);
         let stats = settings::STATS.is_on()?.then(|| Stats::begin(engine));
         let windows = Box::leak(Box::new(RmaService::new(engine)?));
-        Ok(Self { job, engine, everyone, alone, windows, hangs, stats })
+        let universe_size = match settings::UNIVERSE_SIZE.get()? {
+            0 => job.size().max(job.cores) as u32,
+            chosen => chosen as u32,
+        };
+        Ok(Self {
+            job,
+            engine,
+            everyone,
+            alone,
+            windows,
+            hangs,
+            universe_size,
+            launchers: Launchers::default(),
+            stats,
+        })
     }
 
     /// Collective. Ranks serve each other's transfers until all have come this far.
@@ -55,6 +72,7 @@ impl World {
         self.stats.iter().for_each(|stats| stats.report(&self.everyone));
         self.engine.wait_until(&mut || !self.engine.p2p().is_moving_data());
         self.engine.block_on(self.everyone.final_coll_op().barrier());
+        self.engine.meet_connected();
         while self.engine.progress() {}
     }
 
@@ -68,6 +86,8 @@ impl World {
     /// Sees everything off to the other hosts, and tells the launcher that this process may now exit.
     pub fn leave(&self, is_final: bool) {
         self.windows.stop();
+        self.engine.leave_connected();
+        self.launchers.collect_ended();
         self.engine.wait_until(&mut || self.engine.p2p().network().is_none_or(Network::part));
         self.engine.p2p().shrink();
         self.job.finish(is_final);

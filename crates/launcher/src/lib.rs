@@ -22,6 +22,7 @@ use std::path::Path;
 use command::{Action, Request};
 pub use failure::{Failure, Result};
 use fastbox_engine::diag::source::reader;
+use fastbox_engine::dynamic::request;
 
 /// Runs a command line, program name included, and returns the exit status.
 pub fn run(words: Vec<OsString>) -> u8 {
@@ -33,6 +34,7 @@ pub fn run(words: Vec<OsString>) -> u8 {
         None if arguments.first().is_some_and(|word| word == reader::FLAG) => {
             debug_info::answer(&arguments[1..])
         }
+        None if arguments.first().is_some_and(|word| word == request::FLAG) => job::spawned::run(arguments),
         None => launch(arguments),
     };
     outcome.unwrap_or_else(|failure| {

@@ -103,21 +103,23 @@ pub fn MPI_Comm_split_type(
     newcomm: Out<CommObject>,
 ) -> Result {
     let hint = |key| info.and_then(|info| info.get(key));
-    let split = |color| comm.comm.split(color, key.get());
+    let split = |color| comm.comm.split_by(color, key.get());
     let mut chosen_type = None;
     let child = match split_type.get() {
         abi::MPI_UNDEFINED => split(None),
-        abi::MPI_COMM_TYPE_SHARED => split(hardware::color(mpi, Unit::Host)),
+        abi::MPI_COMM_TYPE_SHARED => split(hardware::color(&comm.comm, Unit::Host)),
         abi::MPI_COMM_TYPE_HW_UNGUIDED => {
             let child;
-            (child, chosen_type) = hardware::split_unguided(mpi, &comm.comm, key.get()).unzip();
+            (child, chosen_type) = hardware::split_unguided(&comm.comm, key.get()).unzip();
             child
         }
         abi::MPI_COMM_TYPE_HW_GUIDED | abi::MPI_COMM_TYPE_RESOURCE_GUIDED => {
             let name = hint(hardware::TYPE_KEY).or_else(|| hint("mpi_pset_name"));
             split(name.and_then(|name| match hardware::unit_named(&name) {
-                Some(unit) => hardware::color(mpi, unit),
-                None => crate::c::session::process_set(mpi, &name).map(|set| set.process(0).0),
+                Some(unit) => hardware::color(&comm.comm, unit),
+                None => {
+                    crate::c::session::process_set(mpi, &name).map(|set| comm.comm.color_of(set.process(0)))
+                }
             }))
         }
         other => return Err(failure!(Arg, "split_type is {other}, which is no MPI_COMM_TYPE_ constant")),
@@ -191,6 +193,7 @@ fn from_group(
             "stringtag has {} characters, but the limit is {longest}",
             name.len()
         );
+        mpi.world().alone.check_connected(&group.group)?;
         let comm = mpi
             .world()
             .alone
@@ -239,6 +242,7 @@ pub fn MPI_Intercomm_create_from_groups(
     };
     from_group(mpi, local_group, stringtag, info, errhandler, newintercomm, |local, name| {
         let (leader, _) = leader_of(local_group, local_leader)?;
+        local.check_connected(&remote_group.group)?;
         let other_leader =
             (leader_of(remote_group, remote_leader)?.1, TaggedContext::named(name, Channel::IntercommCreate));
         Ok(local.create_intercomm(leader, (leader == local.rank()).then_some(other_leader))?)

@@ -3,7 +3,6 @@
 use fastbox_engine::coll::Kind;
 use fastbox_engine::comm::Comm;
 use fastbox_engine::sys::topology::{Extent, MAX_CPUS, Unit};
-use fastbox_engine::world::World;
 
 use crate::c::prelude::*;
 
@@ -48,25 +47,28 @@ pub fn resources(mpi: &Mpi) -> Info {
     info
 }
 
-/// A number that is unique in the job for the instance that the caller is confined to.
-pub fn color(mpi: &Mpi, unit: Unit) -> Option<u32> {
-    let World { job, everyone, .. } = mpi.world();
-    match everyone.team.own_binding().extent(unit)? {
-        Extent::Within(first_cpu) => Some(job.host_of(job.rank) * MAX_CPUS as u32 + first_cpu),
+/// A number that is unique in `comm` for the instance that the caller is confined to.
+pub fn color(comm: &Comm, unit: Unit) -> Option<u64> {
+    let job = comm.engine().host.job;
+    let host =
+        if comm.team.spans_jobs { job.host_key() / MAX_CPUS as u64 } else { job.host_of(job.rank).into() };
+    match comm.team.own_binding().extent(unit)? {
+        Extent::Within(first_cpu) => Some(host * MAX_CPUS as u64 + u64::from(first_cpu)),
         Extent::Several => None,
     }
 }
 
 /// Splits by the outermost type that gives strict subsets, and gives that type's key too.
-pub fn split_unguided(mpi: &Mpi, comm: &Comm, key: i32) -> Option<(Comm, String)> {
-    let split =
-        |comm: &Comm, (name, unit)| Some((comm.split(color(mpi, unit), key)?, format!("{PROVIDER}{name}")));
+pub fn split_unguided(comm: &Comm, key: i32) -> Option<(Comm, String)> {
+    let split = |comm: &Comm, (name, unit)| {
+        Some((comm.split_by(color(comm, unit), key)?, format!("{PROVIDER}{name}")))
+    };
     if !comm.team.is_on_one_host() {
         return split(comm, TYPES[0]);
     }
     // A rank that passed MPI_UNDEFINED takes part in one split, so the others compare notes after that.
     let willing = comm.split(comm.remote().is_none().then_some(0), 0)?;
-    let own = TYPES.map(|(_, unit)| color(mpi, unit).map_or(u64::MAX, u64::from));
+    let own = TYPES.map(|(_, unit)| color(comm, unit).unwrap_or(u64::MAX));
     let all = willing.engine().block_on(willing.coll_op(Kind::Setup).allgather_words(own));
     let level = (0..TYPES.len()).find(|&level| all.iter().any(|theirs| theirs[level] != own[level]))?;
     split(&willing, TYPES[level])

@@ -94,12 +94,23 @@ pub fn MPI_Comm_get_info(mpi: &Mpi, comm: &CommObject, info_used: Out<Info>) -> 
 }
 
 pub fn MPI_Comm_free(mpi: &Mpi, comm: InOut<CommObject>) -> Result {
-    comm.freeable(mpi)?.delete_attributes(mpi)?;
-    comm.release(mpi).map(drop)
+    let object = comm.freeable(mpi)?;
+    object.delete_attributes(mpi)?;
+    mpi.processes.parent.update(|parent| parent.filter(|&parent| parent != object.handle.id()));
+    let spans_jobs = object.comm.team.spans_jobs;
+    drop((comm.release(mpi)?, object));
+    if spans_jobs {
+        mpi.engine().release_links();
+    }
+    Ok(())
 }
 
-/// Pending operations keep what they need of a communicator, so this is a barrier and a free.
+/// Pending operations keep what they need of a communicator, so within a job this is a barrier and a free.
 pub fn MPI_Comm_disconnect(mpi: &Mpi, comm: InOut<CommObject>) -> Result {
-    comm.freeable(mpi)?.comm.barrier()?;
+    let object = comm.freeable(mpi)?;
+    // Their callbacks may still use the communicator.
+    object.delete_attributes(mpi)?;
+    object.comm.disconnect()?;
+    drop(object);
     MPI_Comm_free(mpi, comm)
 }

@@ -16,6 +16,7 @@ mod number;
 mod ptr;
 mod status;
 mod text;
+mod words;
 
 pub use array::*;
 pub use buffer::*;
@@ -26,6 +27,7 @@ pub use number::*;
 pub use ptr::*;
 pub use status::*;
 pub use text::*;
+pub use words::*;
 
 use super::failure::{Failure, Result, failure};
 

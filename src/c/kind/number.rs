@@ -198,7 +198,3 @@ impl Element for Address {
 pub type Pointer = Address;
 pub type AttributeValue = Address;
 pub type ExtraState = Address;
-/// `char **`.
-pub type Argv = Address;
-/// `char ***`.
-pub type Argvs = Address;

@@ -11,7 +11,7 @@ fn words(setting: &Setting) -> Option<&'static [&'static str]> {
     match setting.values {
         Values::Switch => Some(&["off", "on"]),
         Values::Words(words) => Some(words),
-        Values::Bytes | Values::Seconds | Values::Node => None,
+        Values::Bytes | Values::Count | Values::Seconds | Values::Node => None,
     }
 }
 

@@ -64,6 +64,8 @@ pub fn is_at(sentinel: Sentinel, place: Place) -> bool {
         Sentinel::ErrcodesIgnore => place == mpi_fortran_errcodes_ignore_.at(0),
         Sentinel::Unweighted => place == mpi_fortran_unweighted_.at(0) || place == fastbox_unweighted.at(0),
         Sentinel::WeightsEmpty => place == mpi_fortran_weights_empty_.at(0) || place == fastbox_weights_empty.at(0),
+        Sentinel::ArgvNull => place == mpi_fortran_argv_null_.at(0),
+        Sentinel::ArgvsNull => place == mpi_fortran_argvs_null_.at(0),
     }
 }
 
@@ -104,4 +106,12 @@ pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[
     (c"mpi_fortran_weights_empty", &[(0, Sentinel::WeightsEmpty)]),
     (c"MPI_FORTRAN_WEIGHTS_EMPTY", &[(0, Sentinel::WeightsEmpty)]),
     (c"mpi_fortran_weights_empty__", &[(0, Sentinel::WeightsEmpty)]),
+    (c"mpi_fortran_argv_null_", &[(0, Sentinel::ArgvNull)]),
+    (c"mpi_fortran_argv_null", &[(0, Sentinel::ArgvNull)]),
+    (c"MPI_FORTRAN_ARGV_NULL", &[(0, Sentinel::ArgvNull)]),
+    (c"mpi_fortran_argv_null__", &[(0, Sentinel::ArgvNull)]),
+    (c"mpi_fortran_argvs_null_", &[(0, Sentinel::ArgvsNull)]),
+    (c"mpi_fortran_argvs_null", &[(0, Sentinel::ArgvsNull)]),
+    (c"MPI_FORTRAN_ARGVS_NULL", &[(0, Sentinel::ArgvsNull)]),
+    (c"mpi_fortran_argvs_null__", &[(0, Sentinel::ArgvsNull)]),
 ];

@@ -30,6 +30,8 @@ pub fn is_at(sentinel: Sentinel, place: Place) -> bool {
         Sentinel::ErrcodesIgnore => place == mpisentinels_.at(76),
         Sentinel::Unweighted => place == mpisentinels_.at(80) || place == fastbox_unweighted.at(0),
         Sentinel::WeightsEmpty => place == mpisentinels_.at(84) || place == fastbox_weights_empty.at(0),
+        Sentinel::ArgvNull => place == mpiargvs_.at(0),
+        Sentinel::ArgvsNull => place == mpiargvs_.at(1),
     }
 }
 
@@ -41,4 +43,7 @@ pub static MEMBERS: &[(&std::ffi::CStr, Members)] = &[
     (c"mpisentinels_", &[(0, Sentinel::Bottom), (4, Sentinel::InPlace), (8, Sentinel::BufferAutomatic), (12, Sentinel::StatusIgnore), (44, Sentinel::StatusesIgnore), (76, Sentinel::ErrcodesIgnore), (80, Sentinel::Unweighted), (84, Sentinel::WeightsEmpty)]),
     (c"mpisentinels", &[(0, Sentinel::Bottom), (4, Sentinel::InPlace), (8, Sentinel::BufferAutomatic), (12, Sentinel::StatusIgnore), (44, Sentinel::StatusesIgnore), (76, Sentinel::ErrcodesIgnore), (80, Sentinel::Unweighted), (84, Sentinel::WeightsEmpty)]),
     (c"MPISENTINELS", &[(0, Sentinel::Bottom), (4, Sentinel::InPlace), (8, Sentinel::BufferAutomatic), (12, Sentinel::StatusIgnore), (44, Sentinel::StatusesIgnore), (76, Sentinel::ErrcodesIgnore), (80, Sentinel::Unweighted), (84, Sentinel::WeightsEmpty)]),
+    (c"mpiargvs_", &[(0, Sentinel::ArgvNull), (1, Sentinel::ArgvsNull)]),
+    (c"mpiargvs", &[(0, Sentinel::ArgvNull), (1, Sentinel::ArgvsNull)]),
+    (c"MPIARGVS", &[(0, Sentinel::ArgvNull), (1, Sentinel::ArgvsNull)]),
 ];

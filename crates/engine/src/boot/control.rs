@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 
@@ -15,7 +16,7 @@ use crate::sys::topology::MAX_CPUS;
 use crate::{Result, ensure};
 
 /// Changes with any change to [`Header`], [`RankSlot`] or [`WaitRecord`].
-const LAYOUT_VERSION: u32 = 0xFB0C_0003;
+const LAYOUT_VERSION: u32 = 0xFB0C_0004;
 
 /// Where the block starts in the file: the first offset that a [`Mapping`] can have.
 const START: u64 = GRANULE as u64;
@@ -34,6 +35,8 @@ struct Header {
     cpus: [AtomicU32; MAX_CPUS / 32],
 }
 
+const RANKS_AT: u64 = START + std::mem::offset_of!(Header, ranks) as u64;
+
 /// Where the control block of a host with this many ranks ends in the file.
 pub fn control_bytes(neighbours: usize) -> u64 {
     let per_rank = size_of::<RankSlot>() + size_of::<WaitRecord>();
@@ -46,6 +49,7 @@ pub fn create_memory(ranks: usize) -> Result<File> {
     let create = || {
         let file = mapping::anonymous_file()?;
         file.set_len(control_bytes(ranks))?;
+        file.write_all_at(&(ranks as u32).to_ne_bytes(), RANKS_AT)?;
         io::Result::Ok(file)
     };
     create().map_err(cannot("create the job's shared memory"))
@@ -63,9 +67,14 @@ impl Control {
         let control = Self::map(memory, ranks)?;
         let header = control.header();
         header.version.store(LAYOUT_VERSION, Relaxed);
-        header.ranks.store(ranks as u32, Relaxed);
         header.core_limit.store(cores::quota().unwrap_or(u32::MAX), Relaxed);
         Ok(control)
+    }
+
+    /// How many ranks a file from [`create_memory`] is for.
+    pub fn ranks_in(memory: &File) -> Option<usize> {
+        let mut word = [0; size_of::<u32>()];
+        memory.read_exact_at(&mut word, RANKS_AT).ok().map(|()| u32::from_ne_bytes(word) as usize)
     }
 
     /// Maps the block that another process has set up.
@@ -80,7 +89,7 @@ impl Control {
         Ok(control)
     }
 
-    pub(super) fn map(memory: &File, ranks: usize) -> Result<Self> {
+    pub fn map(memory: &File, ranks: usize) -> Result<Self> {
         let failed = cannot("map the job's shared memory");
         let bytes = control_bytes(ranks);
         ensure!(

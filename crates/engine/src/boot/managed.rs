@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::env;
 use std::fs::File;
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::Hash;
 use std::os::fd::RawFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -11,7 +11,7 @@ use super::control::{self, Control};
 use super::memory_server::{self, MemoryServer};
 use super::{Job, Starter, early_exit, number_in, pmi, pmix, this_host};
 use crate::group::Process;
-use crate::sys::{cores, descriptor, process};
+use crate::sys::{cores, descriptor, process, random};
 use crate::{Result, ensure, error};
 
 /// Set by a rank when it joins, so that its children know that the launcher's variables are not for them.
@@ -233,7 +233,7 @@ fn share_memory(manager: &mut dyn Manager, rank: Process, neighbours: &[Process]
     if rank == neighbours[0] {
         memory = control::create_memory(neighbours.len())?;
         control = Control::create(&memory, neighbours.len())?;
-        let name = format!("fastbox-{:016x}", RandomState::new().hash_one(std::process::id()));
+        let name = format!("fastbox-{:016x}", random::word());
         let server = MemoryServer::open(&name)?;
         manager.put("socket", name.as_bytes())?;
         manager.fence()?;

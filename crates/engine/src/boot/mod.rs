@@ -6,6 +6,7 @@
 mod abort;
 pub mod control;
 mod early_exit;
+mod file_address;
 pub mod job_address;
 mod managed;
 mod memory_server;
@@ -21,9 +22,10 @@ pub use abort::{abort, abort_with};
 pub use control::control_bytes;
 pub use early_exit::at_exit;
 pub use managed::set_default;
+pub use file_address::FileAddress;
 
 use crate::group::Process;
-use crate::sys::{cores, network};
+use crate::sys::{cores, hash, network, process, procfs, streams};
 use crate::{Result, error};
 use control::Control;
 use rank_slot::State;
@@ -126,6 +128,31 @@ impl Job {
 
     pub fn get(&self, owner: Process, key: &str) -> Result<Vec<u8>> {
         managed::with(|manager| manager.get(owner, key))
+    }
+
+    /// Is the same for processes of any jobs that can share memory. Hosts that a launcher has told apart stay apart.
+    pub fn host_key(&self) -> u64 {
+        let _reserved = streams::reserve();
+        let here = self.host_of(self.rank);
+        let namesakes = (0..here).filter(|&host| self.host_name(host) == self.host_name(here)).count();
+        hash::stable(
+            format!("{} {} {} {namesakes}", this_host(), procfs::namespaces(), process::user()).as_bytes(),
+        )
+    }
+
+    /// A random name on which the hosts of a job agree. `None` if it has only one.
+    pub fn name_across_hosts(&self) -> Result<Option<u64>> {
+        (self.host_count() > 1).then(|| Ok(hash::stable(&self.get(Process(0), "socket")?))).transpose()
+    }
+
+    /// This rank's slot, under our own launcher.
+    pub fn own_slot(&self) -> Option<&rank_slot::RankSlot> {
+        let Starter::Own(control) = &self.starter else { return None };
+        Some(control.rank_slot(self.rank.index()))
+    }
+
+    pub fn is_launched(&self) -> bool {
+        !matches!(self.starter, Starter::Nobody)
     }
 
     /// Tells the launcher that the job fails if a rank exits without joining it.

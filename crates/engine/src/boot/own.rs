@@ -1,13 +1,12 @@
 //! Joining a job of our own launcher: a few system calls, and no wait for any other rank.
 
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 
 use super::control::{self, Control};
 use super::job_address::{self, JobAddress};
 use super::memory_server::{self, MemoryServer};
 use super::rank_slot::{RankSlot, State};
-use super::{Job, Starter, abort};
+use super::{FileAddress, Job, Starter, abort};
 use crate::group::Process;
 use crate::sys::{descriptor, process, procfs, stdio, streams};
 use crate::{Result, ensure, error};
@@ -75,12 +74,10 @@ fn open_memory(job_address: &JobAddress) -> Result<File> {
         // nothing else owns it.
         return Ok(unsafe { descriptor::adopt(job_address.memory) }.into());
     }
-    let path = procfs::descriptor_path(job_address.launcher, job_address.memory);
-    let reopen = || match std::fs::metadata(&path)?.ino() == job_address.inode {
-        true => File::options().read(true).write(true).open(&path),
-        false => Err(std::io::Error::other("it belongs to another job")),
-    };
-    reopen().map_err(|cause| {
+    let file =
+        FileAddress { pid: job_address.launcher, descriptor: job_address.memory, inode: job_address.inode };
+    let path = file.path();
+    file.open().map_err(|cause| {
         error!(
             Other,
             "cannot reach the job that mpiexec started: descriptor {} was closed, and {path} is no help \

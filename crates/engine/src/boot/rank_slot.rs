@@ -45,6 +45,14 @@ impl Progress {
     }
 }
 
+/// Where a spawned rank stands with the process that spawned it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParentLink {
+    NotYet,
+    Connected,
+    Ended,
+}
+
 /// One rank's part of the block.
 #[derive(Default)]
 #[repr(C)]
@@ -58,6 +66,7 @@ pub struct RankSlot {
     collective_program: AtomicU32,
     /// Nonzero once the rank's process has ended.
     ended: AtomicU32,
+    parent_link: AtomicU32,
 }
 
 impl RankSlot {
@@ -93,6 +102,15 @@ impl RankSlot {
     /// How many programs this rank needs every other to start.
     pub fn programs_expected(&self) -> u32 {
         self.collective_program.load(Relaxed)
+    }
+
+    pub fn parent_link(&self) -> ParentLink {
+        [ParentLink::NotYet, ParentLink::Connected, ParentLink::Ended]
+            [self.parent_link.load(Relaxed).min(2) as usize]
+    }
+
+    pub fn set_parent_link(&self, link: ParentLink) {
+        self.parent_link.store(link as u32, Relaxed);
     }
 
     pub fn note_ended(&self) {

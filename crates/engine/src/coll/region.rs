@@ -7,7 +7,7 @@ use super::CollOp;
 use crate::sys::mapping::Mapping;
 use crate::sys::mutex::Mutex;
 use crate::sys::sync::{AtomicU32, Relaxed};
-use crate::transport::Heap;
+use crate::transport::HeapOf;
 use crate::{Result, error};
 
 /// Room for the count of users and its lock, after the caller's bytes.
@@ -17,7 +17,7 @@ const TRAILER_BYTES: usize = 128;
 pub struct Region {
     mapping: Mapping,
     trailer: usize,
-    heap: &'static Heap,
+    heap: HeapOf,
     offset: u64,
 }
 
@@ -50,7 +50,7 @@ impl Drop for Region {
 impl CollOp {
     /// Collective over a team on one host. Succeeds on every rank or on none, and only if all are `willing`.
     pub async fn share_memory(&self, bytes: usize, willing: bool) -> Result<Region> {
-        let heap = &self.team.engine.host.segment.heap;
+        let heap = self.team.engine.host.heap_of(self.team.group.process(0));
         let trailer = bytes.saturating_add(TRAILER_BYTES) / TRAILER_BYTES * TRAILER_BYTES;
         let bytes = trailer.saturating_add(TRAILER_BYTES);
         let block = (self.rank() == 0).then(|| heap.allocate(bytes));

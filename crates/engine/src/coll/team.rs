@@ -8,6 +8,7 @@ use once_cell::unsync::OnceCell;
 
 use super::Checker;
 use super::hosts::Hosts;
+use super::jobs::Jobs;
 use super::select::Algorithm;
 use super::shm::{LazySegment, MOST_RANKS, Totals};
 use crate::Result;
@@ -57,6 +58,8 @@ pub struct Tuning {
     /// Ranks share cores, so that the cost that counts is being scheduled, which a flat step needs only once.
     pub(super) flat: bool,
     pub(super) cores: usize,
+    /// Unlike `flat`, whatever node is described.
+    pub(super) oversubscribed: bool,
     described: Option<DescribedNode>,
     /// On a described node, what the algorithms have done.
     pub totals: Option<&'static Cell<Totals>>,
@@ -78,8 +81,26 @@ impl Tuning {
             flat: host.oversubscribed && described.is_none(),
             cores: described.map_or(host.job.cores, DescribedNode::cores),
             described,
+            oversubscribed: host.oversubscribed,
             totals: described.map(|_| &*Box::leak(Box::default())),
         })
+    }
+
+    /// For processes of several jobs, whose settings may differ. If they share a host, pass their number.
+    pub(super) fn among_jobs(self, on_one_host: Option<usize>) -> Self {
+        let cores = on_one_host.map_or(usize::MAX, |_| cores::installed());
+        let flat = on_one_host.is_some_and(|processes| processes > cores);
+        Self {
+            allreduce: None,
+            shared_memory: true,
+            check: false,
+            flat,
+            cores,
+            oversubscribed: flat,
+            described: None,
+            totals: None,
+            ..self
+        }
     }
 }
 
@@ -105,6 +126,9 @@ pub struct Team {
     pub(super) segment: LazySegment,
     pub(super) nonblocking_segment: LazySegment,
     layout: OnceCell<Layout>,
+    /// Whether it, or its communicator's remote group, holds processes of another job.
+    pub spans_jobs: bool,
+    pub(super) jobs: Option<Box<Jobs>>,
 }
 
 impl Team {
@@ -128,6 +152,8 @@ impl Team {
             segment: LazySegment::default(),
             nonblocking_segment: LazySegment::default(),
             layout: OnceCell::new(),
+            spans_jobs: false,
+            jobs: None,
         }
     }
 
@@ -145,6 +171,7 @@ impl Team {
         self.layout.get_or_init(|| match self.is_on_one_host() {
             true if self.tuning.shared_memory && (2..=MOST_RANKS).contains(&self.size) => Layout::Shared,
             true => Layout::Other,
+            false if self.spans_jobs => Layout::Other,
             false => Hosts::of(self).map_or(Layout::Other, Layout::TwoLevels),
         })
     }
@@ -165,6 +192,7 @@ impl Team {
 
     pub fn is_on_one_host(&self) -> bool {
         let host = self.engine.host;
-        host.job.host_count() == 1 || self.group.iter().all(|process| host.local_rank_of(process).is_some())
+        host.job.host_count() == 1 && !self.spans_jobs
+            || self.group.iter().all(|process| host.local_rank_of(process).is_some())
     }
 }

@@ -52,6 +52,24 @@ impl CollOp {
         all.take()
     }
 
+    /// Gives every rank the root's list, whatever its length.
+    pub async fn bcast_list(&self, mut list: Vec<u64>, root: usize) -> Vec<u64> {
+        let mut len = [list.len() as u64];
+        self.bcast_words(&mut len, root).await;
+        list.resize(len[0] as usize, 0);
+        self.bcast_words(&mut list, root).await;
+        list
+    }
+
+    /// Every rank's list, in rank order.
+    pub async fn allgather_lists(&self, list: &[u64]) -> Vec<Vec<u64>> {
+        let lens = self.allgather_words([list.len() as u64]).await;
+        let all = Vec::from_iter(lens.iter().map(|&[len]| Scratch::new(len as usize * size_of::<u64>())));
+        let (send, receive) = (Some(Scratch::of_words(list).all()), all.iter().map(Scratch::all).collect());
+        self.stage(Allgather { send, receive }).await;
+        all.iter().map(|list| list.words().collect()).collect()
+    }
+
     /// Sends each rank its list, and returns the lists that they sent.
     pub async fn alltoall_lists(&self, lists: Vec<Vec<u64>>) -> Vec<Vec<u64>> {
         let ours = Scratch::of_words(&Vec::from_iter(lists.iter().map(|list| list.len() as u64)));

@@ -5,11 +5,12 @@
 
 use std::rc::Rc;
 
-use super::{Comm, context};
+use super::{Bridge, Comm, context};
 use crate::coll::{Channel, CollOp, Kind, LEADER, Team};
 use crate::datatype::{Buffer, Scratch};
 use crate::group::{Group, Process};
 use crate::p2p::{Context, Envelope, Mode};
+use crate::progress::Engine;
 use crate::{Result, ensure, error};
 
 /// Above every context, so that the least proposal is a leader's.
@@ -34,6 +35,32 @@ impl TaggedContext {
 
     fn envelope(self, source: Process) -> Envelope {
         Envelope { context: self.context, source: source.0, tag: self.tag }
+    }
+}
+
+/// Messages between two leaders.
+struct MessageBridge {
+    engine: &'static Engine,
+    peer: Process,
+    tagged: TaggedContext,
+}
+
+impl MessageBridge {
+    fn swap(&self, ours: &[u64]) -> Vec<u64> {
+        let &Self { engine, peer, tagged } = self;
+        let from_me = tagged.envelope(engine.host.own_number_at(peer));
+        engine.block_on(async {
+            let sending = engine.send(&Scratch::of_words(ours).all(), peer, from_me, Mode::Standard);
+            let theirs = engine.receive_words(tagged.envelope(peer)).await;
+            sending.await;
+            theirs
+        })
+    }
+}
+
+impl Bridge for MessageBridge {
+    fn exchange(&mut self, ours: &[u64]) -> Result<Vec<u64>> {
+        Ok(self.swap(ours))
     }
 }
 
@@ -100,8 +127,19 @@ impl Comm {
     }
 
     pub fn split(&self, color: Option<u32>, key: i32) -> Option<Self> {
+        self.split_by(color.map(u64::from), key)
+    }
+
+    /// A color that stands for a process of this job, and for none of another.
+    pub fn color_of(&self, process: Process) -> u64 {
+        let job = if self.team.spans_jobs { self.engine().host.job_name().unwrap_or(0) } else { 0 };
+        job.wrapping_add(process.0.into())
+    }
+
+    /// As [`Self::split`], with wider colors.
+    pub fn split_by(&self, color: Option<u64>, key: i32) -> Option<Self> {
         let coll = self.coll_op(Kind::Setup);
-        let wanted = color.map_or(u64::MAX, u64::from);
+        let wanted = color.unwrap_or(u64::MAX);
         let mine = [wanted, i64::from(key) as u64, proposal(&self.team, self.rank())];
         let members = |group: &Group, choices: &[[u64; 3]]| {
             let mut ranks: Vec<_> = (0..choices.len()).filter(|&rank| choices[rank][0] == wanted).collect();
@@ -141,12 +179,25 @@ impl Comm {
         Ok(self.create_from_group(group, TaggedContext::within(self, Channel::CreateGroup, tag)))
     }
 
+    /// A group may outlast the connection to its members.
+    pub fn check_connected(&self, group: &Group) -> Result {
+        let foreign = &self.engine().host.foreign;
+        let is_cut_off = |process| {
+            foreign.covers(process) && foreign.get(process).is_none_or(|peer| peer.users.get() == 0)
+        };
+        let rank = group.iter().position(is_cut_off);
+        rank.map_or(Ok(()), |rank| {
+            Err(error!(Group, "rank {rank} of the group is no longer connected to this process"))
+        })
+    }
+
     /// Collective over `group` alone. `self` is any communicator of this process.
     pub fn create_from_group(&self, group: &Rc<Group>, tagged: TaggedContext) -> Option<Self> {
         let (engine, me) = (self.engine(), self.team.own_process());
         let rank = group.rank_of(me)?;
         let exchange = async |data: &Buffer, to, into: &Buffer, from| {
-            let send = engine.send(data, group.process(to), tagged.envelope(me), Mode::Standard);
+            let to = group.process(to);
+            let send = engine.send(data, to, tagged.envelope(engine.host.own_number_at(to)), Mode::Standard);
             engine.receive(into.clone(), tagged.envelope(group.process(from))).await;
             send.await;
         };
@@ -162,29 +213,28 @@ impl Comm {
         other_leader: Option<(Process, TaggedContext)>,
     ) -> Result<Self> {
         let (engine, coll) = (self.engine(), self.coll_op(Kind::Setup));
+        // The leaders meet only once their groups are complete.
+        engine.block_on(coll.barrier());
+        let mut bridge = other_leader.map(|(peer, tagged)| MessageBridge { engine, peer, tagged });
         // The other group's processes, then the context.
-        let mut theirs = engine.block_on(async {
-            // The leaders meet only once their groups are complete.
-            coll.barrier().await;
-            let mut theirs = Vec::new();
-            if let Some((process, tagged)) = other_leader {
-                let mut ours: Vec<_> = self.team.group.iter().map(|member| u64::from(member.0)).collect();
-                let proposal = context::allocate(&self.team).0;
-                ours.push(proposal);
-                let from_me = tagged.envelope(self.team.own_process());
-                let sending = engine.spawn(async move { engine.send_words(&ours, process, from_me).await });
-                theirs = engine.receive_words(tagged.envelope(process)).await;
-                theirs.last_mut().into_iter().for_each(|context| *context = proposal.min(*context));
-                engine.until(|| sending.is_done()).await;
+        let theirs = bridge.as_mut().map(|bridge| {
+            let is_one_job = !self.team.spans_jobs && !engine.host.foreign.covers(bridge.peer);
+            let members = self.team.group.iter().map(|member| u64::from(member.0));
+            let proposal = context::allocate(&self.team).0;
+            let ours = if is_one_job { members.chain([proposal]).collect() } else { vec![NO_PROPOSAL] };
+            match bridge.swap(&ours).split_last() {
+                Some((&theirs, members @ [_, ..])) if is_one_job => {
+                    [members, &[theirs.min(proposal)]].concat()
+                }
+                _ => vec![NO_PROPOSAL],
             }
-            let mut len = [theirs.len() as u64];
-            coll.bcast_words(&mut len, leader).await;
-            theirs.resize(len[0] as usize, 0);
-            coll.bcast_words(&mut theirs, leader).await;
-            theirs
         });
+        let mut theirs = engine.block_on(coll.bcast_list(theirs.unwrap_or_default(), leader));
         let unreachable = || error!(Comm, "the local leader, rank {leader}, cannot reach the remote leader");
         let context = theirs.pop().ok_or_else(unreachable)?;
+        if context == NO_PROPOSAL {
+            return self.meet(leader, bridge.as_mut().map(|bridge| Ok(bridge as _)));
+        }
         let remote = Group::of(theirs.into_iter().map(|member| Process(member as u32)).collect());
         let shared = remote.intersection(&self.team.group);
         ensure!(shared.size() == 0, Comm, "the local and remote groups overlap");
@@ -194,14 +244,16 @@ impl Comm {
     /// Both groups of an intercommunicator as one. The group that passes `high` comes second.
     pub fn merge(&self, high: bool) -> Self {
         let (coll, local, remote) = (self.coll_op(Kind::Setup), &self.team.group, &self.peers);
-        let mut theirs = [0; 2];
+        let (host, mut theirs) = (self.engine().host, [0; 3]);
+        // Only a leader's own view counts, as other members may give the two leaders numbers in another order.
+        let is_earlier = host.precedes(remote.process(LEADER));
         let ours = self.engine().block_on(async {
             let ours = local_context(&coll, proposal(&self.team, self.rank())).await;
-            coll.swap_between_groups(&[ours, high.into()], &mut theirs).await;
+            coll.swap_between_groups(&[ours, high.into(), is_earlier.into()], &mut theirs).await;
             ours
         });
         let context = Context(ours.min(theirs[0]));
-        let local_first = (high, local.process(LEADER)) < (theirs[1] != 0, remote.process(LEADER));
+        let local_first = if u64::from(high) == theirs[1] { theirs[2] == 0 } else { !high };
         let all = if local_first { local.union(remote) } else { remote.union(local) };
         self.derive(Rc::new(all), None, context)
     }

@@ -4,18 +4,25 @@
 //! ```text
 //!   | allocating process + 1 (24 bits) | its serial number (37 bits) | channel (3 bits) |
 //! ```
+//!
+//! Other jobs have the same numbers. So a process that is connected to one sets the top bit, and draws 60 more at random.
 
 use std::sync::Mutex;
 
 use crate::coll::{Channel, Team};
 use crate::p2p::Context;
+use crate::sys::{hash, random};
 
 const PROCESS_SHIFT: u32 = 40;
+const AMONG_JOBS: u64 = 1 << 63;
 
 pub const WORLD_CONTEXT: Context = Context(0);
 pub const SELF_CONTEXT: Context = Context(1 << Channel::BITS);
 
 pub(super) fn allocate(team: &Team) -> Context {
+    if team.engine.host.foreign.any() {
+        return Context(AMONG_JOBS | random::word() << Channel::BITS);
+    }
     static SERIAL: Mutex<u64> = Mutex::new(0);
     let mut serial = SERIAL.lock().expect("no holder panics");
     *serial += 1;
@@ -25,15 +32,15 @@ pub(super) fn allocate(team: &Team) -> Context {
 
 /// The allocating rank and its serial number, by which a report tells unnamed communicators apart.
 pub fn context_name(Context(context): Context) -> String {
+    if context & AMONG_JOBS != 0 {
+        return (context >> PROCESS_SHIFT).to_string();
+    }
     let serial = (context % (1 << PROCESS_SHIFT)) >> Channel::BITS;
     format!("{}.{serial}", (context >> PROCESS_SHIFT).saturating_sub(1))
 }
 
 /// Where processes that share no communicator find each other: a context and a tag that hash `name`.
 pub(super) fn named(name: &[u8]) -> (Context, u32) {
-    // FNV-1a, which unlike the standard hashers is the same in every build.
-    let hash = name.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
+    let hash = hash::stable(name);
     (Context((1 << 32 | hash >> 32) << Channel::BITS), hash as u32 >> 1)
 }

@@ -3,11 +3,14 @@
 
 mod agreement;
 mod buffered;
+mod card;
 mod construct;
 mod context;
 mod grid;
+mod meeting;
 mod partitioned;
 mod topology;
+pub mod wire;
 
 use std::rc::Rc;
 
@@ -16,6 +19,7 @@ pub use buffered::SendBuffer;
 pub use construct::TaggedContext;
 pub use context::{SELF_CONTEXT, WORLD_CONTEXT, context_name};
 pub use grid::{Grid, balanced_dimensions};
+pub use meeting::Bridge;
 pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use topology::{DistributedGraph, Edge, Graph, Topology};
 
@@ -42,7 +46,8 @@ impl Comm {
     /// A communicator over other groups, of which the local one holds this process.
     fn derive(&self, local: Rc<Group>, remote: Option<Rc<Group>>, context: Context) -> Self {
         let rank = local.rank_of(self.team.own_process()).expect("this process is in the local group");
-        let comm = Self::of(Team::new(self.engine(), self.team.tuning, local, rank, context));
+        let team = Team::new(self.engine(), self.team.own_jobs_tuning(), local, rank, context);
+        let comm = Self::of(team.note_other_jobs(remote.as_deref()));
         match remote {
             Some(peers) => Self { peers, is_inter: true, ..comm },
             None => comm,
@@ -96,6 +101,18 @@ impl Comm {
 
     pub fn barrier(&self) -> Result {
         Barrier.run(&self.team, self.remote())
+    }
+
+    /// Collective. Waits for what is under way with other jobs on this communicator, and then needs them no more.
+    pub fn disconnect(&self) -> Result {
+        if self.team.spans_jobs {
+            let own = self.team.channel(Channel::PointToPoint);
+            let is_sending = || {
+                self.engine().p2p().pending().any(|it| it.envelope.context == own && it.destination.is_some())
+            };
+            self.engine().wait_for(|| (!is_sending()).then_some(()));
+        }
+        self.barrier().inspect(|()| self.team.disconnect())
     }
 
     /// How alike the groups are.

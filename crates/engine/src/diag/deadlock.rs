@@ -1,5 +1,6 @@
 //! Deadlock detection: when a rank counts as stuck, and who ends the job. [`DeadlockState`] has the proof.
 
+use super::connected::{self, ConnectedJobs};
 use super::{HangMonitor, hang_report};
 use crate::boot;
 use crate::progress::{Engine, WaitHook};
@@ -34,10 +35,12 @@ impl HangMonitor {
         let threads_matter = || self.control.has_sessions() || (self.program.involves_threads)();
         let in_this_sleep = |&(thread, its_sleep): &(i32, Sleep)| (its_sleep == sleep).then_some(thread);
         let asleep = || Vec::from_iter(self.long_sleepers.borrow().iter().filter_map(in_this_sleep));
-        !engine.has_put_off_work() && (!threads_matter() || threads::others_are_parked(&asleep()))
+        !engine.has_put_off_work()
+            && (!threads_matter() || threads::others_are_parked(&asleep()))
+            && connected::show_jobs(self.host)
     }
 
-    /// The lowest rank that has not exited ends the job if all are stuck.
+    /// The lowest rank that has not exited ends the job if all are stuck, those of connected jobs too.
     pub(super) fn abort_if_deadlocked(&self, engine: &Engine, done: &mut dyn FnMut() -> bool) {
         let (host, control) = (self.host, self.control);
         let never_joined = |rank| control.rank_slot(rank).has_missed(control.rank_slot(host.own_local_rank));
@@ -47,14 +50,13 @@ impl HangMonitor {
         };
         let is_lowest = (0..host.own_local_rank).all(|rank| exited(rank).is_some());
         let joined = (0..host.processes.len()).filter(|&rank| !never_joined(rank));
-        let ranks = joined.map(|rank| (self.state_of(rank), &host.segment.rank_area(rank).doorbell));
-        if !is_lowest || !DeadlockState::are_all_stuck(ranks) {
+        let ranks = joined.map(|rank| host.segment.rank_area(rank));
+        if !is_lowest || !connected::are_all_stuck(ranks.clone()) {
             return;
         }
-        if host.fences.peers_notify_lightly && !host.segment.suspects_deadlock() {
-            // Every rank looks again, and this time makes certain that it has missed nothing.
-            host.segment.suspect_deadlock();
-            return (0..host.processes.len()).for_each(|local_rank| host.ring(local_rank));
+        let Some(others) = ConnectedJobs::if_stuck(host, ranks) else { return };
+        if others.suspect_deadlock(host) {
+            return;
         }
         if self.is_reporting_deadlock.replace(true) {
             return;
@@ -64,7 +66,8 @@ impl HangMonitor {
             "\nA wait here could have ended, but nothing woke it. Please report this fault in the library.";
         let remark = if self.answer(engine, false, done) { lost_wake_up } else { "" };
         let silent = |_| "waits in MPI, but did not say for what; it may be stopped";
-        let report = lock::unlocked(|| hang_report::collect(control, question, exited, silent));
+        let report =
+            lock::unlocked(|| hang_report::collect(control, question, exited, silent) + &others.report());
         boot::abort(
             DEADLOCK_STATUS,
             &format!("Fastbox MPI: deadlock: no rank can ever proceed.{report}{remark}"),

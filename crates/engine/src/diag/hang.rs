@@ -78,6 +78,7 @@ impl WaitHook for HangMonitor {
             if engine.is_asked() && self.answer(engine, false, done) {
                 break true;
             }
+            engine.tend_links();
             stuck = stuck || self.detects_deadlock && self.only_a_ring_helps(engine, sleep);
             if stuck {
                 state.declare_stuck(sleep);

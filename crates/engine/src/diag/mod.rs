@@ -11,6 +11,7 @@
 #![forbid(unsafe_code)]
 
 mod coll_check;
+mod connected;
 mod deadlock;
 mod grouping;
 mod hang;

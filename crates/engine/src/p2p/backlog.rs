@@ -3,9 +3,13 @@
 //! A peer on this host can read the ordered part by itself (`overflow.rs`), so each item there has an [`Entry`].
 
 use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
+
+use rustc_hash::FxHashMap;
 
 use super::overflow::Entry;
 use super::wire::Packet;
+use crate::group::Process;
 use crate::sys::Address;
 use crate::transport::{Claim, Front, Overflow};
 
@@ -113,6 +117,37 @@ impl Backlog {
             self.entries.pop_back();
         }
         self.overflow.inspect(|overflow| overflow.set_end(self.end()));
+    }
+}
+
+/// By process; `None` until a stream first fills.
+pub(super) struct Backlogs {
+    of_job: Vec<Option<Box<Backlog>>>,
+    pub foreign: FxHashMap<Process, Option<Box<Backlog>>>,
+}
+
+impl Backlogs {
+    pub fn new(processes: usize) -> Self {
+        Self {
+            of_job: std::iter::repeat_with(|| None).take(processes).collect(),
+            foreign: FxHashMap::default(),
+        }
+    }
+}
+
+impl Index<Process> for Backlogs {
+    type Output = Option<Box<Backlog>>;
+
+    #[inline]
+    fn index(&self, peer: Process) -> &Self::Output {
+        self.of_job.get(peer.index()).or_else(|| self.foreign.get(&peer)).unwrap_or(&None)
+    }
+}
+
+impl IndexMut<Process> for Backlogs {
+    #[inline]
+    fn index_mut(&mut self, peer: Process) -> &mut Self::Output {
+        self.of_job.get_mut(peer.index()).unwrap_or_else(|| self.foreign.entry(peer).or_default())
     }
 }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::method::Method;
 use super::wire::{Packet, Place, Rts, WriteRequest};
 use super::{P2p, Stage, Transfer};
-use crate::datatype::{Buffer, Scratch};
+use crate::datatype::Scratch;
 use crate::group::Process;
 use crate::sys::{Address, Span, bulk, cache};
 use crate::transport::{Claim, Host};
@@ -28,10 +28,12 @@ pub(super) struct DirectCopy {
 }
 
 impl Place {
-    pub(super) fn of(buffer: &Buffer, host: &Host) -> Self {
-        let Some(bytes) = buffer.span() else { return Self::default() };
+    /// Where the transfer's bytes lie, as its peer can find them.
+    pub(super) fn of(transfer: &Transfer, host: &Host) -> Self {
+        let Some(bytes) = transfer.buffer.span() else { return Self::default() };
         host.expose_memory();
-        Self { address: bytes.start().value() as u64, offset: host.user_heap.locate(bytes).unwrap_or(0) }
+        let offset = host.user_heap.locate(bytes).filter(|_| host.shares_heap_with(transfer.peer));
+        Self { address: bytes.start().value() as u64, offset: offset.unwrap_or(0) }
     }
 
     /// The first `len` bytes, if they lie in the shared heap and this process can map them.
@@ -125,7 +127,7 @@ impl P2p {
         let middle = len / 2
             - (buffer.contiguous().unwrap_or_default().plus(len / 2).value() % cache::LINE).min(len / 2);
         match copy.method {
-            Method::Split if self.own_process().0 < peer.0 => (0..middle, middle..len),
+            Method::Split if self.host.precedes(peer) => (0..middle, middle..len),
             Method::Split => (middle..len, 0..middle),
             Method::Write => (0..0, 0..len),
             Method::Read | Method::Pipeline => (0..len, 0..0),
@@ -137,7 +139,7 @@ impl P2p {
         let Some(claim) = copy.claim else { return copy.method = Method::Read };
         let (transfer, (_, theirs)) = (&self.transfers[copy.receive], self.parts(copy));
         let request = WriteRequest {
-            place: Place::of(&transfer.buffer, self.host),
+            place: Place::of(transfer, self.host),
             start: theirs.start as u64,
             len: theirs.len() as u64,
             claim,

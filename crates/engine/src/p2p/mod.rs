@@ -9,6 +9,7 @@ mod deferred;
 mod direct;
 mod envelope;
 mod inbound;
+mod links;
 mod loopback;
 mod matching;
 mod method;
@@ -24,7 +25,7 @@ mod wire;
 use std::collections::{BTreeMap, VecDeque};
 use std::task::Waker;
 
-use backlog::Backlog;
+use backlog::Backlogs;
 pub use deferred::DeferredCopy;
 use direct::DirectCopy;
 pub use envelope::{Context, Envelope, Status};
@@ -118,8 +119,7 @@ pub struct P2p {
     unexpected: Unexpected,
     /// Eager messages of which more records are to come, by sender.
     assemblies: FxHashMap<Process, Assembly>,
-    /// By process; `None` until a stream first fills.
-    backlogs: Vec<Option<Box<Backlog>>>,
+    backlogs: Backlogs,
     /// The peers whose backlogs are not empty.
     blocked: Vec<Process>,
     blocked_since_preparing: bool,
@@ -156,7 +156,7 @@ impl P2p {
             posted: Queue::default(),
             unexpected: Unexpected::new(settings::UNEXPECTED_LIMIT.get()?),
             assemblies: FxHashMap::default(),
-            backlogs: std::iter::repeat_with(|| None).take(processes).collect(),
+            backlogs: Backlogs::new(processes),
             blocked: Vec::new(),
             blocked_since_preparing: false,
             readable: BTreeMap::new(),
@@ -215,7 +215,7 @@ impl P2p {
     /// [`Self::read_from_absent_sender`] may have work.
     pub fn is_ready_to_sleep(&self) -> bool {
         let has_offers =
-            |peer: &Process| self.backlogs[peer.index()].as_ref().is_some_and(|it| !it.offers.is_empty());
+            |&peer: &Process| self.backlogs[peer].as_ref().is_some_and(|it| !it.offers.is_empty());
         !self.blocked_since_preparing
             && self.readable.is_empty()
             && !self.blocked.iter().any(has_offers)

@@ -56,10 +56,7 @@ impl P2p {
     /// Says whether the offer has left.
     pub(super) fn offer(&mut self, id: u32) -> bool {
         let (peer, host) = (self.transfers[id].peer, self.host);
-        if peer == self.own_process()
-            || host.local_rank_of(peer).is_none()
-            || self.transport.is_throttled(peer)
-        {
+        if peer == self.own_process() || !host.shares_heap_with(peer) || self.transport.is_throttled(peer) {
             return false;
         }
         let backlog = self.backlog(peer);
@@ -104,7 +101,7 @@ impl P2p {
 
     /// Sends eagerly what `peer` has not taken, and says whether there was anything.
     pub(super) fn withdraw_offers(&mut self, peer: Process) -> bool {
-        let Some(backlog) = self.backlogs[peer.index()].as_mut().filter(|it| !it.offers.is_empty()) else {
+        let Some(backlog) = self.backlogs[peer].as_mut().filter(|it| !it.offers.is_empty()) else {
             return false;
         };
         let (mut open, claims) = (std::mem::take(&mut backlog.offers.open), self.host.own_claims());

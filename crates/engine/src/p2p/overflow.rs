@@ -124,7 +124,7 @@ impl P2p {
 
     /// Takes note of the items that `peer` has read from our backlog, and says whether there were any.
     pub(super) fn collect_overflow(&mut self, peer: Process) -> bool {
-        let read = self.backlogs[peer.index()].as_ref().map_or(0, |backlog| backlog.read_by_peer());
+        let read = self.backlogs[peer].as_ref().map_or(0, |backlog| backlog.read_by_peer());
         for _ in 0..read {
             match self.backlog(peer).pop() {
                 Some(Item::Eager(id)) => self.finish(id),

@@ -22,7 +22,7 @@ const SHORTEST_KERNEL_COPY: usize = 32 << 10;
 impl Transfer {
     /// With a claim, it is an offer.
     pub(super) fn rts(&self, send: u32, host: &Host, offer: Option<Claim>) -> Packet {
-        let rts = Rts { len: self.buffer.len() as u64, place: Place::of(&self.buffer, host), send, head: 0 };
+        let rts = Rts { len: self.buffer.len() as u64, place: Place::of(self, host), send, head: 0 };
         Packet::Rts { envelope: self.envelope, rts, offer }
     }
 }
@@ -101,7 +101,8 @@ impl P2p {
             return Method::Pipeline;
         }
         let to = transfer.buffer.span();
-        let is_shared = to.is_some_and(|to| host.user_heap.locate(to).is_some());
+        let is_shared =
+            to.is_some_and(|to| host.user_heap.locate(to).is_some()) && host.shares_heap_with(peer);
         let is_in_shared_heap = rts.place.view(host, len).is_some();
         let kind = Kind { len_log2: len.ilog2(), is_sending, is_in_shared_heap };
         // Between chiplets, reading a megabyte that its sender has just written can take twice as long as the pipeline.

@@ -106,13 +106,11 @@ impl P2p {
     #[inline(always)]
     pub(super) fn is_clear(&self, peer: Process) -> bool {
         self.blocked.is_empty()
-            || self.backlogs[peer.index()]
-                .as_ref()
-                .is_none_or(|it| it.first().is_none() && it.offers.is_empty())
+            || self.backlogs[peer].as_ref().is_none_or(|it| it.first().is_none() && it.offers.is_empty())
     }
 
     fn first_queued(&self, peer: Process) -> Option<Item> {
-        self.backlogs[peer.index()].as_ref()?.first().copied()
+        self.backlogs[peer].as_ref()?.first().copied()
     }
 
     pub(super) fn submit(&mut self, peer: Process, item: Item) {
@@ -122,7 +120,7 @@ impl P2p {
         }
         self.backlog(peer);
         self.host.expose_memory();
-        let backlog = self.backlogs[peer.index()].as_mut().expect("just made");
+        let backlog = self.backlogs[peer].as_mut().expect("just made");
         let given = backlog.push(item, |entry| entry.describe(item, &self.transfers, self.host));
         self.transport.announce_overflow(peer);
         if let Item::Eager(id) | Item::Rts(id) = item
@@ -135,7 +133,7 @@ impl P2p {
     /// The peer's backlog, which the caller is about to add to.
     pub(super) fn backlog(&mut self, peer: Process) -> &mut Backlog {
         let new = || Box::new(Backlog::new(self.transport.overflow_to(peer)));
-        let backlog = self.backlogs[peer.index()].get_or_insert_with(new);
+        let backlog = self.backlogs[peer].get_or_insert_with(new);
         if !std::mem::replace(&mut backlog.listed, true) {
             self.blocked.push(peer);
             self.blocked_since_preparing = true;
@@ -144,7 +142,7 @@ impl P2p {
     }
 
     fn release_backlog(&mut self, peer: Process) {
-        let backlog = self.backlogs[peer.index()].as_mut().expect("it is held");
+        let backlog = self.backlogs[peer].as_mut().expect("it is held");
         backlog.release(|item, entry| entry.describe(item, &self.transfers, self.host));
     }
 

@@ -156,7 +156,7 @@ impl Backoff {
     pub fn yield_once(&self, idle: &mut IdleTime) -> bool {
         if self.abstain.get() > 0 {
             self.abstain.update(|waits| waits - 1);
-            self.sharing.set(self.host.oversubscribed);
+            self.sharing.set(self.host.shares_cores());
             return false;
         }
         idle.yields += 1;
@@ -167,7 +167,7 @@ impl Backoff {
         {
             cores::go_to_dealt_cpu(self.host.own_local_rank, self.host.processes.len());
         }
-        if self.host.oversubscribed
+        if self.host.shares_cores()
             && idle.yields == 1
             && self.backoff.get() == 0
             && !self.yields.get().is_multiple_of(TIMED_YIELDS)
@@ -179,7 +179,7 @@ impl Backoff {
         if before - *idle.since.get_or_insert(before) > YIELD_FOR {
             return false;
         }
-        if !self.host.oversubscribed {
+        if !self.host.shares_cores() {
             placement::show_cpu(self.host, cores::current());
         }
         let calls = self.calls.get();
@@ -190,7 +190,7 @@ impl Backoff {
         let took = after - before;
         // A thread of this rank that was busy with MPI meanwhile is no stranger.
         let is_hogged = took > self.hogged && self.calls.get() == calls;
-        let is_sharing = self.host.oversubscribed || took > SWITCHED && !self.should_try_spinning(after);
+        let is_sharing = self.host.shares_cores() || took > SWITCHED && !self.should_try_spinning(after);
         self.sharing.set(is_sharing);
         if is_hogged {
             self.abstain.set(self.backoff.get());
@@ -216,13 +216,13 @@ impl Backoff {
     pub fn after_poll(&self, fruitful: bool) -> bool {
         let idle = if fruitful { 0 } else { self.idle_polls.get().wrapping_add(1) };
         self.idle_polls.set(idle);
-        let patience = if self.host.oversubscribed { 1 } else { SPINS };
+        let patience = if self.host.shares_cores() { 1 } else { SPINS };
         if idle > 0 && idle.is_multiple_of(patience) {
             lock::unlocked(std::thread::yield_now);
         } else if idle > 0 && !lock::is_unshared() {
             lock::unlocked(|| (0..SPINS_AFTER_POLL).for_each(|_| std::hint::spin_loop()));
         }
-        idle >= YIELDS_BEFORE_READING * if self.host.oversubscribed { 1 } else { YIELDS_BEFORE_READING }
+        idle >= YIELDS_BEFORE_READING * if self.host.shares_cores() { 1 } else { YIELDS_BEFORE_READING }
     }
 }
 

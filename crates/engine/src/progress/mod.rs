@@ -7,6 +7,7 @@
 mod backoff;
 mod event;
 mod hook;
+mod links;
 mod loopback;
 mod placement;
 mod request;
@@ -53,6 +54,7 @@ pub struct Engine {
     /// How many threads of this process are asleep on its doorbell.
     sleepers: Cell<u32>,
     local_events: Cell<u64>,
+    links_tended: Cell<Option<std::time::Instant>>,
 }
 
 impl Engine {
@@ -73,6 +75,7 @@ impl Engine {
             about_to_sleep: Cell::new(false),
             sleepers: Cell::new(0),
             local_events: Cell::new(0),
+            links_tended: Cell::new(None),
         }
     }
 

@@ -5,11 +5,12 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::sys::sync::{AtomicU32, Relaxed};
 use crate::sys::{cores, lock};
-use crate::transport::Host;
+use crate::transport::{ForeignProcess, Host};
 
 /// A rank looks for a peer on its core once in this many yields that ran another thread.
 const SWITCHES_PER_SEARCH: u32 = 4;
@@ -30,8 +31,19 @@ fn shown_by(host: &Host, local_rank: usize) -> &AtomicU32 {
     &host.segment.rank_area(local_rank).info.cpu
 }
 
+fn cpu_in(shown: &AtomicU32) -> Option<usize> {
+    (shown.load(Relaxed) as usize).checked_sub(1)
+}
+
 fn cpu_of(host: &Host, local_rank: usize) -> Option<usize> {
-    (shown_by(host, local_rank).load(Relaxed) as usize).checked_sub(1)
+    cpu_in(shown_by(host, local_rank))
+}
+
+/// The CPUs of the connected jobs' processes, each with whether that one comes later.
+fn foreign_cpus(host: &Host) -> Vec<(usize, bool)> {
+    let shown =
+        |peer: &Rc<ForeignProcess>| Some((cpu_in(&peer.near.as_ref()?.area().info.cpu)?, peer.is_later));
+    host.foreign.all().iter().filter_map(shown).collect()
 }
 
 /// Every sender reads that line, so it is written only at a change.
@@ -49,15 +61,18 @@ impl Placement {
             return false;
         }
         // Of two ranks, only the higher moves.
-        let is_beside_peer =
-            |&cpu: &usize| (0..host.own_local_rank).any(|peer| cpu_of(host, peer) == Some(cpu));
+        let foreign = foreign_cpus(host);
+        let is_beside_peer = |&cpu: &usize| {
+            (0..host.own_local_rank).any(|peer| cpu_of(host, peer) == Some(cpu))
+                || foreign.contains(&(cpu, false))
+        };
         let Some(here) = cores::current().filter(is_beside_peer) else { return false };
         // Threads that outnumber the cores gain too, by running at the same time as their peers.
         let needs_idle_cpu = lock::is_unshared();
         let has_moved = lock::unlocked(|| {
             let allowed = cores::allowed();
             let taken = (0..host.processes.len()).filter_map(|local_rank| cpu_of(host, local_rank));
-            let target = nearest_free(&allowed, here, taken);
+            let target = nearest_free(&allowed, here, taken.chain(foreign.iter().map(|&(cpu, _)| cpu)));
             let target = target.filter(|_| !needs_idle_cpu || cores::have_room());
             target.inspect(|&cpu| show_cpu(host, Some(cpu))).map(|cpu| cores::go_to(cpu, &allowed)).is_some()
         });

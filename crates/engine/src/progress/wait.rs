@@ -109,6 +109,7 @@ impl Engine {
             return done();
         }
         *idle = IdleTime::default();
+        self.tend_links_now_and_then();
         if self.p2p().read_from_absent_sender() {
             return done();
         }
@@ -146,7 +147,7 @@ impl Engine {
     /// Comes between registering an interest and looking again.
     #[cold]
     fn fence_in_last_look(&self) {
-        let fences = self.host.fences;
+        let fences = self.host.fences();
         if self.host.segment.suspects_deadlock() {
             fences.before_certain_look()
         } else {
@@ -157,7 +158,7 @@ impl Engine {
     fn stay_asleep(&self, sleep: Sleep, done: &mut dyn FnMut() -> bool) -> bool {
         let lasts = |limit| lock::unlocked(|| self.host.own_doorbell().sleep(sleep, Some(limit)));
         // The last look and a light notifier may have missed each other.
-        if self.host.fences.peers_notify_lightly && lasts(FIRST_SLEEP) {
+        if self.host.fences().peers_notify_lightly && lasts(FIRST_SLEEP) {
             if self.host.segment.suspects_deadlock() {
                 self.p2p().prepare_certain_look();
             }
@@ -203,8 +204,11 @@ impl Engine {
                     found.is_some()
                 });
             }
-            if self.backoff.after_poll(worked || found.is_some()) && self.p2p().read_from_absent_sender() {
-                self.wake_sleepers();
+            if self.backoff.after_poll(worked || found.is_some()) {
+                self.tend_links_now_and_then();
+                if self.p2p().read_from_absent_sender() {
+                    self.wake_sleepers();
+                }
             }
             found
         })

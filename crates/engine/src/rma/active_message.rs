@@ -171,8 +171,7 @@ impl ActiveMessages {
 
     fn send(&self, to: Process, kind: MessageKind, header: Header, message: &Message, body: usize) {
         let host = self.engine.host;
-        let envelope =
-            Envelope { context: CONTEXT, source: host.processes[host.own_local_rank].0, tag: kind as u32 };
+        let envelope = Envelope { context: CONTEXT, source: host.own_number_at(to).0, tag: kind as u32 };
         message.0.span().write(0, header);
         let buffer = message.0.part(0, size_of::<Header>() + body);
         let request = self.engine.send(&buffer, to, envelope, Mode::Standard);

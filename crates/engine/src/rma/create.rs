@@ -80,7 +80,10 @@ impl Window {
             "comm spans several hosts; split it with MPI_Comm_split_type first"
         );
         let comm = parent.duplicate();
-        if plan.flavor != Flavor::Shared && comm.size() > 1 && (service.only_messages || !is_near) {
+        // Request slots, and the tables of attached memory, are in each job's own heap.
+        let by_messages =
+            if comm.team.spans_jobs { !plan.allocates() } else { service.only_messages } || !is_near;
+        if plan.flavor != Flavor::Shared && comm.size() > 1 && by_messages {
             Self::across_hosts(service, comm, plan)
         } else if plan.allocates() {
             Self::in_shared_memory(service, comm, plan)

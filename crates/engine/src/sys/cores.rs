@@ -23,17 +23,32 @@ pub(super) fn mask_of(cpus: &[usize]) -> Mask {
 
 /// The CPUs that this thread may run on, ascending. Never empty.
 pub fn allowed() -> Vec<usize> {
-    let mut mask: Mask = [0; _];
-    // SAFETY: the size passed is the mask's own.
-    if unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) } != 0 {
-        return vec![0];
-    }
+    let Some(mask) = affinity_of(0) else { return vec![0] };
     let words = mask.iter().enumerate().filter(|&(_, &word)| word != 0);
     words
         .flat_map(|(index, &word)| {
             (0..WORD_BITS).filter(move |bit| word >> bit & 1 != 0).map(move |bit| index * WORD_BITS + bit)
         })
         .collect()
+}
+
+fn affinity_of(pid: u32) -> Option<Mask> {
+    let mut mask: Mask = [0; _];
+    // SAFETY: the size passed is the mask's own.
+    (unsafe { libc::sched_getaffinity(pid as _, size_of::<Mask>(), mask.as_mut_ptr().cast()) } == 0)
+        .then_some(mask)
+}
+
+/// Lets this thread run wherever that process may.
+pub fn take_cpus_of(pid: u32) {
+    affinity_of(pid).map(|mask| set_affinity(&mask));
+}
+
+/// The machine's CPUs, whatever this process may use.
+pub fn installed() -> usize {
+    static COUNT: once_cell::sync::OnceCell<usize> = once_cell::sync::OnceCell::new();
+    // SAFETY: the call takes no pointers.
+    *COUNT.get_or_init(|| unsafe { libc::sysconf(libc::_SC_NPROCESSORS_CONF) }.max(1) as usize)
 }
 
 /// The CPU that this thread is on.

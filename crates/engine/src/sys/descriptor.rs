@@ -46,6 +46,17 @@ pub fn make_inheritable(descriptor: BorrowedFd<'_>) -> io::Result<()> {
     Ok(fcntl_setfd(descriptor, FdFlags::empty())?)
 }
 
+/// A descriptor of our own for whatever the program has open under that number.
+pub fn duplicate(descriptor: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: the call accepts any number, and nothing else owns the one that it returns.
+    unsafe {
+        match libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, libc::STDERR_FILENO + 1) {
+            ..0 => Err(io::Error::last_os_error()),
+            copy => Ok(OwnedFd::from_raw_fd(copy)),
+        }
+    }
+}
+
 /// Takes over an inherited descriptor, and makes it close on exec.
 ///
 /// # Safety

@@ -1,12 +1,14 @@
 //! Starting, signalling, collecting and ending processes.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::ptr::null;
 
@@ -58,28 +60,68 @@ pub fn spawn_rank(mut command: Command, cpus: Option<&[usize]>, files: FileLimit
     unsafe { command.pre_exec(prepare) }.spawn().map(|child| child.id())
 }
 
-/// Runs a shell script to its end, with no environment and none of the program's descriptors. `Command` could close
-/// those only after a `fork`, which is slow in a large process and breaks some network libraries.
-pub fn run_script(script: &CStr, stdin: BorrowedFd<'_>, stdout: BorrowedFd<'_>) {
-    let others = procfs::own_descriptors().filter(|&number| number > libc::STDOUT_FILENO);
-    let words = [c"/bin/sh".as_ptr(), c"-c".as_ptr(), script.as_ptr(), null()];
-    let (mut actions, mut shell) = (MaybeUninit::uninit(), 0);
+/// Starts a program that has, of this process's descriptors, only those below `first_closed` and those that are
+/// `passed` under new numbers. `Command` could close the rest only after a `fork`, which is slow in a large process and
+/// breaks some network libraries.
+fn start_with(
+    words: &[&CStr],
+    variables: &[CString],
+    passed: &[(BorrowedFd<'_>, RawFd)],
+    first_closed: RawFd,
+) -> io::Result<u32> {
+    let others = procfs::own_descriptors().filter(|&number| number >= first_closed);
+    let arguments = Vec::from_iter(words.iter().map(|word| word.as_ptr()).chain([null()]));
+    let environment = Vec::from_iter(variables.iter().map(|entry| entry.as_ptr()).chain([null()]));
+    let (mut actions, mut pid) = (MaybeUninit::uninit(), 0);
     // SAFETY: the actions are initialised first, and both lists end with null.
-    let started = unsafe {
+    let status = unsafe {
         let actions = actions.as_mut_ptr();
         libc::posix_spawn_file_actions_init(actions);
-        libc::posix_spawn_file_actions_adddup2(actions, stdin.as_raw_fd(), libc::STDIN_FILENO);
-        libc::posix_spawn_file_actions_adddup2(actions, stdout.as_raw_fd(), libc::STDOUT_FILENO);
+        passed.iter().for_each(|(ours, theirs)| {
+            _ = libc::posix_spawn_file_actions_adddup2(actions, ours.as_raw_fd(), *theirs)
+        });
         others.for_each(|number| _ = libc::posix_spawn_file_actions_addclose(actions, number));
-        let (arguments, environment) = (words.as_ptr().cast(), words[3..].as_ptr().cast());
-        let status = libc::posix_spawn(&mut shell, words[0], actions, null(), arguments, environment);
+        let status = libc::posix_spawn(
+            &mut pid,
+            arguments[0],
+            actions,
+            null(),
+            arguments.as_ptr().cast(),
+            environment.as_ptr().cast(),
+        );
         libc::posix_spawn_file_actions_destroy(actions);
-        status == 0
+        status
     };
-    if started {
+    if status == 0 { Ok(pid as u32) } else { Err(io::Error::from_raw_os_error(status)) }
+}
+
+/// Starts a program with this process's environment and standard streams, and one more descriptor, whose new number
+/// must follow theirs. Returns its pid.
+pub fn start(program: &Path, arguments: &[OsString], passed: (BorrowedFd<'_>, RawFd)) -> io::Result<u32> {
+    let words = [program.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str));
+    let words = words.map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+    let entry =
+        |(name, value): (OsString, OsString)| CString::new([name.as_bytes(), value.as_bytes()].join(&b'='));
+    let variables = std::env::vars_os().map(entry).collect::<Result<Vec<_>, _>>()?;
+    start_with(&Vec::from_iter(words.iter().map(CString::as_c_str)), &variables, &[passed], passed.1 + 1)
+}
+
+/// Runs a shell script to its end, with no environment and none of the program's descriptors.
+pub fn run_script(script: &CStr, stdin: BorrowedFd<'_>, stdout: BorrowedFd<'_>) {
+    let passed = [(stdin, libc::STDIN_FILENO), (stdout, libc::STDOUT_FILENO)];
+    if let Ok(shell) = start_with(&[c"/bin/sh", c"-c", script], &[], &passed, libc::STDERR_FILENO) {
         // It fails only if the program has collected the child already.
-        _ = rustix::io::retry_on_intr(|| raw::waitpid(Pid::from_raw(shell), WaitOptions::empty()));
+        _ = rustix::io::retry_on_intr(|| raw::waitpid(pid_of(shell), WaitOptions::empty()));
     }
+}
+
+/// Collects this child if it has ended, and says whether it is gone.
+pub fn reap_child(pid: u32) -> bool {
+    !matches!(raw::waitpid(pid_of(pid), WaitOptions::NOHANG), Ok(None))
+}
+
+pub fn user() -> u32 {
+    raw::geteuid().as_raw()
 }
 
 pub fn kill(pid: u32, signal: c_int) {

@@ -26,6 +26,21 @@ pub fn status(pid: u32) -> Option<Status> {
     Some(Status { parent: number(1)?, session: number(3)?, is_zombie, is_stopped })
 }
 
+pub fn is_gone(pid: u32) -> bool {
+    status(pid).is_none_or(|status| status.is_zombie)
+}
+
+pub fn first_argument(pid: u32) -> Option<String> {
+    let words = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    Some(String::from_utf8_lossy(words.split(|&byte| byte == 0).nth(1)?).into())
+}
+
+/// Is the same for two processes only if they run on one kernel, see the same pids, and reach the same abstract sockets.
+pub fn namespaces() -> String {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    format!("{boot} {:?}", ["pid", "net"].map(|kind| fs::read_link(format!("/proc/self/ns/{kind}")).ok()))
+}
+
 /// This process and its ancestors, nearest first, up to but without `ancestor`, if that is one.
 pub fn path_to(ancestor: u32) -> Option<Vec<u32>> {
     let mut path = vec![std::process::id()];

@@ -5,7 +5,6 @@
 //! the peer's token has just been seen.
 
 use std::cell::Cell;
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::iter::once;
 use std::time::{Duration, Instant};
@@ -66,8 +65,7 @@ impl Token {
     /// Draws a new token.
     pub fn draw(&self) -> Identity {
         let pid = std::process::id();
-        // A child inherits its parent's keys, and in a new namespace perhaps its pid too.
-        let token = RandomState::new().hash_one((pid, Instant::now())) | 1;
+        let token = super::random::word() | 1;
         self.word().set(token);
         Identity { pid, token, token_address: Address::of(self.word()) }
     }

@@ -11,6 +11,8 @@ pub enum Values {
     Switch,
     /// A number with an optional `K`, `M` or `G`.
     Bytes,
+    /// A number of processes.
+    Count,
     /// A whole number of seconds.
     Seconds,
     /// One of these words, which stands for its position.
@@ -52,6 +54,8 @@ settings! {
         "The longest message that is sent before its receive is known to be posted.";
     NETWORK_TIMEOUT: Values::Seconds, 30,
         "End the job when a rank on another host has been silent for this many seconds; 0 means never.";
+    NETWORK_PORTS: Values::Switch, 0,
+        "Let ports listen on the network in a job on one host too, so that other hosts can connect.";
     SHARED_COLLECTIVES: Values::Switch, 1,
         "Run collectives on one host straight through shared memory, without messages.";
     SHARED_HEAP: Values::Switch, 1,
@@ -66,6 +70,8 @@ settings! {
         "In MPI_Finalize, print each rank's time in MPI, the costliest calls and who sent how much to whom.";
     TOPOLOGY: Values::Node, 0,
         "A node that collectives and hardware queries take in place of the real one, for tests and counts.";
+    UNIVERSE_SIZE: Values::Count, 0,
+        "The value of MPI_UNIVERSE_SIZE. With 0 it is the world's size or the usable cores, whichever is more.";
     UNEXPECTED_LIMIT: Values::Bytes, 256 << 20,
         "The memory that a rank spends on messages it has not yet received, before senders wait.";
 }
@@ -96,6 +102,9 @@ impl Setting {
         let (value, allowed) = match self.values {
             Values::Switch => (parse_switch(&word), "0 or 1".to_owned()),
             Values::Bytes => (parse_bytes(&word), "a size such as 4096, 64K or 1G".to_owned()),
+            Values::Count => {
+                (word.parse().ok().filter(|&count| count <= i32::MAX as u64), "a whole number".to_owned())
+            }
             Values::Seconds => (word.parse().ok(), "a whole number of seconds".to_owned()),
             Values::Node => (
                 if word == "auto" {
@@ -122,7 +131,7 @@ impl Setting {
             Values::Node => {
                 DescribedNode::from_bits(value).map_or("auto".to_owned(), |node| node.to_string())
             }
-            Values::Switch | Values::Bytes | Values::Seconds => value.to_string(),
+            Values::Switch | Values::Bytes | Values::Count | Values::Seconds => value.to_string(),
         }
     }
 }

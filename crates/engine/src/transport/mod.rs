@@ -7,11 +7,13 @@ mod shm;
 pub use copy_policy::CopyPolicy;
 pub use ofi::{Network, Note, Notes, RemoteAccess, RemoteKey, Tree, describe_choice};
 pub use shm::{
-    Claim, DeadlockState, Doorbell, FIRST_SLEEP, Fences, Front, Heap, Host, Interest, MOST_RECORDS, Overflow,
+    Claim, Connection, DeadlockState, Doorbell, FIRST_SLEEP, Fences, ForeignHost, ForeignProcess, Front,
+    GlobalRank, Heap, HeapOf, Host, Interest, LinkState, MOST_RECORDS, Near, Overflow, RankArea, Segment,
     Sleep, UserHeap,
 };
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use crate::Result;
 use crate::boot::Job;
@@ -73,6 +75,41 @@ impl Transport {
         let copy_policies = vec![CopyPolicy::default(); host.processes.len()];
         // SAFETY: the caller's promise.
         Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) }, copy_policies, network })
+    }
+
+    pub fn network_address(&mut self) -> Result<Vec<u8>> {
+        Err(crate::error!(UnsupportedOperation, "jobs on different hosts cannot connect"))
+    }
+
+    pub fn add_remote(&mut self, _: Process, _: &[u8], _: Process, _: u64) -> Result {
+        self.network_address().map(drop)
+    }
+
+    /// Opens the streams to and from a process of another job.
+    pub fn link(&mut self, peer: ForeignProcess) {
+        let peer = Rc::new(peer);
+        if let Some(near) = &peer.near {
+            self.copy_policies
+                .resize(self.copy_policies.len().max(near.local_rank + 1), CopyPolicy::default());
+            // SAFETY: the process is new, and the host holds it until `unlink`.
+            unsafe { self.shm.link(near) };
+        }
+        self.host.foreign.insert(peer);
+    }
+
+    /// Whether every record between the two has been consumed.
+    pub fn is_idle(&mut self, peer: &ForeignProcess) -> bool {
+        match &peer.near {
+            Some(near) => self.shm.is_idle(near.local_rank),
+            None => !self.has_record(peer.process),
+        }
+    }
+
+    pub fn unlink(&mut self, peer: &ForeignProcess) {
+        if let Some(near) = &peer.near {
+            self.shm.unlink(near.local_rank);
+        }
+        self.host.foreign.remove(peer);
     }
 
     pub fn network(&self) -> Option<&Network> {
@@ -204,7 +241,7 @@ impl Transport {
     pub fn polled_peer(&self, position: usize) -> Process {
         let nearby = self.shm.watch_list();
         match nearby.get(position) {
-            Some(&local_rank) => self.host.processes[local_rank as usize],
+            Some(&local_rank) => self.host.process_at(local_rank as usize),
             None => self.remote().ready[position - nearby.len()],
         }
     }
@@ -227,7 +264,7 @@ impl Transport {
 
     /// After this, a poll finds every record that a rank of this host had sent.
     pub fn prepare_certain_look(&mut self) {
-        self.host.fences.before_certain_look();
+        self.host.fences().before_certain_look();
         self.shm.watch_all();
     }
 
@@ -262,7 +299,7 @@ impl Transport {
 
     /// The peers for which [`Self::take_overflow`] is worth a try.
     pub fn overflowing_peers(&self) -> Vec<Process> {
-        self.shm.overflowing_peers().map(|local_rank| self.host.processes[local_rank]).collect()
+        self.shm.overflowing_peers().map(|local_rank| self.host.process_at(local_rank)).collect()
     }
 
     /// Takes the record that would follow the last in the stream from `peer`, if that stream is empty. `read` gets its

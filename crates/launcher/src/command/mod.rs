@@ -73,7 +73,7 @@ pub struct Request {
     pub timeout: Option<Duration>,
     pub for_hydra: Vec<OsString>,
     pub for_open_mpi: Vec<OsString>,
-    host_files: Vec<PathBuf>,
+    pub host_files: Vec<PathBuf>,
     program_file: Option<PathBuf>,
 }
 

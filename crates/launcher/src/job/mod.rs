@@ -13,6 +13,7 @@ mod descendants;
 mod hang_report;
 mod ranks;
 mod spawn;
+pub mod spawned;
 mod supervisor;
 
 use std::ffi::c_int;
@@ -39,11 +40,7 @@ pub fn run(request: &Request) -> Result<u8> {
     if request.display_map {
         crate::failure::answer(&placement::map(request, plan.cpus.as_deref()))?;
     }
-    // Children of a process that ignores SIGCHLD leave no status.
-    signals::set_ignored(SIGCHLD, false);
-    let mut wanted = [&ENDING[..], &PASSED_ON, &[SIGQUIT, SIGCHLD]].concat();
-    wanted.retain(|&signal| signal != SIGHUP || !signals::is_ignored(SIGHUP));
-    let signals = Signals::take(&wanted).map_err(Failure::cannot("take signals"))?;
+    let signals = take_signals()?;
     process::become_subreaper();
     let front = std::process::id();
     // SAFETY: this process has only one thread, so the child may go on running any code.
@@ -52,6 +49,14 @@ pub fn run(request: &Request) -> Result<u8> {
         None => supervisor::run(&plan, &signals, front),
         Some(supervisor) => follow(supervisor, &signals),
     }
+}
+
+fn take_signals() -> Result<Signals> {
+    // Children of a process that ignores SIGCHLD leave no status.
+    signals::set_ignored(SIGCHLD, false);
+    let mut wanted = [&ENDING[..], &PASSED_ON, &[SIGQUIT, SIGCHLD]].concat();
+    wanted.retain(|&signal| signal != SIGHUP || !signals::is_ignored(SIGHUP));
+    Signals::take(&wanted).map_err(Failure::cannot("take signals"))
 }
 
 /// The front's work.

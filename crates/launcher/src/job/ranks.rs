@@ -116,8 +116,7 @@ impl<'a> Ranks<'a> {
                 return Err(self.blame(rank, code.max(1), &cause));
             }
             // A script usually ends with its program, and its status says more, so it gets until the next look.
-            let lost =
-                self.inner_pid(rank).filter(|&pid| procfs::status(pid).is_none_or(|status| status.is_zombie));
+            let lost = self.inner_pid(rank).filter(|&pid| procfs::is_gone(pid));
             let seemed_lost = std::mem::replace(&mut self.ranks[rank].seemed_lost, lost.is_some());
             if let Some(pid) = lost.filter(|_| seemed_lost)
                 && rank_slot.progress() == (Progress { state, programs })

@@ -21,13 +21,16 @@ use crate::{Failure, Result, swap};
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Variables of a launcher above this one, which would mislead our ranks.
-const OUTER_LAUNCHER: [&str; 3] = ["PMI_", "PMIX_", "FASTBOX_ALONE"];
+const OUTER_LAUNCHER: [&str; 4] =
+    ["PMI_", "PMIX_", "FASTBOX_ALONE", fastbox_engine::dynamic::PARENT_VARIABLE];
 
 /// All that can be settled, and can go wrong, before any process is started.
 pub struct Plan<'a> {
     pub request: &'a Request,
     pub cpus: Option<Vec<Cpus>>,
     pub grace: Duration,
+    /// For a spawned job.
+    pub parent: Option<&'a super::spawned::Parent>,
     /// For each of the request's programs, its file and the variables that bring in our library.
     programs: Vec<(PathBuf, Vec<Variable>)>,
     /// Each rank's program.
@@ -48,6 +51,7 @@ impl<'a> Plan<'a> {
         let numbered = (0..).zip(&request.programs);
         Ok(Self {
             request,
+            parent: None,
             programs: request.programs.iter().map(prepare).collect::<Result<_>>()?,
             cpus: placement::assign(&request.layout, request.size())?,
             grace: grace.unwrap_or(Ok(GRACE))?,

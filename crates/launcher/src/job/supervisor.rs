@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 
 use fastbox_engine::boot::control::{self, Control};
 use fastbox_engine::boot::job_address::JobAddress;
+use fastbox_engine::boot::rank_slot::ParentLink;
 use fastbox_engine::sys::process::{self, FileLimit};
 use fastbox_engine::sys::signals::{self, SIGCHLD, SIGCONT, SIGKILL, SIGQUIT, SIGTERM, Signal, Signals};
 use fastbox_engine::sys::{cores, descriptor, poll, procfs};
 
 use super::ranks::Ranks;
-use super::{ENDING, Plan, descendants, hang_report};
+use super::{ENDING, Plan, descendants, hang_report, spawned};
 use crate::failure::say;
 use crate::output::Output;
 use crate::{Failure, Result};
@@ -43,7 +44,7 @@ struct Supervisor<'a> {
 }
 
 pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
-    if !process::signal_on_death_of(front, SIGTERM) {
+    if plan.parent.is_none() && !process::signal_on_death_of(front, SIGTERM) {
         return Ok(Failure::GENERAL);
     }
     process::become_subreaper();
@@ -109,11 +110,25 @@ impl Supervisor<'_> {
     }
 
     fn watch_all(&mut self) -> Result {
-        while self.ranks.any_running() {
+        while self.is_running() {
             let next = self.deadline.map_or(self.next_look, |deadline| deadline.min(self.next_look));
             self.handle_events(next.saturating_duration_since(Instant::now()))?;
         }
-        self.ranks.inspect()
+        self.ranks.inspect()?;
+        match self.plan.parent.is_some()
+            && self.control.rank_slots().iter().all(|it| it.parent_link() == ParentLink::NotYet)
+        {
+            true => Err(failure!(
+                GENERAL,
+                "{} ended without calling MPI_Init",
+                self.plan.program_of(0).words[0].display()
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        self.ranks.any_running() || spawned::any_adopted()
     }
 
     /// Waits up to `limit` for events and deals with them. An error ends the job.
@@ -138,8 +153,12 @@ impl Supervisor<'_> {
         if now >= self.next_look {
             self.next_look = now + TICK;
             self.ranks.inspect()?;
+            self.plan
+                .parent
+                .filter(|_| self.ranks.any_running())
+                .map_or(Ok(()), |parent| parent.inspect(self.control))?;
         }
-        if self.ranks.any_running() && self.deadline.is_some_and(|deadline| now >= deadline) {
+        if self.deadline.is_some_and(|deadline| now >= deadline) && self.is_running() {
             let limit = self.plan.request.timeout.unwrap_or_default().as_secs_f64();
             let report = hang_report::collect(self.control);
             return Err(failure!(TIMED_OUT, "the job timed out after {limit} s{report}"));
@@ -214,10 +233,12 @@ impl Supervisor<'_> {
         self.output.finish();
         let failure = failure.or(self.ranks.late_failure).or(self.output.failure());
         let Some(Failure { status, message }) = failure else { return 0 };
-        if !message.is_empty() {
+        let parent = self.plan.parent;
+        if !message.is_empty() && !parent.is_some_and(|parent| parent.report(Some(self.control), &message)) {
             self.output.make_room_for_message();
-            say(&message);
+            say(&format!("{}{message}", if parent.is_some() { "in a spawned job, " } else { "" }));
         }
+        parent.filter(|_| self.ended_by.is_none()).inspect(|parent| parent.end_if_connected(self.control));
         status
     }
 }

@@ -107,11 +107,6 @@ fn manglings(block: &str) -> Vec<String> {
     [format!("{block}_"), block.into(), block.to_uppercase()].into_iter().chain(second_underscore).collect()
 }
 
-/// A sentinel as a variant of the library's enum, which has none for command lines.
-fn variant(member: &str) -> Option<String> {
-    (!member.starts_with("ARGV")).then(|| format!("Sentinel::{}", member.to_upper_camel_case()))
-}
-
 /// The exported data, where each sentinel usually is, and the members of every block under every name.
 pub fn module(table: &Constants, abi: Abi) -> String {
     let bytes = |member: &str| match member {
@@ -129,11 +124,11 @@ pub fn module(table: &Constants, abi: Abi) -> String {
     for (block, members) in blocks(abi) {
         let (mut offset, mut listed) = (0, String::new());
         for member in members {
-            let (variant, variable) = (variant(member), f08_variable(abi, member));
-            let at =
-                |offset| variant.iter().map(|variant| format!("({offset}, {variant}), ")).collect::<String>();
+            let (variant, variable) =
+                (format!("Sentinel::{}", member.to_upper_camel_case()), f08_variable(abi, member));
+            let at = |offset| format!("({offset}, {variant}), ");
             listed += &at(offset);
-            if abi == Abi::Mpich && offset > 0 {
+            if abi == Abi::Mpich && offset > 0 && !member.starts_with("ARGV") {
                 // Where MPICH's own mpif.h puts it in a program whose default INTEGER has 8 bytes.
                 listed += &at(2 * offset);
             }
@@ -152,9 +147,7 @@ pub fn module(table: &Constants, abi: Abi) -> String {
                         &format!("#[unsafe(no_mangle)] static MPI_{language}_{member}: Place = {place};\n");
                 }
             }
-            if let Some(variant) = variant {
-                arms += &format!("        {variant} => place == {},\n", places.join(" || place == "));
-            }
+            arms += &format!("        {variant} => place == {},\n", places.join(" || place == "));
             offset += bytes(member);
         }
         data.extend(manglings(&block).iter().map(|symbol| export(symbol, offset, &listed)));

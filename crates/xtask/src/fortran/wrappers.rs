@@ -29,7 +29,8 @@ fn binding(routine: &Routine) -> String {
     if routine.has_ierror() {
         dummies.push("ierror: Int".into());
     }
-    let strings = routine.arguments().filter(|p| p.element.meaning == Meaning::Character);
+    let strings =
+        routine.arguments().filter(|p| matches!(p.element.meaning, Meaning::Character | Meaning::Arguments));
     dummies.extend(strings.map(|p| format!("{}_len: Length", p.name)));
     let returned = routine.function.returns.map(|element| format!(" -> {}", element.plain));
     format!(
@@ -44,13 +45,12 @@ fn binding(routine: &Routine) -> String {
 fn dummy(routine: &Routine, parameter: &Parameter) -> String {
     let name = &parameter.name;
     let kind = match parameter.element.meaning {
-        Meaning::Arguments => return format!("_{name}: Choice"),
         Meaning::Pointer if is_ignored_pointer(routine, parameter) => return format!("_{name}: Choice"),
         Meaning::Handle => return format!("{name}: Handle<{}>", parameter.element.name),
         Meaning::Status | Meaning::COnly => "Status",
         Meaning::Choice if routine.interface == Interface::F08 => "Section",
         Meaning::Choice => "Choice",
-        Meaning::Character => "Characters",
+        Meaning::Character | Meaning::Arguments => "Characters",
         Meaning::Callback => "Procedure",
         _ => match routine.width(parameter) {
             Width::Default => "Int",
@@ -129,7 +129,15 @@ fn argument(routine: &Routine, parameter: &Parameter) -> String {
     let narrow = routine.width(parameter) == Width::Default && element.plain == "MPI_Aint";
     let conversion = match (element.meaning, shape) {
         _ if name == "argc" && *shape == Shape::Value => return "0".into(),
-        // Spawning, the only other use of command lines, is not supported.
+        (Meaning::Arguments, _) if routine.has_argument("root") => {
+            let count = if routine.has_argument("count") { "count.length()" } else { "1" };
+            let (method, pointer) = match name.as_str() {
+                "array_of_commands" => ("commands", "first"),
+                "argv" => ("arguments", "first"),
+                _ => ("arguments", "all"),
+            };
+            format!("{method}({name}_len, comm.if_root(root, {count})).{pointer}()")
+        }
         (meaning, _) if meaning == Meaning::Arguments || name == "argc" => return "null_mut()".into(),
         (Meaning::Pointer, _) if is_ignored_pointer(routine, parameter) => {
             return "[0_usize].as_mut_ptr().cast()".into();
@@ -182,6 +190,7 @@ fn length(routine: &Routine, parameter: &Parameter) -> &'static str {
         "recvtypes" if among_neighbours => "comm.neighbours().0",
         "sendtypes" => "if sendbuf.is_in_place() { 0 } else { comm.peers() }",
         "recvtypes" => "comm.peers()",
+        "array_of_info" => "comm.if_root(root, count.length())",
         "array_of_datatypes" => "max_datatypes.length()",
         _ if routine.has_argument("incount") => "incount.length()",
         _ => "count.length()",

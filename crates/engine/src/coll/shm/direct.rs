@@ -17,7 +17,8 @@ impl Step<'_> {
     pub(super) fn publish_directly(&self, readers: Readers, data: Option<Span<'_>>, len: usize) -> bool {
         #[inline(never)]
         fn publish(step: &Step<'_>, readers: Readers, data: Span<'_>) -> Option<()> {
-            let offset = step.coll.team.engine.host.user_heap.locate(data)?;
+            let offset =
+                step.coll.team.engine.host.user_heap.locate(data).filter(|_| !step.coll.team.spans_jobs)?;
             step.publish(readers, IN_HEAP, |inline| inline.write(0, [offset, data.len() as u64]));
             // Only the last payload is waited for, and the earlier ones may have had readers at other levels.
             let readers =

@@ -29,7 +29,7 @@ impl Step<'_> {
     /// Whether a block with one reader goes through the segment.
     #[inline(always)]
     pub fn carries(&self, len: usize) -> bool {
-        len <= LONGEST_BLOCK || len <= LONGEST_OVERSUBSCRIBED && self.coll.team.engine.host.oversubscribed
+        len <= LONGEST_BLOCK || len <= LONGEST_OVERSUBSCRIBED && self.coll.team.tuning.oversubscribed
     }
 
     #[inline(always)]

@@ -109,7 +109,7 @@ impl CollSegment {
         Some(Box::new(Self {
             progress,
             own_progress: &progress[rank],
-            fences: coll.team.engine.host.fences,
+            fences: coll.team.engine.host.fences(),
             cells,
             buffers,
             _region: region,

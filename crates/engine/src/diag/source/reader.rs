@@ -2,11 +2,10 @@
 
 use std::io::{ErrorKind, Read};
 use std::os::fd::AsFd;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::sys::{call_site, poll, streams};
+use crate::sys::{install, poll, streams};
 
 pub const FLAG: &str = "--read-debug-information";
 /// The arguments are encoded places, and the answer has a line for each.
@@ -19,21 +18,10 @@ pub const LOCALS: &str = "locals";
 /// Debug information can be huge, and a job that has failed should end soon.
 const LIMIT: Duration = Duration::from_secs(5);
 
-/// How far above the library's file its install may start, as for `lib/fastbox/mpich/libmpi.so.12`.
-const DEEPEST_LIBRARY: usize = 4;
-
-/// The `mpiexec` of the install that this code belongs to, be it in a library or in `mpiexec` itself.
-fn program() -> Option<PathBuf> {
-    let own = call_site::own_object()?.path()?;
-    let mut candidates =
-        own.ancestors().skip(1).take(DEEPEST_LIBRARY).map(|folder| folder.join("bin/mpiexec"));
-    candidates.find(|file| file.is_file())
-}
-
 /// The whole lines of the answer that have come in time; none if the reader does not run.
 pub(in crate::diag) fn ask(question: &str, arguments: impl Iterator<Item = String>) -> String {
     let _reserved = streams::reserve();
-    let Some(program) = program() else { return String::new() };
+    let Some(program) = install::launcher() else { return String::new() };
     let mut command = Command::new(program);
     // The rank's own variables could preload this library or a tool.
     command.args([FLAG, question]).args(arguments).env_clear();

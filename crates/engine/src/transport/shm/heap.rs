@@ -119,7 +119,7 @@ impl Heap {
         Ok(self.blocks_at + start)
     }
 
-    pub(super) fn file(&self) -> BorrowedFd<'_> {
+    pub fn file(&self) -> BorrowedFd<'_> {
         self.file.as_fd()
     }
 

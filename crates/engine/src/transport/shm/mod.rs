@@ -4,11 +4,14 @@
 //! fastbox and rings the doorbell, which puts it on the list.
 
 mod claim;
+mod connection;
 mod deadlock;
 mod doorbell;
 mod fastbox;
+mod foreign;
 mod heap;
 mod host;
+mod link;
 #[cfg(all(test, loom))]
 mod loom_models;
 mod overflow;
@@ -20,16 +23,18 @@ mod user_chunks;
 mod user_heap;
 
 pub use claim::Claim;
+pub use connection::{Connection, LinkState};
 pub use deadlock::DeadlockState;
 pub use doorbell::{Doorbell, FIRST_SLEEP, Fences, Interest, Sleep};
 use fastbox::BODY_BYTES;
+pub use foreign::{ForeignHost, ForeignProcess, GlobalRank, HeapOf, Near};
 pub use heap::Heap;
 pub use host::Host;
+use link::Link;
 pub use overflow::{Front, Overflow};
-use pool::{Block, LONGEST_BLOCK, Loans, Pool, pool_bytes};
-use reply_buffer::{HeldBuffers, REPLY_BUFFER_BYTES, REPLY_BUFFERS, ReplyBuffer, UnusedBuffers};
-pub use segment::MOST_RECORDS;
-use segment::{FastboxControl, RankArea};
+use pool::{Block, LONGEST_BLOCK, Pool, pool_bytes};
+use reply_buffer::{REPLY_BUFFER_BYTES, REPLY_BUFFERS, ReplyBuffer, UnusedBuffers};
+pub use segment::{MOST_RECORDS, RankArea, Segment};
 pub use user_heap::UserHeap;
 
 use super::{Header, Record};
@@ -83,27 +88,6 @@ enum Room {
     Full,
 }
 
-struct Link {
-    sender: fastbox::Sender<'static>,
-    outward: &'static FastboxControl,
-    slot: &'static RankArea,
-    loans: Loans,
-    held: HeldBuffers,
-    receiver: fastbox::Receiver<'static>,
-    inward: &'static FastboxControl,
-    watched: bool,
-    /// How many prunings have passed since its last record.
-    silence: u8,
-    /// The record of the peer's overflow that this rank could not read.
-    unreadable: Option<u32>,
-}
-
-impl Link {
-    fn has_overflow(&self) -> bool {
-        self.inward.records.overflow.first_number().is_some_and(|first| self.unreadable != Some(first))
-    }
-}
-
 pub struct Endpoint {
     host: &'static Host,
     fences: Fences,
@@ -127,27 +111,11 @@ impl Endpoint {
     /// A process makes only one endpoint.
     pub unsafe fn new(host: &'static Host) -> Self {
         let (segment, me, ranks) = (&host.segment, host.own_local_rank, host.processes.len());
-        let link = |local_rank| {
-            let ((outbox, outward), (inbox, inward)) =
-                (segment.fastbox(me, local_rank), segment.fastbox(local_rank, me));
-            // SAFETY: each fastbox has one rank at each end, and this is our rank's only endpoint.
-            let (sender, receiver) = unsafe { (fastbox::Sender::new(outbox), fastbox::Receiver::new(inbox)) };
-            Link {
-                sender,
-                outward,
-                slot: segment.rank_area(local_rank),
-                loans: Loans::default(),
-                held: HeldBuffers::default(),
-                receiver,
-                inward,
-                watched: false,
-                silence: 0,
-                unreadable: None,
-            }
-        };
+        // SAFETY: each fastbox has one rank at each end, and this is our rank's only endpoint.
+        let link = |local_rank| unsafe { Link::within_job(segment, me, local_rank) };
         Self {
             host,
-            fences: host.fences,
+            fences: host.fences(),
             doorbell: host.own_doorbell(),
             links: (0..ranks).map(link).collect(),
             watch_list: Vec::new(),
@@ -160,6 +128,30 @@ impl Endpoint {
             attempts_before_search: 0,
             claims_opened: 0,
         }
+    }
+
+    /// # Safety
+    /// Call it once for `near`, and [`Self::unlink`] before that is dropped.
+    pub unsafe fn link(&mut self, near: &Near) {
+        let vacant = || Link::vacant(&self.host.segment, self.host.own_local_rank);
+        self.links.resize_with(self.links.len().max(near.local_rank + 1), vacant);
+        // SAFETY: the caller's promise.
+        self.links[near.local_rank] = unsafe { Link::to_other_job(near) };
+        self.fences = self.host.expect_light_notifiers();
+    }
+
+    /// Whether both fastboxes are empty.
+    pub fn is_idle(&mut self, local_rank: usize) -> bool {
+        let link = &mut self.links[local_rank];
+        link.sender.consumed() == link.sender.sent() && link.receiver.peek().is_none()
+    }
+
+    /// The peer reads no more, so its blocks are free.
+    pub fn unlink(&mut self, local_rank: usize) {
+        let vacant = Link::vacant(&self.host.segment, self.host.own_local_rank);
+        let mut link = std::mem::replace(&mut self.links[local_rank], vacant);
+        self.pool.reclaim(&mut link.loans, link.sender.sent(), link.sender.sent());
+        self.watch_list.retain(|&watched| watched as usize != local_rank);
     }
 
     /// See [`super::Transport::send`].
@@ -330,10 +322,10 @@ impl Endpoint {
             && let Some((_, next_len, next)) = link.receiver.peek_beyond(1)
             && (BODY_BYTES + 1..=PREFETCHED_BYTES).contains(&next_len.into())
         {
-            let block = self.pools.start().plus(Descriptor::read(next).offset);
+            let block = link.pools.start().plus(Descriptor::read(next).offset);
             cache::lines(block, next_len.into()).for_each(cache::prefetch);
         }
-        Some(Record { header, payload: self.pools.part(offset, len) })
+        Some(Record { header, payload: link.pools.part(offset, len) })
     }
 
     #[inline(always)]

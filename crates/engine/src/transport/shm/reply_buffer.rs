@@ -60,6 +60,11 @@ pub struct HeldBuffers {
 }
 
 impl HeldBuffers {
+    /// For a link on which no reply buffer travels.
+    pub fn none() -> Self {
+        Self { contributed: MOST_PER_PEER, ..Self::default() }
+    }
+
     /// Notes that the next record has a long payload, and the reply buffer that it may have come in.
     #[inline(always)]
     pub fn note_arrival(&self, reply_buffer: Option<ReplyBuffer>) {

@@ -8,7 +8,9 @@
 //! machine each rank asks for its inboxes on its own node. A pool has many readers, and stays where its owner writes
 //! it.
 
+use std::fs::File;
 use std::os::fd::AsFd;
+use std::time::SystemTime;
 
 use super::claim::Claims;
 use super::deadlock::DeadlockState;
@@ -17,19 +19,21 @@ use super::fastbox::{Fastbox, Slot};
 use super::heap::Heap;
 use super::overflow::Overflow;
 use super::pool::pool_bytes;
-use crate::boot::{self, Job};
-use crate::sys::Span;
+use crate::boot;
 use crate::sys::mapping::{GRANULE, Mapping};
 use crate::sys::sync::{AtomicU32, OwnLine, Relaxed, Shareable};
+use crate::sys::{Span, random};
 use crate::{Result, ensure, error};
 
 /// Changes with any shared structure or message format of the engine.
-const LAYOUT_VERSION: u32 = 8;
+const LAYOUT_VERSION: u32 = 9;
 
 #[repr(C, align(128))]
 struct SegmentHeader {
     layout: AtomicU32,
     suspects_deadlock: AtomicU32,
+    name: [AtomicU32; 2],
+    named_at: AtomicU32,
 }
 
 /// What a rank shows to the others of its host.
@@ -38,6 +42,8 @@ pub struct RankArea {
     pub doorbell: Doorbell,
     pub info: OwnLine<RankInfo>,
     pub claims: Claims,
+    /// While the rank is stuck: its descriptor and the inode of each connected job's file, up to a zero.
+    pub other_jobs: [AtomicU32; 128],
 }
 
 /// Words that are often read and seldom written.
@@ -83,13 +89,12 @@ unsafe impl Shareable for RankArea {}
 // SAFETY: as above.
 unsafe impl Shareable for FastboxControl {}
 
-pub struct Segment {
-    pub heap: &'static Heap,
+/// Another job's segment owns its heap, so that both can be given back.
+pub struct Segment<H = &'static Heap> {
+    pub heap: H,
     mapping: Mapping,
-    ranks: usize,
-    slots: usize,
     pools_at: usize,
-    fastboxes_at: usize,
+    fastboxes: Fastboxes,
 }
 
 /// The most that a fastbox holds.
@@ -109,30 +114,69 @@ fn fastbox_bytes(slots: usize) -> usize {
     size_of::<FastboxControl>() + slots * size_of::<Slot>()
 }
 
-impl Segment {
-    pub fn attach(job: &Job) -> Result<Self> {
-        let ranks = job.neighbours.len();
+/// Where a mapping holds a fastbox for each pair of ranks.
+#[derive(Clone, Copy)]
+pub(super) struct Fastboxes {
+    start: usize,
+    pub ranks: usize,
+    slots: usize,
+}
+
+impl Fastboxes {
+    pub fn new(start: usize, ranks: usize) -> Self {
+        Self { start, ranks, slots: slots_per_fastbox(ranks) }
+    }
+
+    /// In whole granules.
+    pub fn end(self) -> u64 {
+        let bytes = (self.ranks * self.ranks) as u64 * fastbox_bytes(self.slots) as u64;
+        (self.start as u64 + bytes).next_multiple_of(GRANULE as u64)
+    }
+
+    pub fn get(self, mapping: &Mapping, from: usize, to: usize) -> (Fastbox<'_>, &FastboxControl) {
+        let at = self.start + (to * self.ranks + from) * fastbox_bytes(self.slots);
+        let control: &FastboxControl = mapping.at(at);
+        let slots = mapping.slice(at + size_of::<FastboxControl>(), self.slots);
+        (Fastbox { slots, consumed: &control.credits.consumed }, control)
+    }
+}
+
+impl<H> Segment<H> {
+    pub(super) fn open(memory: &File, ranks: usize, keep: impl FnOnce(Heap) -> H) -> Result<Self> {
         ensure!(
             ranks <= MOST_RINGERS,
             Other,
             "{ranks} ranks share this host, but the limit is {MOST_RINGERS}"
         );
-        let slots = slots_per_fastbox(ranks);
         let pools_at = (size_of::<SegmentHeader>() + ranks * size_of::<RankArea>()).next_multiple_of(GRANULE);
         let fastboxes_at = pools_at as u64 + ranks as u64 * pool_bytes(ranks) as u64;
-        let bytes = fastboxes_at + (ranks * ranks) as u64 * fastbox_bytes(slots) as u64;
-        let (start, bytes) = (boot::control_bytes(ranks), bytes.next_multiple_of(GRANULE as u64));
+        let (start, bytes) = (boot::control_bytes(ranks), fastboxes_at + Fastboxes::new(0, ranks).end());
+        let bytes = bytes.next_multiple_of(GRANULE as u64);
 
         let refused =
             |cause| error!(NoMem, "cannot map {bytes} bytes of shared memory for {ranks} ranks: {cause}");
-        let file = job.memory.as_fd().try_clone_to_owned().map_err(refused)?;
+        let file = memory.as_fd().try_clone_to_owned().map_err(refused)?;
         let len = usize::try_from(bytes).map_err(|cause| refused(std::io::Error::other(cause)))?;
         let mapping = Mapping::new(file.as_fd(), start, len).map_err(refused)?;
-        let fastboxes_at = fastboxes_at as usize;
-        let heap = Box::leak(Box::new(Heap::attach(file, start + bytes, ranks).map_err(refused)?));
-        let segment = Self { heap, mapping, ranks, slots, pools_at, fastboxes_at };
+        let heap = keep(Heap::attach(file, start + bytes, ranks).map_err(refused)?);
+        let segment =
+            Self { heap, mapping, pools_at, fastboxes: Fastboxes::new(fastboxes_at as usize, ranks) };
         segment.check_layout()?;
         Ok(segment)
+    }
+
+    pub fn ranks(&self) -> usize {
+        self.fastboxes.ranks
+    }
+
+    /// A random name for this memory, and when it was first asked for. All who ask get the same.
+    pub fn name_and_time(&self) -> (u64, u32) {
+        let settle = |word: &AtomicU32, proposal: u32| {
+            word.compare_exchange(0, proposal | 1, Relaxed, Relaxed).err().unwrap_or(proposal | 1)
+        };
+        let (header, now) = (self.header(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        let [low, high] = header.name.each_ref().map(|word| u64::from(settle(word, random::word() as u32)));
+        (high << 32 | low, settle(&header.named_at, (now.as_millis() << 1) as u32))
     }
 
     fn check_layout(&self) -> Result {
@@ -167,21 +211,20 @@ impl Segment {
 
     /// Every rank's pool, in order.
     pub fn pools(&self) -> Span<'_> {
+        let ranks = self.ranks();
         // SAFETY: they lie within the mapping, which is writable.
-        unsafe { Span::new(self.mapping.start().plus(self.pools_at), self.ranks * pool_bytes(self.ranks)) }
+        unsafe { Span::new(self.mapping.start().plus(self.pools_at), ranks * pool_bytes(ranks)) }
     }
 
     /// The fastboxes to one rank, which lie side by side.
     pub fn inboxes(&self, to: usize) -> Span<'_> {
-        let len = self.ranks * fastbox_bytes(self.slots);
+        let Fastboxes { start, ranks, slots } = self.fastboxes;
+        let len = ranks * fastbox_bytes(slots);
         // SAFETY: they lie within the mapping.
-        unsafe { Span::new(self.mapping.start().plus(self.fastboxes_at + to * len), len) }
+        unsafe { Span::new(self.mapping.start().plus(start + to * len), len) }
     }
 
-    pub fn fastbox(&self, from: usize, to: usize) -> (Fastbox<'_>, &FastboxControl) {
-        let at = self.fastboxes_at + (to * self.ranks + from) * fastbox_bytes(self.slots);
-        let control: &FastboxControl = self.mapping.at(at);
-        let slots = self.mapping.slice(at + size_of::<FastboxControl>(), self.slots);
-        (Fastbox { slots, consumed: &control.credits.consumed }, control)
+    pub(super) fn fastbox(&self, from: usize, to: usize) -> (Fastbox<'_>, &FastboxControl) {
+        self.fastboxes.get(&self.mapping, from, to)
     }
 }
