@@ -1,5 +1,5 @@
 /* ranks: 2 3 */
-/* tags: native one-host */
+/* tags: native */
 /* Ports, published names and MPI_Comm_join, between jobs and within one. */
 #include "spawning.h"
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 /* ranks: 1 2 */
 /* repeat: FASTBOX_SINGLE_COPY=0 at 2 */
-/* tags: native one-host */
+/* tags: native */
 /* Three jobs become one communicator, on which everything works. Two of them have never met before. */
 #include "spawning.h"
 
@@ -56,10 +56,21 @@ static void collectives_reach_everyone(MPI_Comm comm)
     MPI_Free_mem(data);
 }
 
+/* Children run on the host of the rank that spawns them. */
+static int is_on_one_host(MPI_Comm comm)
+{
+    MPI_Comm host;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    int size = size_of(host);
+    CHECK(size >= 2);
+    MPI_Comm_free(&host);
+    return size == size_of(comm);
+}
+
 static void windows_of_each_kind_work(MPI_Comm comm)
 {
     int rank = rank_in(comm), size = size_of(comm), own = 0, *base = &own, one = 1, unit;
-    for (int kind = 0; kind < 3; kind++) {
+    for (int kind = 0; kind < (is_on_one_host(comm) ? 3 : 2); kind++) {
         MPI_Win win;
         MPI_Aint bytes;
         if (kind == 0)
@@ -113,9 +124,6 @@ static void communicators_are_made_from_it(MPI_Comm comm)
     MPI_Comm *all[] = {&half, &across, &again, &made};
     for (int i = 0; i < LENGTH(all); i++)
         check_and_disconnect(all[i]);
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made);
-    CHECK_EQ(size_of(made), size_of(comm));
-    MPI_Comm_free(&made);
 }
 
 static void use_as_one(MPI_Comm across, int high)

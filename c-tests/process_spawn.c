@@ -1,5 +1,5 @@
 /* ranks: 1 3 */
-/* tags: native one-host */
+/* tags: native */
 /* MPI_Comm_spawn and MPI_Comm_spawn_multiple: arguments, info keys, attributes, errors, and what a round leaves. */
 #include "spawning.h"
 #include <fcntl.h>

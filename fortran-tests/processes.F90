@@ -1,7 +1,7 @@
 ! ranks: 2
 ! variant: -DMPIF_H -fallow-argument-mismatch -w
 ! variant: -DMPI_F08
-! tags: native one-host
+! tags: native
 ! Spawning, with Fortran's arrays of arguments; ports, published names and MPI_Comm_join.
 #include "support/harness.h"
 program processes

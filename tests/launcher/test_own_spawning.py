@@ -53,7 +53,7 @@ class Families(LauncherTest):
             self.assertRegex(report, r"(?s)MPI_Recv.*tag 4.*connected job.*MPI_Recv.*MPI_COMM_PARENT")
 
     def test_a_wait_for_a_busy_child_is_no_deadlock(self) -> None:
-        self.prints("mpiexec ./family spawn receive,receive,done nap,send", "done")
+        self.prints("mpiexec ./family spawn receive,done nap,send", "done")
 
     def test_a_waiting_server_is_no_deadlock_and_outlives_a_client_that_has_left(self) -> None:
         server = "mpiexec ./family accept disconnect,nap,alive"

@@ -146,7 +146,12 @@ impl CommOfContext {
                 if object.handle.id() != abi::MPI_COMM_WORLD
                     && (rank as usize) < object.comm.peers.size() =>
             {
-                format!("{numbered} (world rank {})", number(object.comm.peers.process(rank as usize).0))
+                match object.comm.peers.process(rank as usize) {
+                    process if object.comm.engine().host.foreign.covers(process) => {
+                        format!("{numbered} (of another job)")
+                    }
+                    process => format!("{numbered} (world rank {})", number(process.0)),
+                }
             }
             _ => numbered,
         }

@@ -21,8 +21,8 @@ use std::fs::File;
 pub use abort::{abort, abort_with};
 pub use control::control_bytes;
 pub use early_exit::at_exit;
-pub use managed::set_default;
 pub use file_address::FileAddress;
+pub use managed::set_default;
 
 use crate::group::Process;
 use crate::sys::{cores, hash, network, process, procfs, streams};
@@ -130,14 +130,10 @@ impl Job {
         managed::with(|manager| manager.get(owner, key))
     }
 
-    /// Is the same for processes of any jobs that can share memory. Hosts that a launcher has told apart stay apart.
+    /// Is the same for processes of any jobs that can share memory.
     pub fn host_key(&self) -> u64 {
         let _reserved = streams::reserve();
-        let here = self.host_of(self.rank);
-        let namesakes = (0..here).filter(|&host| self.host_name(host) == self.host_name(here)).count();
-        hash::stable(
-            format!("{} {} {} {namesakes}", this_host(), procfs::namespaces(), process::user()).as_bytes(),
-        )
+        hash::stable(format!("{} {} {}", this_host(), procfs::namespaces(), process::user()).as_bytes())
     }
 
     /// A random name on which the hosts of a job agree. `None` if it has only one.

@@ -2,6 +2,8 @@
 
 use std::os::fd::AsFd;
 
+use rustc_hash::FxHashMap;
+
 use crate::boot::FileAddress;
 use crate::sys::random;
 use crate::transport::{GlobalRank, Host};
@@ -39,6 +41,15 @@ impl Card {
             nonce: random::word(),
             meetings,
         })
+    }
+
+    /// A launcher may have put what it calls two hosts on one, where their ranks share no memory.
+    pub fn keep_hosts_apart(mut cards: Vec<Self>) -> Vec<Self> {
+        let mut files = FxHashMap::default();
+        for Self { name, host, memory, .. } in &mut cards {
+            *host ^= *files.entry((name.job, *host)).or_insert(memory.inode) ^ memory.inode;
+        }
+        cards
     }
 
     pub fn to_words(&self) -> Vec<u64> {

@@ -83,7 +83,7 @@ struct Meeting {
     new_peers: Vec<NewPeer>,
     uses: Uses,
     memory: Option<File>,
-    /// With a peer on another host: what it must show.
+    /// What a new peer on another host must show.
     secret: u64,
 }
 
@@ -137,9 +137,13 @@ impl Meeting {
         let numbers = wire::to_runs(self.new_peers.iter().map(|peer| (peer.position, peer.process.0.into())));
         let local_ranks =
             wire::to_runs(self.new_peers.iter().filter_map(|it| Some((it.position, it.local_rank? as u64))));
-        let needs_network = self.new_peers.iter().any(|peer| peer.local_rank.is_none());
-        let address =
-            if needs_network { self.engine.p2p().transport().network_address()? } else { Vec::new() };
+        let mut address = Vec::new();
+        for far in self.new_peers.iter().filter(|peer| peer.local_rank.is_none()) {
+            let mut p2p = self.engine.p2p();
+            let network = p2p.transport().open_network()?;
+            network.expect_peer(far.process, self.secret);
+            address = network.address()?;
+        }
         Ok(wire::join_lists([
             &memory[..],
             &numbers,
@@ -204,10 +208,10 @@ impl Meeting {
                     memory: Default::default(),
                 });
             } else {
-                let secret = self.secret ^ secret.first().ok_or_else(wire::garbled)?;
-                self.engine.p2p().transport().add_remote(
+                let (address, &secret) = (wire::to_bytes(address), secret.first().ok_or_else(wire::garbled)?);
+                self.engine.p2p().transport().open_network()?.add_peer(
                     new.process,
-                    &wire::to_bytes(address),
+                    &address,
                     own_number,
                     secret,
                 )?;
@@ -248,7 +252,10 @@ impl Drop for Meeting {
         for new in &self.new_peers {
             match foreign.get(new.process).filter(|_| new.is_linked) {
                 Some(peer) => self.engine.p2p().unlink(&peer),
-                None => foreign.unreserve(self.cards[new.position].name, new.local_rank),
+                None => {
+                    self.engine.p2p().network().inspect(|network| network.forget_peer(new.process));
+                    foreign.unreserve(self.cards[new.position].name, new.local_rank);
+                }
             }
         }
     }
@@ -282,7 +289,7 @@ impl Comm {
             in_order([ours, theirs]).iter().map(|words| Card::from_words(words)).collect::<Result<_>>()?;
         let mut meeting = Meeting {
             engine,
-            cards,
+            cards: Card::keep_hosts_apart(cards),
             own_position: self.rank() + if is_first { 0 } else { remote_size },
             members: Vec::new(),
             new_peers: Vec::new(),

@@ -24,7 +24,7 @@ use crate::{Result, ensure, error};
 pub(super) const GREETING: u64 = u64::from_le_bytes(*b"fastbox1");
 
 /// How long a client that says nothing may keep others waiting.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Port {
     pub name: PortName,
@@ -47,7 +47,7 @@ impl Port {
             network::listen(&name.socket_name()).and_then(|it| it.set_nonblocking(true).map(|()| it));
         let listener = listener.map_err(|cause| error!(Port, "cannot open a socket: {cause}"))?;
         if on_network {
-            name.address = remote::listen(engine, &name)?;
+            name.address = remote::listen(engine, secret[0])?;
         }
         Ok(Self { name, engine, listener, is_closed: Cell::new(false) })
     }
@@ -55,7 +55,7 @@ impl Port {
     /// Ends an accept in another thread too.
     pub fn close(&self) {
         if !self.is_closed.replace(true) && !self.name.address.is_empty() {
-            remote::stop_listening(self.engine, &self.name);
+            remote::stop_listening(self.engine, self.name.secret[0]);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::wire::Packet;
 use super::{P2p, Stage};
 use crate::group::Process;
 use crate::transport::{ForeignProcess, LinkState, Transport};
@@ -17,7 +18,17 @@ impl P2p {
         active.map(|transfer| transfer.peer).chain(self.blocked.iter().copied()).collect()
     }
 
-    pub fn tell_over_network(&mut self, _: &ForeignProcess, _: LinkState) {}
+    pub fn tell_over_network(&mut self, peer: &ForeignProcess, state: LinkState) {
+        self.network().inspect(|network| network.set_dispensable(peer.process, state == LinkState::Left));
+        // A meeting connects both sides anew, with no word from either.
+        if state != LinkState::Connected {
+            self.send_control(peer.process, Packet::Link { meetings: peer.meetings.get(), state });
+        }
+    }
+
+    pub(super) fn on_link_state(&mut self, peer: Process, meetings: u32, state: LinkState) {
+        self.host.foreign.get(peer).inspect(|peer| peer.heard.set((meetings, state)));
+    }
 
     /// The peer is not busy, and will send no more.
     pub fn unlink(&mut self, peer: &ForeignProcess) {

@@ -186,6 +186,7 @@ impl P2p {
             Packet::Fin { send, whole } => self.on_fin(send, whole),
             Packet::Cancel { send } => self.on_cancel(peer, send),
             Packet::CancelAck { send } => self.on_cancel_ack(send),
+            Packet::Link { meetings, state } => self.on_link_state(peer, meetings, state),
         }
     }
 

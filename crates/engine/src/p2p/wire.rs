@@ -24,7 +24,7 @@ use std::num::NonZeroU32;
 
 use super::envelope::{Context, Envelope};
 use crate::sys::Span;
-use crate::transport::{Claim, Header};
+use crate::transport::{Claim, Header, LinkState};
 
 /// An eager message's length shares a word with the record's kind.
 pub const LONGEST_EAGER: usize = (1 << 24) - 1;
@@ -90,6 +90,11 @@ pub enum Packet {
     CancelAck {
         send: u32,
     },
+    /// From a process of another job, on another host.
+    Link {
+        meetings: u32,
+        state: LinkState,
+    },
 }
 
 /// Where a rank's bytes lie in one run: in its own memory, and in the shared heap. Each is zero if they do not.
@@ -135,6 +140,7 @@ const CHUNK_CTS: u8 = 8;
 const CHUNK_DONE: u8 = 9;
 const WRITE: u8 = 10;
 const WRITTEN: u8 = 11;
+const LINK: u8 = 12;
 
 /// The envelope and length of the eager message that a record begins. Quicker than [`Packet::decode`].
 #[inline(always)]
@@ -164,6 +170,7 @@ impl Packet {
             Self::Fin { send, whole } => header(FIN, whole.into(), 0, send, 0),
             Self::Cancel { send } => header(CANCEL, 0, 0, send, 0),
             Self::CancelAck { send } => header(CANCEL_ACK, 0, 0, send, 0),
+            Self::Link { meetings, state } => header(LINK, 0, state as u64, meetings, 0),
         }
     }
 
@@ -210,6 +217,7 @@ impl Packet {
             FIN => Self::Fin { send: first, whole: small != 0 },
             CANCEL => Self::Cancel { send: first },
             CANCEL_ACK => Self::CancelAck { send: first },
+            LINK => Self::Link { meetings: first, state: LinkState::numbered(wide) },
             kind => panic!("a record of unknown kind {kind}: the job's shared memory was overwritten"),
         }
     }

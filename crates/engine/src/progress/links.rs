@@ -130,6 +130,8 @@ impl Engine {
     /// `MPI_Finalize` is collective over all connected processes. They serve each other until all have come this far.
     pub fn meet_connected(&self) {
         let mut links = self.links();
+        // Nothing would tell of the loss of such a peer.
+        links.retain(|peer| peer.near.is_some() || peer.told.get() != LinkState::Left);
         let connected = links.iter().filter(|peer| peer.told.get() == LinkState::Connected);
         connected.for_each(|peer| self.tell(peer, LinkState::Finalizing));
         // A peer rings whenever it changes its state.

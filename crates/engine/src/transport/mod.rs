@@ -5,7 +5,7 @@ mod ofi;
 mod shm;
 
 pub use copy_policy::CopyPolicy;
-pub use ofi::{Network, Note, Notes, RemoteAccess, RemoteKey, Tree, describe_choice};
+pub use ofi::{Knock, Network, Note, Notes, RemoteAccess, RemoteKey, Tree, describe_choice};
 pub use shm::{
     Claim, Connection, DeadlockState, Doorbell, FIRST_SLEEP, Fences, ForeignHost, ForeignProcess, Front,
     GlobalRank, Heap, HeapOf, Host, Interest, LinkState, MOST_RECORDS, Near, Overflow, RankArea, Segment,
@@ -63,8 +63,10 @@ pub struct Transport {
     shm: shm::Endpoint,
     /// By local rank.
     copy_policies: Vec<CopyPolicy>,
-    /// `None` in a job on one host.
+    /// `None` while all peers are on this host.
     network: Option<Box<Network>>,
+    /// Unlinked peers that the network has yet to take leave of.
+    parting: Vec<Process>,
 }
 
 impl Transport {
@@ -74,15 +76,21 @@ impl Transport {
         let network = (job.host_count() > 1).then(|| Network::open(job, host).map(Box::new)).transpose()?;
         let copy_policies = vec![CopyPolicy::default(); host.processes.len()];
         // SAFETY: the caller's promise.
-        Ok(Self { host, shm: unsafe { shm::Endpoint::new(host) }, copy_policies, network })
+        Ok(Self {
+            host,
+            shm: unsafe { shm::Endpoint::new(host) },
+            copy_policies,
+            network,
+            parting: Vec::new(),
+        })
     }
 
-    pub fn network_address(&mut self) -> Result<Vec<u8>> {
-        Err(crate::error!(UnsupportedOperation, "jobs on different hosts cannot connect"))
-    }
-
-    pub fn add_remote(&mut self, _: Process, _: &[u8], _: Process, _: u64) -> Result {
-        self.network_address().map(drop)
+    /// A job on one host opens the network only when a connection needs it.
+    pub fn open_network(&mut self) -> Result<&Network> {
+        if self.network.is_none() {
+            self.network = Some(Box::new(Network::open(self.host.job, self.host)?));
+        }
+        Ok(self.remote())
     }
 
     /// Opens the streams to and from a process of another job.
@@ -108,8 +116,15 @@ impl Transport {
     pub fn unlink(&mut self, peer: &ForeignProcess) {
         if let Some(near) = &peer.near {
             self.shm.unlink(near.local_rank);
+        } else if peer.meetings.get() == 0 {
+            self.remote().forget_peer(peer.process);
+        } else {
+            self.parting.push(peer.process);
         }
         self.host.foreign.remove(peer);
+        if let Some(network) = &self.network {
+            self.parting.retain(|&peer| !network.part_from(peer));
+        }
     }
 
     pub fn network(&self) -> Option<&Network> {

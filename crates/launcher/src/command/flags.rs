@@ -23,6 +23,7 @@ pub(super) enum Meaning {
     Tag(Tags),
     Stdin,
     Timeout,
+    UniverseSize,
     /// Turns this setting on for all ranks.
     Switch(&'static str),
     Do(Action),
@@ -72,6 +73,7 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["check"], "", Switch("FASTBOX_CHECK"), "fail collectives whose ranks' calls or arguments disagree"),
         flag(&["stats"], "", Switch("FASTBOX_STATS"), "at the end, show time in MPI, costliest calls and traffic"),
         flag(&["shared-malloc"], "", Switch("FASTBOX_SHARED_MALLOC"), "let peers map large malloc blocks, to save a copy"),
+        flag(&["universe-size", "usize"], "N", UniverseSize, "the value of MPI_UNIVERSE_SIZE (default: the ranks or the cores)"),
         flag(&["explain"], "", Do(Action::Explain), "show the ABI, library and settings; run nothing"),
         flag(&["V", "version"], "", Do(Action::Version), "print the version"),
         flag(&["h", "help"], "", Do(Action::Help), "print this help"),

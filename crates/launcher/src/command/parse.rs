@@ -92,6 +92,10 @@ impl Request {
                 self.stdin = Some(text.parse().map_err(bad)?);
             }
             Meaning::Timeout => self.timeout = Some(seconds(&name, &text)?),
+            Meaning::UniverseSize => {
+                self.variables
+                    .push(("FASTBOX_UNIVERSE_SIZE".into(), count(&name, &text)?.to_string().into()));
+            }
             Meaning::Switch(setting) => self.variables.push((setting.into(), "1".into())),
             Meaning::Do(action) => self.action = action,
             Meaning::ForHydra => self.for_hydra.extend(as_written()),

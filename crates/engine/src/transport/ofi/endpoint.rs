@@ -145,7 +145,7 @@ impl Endpoint {
                 endpoint,
                 registration: domain_attr.mr_mode,
                 // Where keys are wide and ours to choose, no stranger can guess one.
-                last_key: if domain_attr.mr_key_size >= 8 { super::new_secret() >> 2 } else { 0 },
+                last_key: if domain_attr.mr_key_size >= 8 { crate::sys::random::word() >> 2 } else { 0 },
                 provider,
                 interface: offers.interfaces()[position].to_string(),
                 address_format: (*info).addr_format,

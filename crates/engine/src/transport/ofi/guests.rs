@@ -22,11 +22,42 @@ const STRANGER: u32 = u32::MAX;
 /// Later knocks at a port are dropped until some of these have been taken.
 const MOST_KNOCKS: usize = 4096;
 
+pub enum Knock {
+    Message(Vec<u8>),
+    /// An open port answers it at once, with a pong at this port, whatever its program is doing.
+    Ping {
+        secret: u64,
+        address: Vec<u8>,
+    },
+    Pong,
+}
+
+impl Knock {
+    fn encode(&self) -> Vec<u8> {
+        match self {
+            Self::Message(bytes) => [&[0], &bytes[..]].concat(),
+            Self::Ping { secret, address } => [&[1], &secret.to_le_bytes()[..], address].concat(),
+            Self::Pong => vec![2],
+        }
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        Some(match bytes.split_first()? {
+            (0, bytes) => Self::Message(bytes.into()),
+            (1, rest) => {
+                let (secret, address) = rest.split_first_chunk()?;
+                Self::Ping { secret: u64::from_le_bytes(*secret), address: address.into() }
+            }
+            _ => Self::Pong,
+        })
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Guests {
     secrets: FxHashMap<Process, u64>,
     /// By the secret of an open port.
-    knocks: FxHashMap<u64, VecDeque<Vec<u8>>>,
+    knocks: FxHashMap<u64, VecDeque<Knock>>,
     /// By the card of a port's owner, since a knock is tried many times while the provider connects.
     routes: FxHashMap<Vec<u8>, Route>,
     were_possible: bool,
@@ -35,15 +66,6 @@ pub(super) struct Guests {
 impl Guests {
     pub fn secret_of(&self, guest: Process) -> Option<u64> {
         self.secrets.get(&guest).copied()
-    }
-
-    /// Says whether it was one.
-    pub fn take_knock(&mut self, from: Credentials, payload: &Payload) -> bool {
-        let port = self
-            .knocks
-            .get_mut(&from.secret)
-            .filter(|port| from.number == STRANGER && port.len() < MOST_KNOCKS);
-        port.map(|port| port.push_back(payload.to_vec())).is_some()
     }
 
     /// Whether a process outside the job may send something.
@@ -66,11 +88,28 @@ impl Traffic {
         self.guests.knocks.remove(&secret);
     }
 
-    pub fn next_knock(&mut self, secret: u64) -> Option<Vec<u8>> {
+    pub fn next_knock(&mut self, secret: u64) -> Option<Knock> {
         self.guests.knocks.get_mut(&secret)?.pop_front()
     }
 
-    pub fn knock(&mut self, card: &[u8], secret: u64, message: &[u8]) -> Result<bool> {
+    /// Says whether the datagram was a knock that the program must see.
+    pub(super) fn take_knock(&mut self, from: Credentials, payload: &Payload) -> bool {
+        let Some(port) = self.guests.knocks.get_mut(&from.secret).filter(|_| from.number == STRANGER) else {
+            return false;
+        };
+        match Knock::decode(&payload.to_vec()) {
+            Some(Knock::Ping { secret, address }) => _ = self.knock(&address, secret, &Knock::Pong),
+            Some(knock) if port.len() < MOST_KNOCKS => {
+                port.push_back(knock);
+                return true;
+            }
+            _ => {}
+        }
+        false
+    }
+
+    pub fn knock(&mut self, card: &[u8], secret: u64, knock: &Knock) -> Result<bool> {
+        let message = knock.encode();
         ensure!(message.len() <= self.operations.longest_payload, Intern, "a knock is too long");
         self.guests.were_possible = true;
         let credentials = Credentials { number: STRANGER, secret };
@@ -86,10 +125,10 @@ impl Traffic {
         Ok(sent)
     }
 
-    pub fn expect_guest(&mut self, guest: Process) -> u64 {
+    pub fn expect_guest(&mut self, guest: Process, secret: u64) {
         assert!(guest.index() >= self.job.size() && guest.0 != STRANGER, "the number is not free");
         self.guests.were_possible = true;
-        *self.guests.secrets.entry(guest).or_insert_with(super::new_secret)
+        self.guests.secrets.insert(guest, secret);
     }
 
     pub fn add_guest(&mut self, guest: Process, card: &[u8], credentials: Credentials) -> Result {

@@ -150,7 +150,8 @@ impl Traffic {
 
     /// Once either side is parting, a lost peer has probably just exited.
     pub(super) fn lose(&mut self, process: Process, cause: &str) {
-        if (self.state | self.peer(process).state) & PARTING == 0 && !self.peer(process).stream.is_parting() {
+        let is_needed = !self.peer(process).is_dispensable && !self.peer(process).stream.is_parting();
+        if (self.state | self.peer(process).state) & PARTING == 0 && is_needed {
             self.end_job(process, cause);
         }
         self.peer(process).stream.give_up();

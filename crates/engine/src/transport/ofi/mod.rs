@@ -17,11 +17,11 @@ mod progress_thread;
 mod stream;
 mod traffic;
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use endpoint::Endpoint;
+pub use guests::Knock;
 use library::{Libfabric, Offers};
 pub use notes::{Note, Notes, Tree};
 use progress_thread::Shared;
@@ -77,11 +77,6 @@ pub struct Network {
     pub longest_chunk: usize,
     pub longest_head: usize,
     pub shortest_access: usize,
-}
-
-/// The standard library keys its hashes from the kernel's random source.
-fn new_secret() -> u64 {
-    RandomState::new().hash_one(0)
 }
 
 /// Some providers install handlers as they load, and some start threads.
@@ -305,20 +300,25 @@ impl Network {
         self.shared.lock().traffic.close_port(secret);
     }
 
-    pub fn next_knock(&self, secret: u64) -> Option<Vec<u8>> {
+    pub fn next_knock(&self, secret: u64) -> Option<Knock> {
         self.shared.lock().traffic.next_knock(secret)
     }
 
     /// Sends a short message to a port. False means to poll and try again, which may go on for ever if nobody is at
     /// that address. A port that has closed drops it in silence.
-    pub fn knock(&self, address: &[u8], secret: u64, message: &[u8]) -> Result<bool> {
-        self.with_traffic(|traffic| traffic.knock(address, secret, message))
+    pub fn knock(&self, address: &[u8], secret: u64, knock: &Knock) -> Result<bool> {
+        self.with_traffic(|traffic| traffic.knock(address, secret, knock))
     }
 
-    /// Reserves a number at or above the world's size, and returns the secret that the peer must be told with it. Its
-    /// records are kept from now on, and show once it has been added.
-    pub fn expect_peer(&self, peer: Process) -> u64 {
-        self.with_traffic(|traffic| traffic.expect_guest(peer))
+    /// Reserves a number at or above the world's size. The peer must be told it, and the secret. Its records are kept
+    /// from now on, and show once it has been added.
+    pub fn expect_peer(&self, peer: Process, secret: u64) {
+        self.with_traffic(|traffic| traffic.expect_guest(peer, secret));
+    }
+
+    /// Says whether this job may go on if the peer is lost.
+    pub fn set_dispensable(&self, peer: Process, is_dispensable: bool) {
+        self.shared.lock().traffic.peer(peer).is_dispensable = is_dispensable;
     }
 
     /// `number` and `secret` are those of the peer's own [`Self::expect_peer`]. From now on its loss ends this job.

@@ -41,6 +41,8 @@ pub(super) struct Peer {
     pub state: u32,
     /// Whether it is watched even while nothing is expected of it.
     pub is_sentinel: bool,
+    /// A guest whose loss is no failure of this job.
+    pub is_dispensable: bool,
     pub is_watched: bool,
     is_ready: bool,
     is_owed: bool,
@@ -82,7 +84,7 @@ impl Traffic {
             operations: Operations::new(endpoint)?,
             peers: FxHashMap::default(),
             looked_up: FxHashMap::default(),
-            secret: super::new_secret(),
+            secret: crate::sys::random::word(),
             ready: Vec::new(),
             owed: Vec::new(),
             state: 0,
@@ -339,7 +341,7 @@ impl Traffic {
         let expected =
             if sender.index() < self.job.size() { Some(self.secret) } else { self.guests.secret_of(sender) };
         if expected != Some(secret) {
-            let is_knock = self.guests.take_knock(label.credentials(), &payload);
+            let is_knock = self.take_knock(label.credentials(), &payload);
             self.operations.recycle(payload);
             return is_knock;
         }
