@@ -22,6 +22,9 @@ prints() {
 # builds_and_runs BIN WRAPPER EXAMPLE SUFFIX [FLAG...]
 builds_and_runs() { "$1/$2$4" "${@:5}" "$checkout/examples/$3" -o program && prints '2 ranks' "$1/mpiexec$4" -n 2 ./program; }
 
+# runs_a_pool BIN: under plain python, with no launcher in PATH.
+runs_a_pool() { prints '^\[1, 2, 4, 8, 16\] from 3 workers$' env -i "$1/python" "$checkout/examples/pool.py"; }
+
 # runs_mpi4py BIN: under both ways of starting, with no setting.
 runs_mpi4py() {
   local script=$checkout/tests/package/version.py
