@@ -6,7 +6,7 @@ SCALE_PREFIX ?= $(CURDIR)/build/prefix
 PLOTS ?= build/bench
 plotting := build/python-plotting
 
-.PHONY: bench bench-scale
+.PHONY: bench bench-scale bench-stats
 
 $(plotting)/installed:
 	@scripts/install-packages python3-venv
@@ -26,3 +26,8 @@ bench-scale: compilers ## Measure time and memory, and count the steps of collec
 	$(MAKE) install PREFIX="$(SCALE_PREFIX)"
 	bench/scale-nodes "$(SCALE_PREFIX)"
 	bench/scale "$(SCALE_PREFIX)"
+
+bench-stats: compilers ## Measure what --stats and --trace add to a call, and to HPCC
+	@scripts/install-packages hpcc python3
+	$(MAKE) install PREFIX="$(BENCH_PREFIX)"
+	-bench/stats.py "$(BENCH_PREFIX)"

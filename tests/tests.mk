@@ -28,7 +28,7 @@ demo: compilers ## Build a release, and run the examples on 4 ranks
 	"$(DEMO_PREFIX)/bin/mpifort" -O2 examples/heat.f90 -o build/heat
 	"$(DEMO_PREFIX)/bin/mpiexec" -n 4 build/heat
 
-test: test-rust test-loom test-programs test-coverage test-launcher test-abi test-hangs ## Run the everyday tests
+test: test-rust test-loom test-programs test-coverage test-launcher test-abi test-hangs test-stats ## Run the everyday tests
 
 # The quick profile builds fastest, and keeps overflow checks and debug assertions.
 test-install: compilers
@@ -59,7 +59,22 @@ test-launcher-fit: test-install ## The same with other MPIs and with build syste
 test-abi: test-install ## The three ABIs against other MPIs' headers and binaries
 	tests/run --suite abi "$(TEST_PREFIX)"
 
-test-hangs: test-install ## Deadlock reports, checks and statistics
+.PHONY: test-stats test-stats-fit test-stats-all
+
+test-stats: test-install ## Findings, tables, the page's figures and the timeline
+	@scripts/install-packages python3
+	tests/run --suite stats "$(TEST_PREFIX)" own
+
+test-stats-fit: test-install ## The same under other launchers, and across hosts
+	@scripts/install-packages iproute2 libfabric1 mpich openmpi-bin python3
+	tests/run --suite stats "$(TEST_PREFIX)" fit
+
+test-stats-all: test-stats test-stats-fit ## Also the page in Chromium, and causes that need an idle machine
+	@scripts/install-packages chromium fonts-dejavu-core
+	tests/run --suite stats "$(TEST_PREFIX)" browser
+	tests/run --suite stats "$(TEST_PREFIX)" quiet
+
+test-hangs: test-install ## Deadlock reports and checks
 	tests/run --suite hangs "$(TEST_PREFIX)"
 
 # flang has its own array descriptors and module files.

@@ -3,6 +3,8 @@
 use fastbox_engine::datatype::Primitive;
 use fastbox_engine::sys::{Span, clock, malloc, network};
 
+use fastbox_engine::sys::tap;
+
 use super::prelude::*;
 
 /// A cache line, so that buffers share none, and vector instructions find them aligned.
@@ -108,8 +110,11 @@ pub fn MPI_Wtick() -> f64 {
     clock::resolution()
 }
 
-/// It exists for profilers to intercept.
-pub fn MPI_Pcontrol(_level: Int) -> Result {
+/// Marks a phase in the trace, if there is one.
+pub fn MPI_Pcontrol(level: Int) -> Result {
+    if tap::is_on() {
+        super::entry::inspect(|_| tap::with(|tap| tap.phase(level.get())));
+    }
     Ok(())
 }
 

@@ -263,16 +263,6 @@ static void assorted(void)
             MPI_Test(&request, &done, IGNORE);
 }
 
-static void traffic(void)
-{
-    static char data[100000];
-    for (int i = 0; i < 3 && world_rank < 2; i++)
-        if (world_rank == 0)
-            MPI_Send(data, i ? 10 : LENGTH(data), MPI_BYTE, 1, 0, WORLD);
-        else
-            MPI_Recv(data, LENGTH(data), MPI_BYTE, 0, 0, WORLD, IGNORE);
-}
-
 /* A reduction with a user's function needs scratch space as large as its data. */
 static void keep(UNUSED void *in, UNUSED void *inout, UNUSED int *count, UNUSED MPI_Datatype *type) {}
 
@@ -313,7 +303,6 @@ int main(int argc, char **argv)
         JOB(polling, SINGLE),
         JOB(stopped, SINGLE),
         JOB(assorted, SINGLE),
-        JOB(traffic, SINGLE),
         JOB(out_of_memory, SINGLE),
         JOB(bad_argument, SINGLE),
 #if MPI_AT_LEAST(4, 0)

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::boot::{self, Job};
 use crate::coll::{Team, Tuning};
 use crate::comm::{Comm, SELF_CONTEXT, WORLD_CONTEXT};
-use crate::diag::{self, HangMonitor, Program, Stats};
+use crate::diag::{self, HangMonitor, Program, profile::Profile};
 use crate::dynamic::Launchers;
 use crate::group::Group;
 use crate::p2p::P2p;
@@ -28,7 +28,7 @@ pub struct World {
     pub hangs: &'static HangMonitor,
     pub universe_size: u32,
     pub launchers: Launchers,
-    stats: Option<Stats>,
+    profile: Option<Profile>,
 }
 
 impl World {
@@ -48,7 +48,7 @@ impl World {
         let comm = |group, rank, context| Comm::of(Team::new(engine, tuning, Rc::new(group), rank, context));
         let everyone = comm(Group::range(0, job.size() as u32), job.rank.index(), WORLD_CONTEXT);
         let alone = comm(Group::range(job.rank.0, 1), 0, SELF_CONTEXT);
-        let stats = settings::STATS.is_on()?.then(|| Stats::begin(engine));
+        let profile = Profile::begin(&everyone)?;
         let windows = Box::leak(Box::new(RmaService::new(engine)?));
         let universe_size = match settings::UNIVERSE_SIZE.get()? {
             0 => job.size().max(job.cores) as u32,
@@ -63,13 +63,13 @@ impl World {
             hangs,
             universe_size,
             launchers: Launchers::default(),
-            stats,
+            profile,
         })
     }
 
     /// Collective. Ranks serve each other's transfers until all have come this far.
     pub fn meet_to_finish(&self) {
-        self.stats.iter().for_each(|stats| stats.report(&self.everyone));
+        self.profile.iter().for_each(|profile| profile.report(&self.everyone));
         self.engine.wait_until(&mut || !self.engine.p2p().is_moving_data());
         self.engine.block_on(self.everyone.final_coll_op().barrier());
         self.engine.meet_connected();
@@ -85,6 +85,7 @@ impl World {
 
     /// Sees everything off to the other hosts, and tells the launcher that this process may now exit.
     pub fn leave(&self, is_final: bool) {
+        self.profile.iter().for_each(Profile::note_end);
         self.windows.stop();
         self.engine.leave_connected();
         self.launchers.collect_ended();

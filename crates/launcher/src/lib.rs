@@ -12,6 +12,7 @@ mod install;
 mod job;
 mod output;
 mod placement;
+mod profile;
 mod search;
 mod swap;
 mod wrapper;
@@ -21,6 +22,7 @@ use std::path::Path;
 
 use command::{Action, Request};
 pub use failure::{Failure, Result};
+use fastbox_engine::diag::profile::collector;
 use fastbox_engine::diag::source::reader;
 use fastbox_engine::dynamic::request;
 
@@ -35,6 +37,9 @@ pub fn run(words: Vec<OsString>) -> u8 {
             debug_info::answer(&arguments[1..])
         }
         None if arguments.first().is_some_and(|word| word == request::FLAG) => job::spawned::run(arguments),
+        None if arguments.first().is_some_and(|word| word == collector::FLAG) => {
+            profile::collect(&arguments[1..])
+        }
         None => launch(arguments),
     };
     outcome.unwrap_or_else(|failure| {
@@ -54,6 +59,7 @@ fn launch(arguments: &[OsString]) -> Result<u8> {
         }
         Action::Run => {
             request.resolve()?;
+            profile::check_paths(&request)?;
             match external::other_host(&request) {
                 Some(host) => external::run(&request, host),
                 None => job::run(&request),

@@ -21,6 +21,9 @@ static DECLINED: AtomicBool = AtomicBool::new(false);
 pub trait Pass {
     type Outcome;
 
+    /// A profiler keeps the lock unbiased, and so every call out of the early pass.
+    const MAY_BE_TAPPED: bool;
+
     /// Whether to try the short cut. The whole pass does if there was no early one: the call makes a request, or the
     /// lock is not biased towards this thread.
     fn tries_short_cut() -> bool;
@@ -35,6 +38,7 @@ pub struct Whole;
 
 impl Pass for Early {
     type Outcome = Option<()>;
+    const MAY_BE_TAPPED: bool = false;
 
     #[inline(always)]
     fn tries_short_cut() -> bool {
@@ -52,6 +56,7 @@ impl Pass for Early {
 
 impl Pass for Whole {
     type Outcome = Result;
+    const MAY_BE_TAPPED: bool = true;
 
     #[inline(always)]
     fn tries_short_cut() -> bool {

@@ -4,7 +4,7 @@
 use fastbox_engine::io::Direction::{self, Read, Write};
 use fastbox_engine::io::{Data, Representation, Start};
 use fastbox_engine::p2p::Status;
-use fastbox_engine::sys::call;
+use fastbox_engine::sys::{call, tap};
 
 use crate::c::failure::{BoundErrhandler, for_agreement};
 use crate::c::prelude::*;
@@ -24,6 +24,7 @@ impl Access<'_> {
         let Self { mpi, fh, buf, count, datatype, form } = *self;
         ensure!(!matches!(form, IoForm::Nonblocking(None)), Arg, "request is a null pointer");
         let (buffer, elements) = (mpi.buffer(buf, count, datatype)?, mpi.datatype(datatype)?);
+        tap::with(|tap| tap.accessed_file(buffer.len() as u64, matches!(direction, Write)));
         let representation = &fh.file.view().representation;
         if matches!(representation, Representation::Native | Representation::Internal) {
             return Ok(Data { buffer, datatype: elements, convert: None });

@@ -7,6 +7,7 @@ use fastbox_engine::p2p::{self, Envelope, Status};
 use fastbox_engine::progress::{self, Task};
 use once_cell::unsync::OnceCell;
 
+use crate::c::diag::tapped;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 use crate::c::request::Generalized;
@@ -199,7 +200,9 @@ impl Ptr<RequestObject> {
 
     #[inline(always)]
     pub fn give_with(self, mpi: &Mpi, make: impl FnOnce() -> RequestObject) -> Result {
-        self.set(mpi.requests.insert_with(make)?);
+        let id = mpi.requests.insert_with(make)?;
+        self.set(id);
+        tapped::started(id);
         Ok(())
     }
 }

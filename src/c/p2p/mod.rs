@@ -20,6 +20,7 @@ use fastbox_engine::group::Process;
 use fastbox_engine::p2p::{Envelope, Mode, Status};
 use fastbox_engine::progress::{self, Engine};
 
+use super::diag::tapped;
 use super::prelude::*;
 
 #[inline(never)]
@@ -118,11 +119,14 @@ impl Incoming {
             Envelope::ANY => None,
             rank => Some(comm.comm.peers.process(rank as usize)),
         };
-        self.engine.receive_now(
+        tapped::awaits_message(comm, self.pattern);
+        let status = self.engine.receive_now(
             #[inline(always)]
             || self.room.clone(),
             pattern,
             sender,
-        )
+        );
+        tapped::received(comm, status);
+        status
     }
 }

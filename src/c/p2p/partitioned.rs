@@ -2,6 +2,7 @@
 
 use fastbox_engine::comm::{PartitionedReceive, PartitionedSend};
 
+use crate::c::diag::tapped;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
 
@@ -122,7 +123,7 @@ pub fn MPI_Parrived(mpi: &Mpi, request: Handle<RequestObject>, partition: Int, f
         Some(Partitions::Receive(receive)) => {
             let settled =
                 || Some(receive.has_arrived(partition.get())).filter(|arrived| *arrived != Ok(false));
-            mpi.engine().poll_for(settled).unwrap_or(Ok(false)).map_err(Failure::from)
+            tapped::polled(mpi.engine().poll_for(settled)).unwrap_or(Ok(false)).map_err(Failure::from)
         }
         _ => Err(failure!(Request, "request is not a partitioned receive")),
     };

@@ -3,6 +3,7 @@
 use fastbox_engine::p2p::{self, Envelope, Status};
 use fastbox_engine::progress::{self, Engine};
 
+use crate::c::diag::tapped;
 use crate::c::prelude::*;
 
 /// No pattern stands for `MPI_PROC_NULL`, whose message is always there.
@@ -16,8 +17,11 @@ fn take_message(engine: &Engine, pattern: Option<Envelope>) -> Option<Option<p2p
 
 pub fn MPI_Probe(mpi: &Mpi, source: Rank, tag: Tag, comm: &CommObject, status: OutStatus) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
+    tapped::awaits_message(comm, pattern);
     let at_once = pattern.and_then(|pattern| engine.probe_now(&pattern));
-    status.report(at_once.unwrap_or_else(|| engine.wait_for(|| probe(engine, pattern))))
+    let found = at_once.unwrap_or_else(|| engine.wait_for(|| probe(engine, pattern)));
+    tapped::probed(comm, found);
+    status.report(found)
 }
 
 pub fn MPI_Iprobe(
@@ -29,7 +33,8 @@ pub fn MPI_Iprobe(
     status: OutStatus,
 ) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
-    let found = engine.poll_for(|| probe(engine, pattern));
+    tapped::awaits_message(comm, pattern);
+    let found = tapped::polled(engine.poll_for(|| probe(engine, pattern)));
     flag.set(found.is_some());
     found.map_or(Ok(()), |found| status.report(found))
 }
@@ -46,6 +51,7 @@ fn hand_over(
         message.set(abi::MPI_MESSAGE_NO_PROC);
         return status.report(Status::FROM_NO_PROCESS);
     };
+    tapped::probed(comm, found.status());
     status.report(found.status())?;
     message.set(mpi.messages.insert(MessageObject(found, comm.handle.id()))?);
     Ok(())
@@ -60,6 +66,7 @@ pub fn MPI_Mprobe(
     status: OutStatus,
 ) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
+    tapped::awaits_message(comm, pattern);
     let found = engine.wait_for(|| take_message(engine, pattern));
     hand_over(mpi, found, comm, message, status)
 }
@@ -74,7 +81,8 @@ pub fn MPI_Improbe(
     status: OutStatus,
 ) -> Result {
     let (engine, pattern) = (mpi.engine(), comm.pattern(source, tag)?);
-    let found = engine.poll_for(|| take_message(engine, pattern));
+    tapped::awaits_message(comm, pattern);
+    let found = tapped::polled(engine.poll_for(|| take_message(engine, pattern)));
     flag.set(found.is_some());
     message.set(Id::NULL);
     found.map_or(Ok(()), |found| hand_over(mpi, found, comm, message, status))
@@ -115,7 +123,9 @@ pub fn MPI_Mrecv(
     status: OutStatus,
 ) -> Result {
     let (transfer, comm) = receive(mpi, buf, count, datatype, message)?;
-    status.report(transfer.wait()).map_err(|failure| failure.on_comm(mpi, comm))
+    let ending = transfer.wait();
+    mpi.comms.with(comm, |comm| tapped::received(comm, ending));
+    status.report(ending).map_err(|failure| failure.on_comm(mpi, comm))
 }
 
 pub fn MPI_Imrecv(

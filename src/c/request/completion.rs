@@ -1,8 +1,11 @@
 //! Waiting for and testing requests: one, any, some or all.
 
+use std::iter::once;
+
 use fastbox_engine::p2p::Status;
 
 use super::search::{LONG, leave_bookmark, outward, take_bookmark};
+use crate::c::diag::tapped;
 use crate::c::prelude::*;
 
 /// The three families of calls differ only in this.
@@ -17,7 +20,11 @@ enum Manner {
 impl Manner {
     #[inline(always)]
     fn look<T>(self, mpi: &Mpi, look: impl FnMut() -> Option<T>) -> Option<T> {
-        if self == Self::Wait { Some(mpi.engine().wait_for(look)) } else { mpi.engine().poll_for(look) }
+        if self == Self::Wait {
+            Some(mpi.engine().wait_for(look))
+        } else {
+            tapped::polled(mpi.engine().poll_for(look))
+        }
     }
 
     /// As [`Self::look`], for a search that may pass all of `requests`.
@@ -28,6 +35,7 @@ impl Manner {
         requests: &Slice<RequestObject>,
         search: impl FnMut() -> Option<T>,
     ) -> Option<T> {
+        tapped::awaits_any(mpi, requests.iter().map(|request| request.get()));
         match requests.len() {
             ..LONG => self.look(mpi, search),
             len => self.look(mpi, mpi.engine().sparingly(len, search)),
@@ -58,6 +66,7 @@ impl Manner {
                 _ => None,
             },
         )?;
+        tapped::completed(mpi, request.get(), comm, ending);
         request.set(Id::NULL);
         Some(status.report(ending).map_err(|failure| failure.on_comm(mpi, comm)))
     }
@@ -80,6 +89,7 @@ impl Manner {
             None => Handle::<RequestObject>::of(id).with(mpi, |request| request.report(mpi, status))?,
         };
         let Some(place) = place.filter(|_| self != Self::Peek) else { return outcome };
+        tapped::completes(mpi, id);
         if let Some(Some(persistent)) = mpi.requests.with(id, RequestObject::as_persistent) {
             persistent.round.take();
             return outcome;
@@ -92,6 +102,7 @@ impl Manner {
     #[inline(never)]
     fn settle_and_conclude(self, mpi: &Mpi, request: InOut<RequestObject>, status: OutStatus) -> Result {
         let id = request.get();
+        tapped::awaits_any(mpi, once(id));
         mpi.engine().wait_for(|| (state(mpi, id) != RequestState::Pending).then_some(()));
         self.conclude(mpi, request, status)
     }
@@ -135,6 +146,7 @@ impl Manner {
     ) -> Result {
         let bookmark = resume(mpi, &requests)?;
         let mut position = bookmark.unwrap_or(0);
+        tapped::awaits_any(mpi, (position..requests.len()).map(|index| requests.at(index).get()));
         let none_pending = || {
             let is_pending = |&index: &usize| state(mpi, requests.at(index).get()) == RequestState::Pending;
             let pending = outward(position, requests.len()).find(is_pending);
@@ -286,6 +298,7 @@ fn check_all(mpi: &Mpi, requests: &Slice<RequestObject>) -> Result {
 #[inline(always)]
 fn settles(mpi: &Mpi, manner: Manner, request: Handle<RequestObject>) -> Result<bool> {
     let id = check(mpi, request)?;
+    tapped::awaits_any(mpi, once(id));
     Ok(manner.look(mpi, || (state(mpi, id) != RequestState::Pending).then_some(())).is_some())
 }
 

@@ -6,6 +6,7 @@ mod search;
 
 pub use generalized::Generalized;
 
+use super::diag::tapped;
 use super::prelude::*;
 
 impl Handle<RequestObject> {
@@ -23,7 +24,7 @@ impl Handle<RequestObject> {
 }
 
 pub fn MPI_Start(mpi: &Mpi, request: InOut<RequestObject>) -> Result {
-    request.item().persistent(mpi)?.start(mpi)
+    request.item().persistent(mpi)?.start(mpi).inspect(|()| tapped::started(request.get()))
 }
 
 pub fn MPI_Startall(mpi: &Mpi, count: Int, array_of_requests: InOutArray<RequestObject>) -> Result {

@@ -3,6 +3,7 @@
 
 use fastbox_engine::rma::LockKind;
 
+use crate::c::diag::tapped;
 use crate::c::prelude::*;
 
 const ALL_ASSERTIONS: i32 = abi::MPI_MODE_NOCHECK
@@ -44,7 +45,7 @@ pub fn MPI_Win_wait(_mpi: &Mpi, win: &WinObject) -> Result {
 }
 
 pub fn MPI_Win_test(_mpi: &Mpi, win: &WinObject, flag: Out<bool>) -> Result {
-    flag.set(win.window.test()?);
+    flag.set(tapped::polled(win.window.test()?.then_some(())).is_some());
     Ok(())
 }
 

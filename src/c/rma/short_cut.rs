@@ -71,7 +71,7 @@ impl<'a> ShortCut<'a> {
     #[inline(always)]
     pub fn copy<P: Pass>(&self, action: Action) -> bool {
         P::tries_short_cut()
-            && matches!(self.origin.1.among(&Primitive::ALL), Some(element) if self.run(action, element).is_some())
+            && matches!(self.origin.1.among(&Primitive::ALL), Some(element) if self.run::<P>(action, element).is_some())
     }
 
     /// As [`Self::copy`], for an atomic update.
@@ -81,7 +81,7 @@ impl<'a> ShortCut<'a> {
             return false;
         };
         let action = if fetches { Action::GetAccumulate(op) } else { Action::Accumulate(op) };
-        (fetches || op.op != Builtin::NoOp) && self.run(action, op.element).is_some()
+        (fetches || op.op != Builtin::NoOp) && self.run::<P>(action, op.element).is_some()
     }
 
     /// As [`Self::copy`], for a compare-and-swap.
@@ -95,20 +95,24 @@ impl<'a> ShortCut<'a> {
             let both = Span::of(&mut both);
             both.copy_from(new);
             both.part(len, len).copy_from(expected);
-            self.access(Action::CompareAndSwap, [both, result])
+            self.access::<P>(Action::CompareAndSwap, [both, result])
         };
         P::tries_short_cut() && run().is_some()
     }
 
     #[inline(always)]
-    fn run(&self, action: Action, element: Primitive) -> Option<()> {
-        self.access(action, self.spans(element)?)
+    fn run<P: Pass>(&self, action: Action, element: Primitive) -> Option<()> {
+        self.access::<P>(action, self.spans(element)?)
     }
 
     #[inline(always)]
-    fn access(&self, action: Action, buffers: [Span<'_>; 2]) -> Option<()> {
+    fn access<P: Pass>(&self, action: Action, buffers: [Span<'_>; 2]) -> Option<()> {
         let (win, rank, disp) = self.at;
-        win.window.try_access(rank.get() as usize, disp.get(), action, buffers, buffers[1].len())
+        win.window.try_access(rank.get() as usize, disp.get(), action, buffers, buffers[1].len())?;
+        if P::MAY_BE_TAPPED {
+            win.window.tell_access(rank.get() as usize, action, buffers[1].len());
+        }
+        Some(())
     }
 
     #[inline(always)]

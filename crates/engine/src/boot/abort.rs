@@ -23,14 +23,19 @@ const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// How long another launcher may take to answer. It never does if its own links are cut.
 const REPORT_LIMIT: Duration = Duration::from_secs(2);
 
-const STEPS: [(fn(), Option<Duration>); 5] = [
+/// Long enough to write a large trace.
+const LAST_STEP_LIMIT: Duration = Duration::from_secs(20);
+
+const STEPS: [(fn(), Option<Duration>); 6] = [
     (stdio::flush_stdout, Some(FLUSH_LIMIT)),
     (stdio::flush_fortran, Some(FLUSH_LIMIT)),
     (stdio::flush_all, Some(FLUSH_LIMIT)),
     (print_message, None),
+    (run_last_step, Some(LAST_STEP_LIMIT)),
     (tell_launcher, Some(REPORT_LIMIT)),
 ];
 
+static LAST_STEP: OnceCell<fn()> = OnceCell::new();
 static JOINED: AtomicBool = AtomicBool::new(false);
 static LOCAL_RANK: OnceCell<(Control, usize)> = OnceCell::new();
 
@@ -100,6 +105,15 @@ fn print_message() {
     if let Some(ending) = ENDING.get().filter(|ending| !ending.message.is_empty()) {
         stdio::print_error(ending.message);
     }
+}
+
+/// Has an abort run `step` before it tells the launcher. That may be in a signal handler.
+pub fn before_abort(step: fn()) {
+    LAST_STEP.get_or_init(|| step);
+}
+
+fn run_last_step() {
+    LAST_STEP.get().inspect(|step| step());
 }
 
 fn tell_launcher() {

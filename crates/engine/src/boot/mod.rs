@@ -18,7 +18,7 @@ pub mod wait_record;
 
 use std::fs::File;
 
-pub use abort::{abort, abort_with};
+pub use abort::{abort, abort_with, before_abort};
 pub use control::control_bytes;
 pub use early_exit::at_exit;
 pub use file_address::FileAddress;
@@ -102,6 +102,11 @@ impl Job {
 
     pub fn host_of(&self, process: Process) -> u32 {
         self.hosts[process.index()]
+    }
+
+    /// Whether another launcher than ours has started it.
+    pub fn is_managed(&self) -> bool {
+        matches!(self.starter, Starter::Manager(_))
     }
 
     pub fn host_count(&self) -> usize {

@@ -31,6 +31,10 @@ impl Collective for Alltoall {
         }
     }
 
+    fn outgoing_blocks(&self) -> super::tapped::OutgoingBlocks<'_> {
+        Some((self.outgoing(), None))
+    }
+
     fn arguments(&self, _: &CollOp, peer: usize) -> Arguments {
         let (sent, expected) = (self.outgoing().len(peer) as u64, self.receive.len(peer) as u64);
         Arguments { sent: Some(sent), expected: Some(expected), ..Arguments::default() }

@@ -10,6 +10,7 @@ use super::*;
 use crate::group::Group;
 use crate::p2p::Status;
 use crate::progress::Task;
+use crate::sys::tap;
 
 /// `None` if the operation is already complete.
 pub type Started = Option<Task<Result<Status>>>;
@@ -28,6 +29,7 @@ macro_rules! forms {
         impl Forms for $collective {
             fn run(&self, team: &Rc<Team>, remote: Option<&Rc<Group>>) -> Result {
                 let coll = CollOp::open(team, remote, self.kind(), CollForm::Blocking);
+                tap::with(|tap| coll.tell_call(tap, self));
                 coll.run(self)
             }
 
@@ -75,6 +77,7 @@ impl InShm {
 #[inline(always)]
 fn start<C: Collective + 'static>(plan: impl Borrow<(CollOp, C)> + 'static) -> Started {
     let (coll, collective) = plan.borrow();
+    tap::with(|tap| coll.tell_call(tap, collective));
     let engine = coll.team.engine;
     let Some(mut shm) = coll.try_shm(collective, coll.form) else {
         return Some(engine.spawn(async move {

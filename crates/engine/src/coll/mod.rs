@@ -25,6 +25,7 @@ mod scan;
 mod scatter;
 mod select;
 mod shm;
+mod tapped;
 mod team;
 mod words;
 
@@ -132,6 +133,11 @@ trait Collective {
 
     /// What `FASTBOX_CHECK` compares with `peer`.
     fn arguments(&self, coll: &CollOp, peer: usize) -> Arguments;
+
+    /// For the profiler, where ranks may be sent different amounts.
+    fn outgoing_blocks(&self) -> tapped::OutgoingBlocks<'_> {
+        None
+    }
 
     async fn by_messages(&self, coll: &CollOp, algorithm: Algorithm);
 

@@ -27,6 +27,10 @@ impl Collective for Neighbor {
         Data::default()
     }
 
+    fn outgoing_blocks(&self) -> super::tapped::OutgoingBlocks<'_> {
+        Some((&self.send, Some(&self.neighbors.destinations)))
+    }
+
     fn arguments(&self, _: &CollOp, _: usize) -> Arguments {
         Arguments::default()
     }

@@ -12,6 +12,7 @@ use crate::datatype::{Buffer, Scratch};
 use crate::group::{Group, Process};
 use crate::p2p::{Envelope, Mode, Pending, Status};
 use crate::progress::Request;
+use crate::sys::tap;
 use crate::{Error, Result, error};
 
 const KIND_BITS: u32 = 4;
@@ -79,7 +80,7 @@ impl CollOp {
             _ => (&team.sequence, 0),
         };
         let sequence = sequence.replace(sequence.get().wrapping_add(1));
-        Self {
+        let coll = Self {
             team: team.clone(),
             remote: remote.cloned(),
             form,
@@ -88,7 +89,12 @@ impl CollOp {
             is_stage: false,
             synchronises: false,
             fault: Cell::new(None),
+        };
+        // The program's own are told with their arguments.
+        if form == CollForm::Internal {
+            tap::with(|tap| coll.tell_arrival(tap));
         }
+        coll
     }
 
     /// A step in making a communicator, window or file.

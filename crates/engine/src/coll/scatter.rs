@@ -25,6 +25,10 @@ impl Collective for Scatter {
         Data { uniform: self.uniform, ..Data::default() }
     }
 
+    fn outgoing_blocks(&self) -> super::tapped::OutgoingBlocks<'_> {
+        Some((&self.send, None))
+    }
+
     fn arguments(&self, _: &CollOp, peer: usize) -> Arguments {
         let sent = self.send.lens().nth(peer).map(|len| len as u64);
         let expected = self.receive.as_ref().filter(|_| self.root == Root::Rank(peer));

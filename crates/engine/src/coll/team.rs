@@ -129,6 +129,8 @@ pub struct Team {
     /// Whether it, or its communicator's remote group, holds processes of another job.
     pub spans_jobs: bool,
     pub(super) jobs: Option<Box<Jobs>>,
+    /// What the profiler calls its ranks, or zeros.
+    pub(super) tapped_groups: Cell<[u32; 2]>,
 }
 
 impl Team {
@@ -154,6 +156,7 @@ impl Team {
             layout: OnceCell::new(),
             spans_jobs: false,
             jobs: None,
+            tapped_groups: Cell::new([0; 2]),
         }
     }
 

@@ -4,8 +4,7 @@
 //!
 //! | Hook | Runs | Leads to |
 //! |---|---|---|
-//! | [`crate::sys::call::Hook`] | around every MPI call | `timing` |
-//! | [`crate::p2p::Tap`] | at every send | `stats` |
+//! | [`crate::sys::tap::Tap`] | around every MPI call, and where one sends, waits or completes | `profile` |
 //! | [`crate::progress::WaitHook`] | in a wait that lasts, or is asked about | `hang`, `deadlock` |
 //! | [`crate::coll::Checker`] | before every collective | `coll_check` |
 #![forbid(unsafe_code)]
@@ -17,15 +16,13 @@ mod grouping;
 mod hang;
 pub mod hang_report;
 mod packed_name;
+pub mod profile;
 pub mod source;
-mod stats;
-mod timing;
 pub mod variables;
 
 pub(crate) use coll_check::check_collective;
 pub use grouping::{number, ranges};
 pub use hang::{HangMonitor, Program, Wait};
 pub use source::caller;
-pub(crate) use stats::Stats;
 
 pub use crate::transport::describe_choice as describe_network;

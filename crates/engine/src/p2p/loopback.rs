@@ -8,7 +8,7 @@ impl P2p {
     pub fn would_loop_back(&mut self, message: &Envelope, pattern: &Envelope) -> bool {
         let me = self.own_process();
         pattern.accepts(message)
-            && self.tap.is_none()
+            && !crate::sys::tap::is_on()
             && self.is_clear(me)
             && !self.transport.has_record(me)
             && self.unexpected.find(pattern).is_none()

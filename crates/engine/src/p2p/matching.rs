@@ -48,6 +48,10 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T> Queue<T> {
+    pub fn len(&self) -> usize {
+        self.live
+    }
+
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.live == 0

@@ -108,9 +108,6 @@ pub struct Counters {
     pub finished_transfers: u64,
 }
 
-/// Is told the destination, the label and the length of every send.
-pub type Tap = Box<dyn FnMut(Process, &Envelope, usize)>;
-
 pub struct P2p {
     transport: Transport,
     host: &'static Host,
@@ -142,7 +139,6 @@ pub struct P2p {
     eager_limit: usize,
     /// Shorter sends may leave with no request. A tap closes it, and so costs nothing while there is none.
     quick_below: usize,
-    tap: Option<Tap>,
     pub counters: Counters,
 }
 
@@ -171,13 +167,13 @@ impl P2p {
             has_unfenced_copies: false,
             eager_limit,
             quick_below: eager_limit + 1,
-            tap: None,
             counters: Counters::default(),
         })
     }
 
-    pub fn tap_sends(&mut self, tap: Tap) {
-        (self.tap, self.quick_below) = (Some(tap), 0);
+    /// Has every later send told to the tap.
+    pub fn tap_sends(&mut self) {
+        self.quick_below = 0;
     }
 
     /// Does a bounded amount of receiving and sending, and says whether there was any.

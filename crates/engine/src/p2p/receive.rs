@@ -8,7 +8,7 @@ use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::sys::slab::Slab;
-use crate::sys::{Span, bulk};
+use crate::sys::{Span, bulk, tap};
 use crate::transport::{MOST_RECORDS, RxQueue};
 
 /// The most records taken from one peer in one poll, so that a flood cannot starve the others.
@@ -213,7 +213,10 @@ impl P2p {
 
     pub(super) fn keep(&mut self, message: Message) {
         self.counters.unexpected_messages += 1;
+        // Only in the world is a message's source the rank of its sender.
+        let sender = if message.envelope.context.0 == 0 { message.envelope.source } else { tap::ANY };
         self.unexpected.push(message, &mut self.transport);
+        tap::with(|tap| tap.queued(self.unexpected.len(), sender));
     }
 
     pub(super) fn deliver(&mut self, id: u32, Message { envelope, contents }: Message) {
@@ -227,6 +230,7 @@ impl P2p {
             Contents::Rts(sender, rts) => {
                 transfer.matched(&envelope, rts.len);
                 transfer.peer = sender;
+                tap::with(move |tap| tap.matched(sender.0));
                 self.answer_rts(id, rts);
             }
         }

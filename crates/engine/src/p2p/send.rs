@@ -6,6 +6,7 @@ use super::wire::Packet;
 use super::{P2p, RequestId, Stage, Transfer};
 use crate::datatype::Buffer;
 use crate::group::Process;
+use crate::sys::tap;
 use crate::transport::Transport;
 
 /// The most data records sent to one peer in one poll, so that receiving goes on between them.
@@ -40,6 +41,11 @@ fn send_eager(
             return true;
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn tell_sent(peer: Process, Envelope { context, tag, .. }: Envelope, len: usize) {
+    tap::with(move |tap| tap.sent(tap::Message { peer: peer.0, context: context.0, tag, bytes: len as u64 }));
 }
 
 impl P2p {
@@ -80,9 +86,7 @@ impl P2p {
             (transfer.stage, transfer.moved) = (Stage::Sending, sent);
         }
         let (peer, len) = (transfer.peer, transfer.buffer.len());
-        if let Some(tap) = &mut self.tap {
-            tap(peer, &transfer.envelope, len);
-        }
+        tell_sent(peer, transfer.envelope, len);
         let eager = mode == Mode::Standard && len <= self.eager_limit;
         let may_offer = eager && sent.is_none() && self.is_worth_offering(&transfer.buffer);
         let id = RequestId(self.transfers.insert(transfer));

@@ -2,12 +2,13 @@
 //!
 //! Each does just what the general path would, or else nothing.
 
-use super::envelope::{Envelope, Status};
+use super::envelope::{Context, Envelope, Status};
+use super::send::tell_sent;
 use super::wire::{Packet, eager_start};
 use super::{P2p, RequestId};
 use crate::datatype::Buffer;
 use crate::group::Process;
-use crate::sys::Span;
+use crate::sys::{Span, tap};
 use crate::transport::{Record, RxQueue};
 
 /// The envelope of a record that is a whole message for `pattern`.
@@ -22,7 +23,33 @@ impl P2p {
     #[inline(always)]
     pub fn send_short(&mut self, data: Span<'_>, peer: Process, envelope: Envelope) -> bool {
         let header = Packet::Eager { envelope, len: data.len() as u32 }.encode();
-        data.len() < self.quick_below && !self.has_backlog() && self.transport.send_short(peer, header, data)
+        if data.len() >= self.quick_below {
+            return tap::is_on()
+                && self.send_short_tapped(data, peer, envelope.context, envelope.source, envelope.tag);
+        }
+        !self.has_backlog() && self.transport.send_short(peer, header, data)
+    }
+
+    /// Takes the envelope in pieces, so that callers can keep it in registers.
+    #[cold]
+    #[inline(never)]
+    fn send_short_tapped(
+        &mut self,
+        data: Span<'_>,
+        peer: Process,
+        context: Context,
+        source: u32,
+        tag: u32,
+    ) -> bool {
+        let envelope = Envelope { context, source, tag };
+        let header = Packet::Eager { envelope, len: data.len() as u32 }.encode();
+        let is_sent = data.len() <= self.eager_limit
+            && !self.has_backlog()
+            && self.transport.send_short(peer, header, data);
+        if is_sent {
+            tell_sent(peer, envelope, data.len());
+        }
+        is_sent
     }
 
     /// Receives with no request, if the next record from `local_rank` is for this receive alone. It looks for that

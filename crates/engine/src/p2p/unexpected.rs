@@ -62,6 +62,10 @@ impl Unexpected {
         self.throttled
     }
 
+    pub fn len(&self) -> usize {
+        self.queue.len()
+    }
+
     pub fn envelopes(&self) -> impl Iterator<Item = &Envelope> {
         self.queue.iter().map(|(envelope, _)| envelope)
     }

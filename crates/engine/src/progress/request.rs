@@ -8,6 +8,7 @@ use crate::datatype::Buffer;
 use crate::group::Process;
 use crate::p2p::{Envelope, Message, Mode, Pending, RequestId, Status};
 use crate::sys::lock;
+use crate::sys::tap::{self, Awaited, Tap};
 
 /// A send or receive. Dropping it lets the transfer finish unobserved.
 #[must_use]
@@ -63,9 +64,27 @@ impl Request {
         if self.is_done() {
             self.engine.keep_up();
         } else {
+            tap::with(|tap| self.tell_wait_for_receiver(tap));
             self.engine.wait_until(&mut || self.is_done());
         }
         self.try_complete(false).expect("it is done")
+    }
+
+    /// What an unfinished transfer needs. `sender` turns a source into a rank of the job.
+    pub fn awaited(&self, sender: impl FnOnce(u32) -> u32) -> Option<Awaited> {
+        let (id, p2p) = (self.id.as_ref()?, self.engine.p2p());
+        Some(match p2p.pending_of(id)? {
+            Pending { destination: Some(receiver), .. } => Awaited::Receiver(receiver.0),
+            Pending { envelope, .. } if p2p.is_posted(id) => Awaited::Sender(sender(envelope.source)),
+            _ => Awaited::Data,
+        })
+    }
+
+    /// Those who start a receive have told of it already.
+    fn tell_wait_for_receiver(&self, tap: &dyn Tap) {
+        if let awaited @ Some(Awaited::Receiver(_)) = self.awaited(|source| source) {
+            tap.awaits(None, awaited);
+        }
     }
 
     pub fn cancel(&self) {

@@ -7,6 +7,7 @@ use super::active_message::MessageKind;
 use super::window::{Epoch, Grant, Route};
 use super::{Flavor, Window};
 use crate::group::Group;
+use crate::sys::tap::{self, Awaited};
 use crate::{Result, ensure, error};
 
 /// Ranks of a window. A stencil's neighbours take no allocation.
@@ -66,6 +67,7 @@ impl Window {
         self.ensure_not_exposed()?;
         let origins = self.ranks_of(group)?;
         self.state.exposed_to.set(Some(origins.len() as u32));
+        self.state.only_origin.set(if let [only] = origins[..] { self.process(only).0 } else { tap::ANY });
         origins.into_iter().for_each(|origin| self.signal(origin, MessageKind::Post));
         Ok(())
     }
@@ -86,6 +88,9 @@ impl Window {
 
     pub(super) fn await_post(&self, target: usize) {
         let (grant, posts) = (&self.peers[target].grant, self.controls.posts(self.rank()));
+        if grant.get() == Grant::Started {
+            tap::with(|tap| tap.awaits(None, Some(Awaited::Receiver(self.process(target).0))));
+        }
         // Another thread may take the post first.
         self.await_signal(|| {
             if grant.get() == Grant::Started && posts.take(target) {
@@ -124,6 +129,7 @@ impl Window {
     }
 
     pub fn wait(&self) -> Result {
+        tap::with(|tap| tap.awaits(None, Some(Awaited::Sender(self.state.only_origin.get()))));
         self.await_signal(self.exposure_end()?);
         self.count_poll();
         Ok(())

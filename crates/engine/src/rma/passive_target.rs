@@ -4,6 +4,7 @@
 use super::active_message::MessageKind;
 use super::window::{Epoch, Grant};
 use super::{LockKind, Window};
+use crate::sys::tap::{self, ANY, Awaited, Lock};
 use crate::{Result, ensure};
 
 impl Window {
@@ -25,7 +26,24 @@ impl Window {
         Ok(())
     }
 
+    /// No rank stands for all.
+    fn tapped_lock(&self, rank: Option<usize>, kind: LockKind) -> Lock {
+        let target = rank.map_or(ANY, |rank| self.process(rank).0);
+        Lock { window: self.comm.team.context.get().0, target, is_exclusive: kind == LockKind::Exclusive }
+    }
+
+    #[inline(always)]
+    fn taking(&self, rank: Option<usize>, kind: LockKind, take: impl FnOnce()) {
+        tap::with(move |tap| tap.awaits(None, Some(Awaited::Lock(self.tapped_lock(rank, kind)))));
+        take();
+        tap::with(move |tap| tap.holds(Some(self.tapped_lock(rank, kind))));
+    }
+
     pub(super) fn take_lock(&self, rank: usize, kind: LockKind) {
+        self.taking(Some(rank), kind, || self.request_lock(rank, kind));
+    }
+
+    fn request_lock(&self, rank: usize, kind: LockKind) {
         let (engine, grant) = (self.engine(), &self.peers[rank].grant);
         let is_first = grant.replace(Grant::Requested(kind)) != Grant::Requested(kind);
         if is_first && !self.uses_messages() {
@@ -64,6 +82,7 @@ impl Window {
         self.state.epoch.set(if held == 1 { Epoch::None } else { Epoch::Lock(held - 1) });
         let sent = self.send_batch();
         self.release(rank);
+        tap::with(|tap| tap.holds(None));
         self.flush_ranks(rank..rank + 1, false).and(sent)
     }
 
@@ -77,7 +96,7 @@ impl Window {
             self.peers.iter().for_each(|peer| peer.grant.set(Grant::Deferred));
             self.take_lock(self.rank(), LockKind::Shared);
         } else {
-            self.take_all_lock_words();
+            self.taking(None, LockKind::Shared, || self.take_all_lock_words());
         }
         Ok(())
     }
@@ -91,6 +110,7 @@ impl Window {
         self.state.epoch.set(Epoch::None);
         let sent = self.send_batch();
         (0..self.size()).for_each(|rank| self.release(rank));
+        tap::with(|tap| tap.holds(None));
         self.flush_ranks(0..self.size(), false).and(sent)
     }
 

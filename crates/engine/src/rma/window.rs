@@ -19,7 +19,7 @@ use crate::comm::Comm;
 use crate::datatype::{Buffer, Datatype};
 use crate::group::Process;
 use crate::progress::Engine;
-use crate::sys::{Address, Span};
+use crate::sys::{Address, Span, tap};
 use crate::{Error, Result, ensure, error};
 
 /// The memory that one rank exposes.
@@ -107,6 +107,8 @@ pub(super) struct State {
     pub fenced: Cell<bool>,
     /// The targets of `MPI_Win_start`.
     pub started: RefCell<Ranks>,
+    /// For the profiler: the origin of `MPI_Win_post`, if it has named just one.
+    pub only_origin: Cell<u32>,
     /// The number of origins, from `MPI_Win_post` until they have completed.
     pub exposed_to: Cell<Option<u32>>,
     /// Set when the ranks have met to free the window.
@@ -275,6 +277,7 @@ impl Window {
     /// caller's buffers are done with, but for the result of a get, which may wait for [`Self::send_batch`].
     #[inline(always)]
     pub fn access(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
+        self.tell_access(rank, access.action, access.len);
         if access.action.fetches() {
             self.count_poll();
         }
@@ -284,6 +287,13 @@ impl Window {
         self.order_stores(&access.action);
         access.run(&self.state.backwards, || self.controls.of(rank).latch.lock(|| {}));
         Ok(None)
+    }
+
+    /// Tells the profiler, as the caller of [`Self::try_access`] must where there may be one.
+    #[inline(always)]
+    pub fn tell_access(&self, rank: usize, action: Action, len: usize) {
+        let is_get = matches!(action, Action::Get);
+        tap::with(move |tap| tap.accessed(self.process(rank).0, len as u64, is_get));
     }
 
     /// As [`Self::access`], on one integer, given its new value and the one to compare with.

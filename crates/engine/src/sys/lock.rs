@@ -2,9 +2,9 @@
 //! `RefCell` and `Rc`. Every call takes it, at every thread level; its bias makes that nearly free for one thread.
 
 use super::biased::BiasedLock;
-use super::call::{self, HOOK, Name};
-use super::sync;
+use super::call::{self, Name};
 use super::threads::{own_address, own_id};
+use super::{sync, tap};
 
 #[cfg(not(loom))]
 static LOCK: BiasedLock = BiasedLock::new();
@@ -27,7 +27,8 @@ enum OnDrop {
     /// The thread held the lock already, as when a signal handler interrupts it. Waiting would never end.
     Keep,
     Unlock,
-    RunHookAndUnlock,
+    EndTappedCall,
+    EndCheckedCall,
 }
 
 /// Biases the lock towards its holder, and later towards any thread that has it to itself, if the kernel allows that.
@@ -65,12 +66,14 @@ fn acquire(call: Option<Name>) -> Guard {
         if LOCK.is_held_by(own_address(), ID.with(|id| *id)) {
             return OnDrop::Keep;
         }
-        let hooked = HOOK.get().zip(call).inspect(|(hook, name)| (hook.enter)(name));
+        let site = call.and_then(|_| tap::find_site());
         lock();
-        if hooked.is_some() || call.is_some() && call::is_checked() {
-            OnDrop::RunHookAndUnlock
-        } else {
-            OnDrop::Unlock
+        let Some(name) = call else { return OnDrop::Unlock };
+        site.inspect(|&site| tap::enter(name, site));
+        match site {
+            _ if call::is_checked() => OnDrop::EndCheckedCall,
+            Some(_) => OnDrop::EndTappedCall,
+            None => OnDrop::Unlock,
         }
     }
     Guard(if LOCK.try_lock_biased(own_address()) { OnDrop::Unlock } else { slowly(call) })
@@ -92,10 +95,10 @@ pub fn if_biased(brief: impl FnOnce() -> bool) -> bool {
 }
 
 impl Guard {
-    /// Whether a hook or the checks follow this call. On the biased path the compiler knows that none does.
+    /// Whether the checks follow this call. On the biased path the compiler knows that they do not.
     #[inline(always)]
     pub fn is_observed(&self) -> bool {
-        self.0 == OnDrop::RunHookAndUnlock
+        self.0 == OnDrop::EndCheckedCall
     }
 }
 
@@ -105,8 +108,8 @@ impl Drop for Guard {
         #[cold]
         #[inline(never)]
         fn slowly(on_drop: OnDrop) {
-            if let Some(hook) = HOOK.get().filter(|_| on_drop == OnDrop::RunHookAndUnlock) {
-                (hook.leave)();
+            if on_drop != OnDrop::Unlock {
+                tap::leave();
             }
             unlock();
         }
@@ -163,7 +166,7 @@ pub fn is_worth_unlocking(bytes: usize) -> bool {
 #[cold]
 #[inline(never)]
 fn lock() {
-    LOCK.lock(own_address(), ID.with(|id| *id), HOOK.get().is_none() && !call::is_checked());
+    LOCK.lock(own_address(), ID.with(|id| *id), !tap::is_on() && !call::is_checked());
 }
 
 #[cold]

@@ -129,6 +129,17 @@ pub fn anonymous_file() -> io::Result<File> {
     })
 }
 
+/// A file in memory with `count` words of zeros, and a mapping of it that lasts for good. Others may only read it.
+pub fn words_in_file(count: usize) -> io::Result<(File, &'static [std::cell::Cell<u64>])> {
+    let file = anonymous_file()?;
+    grow(std::os::fd::AsFd::as_fd(&file), 8 * count as u64)?;
+    let mapping = Box::leak(Box::new(MmapOptions::new().len(8 * count).map_raw(file.as_raw_fd())?));
+    // A dump would fill every hole of the file.
+    _ = mapping.advise(memmap2::Advice::DontDump);
+    // SAFETY: the mapping is aligned, this long and never unmapped, and any bits make a word.
+    Ok((file, unsafe { std::slice::from_raw_parts(mapping.as_mut_ptr().cast(), count) }))
+}
+
 /// The bytes that this process may map in all.
 pub fn address_space() -> u64 {
     getrlimit(Resource::As).current.unwrap_or(u64::MAX).min(usize::MAX as u64 / 2)

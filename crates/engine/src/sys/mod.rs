@@ -12,6 +12,7 @@ pub mod call;
 pub mod call_site;
 pub mod clock;
 pub mod cores;
+pub mod daemon;
 pub mod descriptor;
 pub mod disk;
 pub mod file_system;
@@ -44,8 +45,10 @@ mod staging;
 pub mod stdio;
 pub mod streams;
 pub mod sync;
+pub mod tap;
 pub mod threads;
 pub mod topology;
+pub mod usage;
 
 pub use address::Address;
 pub use span::{Pod, Span};

@@ -67,9 +67,11 @@ settings! {
     SINGLE_COPY: Values::Switch, 1,
         "Copy straight between processes where the kernel allows it.";
     STATS: Values::Switch, 0,
-        "In MPI_Finalize, print each rank's time in MPI, the costliest calls and who sent how much to whom.";
+        "In MPI_Finalize, say why the job is slow, and print its time by call site, its waits and its traffic.";
     TOPOLOGY: Values::Node, 0,
         "A node that collectives and hardware queries take in place of the real one, for tests and counts.";
+    TRACE_LIMIT: Values::Bytes, 256 << 20,
+        "The largest file that FASTBOX_TRACE writes. Each rank gets an equal part.";
     UNIVERSE_SIZE: Values::Count, 0,
         "The value of MPI_UNIVERSE_SIZE. With 0 it is the world's size or the usable cores, whichever is more.";
     UNEXPECTED_LIMIT: Values::Bytes, 256 << 20,

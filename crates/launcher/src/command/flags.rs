@@ -1,5 +1,7 @@
 //! The table of flags, from which parsing, `--help` and suggestions all come.
 
+use fastbox_engine::diag::profile::{REPORT, TRACE};
+
 use super::{Action, Tags};
 
 /// What a flag means. Its values follow it on the command line.
@@ -26,6 +28,8 @@ pub(super) enum Meaning {
     UniverseSize,
     /// Turns this setting on for all ranks.
     Switch(&'static str),
+    /// Gives this variable the path of a file to write, for all ranks.
+    OutputFile(&'static str),
     Do(Action),
     /// Means nothing on one host; goes to Hydra if the job is handed over.
     ForHydra,
@@ -71,7 +75,9 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["stdin"], "RANK", Stdin, "give stdin to this rank (default: 0), or to none"),
         flag(&["timeout"], "SECONDS", Timeout, "then show what the ranks wait for, and end the job"),
         flag(&["check"], "", Switch("FASTBOX_CHECK"), "fail collectives whose ranks' calls or arguments disagree"),
-        flag(&["stats"], "", Switch("FASTBOX_STATS"), "at the end, show time in MPI, costliest calls and traffic"),
+        flag(&["stats"], "", Switch("FASTBOX_STATS"), "at the end, say why the job is slow: causes, lines and traffic"),
+        flag(&["report"], "FILE", OutputFile(REPORT), "write the same as a web page"),
+        flag(&["trace"], "FILE", OutputFile(TRACE), "write a timeline in JSON, which Perfetto opens"),
         flag(&["shared-malloc"], "", Switch("FASTBOX_SHARED_MALLOC"), "let peers map large malloc blocks, to save a copy"),
         flag(&["universe-size", "usize"], "N", UniverseSize, "the value of MPI_UNIVERSE_SIZE (default: the ranks or the cores)"),
         flag(&["explain"], "", Do(Action::Explain), "show the ABI, library and settings; run nothing"),

@@ -74,6 +74,8 @@ pub struct Request {
     pub for_hydra: Vec<OsString>,
     pub for_open_mpi: Vec<OsString>,
     pub host_files: Vec<PathBuf>,
+    /// Variables, each with a path from the present folder.
+    output_files: Vec<(&'static str, PathBuf)>,
     program_file: Option<PathBuf>,
 }
 
@@ -83,6 +85,9 @@ impl Request {
         if let Some(file) = self.program_file.take() {
             let words = parse::program_file(&read_text("program file", &file)?)?;
             self.parse_more(&words)?;
+        }
+        for (variable, path) in self.output_files.drain(..) {
+            self.variables.push((variable.into(), std::path::absolute(&path).unwrap_or(path).into()));
         }
         for file in &self.host_files {
             let hosts = hosts::parse_file(&read_text("host file", file)?);

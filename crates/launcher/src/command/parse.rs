@@ -97,6 +97,10 @@ impl Request {
                     .push(("FASTBOX_UNIVERSE_SIZE".into(), count(&name, &text)?.to_string().into()));
             }
             Meaning::Switch(setting) => self.variables.push((setting.into(), "1".into())),
+            Meaning::OutputFile(_) if text.is_empty() => {
+                return Err(failure!(USAGE, "{name} needs a file's name"));
+            }
+            Meaning::OutputFile(variable) => self.output_files.push((variable, value.into())),
             Meaning::Do(action) => self.action = action,
             Meaning::ForHydra => self.for_hydra.extend(as_written()),
             Meaning::ForOpenMpi => self.for_open_mpi.extend(as_written()),

@@ -17,6 +17,7 @@ use super::ranks::Ranks;
 use super::{ENDING, Plan, descendants, hang_report, spawned};
 use crate::failure::say;
 use crate::output::Output;
+use crate::profile::is_collector;
 use crate::{Failure, Result};
 
 /// How often to look at the control block. An exit is seen at once; only what has no signal waits for this.
@@ -27,6 +28,9 @@ const MESSAGE_WAIT: Duration = Duration::from_millis(100);
 
 /// How long a stalled reader of our output may delay a job that a signal has ended.
 const DRAIN_SECONDS: u32 = 1;
+
+/// How long statistics and a trace may take to write, after a job that has not reached `MPI_Finalize`.
+const COLLECTOR_WAIT: Duration = Duration::from_secs(60);
 
 struct Supervisor<'a> {
     plan: &'a Plan<'a>,
@@ -89,6 +93,7 @@ pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
         Ok(()) => supervisor.end_leftovers(),
         Err(_) => supervisor.end_ranks(),
     }
+    supervisor.wait_while(COLLECTOR_WAIT, |_| !descendants::remaining(is_collector).is_empty());
     Ok(supervisor.report(outcome.err()))
 }
 
@@ -197,7 +202,7 @@ impl Supervisor<'_> {
         self.ranks.send(SIGCONT);
         self.wait_while(self.plan.grace, |ranks| ranks.any_running() || ranks.any_adopted());
         self.ranks.send(SIGKILL);
-        descendants::kill_all(|_| true);
+        descendants::kill_all(|pid| !is_collector(pid));
     }
 
     /// After a good job, what the ranks have left running gets time to finish, as a compressor of their output
