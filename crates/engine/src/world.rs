@@ -42,7 +42,7 @@ impl World {
         // SAFETY: `JOINED` lets a process get here once.
         let transport = unsafe { Transport::open(job, host) }?;
         let p2p = P2p::new(transport, host, job.size())?;
-        let hangs: &HangMonitor = Box::leak(Box::new(HangMonitor::new(host, program)?));
+        let hangs: &HangMonitor = Box::leak(Box::new(HangMonitor::new(host, p2p.network(), program)?));
         let engine = Box::leak(Box::new(Engine::new(host, p2p, job.control()?, hangs)));
 
         let comm = |group, rank, context| Comm::of(Team::new(engine, tuning, Rc::new(group), rank, context));
@@ -91,6 +91,9 @@ impl World {
         self.launchers.collect_ended();
         self.engine.wait_until(&mut || self.engine.p2p().network().is_none_or(Network::part));
         self.engine.p2p().shrink();
+        if is_final {
+            self.hangs.stop();
+        }
         self.job.finish(is_final);
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use fastbox_engine::boot::this_host;
-use fastbox_engine::sys::network;
+use fastbox_engine::sys::{network, settings};
 
 use crate::command::hosts::Host;
 use crate::command::{Program, Request, setting};
@@ -15,6 +15,9 @@ use crate::install::Install;
 use crate::{Failure, Result, search, swap};
 
 const SETTING: &str = "FASTBOX_LAUNCHER";
+
+/// For the ranks to start MPI, and then to report on a job whose time is up.
+const GRACE_SECONDS: f64 = 15.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Family {
@@ -108,8 +111,9 @@ fn host_list(request: &Request) -> String {
     request.hosts.iter().map(entry).collect::<Vec<_>>().join(",")
 }
 
+/// The other launcher's time limit. The ranks keep the real one and report, so it only ends those that cannot.
 fn whole_seconds(request: &Request) -> Option<String> {
-    request.timeout.map(|limit| limit.as_secs_f64().ceil().to_string())
+    request.timeout.map(|limit| (limit.as_secs_f64().ceil() + GRACE_SECONDS).to_string())
 }
 
 fn for_hydra(request: &Request, command: &mut Command) {
@@ -149,6 +153,8 @@ fn rank_command(install: &Install, request: &Request, program: &Program) -> Resu
     };
     let carried = std::env::vars_os().filter(|(name, _)| is_carried(name));
     let given = request.variables.iter().chain(&program.variables).cloned();
+    let seconds = request.timeout.map(|limit| (limit.as_secs_f64().ceil() as u64).to_string());
+    let given = given.chain(seconds.map(|seconds| (settings::TIME_LIMIT.name.into(), seconds.into())));
     let variables = carried.chain(given).chain(swap::variables(install, request, program, &file)?);
     let assignments = variables.map(|(name, value)| OsString::from_iter([name, "=".into(), value]));
     let command = ["env".into()].into_iter().chain(assignments).chain([file.into()]);

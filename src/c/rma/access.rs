@@ -161,7 +161,7 @@ pub fn MPI_Put<P: Pass>(
             win.target(target_rank, target_disp, target_count, &mpi.datatype(target_datatype)?)?
         {
             target.ensure_holds(&origin)?;
-            target.access(Action::Put, &origin, NOTHING, origin.len())?;
+            return target.access(Action::Put, &origin, NOTHING, origin.len());
         }
         Ok(None)
     })

@@ -9,6 +9,12 @@ use crate::transport::{DeadlockState, Sleep};
 
 const DEADLOCK_STATUS: i32 = 1;
 
+pub(super) const SILENT: &str = "waits in MPI, but did not say for what; it may be stopped";
+
+pub(super) fn end_job(report: &str) -> ! {
+    boot::abort(DEADLOCK_STATUS, &format!("Fastbox MPI: deadlock: no rank can ever proceed.{report}"))
+}
+
 impl HangMonitor {
     /// The process is exiting, and will never communicate again.
     pub fn note_exit(&self) {
@@ -65,12 +71,8 @@ impl HangMonitor {
         let lost_wake_up =
             "\nA wait here could have ended, but nothing woke it. Please report this fault in the library.";
         let remark = if self.answer(engine, false, done) { lost_wake_up } else { "" };
-        let silent = |_| "waits in MPI, but did not say for what; it may be stopped";
         let report =
-            lock::unlocked(|| hang_report::collect(control, question, exited, silent) + &others.report());
-        boot::abort(
-            DEADLOCK_STATUS,
-            &format!("Fastbox MPI: deadlock: no rank can ever proceed.{report}{remark}"),
-        );
+            lock::unlocked(|| hang_report::collect(control, question, exited, |_| SILENT) + &others.report());
+        end_job(&(report + remark));
     }
 }

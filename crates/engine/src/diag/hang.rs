@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::cluster::ClusterMonitor;
 use crate::Result;
 use crate::boot::control::Control;
 use crate::p2p::Pending;
 use crate::progress::{Engine, WAKE_INTERVAL, WaitHook};
 use crate::sys::{lock, settings, threads};
-use crate::transport::{Host, Sleep};
+use crate::transport::{Host, Network, Sleep};
 
 thread_local! {
     /// The last question that this thread has answered.
@@ -39,19 +40,26 @@ pub struct HangMonitor {
     /// The threads that have slept for long, by their ids.
     pub(super) long_sleepers: RefCell<Vec<(i32, Sleep)>>,
     pub(super) is_reporting_deadlock: Cell<bool>,
+    cluster: Cell<Option<ClusterMonitor>>,
 }
 
 impl HangMonitor {
-    pub(crate) fn new(host: &'static Host, program: Program) -> Result<Self> {
+    pub(crate) fn new(host: &'static Host, network: Option<&Network>, program: Program) -> Result<Self> {
+        let control = host.job.control()?;
         Ok(Self {
             host,
-            control: host.job.control()?,
+            control,
             program,
-            // A message from another host rings no doorbell, so there a sleep proves nothing.
-            detects_deadlock: settings::DETECT_DEADLOCK.is_on()? && host.job.host_count() == 1,
+            detects_deadlock: settings::DETECT_DEADLOCK.is_on()?,
             long_sleepers: RefCell::default(),
             is_reporting_deadlock: Cell::new(false),
+            cluster: Cell::new(ClusterMonitor::start(host, control, network)?),
         })
+    }
+
+    /// Ends the thread that watches the other hosts and the time limit, if this rank has it.
+    pub(crate) fn stop(&self) {
+        self.cluster.take().into_iter().for_each(ClusterMonitor::stop);
     }
 }
 
@@ -79,10 +87,13 @@ impl WaitHook for HangMonitor {
                 break true;
             }
             engine.tend_links();
-            stuck = stuck || self.detects_deadlock && self.only_a_ring_helps(engine, sleep);
+            let is_quiet = || engine.p2p().network().is_none_or(Network::is_quiet);
+            stuck = stuck || self.detects_deadlock && self.only_a_ring_helps(engine, sleep) && is_quiet();
             if stuck {
                 state.declare_stuck(sleep);
-                self.abort_if_deadlocked(engine, done);
+                if self.host.job.host_count() == 1 {
+                    self.abort_if_deadlocked(engine, done);
+                }
             }
             if !lock::unlocked(|| self.host.own_doorbell().sleep(sleep, Some(WAKE_INTERVAL))) {
                 break false;

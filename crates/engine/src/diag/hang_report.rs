@@ -21,6 +21,21 @@ pub fn collect(
     absent: impl Fn(usize) -> Option<&'static str>,
     silent: impl Fn(usize) -> &'static str,
 ) -> String {
+    format(descriptions(control, question, absent, silent))
+}
+
+/// The report, from a description of each rank.
+pub(super) fn format(descriptions: Vec<String>) -> String {
+    grouping::format(&source::in_words(descriptions))
+}
+
+/// As [`collect`], by local rank and not yet in words.
+pub(super) fn descriptions(
+    control: &Control,
+    question: u32,
+    absent: impl Fn(usize) -> Option<&'static str>,
+    silent: impl Fn(usize) -> &'static str,
+) -> Vec<String> {
     let wait_records = control.wait_records();
     let deadline = Instant::now() + ANSWER_TIMEOUT + ANSWER_TIMEOUT_PER_RANK * wait_records.len() as u32;
     let answered = |rank: usize| control.has_answered(rank, question);
@@ -35,5 +50,5 @@ pub fn collect(
         true => wait_records[rank].read(),
         false => absent(rank).unwrap_or_else(|| silent(rank)).to_owned(),
     };
-    grouping::format(&source::in_words((0..wait_records.len()).map(describe).collect()))
+    (0..wait_records.len()).map(describe).collect()
 }

@@ -9,6 +9,7 @@
 //! | [`crate::coll::Checker`] | before every collective | `coll_check` |
 #![forbid(unsafe_code)]
 
+mod cluster;
 mod coll_check;
 mod connected;
 mod deadlock;
@@ -19,6 +20,7 @@ mod packed_name;
 pub mod profile;
 pub mod source;
 pub mod variables;
+mod waves;
 
 pub(crate) use coll_check::check_collective;
 pub use grouping::{number, ranges};

@@ -227,6 +227,11 @@ impl P2p {
         self.transport.network()
     }
 
+    /// `None` for a peer on this host.
+    pub fn network_to(&self, peer: Process) -> Option<&Network> {
+        self.transport.network_to(peer)
+    }
+
     pub fn is_posted(&self, id: &RequestId) -> bool {
         matches!(self.transfers[id.0].stage, Stage::Posted)
     }

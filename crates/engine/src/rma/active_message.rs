@@ -7,6 +7,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::{Arc, Weak};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -77,14 +78,21 @@ impl Message {
     }
 }
 
-/// Says when the results of one access have arrived.
+/// Says when the results of one access have arrived, or the provider is done with its operand.
 #[derive(Clone, Default)]
-pub struct PendingFetch(Rc<()>);
+pub struct PendingFetch(Arc<()>);
 
 impl PendingFetch {
-    /// Each unanswered request holds a clone.
+    /// Each unfinished part of the access holds one, perhaps on another thread.
+    pub(super) fn token(&self) -> Weak<()> {
+        Arc::downgrade(&self.0)
+    }
+
     pub fn is_complete(&self) -> bool {
-        Rc::strong_count(&self.0) == 1
+        let is_complete = Arc::weak_count(&self.0) == 0;
+        // Acquire: pairs with the drop of the last token, which follows the last store of the result.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+        is_complete
     }
 }
 
@@ -98,7 +106,7 @@ pub(super) enum Expected {
         buffer: Buffer,
         offset: usize,
         len: usize,
-        _fetch: PendingFetch,
+        _fetch: Weak<()>,
     },
 }
 

@@ -40,7 +40,7 @@ impl Window {
         rank: usize,
         look: impl FnOnce(&mut Directory, &mut [Node]) -> Result<R>,
     ) -> Result<R> {
-        let control = self.controls.of(rank);
+        let control = self.controls.with_directory_of(rank);
         let latch = control.latch.lock(|| {});
         let outcome = control.attached.with_mut(|directory| {
             // SAFETY: the latch is held.

@@ -2,6 +2,8 @@
 
 use std::ops::Deref;
 
+use rustc_hash::FxHashMap;
+
 use super::attached::Directory;
 use super::locks::{Completions, EpochLock, Latch, Posts, Waiters};
 use crate::Result;
@@ -84,6 +86,8 @@ pub struct Controls {
     ranks: usize,
     first: crate::sys::Address,
     stride: usize,
+    /// Beside [`Backing::Own`]: those of this host's other ranks, by rank, for their attached memory.
+    neighbors: FxHashMap<usize, Mapping>,
 }
 
 impl Controls {
@@ -97,7 +101,21 @@ impl Controls {
         let stride = if matches!(backing, Backing::Shared(_)) { Self::bytes_each(ranks) } else { 0 };
         let first = backing.mapping().start();
         backing.mapping().at::<Control>((ranks - 1) * stride);
-        Self { backing, ranks, first, stride }
+        Self { backing, ranks, first, stride, neighbors: FxHashMap::default() }
+    }
+
+    /// Where [`Backing::Own`] is in the host's heap.
+    pub fn own_offset(&self) -> u64 {
+        if let Backing::Own(block) = &self.backing { block.offset } else { 0 }
+    }
+
+    pub fn add_neighbor(&mut self, rank: usize, control: Mapping) {
+        self.neighbors.insert(rank, control);
+    }
+
+    /// The control whose directory lists what `rank` has attached.
+    pub fn with_directory_of(&self, rank: usize) -> &Control {
+        self.neighbors.get(&rank).map_or_else(|| self.of(rank), |control| control.at(0))
     }
 
     #[inline(always)]

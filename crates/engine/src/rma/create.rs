@@ -8,6 +8,7 @@ use memmap2::MmapMut;
 
 use super::access::TURN_BYTES;
 use super::control::{Backing, Controls, HeapBlock};
+use super::neighbors::neighbors;
 use super::window::{Grant, Peer, Route};
 use super::{Part, RmaService, Window};
 use crate::coll::Kind;
@@ -55,17 +56,17 @@ impl Plan {
 }
 
 impl Comm {
-    fn gather<const N: usize>(&self, words: [u64; N]) -> Vec<[u64; N]> {
+    pub(super) fn gather<const N: usize>(&self, words: [u64; N]) -> Vec<[u64; N]> {
         self.engine().block_on(self.coll_op(Kind::Setup).allgather_words(words))
     }
 
     /// Whether any rank raises `flag`.
-    fn any(&self, flag: bool) -> bool {
+    pub(super) fn any(&self, flag: bool) -> bool {
         self.gather([flag.into()]).contains(&[1])
     }
 
     /// Fails on every rank if `outcome` is a failure on any.
-    fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub(super) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
         self.engine().block_on(agree(&self.coll_op(Kind::Setup), outcome))
     }
 }
@@ -99,8 +100,14 @@ impl Window {
         backing: Backing,
         parts: Vec<Part>,
     ) -> Self {
-        let peer =
-            |part| Peer { part, shift: None, grant: Cell::new(Grant::None), counts: Default::default() };
+        let peer = |part| Peer {
+            part,
+            shift: None,
+            is_neighbor: false,
+            key: None,
+            grant: Cell::new(Grant::None),
+            counts: Default::default(),
+        };
         Self {
             controls: Controls::new(backing, comm.size()),
             comm,
@@ -113,6 +120,8 @@ impl Window {
             state: Default::default(),
             short_cut_below: if sanitizer::is_present() { 0 } else { TURN_BYTES + 1 },
             _private_memory: None,
+            has_neighbors: false,
+            _shared_memory: None,
         }
     }
 
@@ -196,12 +205,25 @@ impl Window {
     fn across_hosts(service: &'static RmaService, comm: Comm, plan: &Plan) -> Result<Rc<Self>> {
         let block = HeapBlock::new(service.engine.host, Controls::bytes_each(comm.size()));
         let (block, mut memory) = comm.agree(block.and_then(|block| Ok((block, plan.allocate()?))))?;
-        let aligned =
-            |memory: &mut MmapMut| Address::of(memory.as_mut_ptr()).value().next_multiple_of(plan.alignment);
-        let base = memory.as_mut().map(aligned).map_or(plan.part.base, Address::new);
+        let neighbors = neighbors(service, &comm);
+        // Without room in shared memory, the neighbors reach private memory.
+        let room = memory.as_ref().map(|memory| memory.len()).filter(|_| !neighbors.is_empty());
+        let shared = room.and_then(|room| HeapBlock::new(service.engine.host, room).ok());
+        memory.take_if(|_| shared.is_some());
+        let start = shared.as_ref().map(|block| block.start());
+        let start = start.or_else(|| memory.as_mut().map(|memory| Address::of(memory.as_mut_ptr())));
+        let base = start
+            .map_or(plan.part.base, |start| Address::new(start.value().next_multiple_of(plan.alignment)));
+        let allocated =
+            shared.as_ref().map(|block| block.offset + (base.value() - block.start().value()) as u64);
         let parts = gather_parts(&comm, Part { base, ..plan.part });
         let window = Self::new(service, comm, plan, Backing::Own(block), parts);
-        let window = Rc::new(Self { route: Route::Messages, _private_memory: memory, ..window });
+        let mut window =
+            Self { route: Route::Messages, _private_memory: memory, _shared_memory: shared, ..window };
+        let met = window.meet_neighbors(&neighbors, allocated);
+        met.inspect_err(|_| window.close())?;
+        window.exchange_keys();
+        let window = Rc::new(window);
         window.comm.agree(service.register(&window)).inspect_err(|_| window.close())?;
         Ok(window)
     }
@@ -226,7 +248,13 @@ impl Window {
         match self.route {
             Route::Mapped => {}
             Route::RequestSlot => self.service.close_slot(),
-            Route::Messages => self.service.unregister(self),
+            Route::Messages => {
+                self.withdraw_key();
+                self.service.unregister(self);
+            }
+        }
+        if self.has_neighbors {
+            self.service.close_slot();
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::active_message::{Expected, Message, MessageKind, PendingFetch, Requester};
 use super::fairness::LockServer;
+use super::rdma::InFlight;
 use super::request::{self, RmaRequest};
 use super::window::Grant;
 use super::{Access, Action, Flavor, LockKind, Window};
@@ -25,6 +26,7 @@ pub(super) struct Remote {
     lock: RefCell<LockServer<Requester>>,
     /// A target that has refused a request, until some call reports that.
     refused_by: Cell<Option<usize>>,
+    pub in_flight: InFlight,
 }
 
 impl Window {
@@ -39,47 +41,56 @@ impl Window {
 
     /// Sends a request that has no body.
     pub(super) fn send_control(&self, rank: usize, kind: MessageKind) {
+        if matches!(kind, MessageKind::UnlockShared | MessageKind::UnlockExclusive | MessageKind::Complete) {
+            // It would overtake them.
+            self.await_rdma(rank, false);
+        }
         let locks = matches!(kind, MessageKind::LockShared | MessageKind::LockExclusive);
         let expected = if locks { Expected::Lock } else { Expected::Nothing };
         self.request(rank, kind, (&Message::with_room(0), 0), expected);
     }
 
-    /// Sends an access on its way. Its operand is free on return.
+    /// Sends an access on its way. Its operand is free on return, unless it is a put that is still pending.
     #[inline(never)]
     pub(super) fn send_access(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
         // Only the target knows what it has attached, and it must not carry out half an access.
         if self.flavor == Flavor::Dynamic
             && (access.len > request::MOST_DATA || access.target.contiguous().is_none())
         {
-            self.send_requests(rank, &Access { action: Action::Probe, ..*access });
+            self.send_requests(rank, &Access { action: Action::Probe, ..*access }, 0, None);
             self.await_answers(rank..rank + 1, false)?;
         }
-        Ok(self.send_requests(rank, access))
+        let (offset, pending) = self.start_rdma(rank, access);
+        let pending = pending.or_else(|| access.action.fetches().then(PendingFetch::default));
+        self.send_requests(rank, access, offset, pending.as_ref().filter(|_| access.action.fetches()));
+        Ok(pending)
     }
 
-    fn send_requests(&self, rank: usize, access: &Access<'_>) -> Option<PendingFetch> {
-        let fetch = access.action.fetches().then(PendingFetch::default);
-        let mut offset = 0;
+    fn send_requests(
+        &self,
+        rank: usize,
+        access: &Access<'_>,
+        mut offset: usize,
+        fetch: Option<&PendingFetch>,
+    ) {
         while offset < access.len {
             self.service.am.await_room();
             let message = Message::with_room(RmaRequest::room_for(access, offset));
             let request = RmaRequest::write(message.body(), access, offset);
-            let expected = fetch.clone().map_or(Expected::Nothing, |_fetch| Expected::Result {
-                buffer: access.result.clone(),
-                offset,
-                len: request.len(),
-                _fetch,
+            let expected = fetch.map(PendingFetch::token).map_or(Expected::Nothing, |_fetch| {
+                Expected::Result { buffer: access.result.clone(), offset, len: request.len(), _fetch }
             });
             offset += request.len();
             self.request(rank, MessageKind::Access, (&message, request.written()), expected);
         }
-        fetch
     }
 
     /// Waits for the answers to what has been sent to `ranks` so far, or only for those that bring results.
     #[inline(never)]
     pub(super) fn await_answers(&self, ranks: impl Iterator<Item = usize>, only_results: bool) -> Result {
-        for counts in ranks.map(|rank| &self.peers[rank].counts) {
+        for rank in ranks {
+            self.await_rdma(rank, only_results);
+            let counts = &self.peers[rank].counts;
             let awaited = if only_results { &counts.last_fetch } else { &counts.sent }.get();
             self.engine().wait_for(|| (counts.answered.get() >= awaited).then_some(()));
         }
@@ -152,8 +163,11 @@ impl Window {
         if self.flavor == Flavor::Dynamic && self.check_attached(self.rank(), request.runs()).is_err() {
             return self.service.am.answer(from, MessageKind::Refusal, Span::EMPTY);
         }
-        // SAFETY: the origin or the line above has checked the range, and the global lock keeps other updates out.
+        let latch = self.has_neighbors.then(|| self.service.lock_own_latch());
+        // SAFETY: the origin or the check above has seen to the range. The global lock and the latch keep other
+        // updates out.
         unsafe { request.perform(None) }.expect("only the kernel refuses");
+        latch.inspect(|latch| latch.unlock());
         self.service.am.answer(from, MessageKind::Answer, request.result());
     }
 }

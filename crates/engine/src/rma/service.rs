@@ -14,11 +14,13 @@ use once_cell::unsync::OnceCell;
 use super::active_message::ActiveMessages;
 use super::batch::Batch;
 use super::intranode::{self, SlotTable};
+use super::locks::Latch;
 use super::request_slot::RequestSlot;
 use super::{Access, Window};
 use crate::group::Process;
 use crate::progress::{Engine, Service};
 use crate::sys::{lock, settings, signals};
+use crate::transport::{Attendance, Network};
 use crate::{Error, Result, error};
 
 /// The progress thread's pause after it has found work, and the most that this grows to when it finds none.
@@ -75,7 +77,7 @@ pub struct RmaService {
 }
 
 /// The service, as the progress thread holds it.
-struct ProgressThread(&'static RmaService);
+struct ProgressThread(&'static RmaService, Option<Attendance>);
 
 // SAFETY: the thread follows the reference only while it holds the global lock.
 unsafe impl Send for ProgressThread {}
@@ -109,6 +111,11 @@ impl RmaService {
         self.slot_users.update(|users| users + 1);
         self.engine.set_service(Some(self));
         Ok(slot)
+    }
+
+    /// For a window that uses the request slot.
+    pub(super) fn lock_own_latch(&self) -> &Latch {
+        self.slot.get().expect("it is open").latch.lock(|| _ = self.serve_slot())
     }
 
     pub(super) fn close_slot(&self) {
@@ -146,7 +153,7 @@ impl RmaService {
         self.engine.set_service(Some(self));
         let mut progress_thread = self.progress_thread.borrow_mut();
         if progress_thread.is_none() {
-            let thread = ProgressThread(self);
+            let thread = ProgressThread(self, self.engine.p2p().network().map(Network::attendance));
             *progress_thread = Some(Worker::start("fastbox-progress", move |stop| thread.run(stop))?);
         }
         Ok(())
@@ -251,10 +258,12 @@ impl ProgressThread {
     /// Serves active messages whenever the program does not. It runs no tasks, so the user's callbacks stay on
     /// the user's threads.
     fn run(self, stop: &AtomicBool) {
-        let (Self(service), mut pause) = (self, LONGEST_PAUSE);
+        let (Self(service, attendance), mut pause, mut was_away) = (self, LONGEST_PAUSE, false);
         while !stop.load(Relaxed) {
+            let mut is_away = false;
             let worked = lock::try_enter().is_some_and(|_guard| {
-                let worked = !service.polled.take() && {
+                is_away = !service.polled.take();
+                let worked = is_away && {
                     let polled = service.engine.p2p().poll();
                     polled | service.am.serve()
                 };
@@ -263,6 +272,9 @@ impl ProgressThread {
                 }
                 worked
             });
+            if std::mem::replace(&mut was_away, is_away) != is_away {
+                attendance.inspect(|attendance| attendance.set_program_away(is_away));
+            }
             if worked {
                 pause = SHORTEST_PAUSE;
             } else {
@@ -270,5 +282,6 @@ impl ProgressThread {
                 pause = LONGEST_PAUSE.min(2 * pause);
             }
         }
+        attendance.inspect(|attendance| attendance.set_program_away(false));
     }
 }

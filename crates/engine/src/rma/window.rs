@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::active_target::Ranks;
 use super::attached::Attached;
-use super::control::Controls;
+use super::control::{Controls, HeapBlock};
 use super::fairness::Deference;
 use super::internode::{Remote, RequestCounts};
 use super::polling::Polling;
@@ -20,6 +20,7 @@ use crate::datatype::{Buffer, Datatype};
 use crate::group::Process;
 use crate::progress::Engine;
 use crate::sys::{Address, Span, tap};
+use crate::transport::RemoteKey;
 use crate::{Error, Result, ensure, error};
 
 /// The memory that one rank exposes.
@@ -79,6 +80,10 @@ pub(super) struct Peer {
     pub part: Part,
     /// On the route by request slots, from the part to this process's view of it, if it lies in the shared heap.
     pub shift: Option<i64>,
+    /// In a window that uses messages: whether accesses take the route by request slots all the same.
+    pub is_neighbor: bool,
+    /// Where the provider finds the part, if it can.
+    pub key: Option<RemoteKey>,
     pub grant: Cell<Grant>,
     pub counts: RequestCounts,
 }
@@ -98,6 +103,10 @@ pub struct Window {
     pub(super) short_cut_below: usize,
     /// What an allocated window exposes, if that is not in shared memory.
     pub(super) _private_memory: Option<MmapMut>,
+    /// Whether the window uses messages, and the request slot too.
+    pub(super) has_neighbors: bool,
+    /// What such a window has allocated.
+    pub(super) _shared_memory: Option<HeapBlock>,
 }
 
 #[derive(Default)]
@@ -317,12 +326,14 @@ impl Window {
     fn access_indirectly(&self, rank: usize, access: &Access<'_>) -> Result<Option<PendingFetch>> {
         let is_own = rank == self.rank();
         let mut shift = if is_own { Some(0) } else { self.peers[rank].shift };
-        if self.flavor == Flavor::Dynamic && (is_own || !self.uses_messages()) {
+        let is_near = self.peers[rank].is_neighbor || is_own && self.has_neighbors;
+        let route = if is_near { Route::RequestSlot } else { self.route };
+        if self.flavor == Flavor::Dynamic && (is_own || !matches!(route, Route::Messages)) {
             let shared = self.check_attached(rank, access.target.runs(0, access.target.len()))?;
             shift = shift.or_else(|| shared.and_then(|(start, len, at)| self.shift_to_view(start, len, at)));
         }
         self.order_stores(&access.action);
-        match self.route {
+        match route {
             Route::RequestSlot => {
                 let (slots, process) = (self.service.slots(), self.process(rank));
                 let Some(shift) = shift else {
@@ -363,13 +374,17 @@ impl Window {
     pub(super) fn settle(&self, ranks: impl Iterator<Item = usize>, only_locally: bool) -> Result {
         let sent = self.send_batch();
         self.fence_stores(only_locally);
-        if self.uses_messages() { self.await_answers(ranks, only_locally) } else { sent }
+        if self.uses_messages() { self.await_answers(ranks, only_locally).and(sent) } else { sent }
     }
 
     /// Completes the accesses that wait in a batch.
     #[inline(always)]
     pub fn send_batch(&self) -> Result {
-        if matches!(self.route, Route::RequestSlot) { self.service.end_series() } else { Ok(()) }
+        if matches!(self.route, Route::RequestSlot) || self.has_neighbors {
+            self.service.end_series()
+        } else {
+            Ok(())
+        }
     }
 
     /// Orders the program's own loads and stores with every access.

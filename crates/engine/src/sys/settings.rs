@@ -68,6 +68,8 @@ settings! {
         "Copy straight between processes where the kernel allows it.";
     STATS: Values::Switch, 0,
         "In MPI_Finalize, say why the job is slow, and print its time by call site, its waits and its traffic.";
+    TIME_LIMIT: Values::Seconds, 0,
+        "This many seconds after MPI starts, show what the ranks wait for and end the job; 0 means never.";
     TOPOLOGY: Values::Node, 0,
         "A node that collectives and hardware queries take in place of the real one, for tests and counts.";
     TRACE_LIMIT: Values::Bytes, 256 << 20,

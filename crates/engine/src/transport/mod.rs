@@ -5,7 +5,7 @@ mod ofi;
 mod shm;
 
 pub use copy_policy::CopyPolicy;
-pub use ofi::{Knock, Network, Note, Notes, RemoteAccess, RemoteKey, Tree, describe_choice};
+pub use ofi::{Attendance, Knock, Network, Note, Notes, RemoteAccess, RemoteKey, Tree, describe_choice};
 pub use shm::{
     Claim, Connection, DeadlockState, Doorbell, FIRST_SLEEP, Fences, ForeignHost, ForeignProcess, Front,
     GlobalRank, Heap, HeapOf, Host, Interest, LinkState, MOST_RECORDS, Near, Overflow, RankArea, Segment,

@@ -17,13 +17,14 @@ mod progress_thread;
 mod stream;
 mod traffic;
 
-use std::sync::Arc;
+use std::sync::Weak;
 use std::sync::mpsc::Sender;
 
 use endpoint::Endpoint;
 pub use guests::Knock;
 use library::{Libfabric, Offers};
 pub use notes::{Note, Notes, Tree};
+pub use progress_thread::Attendance;
 use progress_thread::Shared;
 use stream::Credentials;
 use traffic::Traffic;
@@ -59,7 +60,7 @@ pub struct RemoteAccess {
     pub start: Address,
     pub len: usize,
     pub at: RemoteKey,
-    pub token: Arc<()>,
+    pub token: Weak<()>,
 }
 
 impl RemoteAccess {
@@ -258,6 +259,10 @@ impl Network {
         let (is_quiet, news) = (state.traffic.is_quiet(), state.traffic.send_owed_labels());
         state.announce(news);
         is_quiet
+    }
+
+    pub fn attendance(&self) -> Attendance {
+        Attendance(self.shared)
     }
 
     /// The notes for this rank go to `reader` from now on.

@@ -45,23 +45,22 @@ impl Tree {
     }
 }
 
-/// A note, and who has sent it.
-pub type Note = (Process, Vec<u8>);
+pub type Note = Vec<u8>;
 
 #[derive(Default)]
 pub(super) struct Post {
-    unsent: VecDeque<Note>,
+    unsent: VecDeque<(Process, Note)>,
     /// Those that came before there was a reader.
     unread: Vec<Note>,
     reader: Option<Sender<Option<Note>>>,
 }
 
 impl Post {
-    pub fn deliver(&mut self, from: Process, note: Vec<u8>) {
+    pub fn deliver(&mut self, note: Note) {
         match &self.reader {
             // A reader that has stopped wants no more.
-            Some(reader) => drop(reader.send(Some((from, note)))),
-            None => self.unread.push((from, note)),
+            Some(reader) => drop(reader.send(Some(note))),
+            None => self.unread.push(note),
         }
     }
 
@@ -92,7 +91,7 @@ impl Notes {
     pub(super) fn new(shared: &'static Shared, reader: Sender<Option<Note>>) -> Self {
         let post = &mut shared.lock().traffic.post;
         post.reader = Some(reader);
-        std::mem::take(&mut post.unread).into_iter().for_each(|(from, note)| post.deliver(from, note));
+        std::mem::take(&mut post.unread).into_iter().for_each(|note| post.deliver(note));
         Self(shared)
     }
 

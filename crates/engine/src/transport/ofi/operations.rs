@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
-use std::sync::Arc;
+use std::sync::Weak;
 
 use rustc_hash::FxHashMap;
 
@@ -63,7 +63,7 @@ enum Purpose {
     Access {
         peer: Process,
         result: Option<(Address, usize)>,
-        _token: Arc<()>,
+        _token: Weak<()>,
     },
 }
 

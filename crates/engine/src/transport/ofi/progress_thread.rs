@@ -49,7 +49,20 @@ pub struct State {
     awaited: bool,
     /// Whether the program has polled since the progress thread last looked.
     attended: bool,
+    /// Whether those polls are only the rare ones of a window's thread.
+    is_program_away: bool,
     progress_thread: Option<JoinHandle<()>>,
+}
+
+/// Lets a thread that polls now and then say that the program does not. The peers' one-sided accesses need more.
+#[derive(Clone, Copy)]
+pub struct Attendance(pub(super) &'static Shared);
+
+impl Attendance {
+    pub fn set_program_away(self, is_away: bool) {
+        self.0.lock().is_program_away = is_away;
+        self.0.alert();
+    }
 }
 
 impl State {
@@ -78,6 +91,7 @@ impl Shared {
             local_rank,
             awaited: false,
             attended: true,
+            is_program_away: false,
             progress_thread: None,
         });
         let shared = SHARED.get_or_init(|| Self { state, alarm, pid: std::process::id() });
@@ -151,7 +165,7 @@ impl Shared {
             }
             state.announce(news);
 
-            let on_duty = !std::mem::take(&mut state.attended) || state.awaited;
+            let on_duty = !std::mem::take(&mut state.attended) || state.awaited || state.is_program_away;
             let descriptor = state.traffic.endpoint().descriptor.filter(|_| on_duty);
             let limit = if !on_duty {
                 TICK

@@ -348,7 +348,7 @@ impl Traffic {
         let heard = self.peer(sender).stream.receive(label, payload);
         heard.head.into_iter().for_each(|len| self.expect_head(sender, len));
         for note in heard.notes {
-            self.post.deliver(sender, note.to_vec());
+            self.post.deliver(note.to_vec());
             self.operations.recycle(note);
         }
         self.review(sender);
