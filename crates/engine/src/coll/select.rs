@@ -125,7 +125,7 @@ const NETWORK_SHORT_BYTES: u64 = 64 << 10;
 
 /// Of the blocks that a host's ranks have for one rank. Beyond this, the leader's copies cost more than the messages
 /// that they save.
-const TWO_LEVEL_ALLTOALL_BYTES: u64 = 16 << 10;
+const TWO_LEVEL_ALLTOALL_BYTES: u64 = 8 << 10;
 
 /// Only a rank that has every input can follow the order of one level with the messages of two. Beyond this much, it
 /// would spend more on combining than the messages take.
