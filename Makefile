@@ -48,8 +48,10 @@ install-launcher: build
 	$(target_cc) -O2 -Wall -Wextra -shared -fPIC -ffreestanding -nostdlib -fno-stack-protector -Wl,-z,defs \
 		$(if $(filter mpich,$(DEFAULT_ABI)),-DUSUAL=MPICH) crates/launcher/src/swap/redirect.c -o "$(built)/redirect.so"
 	install -D "$(built)/redirect.so" "$(root)/lib/fastbox/redirect.so"
-	$(target_cc) -O2 -Wall -Wextra -shared -fPIC -fno-builtin crates/launcher/src/swap/malloc.c -o "$(built)/malloc.so" -ldl
-	install -D "$(built)/malloc.so" "$(root)/lib/fastbox/malloc.so"
+	for name in malloc blocks; do \
+		$(target_cc) -O2 -Wall -Wextra -shared -fPIC -fno-builtin -pthread crates/launcher/src/swap/$$name.c \
+			-o "$(built)/$$name.so" -ldl && install -D "$(built)/$$name.so" "$(root)/lib/fastbox/$$name.so" || exit; \
+	done
 	$(target_cc) -O2 -Wall -Wextra -shared -fPIC -Wl,-soname,libmpi_valgrind.so crates/launcher/src/swap/valgrind.c \
 		-o "$(built)/libmpi_valgrind.so" -ldl
 	install -D "$(built)/libmpi_valgrind.so" "$(root)/lib/fastbox/libmpi_valgrind.so"

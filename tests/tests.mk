@@ -16,7 +16,7 @@ shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging test
 
 .PHONY: compilers demo test test-install test-rust test-loom test-programs test-coverage test-vendors \
 	$(vendors:%=test-with-%) test-launcher test-launcher-fit test-abi test-flang test-cross test-cluster \
-	test-kernels test-package test-conda test-clients test-hangs test-memory test-races conformance soak fuzz lint
+	test-kernels test-package test-conda test-clients test-hangs test-checks test-memory test-races conformance soak fuzz lint
 
 compilers:
 	@scripts/install-packages gcc g++ gfortran libc6-dev
@@ -28,7 +28,7 @@ demo: compilers ## Build a release, and run the examples on 4 ranks
 	"$(DEMO_PREFIX)/bin/mpifort" -O2 examples/heat.f90 -o build/heat
 	"$(DEMO_PREFIX)/bin/mpiexec" -n 4 build/heat
 
-test: test-rust test-loom test-programs test-coverage test-launcher test-abi test-hangs test-stats ## Run the everyday tests
+test: test-rust test-loom test-programs test-coverage test-launcher test-abi test-hangs test-checks test-stats ## Run the everyday tests
 
 # The quick profile builds fastest, and keeps overflow checks and debug assertions.
 test-install: compilers
@@ -76,6 +76,9 @@ test-stats-all: test-stats test-stats-fit ## Also the page in Chromium, and caus
 
 test-hangs: test-install ## Deadlock reports and checks
 	tests/run --suite hangs "$(TEST_PREFIX)"
+
+test-checks: test-install ## The reports of mpiexec --check=all
+	tests/run --suite checks "$(TEST_PREFIX)"
 
 # flang has its own array descriptors and module files.
 test-flang: compilers ## Some Fortran tests, compiled by flang

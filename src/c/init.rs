@@ -7,6 +7,7 @@ use fastbox_engine::sys::{lock, threads};
 use fastbox_engine::world::World;
 use once_cell::sync::OnceCell;
 
+use super::diag::check;
 use super::prelude::*;
 use super::state::Phase;
 
@@ -45,6 +46,12 @@ pub(super) fn is_multithreaded() -> bool {
     STARTED.get().is_some_and(|started| started.level == abi::MPI_THREAD_MULTIPLE)
 }
 
+/// The world model's thread level, and whether the caller is its main thread.
+pub(super) fn granted_level() -> Option<(i32, bool)> {
+    let started = STARTED.get().filter(|_| !FINALIZED.load(Acquire));
+    started.map(|started| (started.level, started.main_thread == threads::own_address()))
+}
+
 impl Mpi {
     /// Counts one more user of the engine, the world model or a session. The first ever joins the job.
     pub(super) fn open(&self) -> Result<&World> {
@@ -54,6 +61,7 @@ impl Mpi {
             self.define_environment(&world);
             fastbox_engine::boot::at_exit(super::diag::note_exit);
             self.joined.get_or_init(|| world);
+            check::start(self)?;
             lock::favour_this_thread();
         } else if self.users.get() == 0 {
             self.world().job.resume();
@@ -136,7 +144,9 @@ pub fn MPI_Finalize(mpi: &Mpi) -> Result {
     );
     let predefined = [abi::MPI_COMM_SELF, abi::MPI_COMM_WORLD];
     let deleted = predefined.map(|id| mpi.comms.get(id).map_or(Ok(()), |comm| comm.delete_attributes(mpi)));
+    check::before_finalize(mpi);
     mpi.world().meet_to_finish();
+    check::after_finalize(mpi);
     FINALIZED.store(true, Release);
     mpi.close();
     deleted.into_iter().collect()

@@ -9,6 +9,7 @@ use fastbox_engine::sys::lock;
 use fastbox_engine::world::World;
 use once_cell::unsync::OnceCell;
 
+use super::diag::check::Checks;
 use super::errors::Codes;
 use super::io::datarep::Datareps;
 use super::p2p::BufferSlot;
@@ -51,6 +52,8 @@ pub struct Mpi {
     pub codes: Codes,
     pub tools: Tools,
     pub processes: Processes,
+    /// Set if `FASTBOX_CHECK` asks for more than the comparison of collectives.
+    pub checks: OnceCell<Checks>,
     pub keyvals: Keyvals,
     pub datareps: Datareps,
     pub f90_types: RefCell<F90Types>,
@@ -89,6 +92,7 @@ static GLOBAL: Global = Global(Mpi {
     codes: Codes::new(),
     tools: Tools::new(),
     processes: Processes::new(),
+    checks: OnceCell::new(),
     keyvals: Keyvals::new(),
     datareps: RefCell::new(std::collections::BTreeMap::new()),
     f90_types: RefCell::new(F90Types::with_hasher(std::hash::BuildHasherDefault::new())),

@@ -70,6 +70,11 @@ impl Install {
         self.lib().join("fastbox/redirect.so")
     }
 
+    /// The library built from `swap/blocks.c`.
+    pub fn block_recorder(&self) -> PathBuf {
+        self.lib().join("fastbox/blocks.so")
+    }
+
     /// The library built from `swap/malloc.c`.
     pub fn malloc_library(&self) -> PathBuf {
         self.lib().join("fastbox/malloc.so")

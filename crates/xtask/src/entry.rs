@@ -61,7 +61,7 @@ fn entry_point(function: &Function) -> String {
 /// Whether the call communicates, is given a buffer, or makes or frees an object.
 fn is_checkable(function: &Function) -> bool {
     let matters = |p: &Parameter| match p.element.meaning {
-        Meaning::Handle => matches!(p.shape, Shape::Out | Shape::InOut),
+        Meaning::Handle | Meaning::Pointer => matches!(p.shape, Shape::Out | Shape::InOut),
         meaning => meaning == Meaning::Choice,
     };
     ["p2p", "request", "collective", "rma", "io"].contains(&function.chapter())
@@ -77,9 +77,10 @@ fn described_call(function: &Function, pass: &str) -> String {
     let made =
         parameters.iter().find(is_made).map(|p| format!("Some((\"{}\", {}::KIND))", p.name, p.element.name));
     format!(
-        "#[inline(always)] || Call::new(&Function {{ name: \"{name}\", body: \"{}\", params: &[{}], makes: {}, \
+        "#[inline(always)] || Call::new(&Function {{ name: \"{name}\", body: \"{}\", chapter: \"{}\", params: &[{}], makes: {}, \
          run: |mpi, &[{}..]| c::{body}{pass}({}) }}, [{}])",
         body.rsplit("::").next().unwrap_or_default(),
+        function.chapter(),
         list(&|p| param(function, p)),
         made.as_deref().unwrap_or("None"),
         parameters.iter().map(|p| format!("{}, ", p.name)).collect::<String>(),

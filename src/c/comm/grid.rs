@@ -5,7 +5,7 @@ use fastbox_engine::comm::{Grid, Topology, balanced_dimensions};
 use crate::c::prelude::*;
 
 impl CommObject {
-    fn grid(&self) -> Result<&Grid> {
+    pub(in crate::c) fn grid(&self) -> Result<&Grid> {
         match self.topology()? {
             Topology::Grid(grid) => Ok(grid),
             _ => Err(failure!(Topology, "the topology of {} is not Cartesian", self.title())),

@@ -1,6 +1,7 @@
 //! The part of diagnosis that must know the program's handles. The rest is [`fastbox_engine::diag`].
 #![forbid(unsafe_code)]
 
+pub mod check;
 pub mod tapped;
 mod wait;
 

@@ -69,7 +69,7 @@ fn checkable(
     #[cold]
     #[inline(never)]
     fn observed(guard: Guard, name: Name, target: Target, call: &mut Call) -> c_int {
-        run(guard, name, target, |mpi| call.proceed(mpi))
+        run(guard, name, target, |mpi| super::diag::check::follow(mpi, call))
     }
     let guard = lock::enter_call(name);
     if guard.is_observed() {

@@ -86,6 +86,7 @@ impl BoundErrhandler {
         let function = match self.handler.action {
             Action::Return => return code,
             Action::EndJob => {
+                crate::c::diag::check::await_turn_to_report(mpi);
                 let place = source::in_words(vec![source::caller()]).concat();
                 let called = if place.is_empty() { "" } else { "\n  in the call" };
                 state::abort(

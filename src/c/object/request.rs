@@ -7,6 +7,7 @@ use fastbox_engine::p2p::{self, Envelope, Status};
 use fastbox_engine::progress::{self, Task};
 use once_cell::unsync::OnceCell;
 
+use crate::c::diag::check::Followed;
 use crate::c::diag::tapped;
 use crate::c::failure::BoundErrhandler;
 use crate::c::prelude::*;
@@ -20,6 +21,8 @@ pub enum RequestObject {
     Task(Rc<Spawned>),
     Persistent(Rc<Persistent>),
     Generalized(Rc<Generalized>),
+    /// One of the first three, under `FASTBOX_CHECK`.
+    Followed(Rc<Followed>),
 }
 
 pub struct Spawned {
@@ -112,6 +115,7 @@ impl RequestObject {
         match self {
             Self::Task(spawned) => spawned.hooks.set(Some(hooks)),
             Self::Persistent(persistent) => _ = persistent.hooks.set(hooks),
+            Self::Followed(followed) => followed.set_hooks(hooks),
             Self::Done => hooks.after_completion(),
             Self::Transfer(..) | Self::Generalized(_) => unreachable!("no collective makes such a request"),
         }
@@ -125,6 +129,7 @@ impl RequestObject {
             Self::Task(spawned) => spawned.task.is_done(),
             Self::Persistent(persistent) => return persistent.state(),
             Self::Generalized(generalized) => generalized.is_complete(),
+            Self::Followed(followed) => return followed.state(),
         };
         if complete { RequestState::Complete } else { RequestState::Pending }
     }
@@ -155,7 +160,17 @@ impl RequestObject {
                 persistent.round.borrow().as_ref().unwrap_or(&Self::Done).report(mpi, status)
             }
             Self::Generalized(generalized) => generalized.query(mpi, status),
+            Self::Followed(followed) => followed.report(mpi, status),
             Self::Done | Self::Transfer(..) => self.report(mpi, status),
+        }
+    }
+
+    /// The status of a transfer or task that has ended well.
+    pub fn ending(&self) -> Option<Status> {
+        match self {
+            Self::Transfer(transfer, _) => transfer.status(),
+            Self::Task(spawned) => spawned.task.outcome()?.ok(),
+            _ => None,
         }
     }
 
@@ -168,6 +183,7 @@ impl RequestObject {
         match self {
             Self::Transfer(transfer, _) => transfer.cancel(),
             Self::Persistent(persistent) => persistent.round.borrow().iter().for_each(Self::cancel),
+            Self::Followed(followed) => followed.cancel(),
             Self::Done | Self::Task(_) | Self::Generalized(_) => {}
         }
     }

@@ -43,6 +43,12 @@ impl<T> HandleTable<T> {
         self.inner.borrow().find(id).map(look)
     }
 
+    /// `change` must not use this table.
+    pub fn update<R>(&self, id: Id, change: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let slots = &mut self.inner.borrow_mut().slots;
+        slots.get_mut(id.index()).filter(|slot| slot.id == id)?.value.as_mut().map(change)
+    }
+
     /// # Safety
     /// The table does not change while the result is in use.
     #[inline(always)]

@@ -9,7 +9,7 @@ use crate::c::prelude::*;
 /// A setting with named values is an `MPI_INT`; any other is an `MPI_UNSIGNED_LONG_LONG`.
 fn words(setting: &Setting) -> Option<&'static [&'static str]> {
     match setting.values {
-        Values::Switch => Some(&["off", "on"]),
+        Values::Switch | Values::Checks => Some(&["off", "on"]),
         Values::Words(words) => Some(words),
         Values::Bytes | Values::Count | Values::Seconds | Values::Node => None,
     }

@@ -31,6 +31,8 @@ struct Header {
     question: AtomicU32,
     /// How many sessions the ranks have open.
     sessions: AtomicU32,
+    /// Set by the first rank that has a mistake to report.
+    has_reporter: AtomicU32,
     /// The union of the ranks' affinity masks.
     cpus: [AtomicU32; MAX_CPUS / 32],
 }
@@ -142,6 +144,11 @@ impl Control {
     #[inline(always)]
     pub fn question(&self) -> u32 {
         self.header().question.load(Relaxed)
+    }
+
+    /// True for one caller on the host.
+    pub fn is_first_to_report(&self) -> bool {
+        self.header().has_reporter.swap(1, Relaxed) == 0
     }
 
     /// Counts a session, and says whether it is the only one.

@@ -15,6 +15,7 @@ use crate::Result;
 use crate::group::{Group, Process};
 use crate::p2p::Context;
 use crate::progress::Engine;
+use crate::sys::check_kinds::{Kind, Kinds};
 use crate::sys::topology::{Binding, DescribedNode, Location};
 use crate::sys::{cores, settings};
 use crate::transport::Host;
@@ -70,7 +71,7 @@ impl Tuning {
         let choices = [None, Some(Algorithm::RecursiveDoubling), Some(Algorithm::HalvingDoubling)];
         let allreduce = choices[settings::ALLREDUCE.get()? as usize];
         // Only collectives that run as messages are checked.
-        let check = settings::CHECK.is_on()?;
+        let check = Kinds(settings::CHECK.get()?).has(Kind::Collectives);
         let shared_memory = settings::SHARED_COLLECTIVES.is_on()? && !check;
         let described = DescribedNode::from_bits(settings::TOPOLOGY.get()?);
         Ok(Self {

@@ -166,6 +166,11 @@ impl Datatype {
         (whole.get(Measure::Bytes) == bytes).then_some(whole.get(Measure::Elements))
     }
 
+    /// The basic type at a byte of a stream with data, and for how many bytes it goes on.
+    pub fn stretch_at(&self, position: u64) -> (Primitive, u64) {
+        self.signature.stretch_at(position)
+    }
+
     /// The runs that hold a range of its stream.
     pub fn runs(&self, range: Range<u64>) -> Runs<'_> {
         Runs::new(&self.stream, range)

@@ -73,6 +73,9 @@ impl HangMonitor {
         let remark = if self.answer(engine, false, done) { lost_wake_up } else { "" };
         let report =
             lock::unlocked(|| hang_report::collect(control, question, exited, |_| SILENT) + &others.report());
+        if self.checker.get().is_some_and(|checker| checker.releases_holds(&report)) {
+            return self.is_reporting_deadlock.set(false);
+        }
         end_job(&(report + remark));
     }
 }

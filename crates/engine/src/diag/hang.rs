@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::check::{Checker, Kinds};
 use super::cluster::ClusterMonitor;
 use crate::Result;
 use crate::boot::control::Control;
@@ -40,6 +41,8 @@ pub struct HangMonitor {
     /// The threads that have slept for long, by their ids.
     pub(super) long_sleepers: RefCell<Vec<(i32, Sleep)>>,
     pub(super) is_reporting_deadlock: Cell<bool>,
+    /// It holds calls that would not wait otherwise.
+    pub(super) checker: Cell<Option<&'static Checker>>,
     cluster: Cell<Option<ClusterMonitor>>,
 }
 
@@ -54,7 +57,16 @@ impl HangMonitor {
             long_sleepers: RefCell::default(),
             is_reporting_deadlock: Cell::new(false),
             cluster: Cell::new(ClusterMonitor::start(host, control, network)?),
+            checker: Cell::new(None),
         })
+    }
+
+    /// Starts the checks that `FASTBOX_CHECK` asks for, if any need the checker.
+    pub fn start_checker(&self, engine: &'static Engine) -> Result<Option<&'static Checker>> {
+        let kinds = Kinds(settings::CHECK.get()?);
+        let start = || Checker::start(kinds, engine, self.control, self.detects_deadlock);
+        self.checker.set(kinds.need_checker().then(start).transpose()?);
+        Ok(self.checker.get())
     }
 
     /// Ends the thread that watches the other hosts and the time limit, if this rank has it.
@@ -73,7 +85,8 @@ impl WaitHook for HangMonitor {
         let record = &self.control.wait_records()[self.host.own_local_rank];
         let question = self.control.question();
         let first = record.last_answered() != question;
-        record.answer(question, &(self.program.describe)(Wait { awaited, polling, first }));
+        let description = (self.program.describe)(Wait { awaited, polling, first });
+        record.answer(question, &Checker::describe_hold(description));
         ANSWERED.set(question);
         false
     }
@@ -87,6 +100,10 @@ impl WaitHook for HangMonitor {
                 break true;
             }
             engine.tend_links();
+            if self.checker.get().is_some_and(Checker::has_overdue_hold) {
+                engine.wake_sleepers();
+                break false;
+            }
             let is_quiet = || engine.p2p().network().is_none_or(Network::is_quiet);
             stuck = stuck || self.detects_deadlock && self.only_a_ring_helps(engine, sleep) && is_quiet();
             if stuck {

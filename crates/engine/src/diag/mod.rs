@@ -7,8 +7,10 @@
 //! | [`crate::sys::tap::Tap`] | around every MPI call, and where one sends, waits or completes | `profile` |
 //! | [`crate::progress::WaitHook`] | in a wait that lasts, or is asked about | `hang`, `deadlock` |
 //! | [`crate::coll::Checker`] | before every collective | `coll_check` |
+//! | [`crate::sys::call::begin_checking`] | around calls that communicate, in the C layer | `check` |
 #![forbid(unsafe_code)]
 
+pub mod check;
 mod cluster;
 mod coll_check;
 mod connected;

@@ -377,6 +377,11 @@ impl Window {
         if self.uses_messages() { self.await_answers(ranks, only_locally).and(sent) } else { sent }
     }
 
+    /// As a local flush of one target, in any epoch.
+    pub fn complete_locally(&self, rank: usize) -> Result {
+        self.settle(std::iter::once(rank), true)
+    }
+
     /// Completes the accesses that wait in a batch.
     #[inline(always)]
     pub fn send_batch(&self) -> Result {

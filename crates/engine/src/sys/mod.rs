@@ -6,10 +6,12 @@
 mod address;
 pub mod backtrace;
 mod biased;
+pub mod blocks;
 pub mod bulk;
 pub mod cache;
 pub mod call;
 pub mod call_site;
+pub mod check_kinds;
 pub mod clock;
 pub mod cores;
 pub mod daemon;

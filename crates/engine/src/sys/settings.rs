@@ -3,6 +3,7 @@
 
 use std::sync::Mutex;
 
+use super::check_kinds::Kinds;
 use super::topology::{DescribedNode, MAX_CPUS};
 use crate::{Result, error};
 
@@ -19,6 +20,8 @@ pub enum Values {
     Words(&'static [&'static str]),
     /// `auto`, which is 0, or a [`DescribedNode`].
     Node,
+    /// A switch, or a list of [`Kinds`].
+    Checks,
 }
 
 pub struct Setting {
@@ -46,8 +49,8 @@ macro_rules! settings {
 settings! {
     ALLREDUCE: Values::Words(&["auto", "recursive-doubling", "halving-doubling"]), 0,
         "The Allreduce algorithm. All give the same bits.";
-    CHECK: Values::Switch, 0,
-        "Fail a collective whose ranks disagree on the call, the root, the operation or the amount of data.";
+    CHECK: Values::Checks, 0,
+        "With 1, fail a collective whose ranks disagree. With all, or a list of kinds, report the program's mistakes.";
     DETECT_DEADLOCK: Values::Switch, 1,
         "End the job with a report when no rank can ever proceed.";
     EAGER_LIMIT: Values::Bytes, 64 << 10,
@@ -105,6 +108,9 @@ impl Setting {
         let word = text.trim().to_ascii_lowercase();
         let (value, allowed) = match self.values {
             Values::Switch => (parse_switch(&word), "0 or 1".to_owned()),
+            Values::Checks => {
+                (parse_switch(&word).or_else(|| Some(Kinds::parse(&word)?.0)), Kinds::allowed())
+            }
             Values::Bytes => (parse_bytes(&word), "a size such as 4096, 64K or 1G".to_owned()),
             Values::Count => {
                 (word.parse().ok().filter(|&count| count <= i32::MAX as u64), "a whole number".to_owned())
@@ -135,6 +141,7 @@ impl Setting {
             Values::Node => {
                 DescribedNode::from_bits(value).map_or("auto".to_owned(), |node| node.to_string())
             }
+            Values::Checks => Kinds(value).to_string(),
             Values::Switch | Values::Bytes | Values::Count | Values::Seconds => value.to_string(),
         }
     }

@@ -26,6 +26,8 @@ pub(super) enum Meaning {
     Stdin,
     Timeout,
     UniverseSize,
+    /// Its value is optional, and so must follow an `=`.
+    Check,
     /// Turns this setting on for all ranks.
     Switch(&'static str),
     /// Gives this variable the path of a file to write, for all ranks.
@@ -74,7 +76,7 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["l", "prepend-rank"], "", Tag(Tags::Hydra), "start each line with [RANK]"),
         flag(&["stdin"], "RANK", Stdin, "give stdin to this rank (default: 0), or to none"),
         flag(&["timeout"], "SECONDS", Timeout, "then show what the ranks wait for, and end the job"),
-        flag(&["check"], "", Switch("FASTBOX_CHECK"), "fail collectives whose ranks' calls or arguments disagree"),
+        flag(&["check"], "", Check, "fail collectives whose ranks disagree; with =all or =KIND,..., report the program's mistakes"),
         flag(&["stats"], "", Switch("FASTBOX_STATS"), "at the end, say why the job is slow: causes, lines and traffic"),
         flag(&["report"], "FILE", OutputFile(REPORT), "write the same as a web page"),
         flag(&["trace"], "FILE", OutputFile(TRACE), "write a timeline in JSON, which Perfetto opens"),

@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::slice::Iter;
 
+use fastbox_engine::sys::check_kinds::Kinds;
+use fastbox_engine::sys::settings::CHECK;
 use fastbox_engine::sys::topology::{Unit, cpu_list};
 
 use super::flags::{self, Flag, Meaning};
@@ -96,6 +98,12 @@ impl Request {
                 self.variables
                     .push(("FASTBOX_UNIVERSE_SIZE".into(), count(&name, &text)?.to_string().into()));
             }
+            Meaning::Check => {
+                let kinds = if values.is_empty() { "1" } else { &text };
+                let bad = |_| failure!(USAGE, "{name} is \"{text}\", but must be {}", Kinds::allowed());
+                CHECK.parse(kinds).map_err(bad)?;
+                self.variables.push((CHECK.name.into(), kinds.into()));
+            }
             Meaning::Switch(setting) => self.variables.push((setting.into(), "1".into())),
             Meaning::OutputFile(_) if text.is_empty() => {
                 return Err(failure!(USAGE, "{name} needs a file's name"));
@@ -126,7 +134,7 @@ fn read_flag<'a>(word: &'a OsStr, rest: &mut Iter<'a, OsString>) -> Result<(&'st
         return Err(failure!(USAGE, "unknown flag {written}; {hint}mpiexec --help lists the flags"));
     };
     let wanted = flag.values.split_whitespace().count();
-    if wanted == 0 && attached.is_some() {
+    if wanted == 0 && attached.is_some() && !matches!(flag.meaning, Meaning::Check) {
         return Err(failure!(USAGE, "{written} takes no value"));
     }
     let mut values = Vec::from_iter(attached);

@@ -3,7 +3,6 @@
  * mpiexec --shared-malloc names this in LD_PRELOAD. It only passes calls on until MPI starts and installs its hooks.
  * C++'s new and Fortran's allocate call these functions too. */
 #define _GNU_SOURCE
-#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <stdatomic.h>
@@ -11,6 +10,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "next.h"
 
 /* A shared block starts on a page, so that free can tell nearly all others by their address. From LARGE bytes on,
    that wastes no more than the heap's own rounding. */
@@ -28,24 +29,6 @@ static const struct hooks *_Atomic hooks;
 void fastbox_install_malloc_hooks(const struct hooks *installed)
 {
     hooks = installed;
-}
-
-/* The definition that this library hides. It is found on first use, which may come before any constructor. */
-#define NEXT(name)                                                       \
-    ({                                                                   \
-        static __typeof__(name) *_Atomic next;                           \
-        next ? next : (next = (__typeof__(name) *)find_next(#name));     \
-    })
-
-/* Before glibc 2.34 dlsym calls calloc, and copes if that fails. */
-static _Thread_local bool finding __attribute__((tls_model("initial-exec")));
-
-static void *find_next(const char *name)
-{
-    finding = true;
-    void *found = dlsym(RTLD_NEXT, name);
-    finding = false;
-    return found;
 }
 
 static void *shared(size_t bytes, size_t alignment, bool zeroed)

@@ -10,6 +10,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use fastbox_engine::sys::check_kinds::{Kind, Kinds};
+use fastbox_engine::sys::settings::CHECK;
 use fastbox_engine::sys::settings::SHARED_MALLOC;
 
 use crate::command::{Program, Request, Variable};
@@ -47,6 +49,10 @@ pub fn variables(
             None if install.redirector().exists() => changes.redirect(install),
             None => needed.map_or(Ok(()), |abi| changes.preload(install, abi, &binary))?,
         }
+    }
+    let checks = request.variable(program, CHECK.name).and_then(|text| CHECK.parse(text.to_str()?).ok());
+    if checks.is_some_and(|bits| Kinds(bits).has(Kind::Buffers)) && !checks_memory(&binary, file) {
+        changes.preload_file(install.block_recorder());
     }
     let shares_malloc =
         request.variable(program, SHARED_MALLOC.name).and_then(|text| text.into_string().ok());
