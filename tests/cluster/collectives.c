@@ -27,12 +27,20 @@ static void persistent_allreduce(void)
     MPI_Wait(&persistent, MPI_STATUS_IGNORE);
 }
 
+static void nonblocking_allreduce(void)
+{
+    MPI_Request request;
+    MPI_Iallreduce(sent, got, COUNT, MPI_DOUBLE, MPI_SUM, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 #define CALL(body) {#body, body}
 static const struct {
     const char *name;
     void (*body)(void);
 } calls[] = {CALL(barrier), CALL(bcast), CALL(reduce), CALL(allreduce), CALL(gather), CALL(scatter), CALL(allgather),
-             CALL(alltoall), CALL(reduce_scatter), CALL(scan), CALL(exscan), CALL(persistent_allreduce)};
+             CALL(alltoall), CALL(reduce_scatter), CALL(scan), CALL(exscan), CALL(persistent_allreduce),
+             CALL(nonblocking_allreduce)};
 
 /* The most that one rank sends and receives. */
 static int network_messages(void (*body)(void))
@@ -74,7 +82,7 @@ static void messages_grow_with_the_logarithm_of_the_hosts(void)
 static void hosts_use_shared_memory(void)
 {
     for (int i = 0; i < 8; i++)
-        allreduce(), persistent_allreduce();
+        allreduce(), persistent_allreduce(), nonblocking_allreduce();
     for (int i = 0; i < LENGTH(calls); i++) {
         name_case("%s", calls[i].name);
         CHECK_EQ(counted(calls[i].body, 1).steps > 0, hosts < world_size);
@@ -168,6 +176,29 @@ static void only_the_ends_of_a_block_know_its_length(void)
     free(all);
 }
 
+/* Long calls are overtaken between the hosts by the short ones behind them, and still each gets its own result. */
+static void pending_calls_keep_their_results_apart(void)
+{
+    enum { PENDING = 24, LONG = 40000 };
+    MPI_Request requests[PENDING];
+    int *data = allocate(PENDING * LONG, sizeof(int));
+    for (int call = 0; call < PENDING; call++) {
+        int count = call % 4 ? 1 : LONG;
+        for (int i = 0; i < count; i++)
+            data[call * LONG + i] = call + i + world_rank;
+        if (call % 3 == 2)
+            MPI_Iscan(MPI_IN_PLACE, data + call * LONG, count, MPI_INT, MPI_MAX, WORLD, &requests[call]);
+        else
+            MPI_Iallreduce(MPI_IN_PLACE, data + call * LONG, count, MPI_INT, MPI_MAX, WORLD, &requests[call]);
+    }
+    for (int call = PENDING - 1; call >= 0; call--) {
+        MPI_Wait(&requests[call], MPI_STATUS_IGNORE);
+        for (int i = 0; i < (call % 4 ? 1 : LONG); i++)
+            CHECK_EQ(data[call * LONG + i], call + i + (call % 3 == 2 ? world_rank : world_size - 1));
+    }
+    free(data);
+}
+
 /* The others start only when the root has left, also where it does not lead its host. */
 static void the_root_of_a_short_scatter_waits_for_nobody(void)
 {
@@ -194,6 +225,7 @@ int main(void)
     RUN(messages_grow_with_the_logarithm_of_the_hosts);
     RUN(bits_are_those_of_one_host);
     RUN(only_the_ends_of_a_block_know_its_length);
+    RUN(pending_calls_keep_their_results_apart);
     RUN(the_root_of_a_short_scatter_waits_for_nobody);
     MPI_Request_free(&persistent);
     MPI_Comm_free(&host);

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::alltoall::{start_receives, start_sends};
+use super::hosts::Flow;
 use super::order::doublings;
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Step, Stepped};
@@ -106,7 +107,7 @@ impl Allgather {
     /// The leaders trade a packed copy, which holds the blocks host by host.
     async fn two_level(&self, coll: &CollOp) {
         self.keep_own(coll);
-        let (levels, blocks) = (coll.levels(true), &self.receive);
+        let (levels, blocks) = (coll.levels(Flow::UpAndDown), &self.receive);
         let packed = Scratch::new(blocks.lens().sum());
         let (mut by_rank, mut by_host, mut end) = (vec![Buffer::EMPTY; blocks.count()], Vec::new(), 0);
         for ranks in &levels.hosts.ranks {
@@ -123,7 +124,7 @@ impl Allgather {
         if let Some(between) = &levels.between {
             between.stage(Allgather { send: None, receive: by_host.into_iter().collect() }).await;
         }
-        levels.within.bcast(&packed.all(), LEADER).await;
+        levels.share(packed.all()).await;
         coll.others().for_each(|rank| blocks.get(rank).copy_from(&by_rank[rank]));
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::hosts::Flow;
 use super::order::{Order, doublings};
 use super::select::{Algorithm, Data};
 use super::shm::{Level, Piece, Readers, STEP_BYTES, Step, Stepped};
@@ -155,12 +156,12 @@ pub(super) fn shm_halving_doubling(step: &Step<'_>, how: &Reduction, root: Optio
 
 impl Allreduce {
     async fn two_level(&self, coll: &CollOp) {
-        let (how, levels) = (&self.0, coll.levels(true));
+        let (how, levels) = (&self.0, coll.levels(Flow::UpAndDown));
         levels.within.reduce(how.clone(), LEADER).await;
         if let Some(between) = &levels.between {
             between.stage(Allreduce(how.between(&how.output, &how.output))).await;
         }
-        levels.within.bcast(&how.buffer(&how.output), LEADER).await;
+        levels.share(how.buffer(&how.output)).await;
     }
 
     async fn intercomm(&self, coll: &CollOp) {

@@ -3,6 +3,7 @@
 
 use smallvec::SmallVec;
 
+use super::hosts::Flow;
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Source, Step, Stepped};
 use super::{Arguments, Blocks, CollOp, Collective, Gather, Kind, LEADER, Root, Scatter};
@@ -100,7 +101,7 @@ impl Alltoall {
 
     /// Each leader sends one message to each other. A row holds a block for each rank, or from each, host by host.
     async fn two_level(&self, coll: &CollOp) {
-        let (levels, len) = (coll.levels(true), self.receive.len(0));
+        let (levels, len) = (coll.levels(Flow::UpAndDown), self.receive.len(0));
         let (within, root) = (&levels.within, Root::Rank(LEADER));
         let in_rows = || levels.hosts.ranks.iter().flatten().copied().enumerate();
         let row = Scratch::new(coll.size() * len);
@@ -113,7 +114,7 @@ impl Alltoall {
         if let Some((between, table)) = levels.between.as_ref().zip(table.as_ref()) {
             trade_rows(between, &levels.hosts.ranks, table, len).await;
         }
-        within.stage(Scatter { send: rows, receive: Some(row.all()), root, uniform: true }).await;
+        levels.last_stage(Scatter { send: rows, receive: Some(row.all()), root, uniform: true }).await;
         in_rows().for_each(|(index, rank)| {
             self.receive.get(rank).unpack_from(0, row.span().part(index * len, len))
         });

@@ -1,6 +1,7 @@
 //! `MPI_Barrier`.
 #![forbid(unsafe_code)]
 
+use super::hosts::Flow;
 use super::order::doublings;
 use super::select::{Algorithm, Data};
 use super::shm::{Readers, Step, Stepped};
@@ -66,14 +67,14 @@ async fn dissemination(coll: &CollOp) {
 }
 
 async fn two_level(coll: &CollOp) {
-    let levels = coll.levels(true);
+    let levels = coll.levels(Flow::UpAndDown);
     let within = &levels.within;
     if within.may_have_segment() {
         within.barrier().await;
         if let Some(between) = &levels.between {
             dissemination(between).await;
         }
-        return within.bcast(&Buffer::EMPTY, LEADER).await;
+        return levels.share(Buffer::EMPTY).await;
     }
     let Some(between) = &levels.between else {
         return within.exchange(&Buffer::EMPTY, LEADER, &Buffer::EMPTY, LEADER).await;

@@ -3,6 +3,7 @@
 
 use smallvec::SmallVec;
 
+use super::hosts::Flow;
 use super::order::binomial;
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Readers, Step, Stepped};
@@ -139,7 +140,7 @@ impl Bcast {
     }
 
     async fn two_level(&self, coll: &CollOp) {
-        let levels = coll.levels(false);
+        let levels = coll.levels(Flow::Down);
         let (home, position) = levels.hosts.places[self.root.rank()];
         let starts_within = levels.host == home && position != LEADER;
         if starts_within {

@@ -3,14 +3,18 @@
 //! A two-level reduction combines each host's ranks, then the hosts, so its order depends only on the layout.
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::operation::UPPER_LEVEL;
+use super::shm::LazySegment;
 use super::team::Layout;
-use super::{CollOp, LEADER, Team};
+use super::{Bcast, CollOp, Collective, LEADER, Root, Team};
+use crate::datatype::Buffer;
 use crate::group::Group;
+use crate::progress::Event;
 
 pub(super) struct Hosts {
     /// The ranks on each host, ascending. Hosts are in the order of their first ranks, which lead them.
@@ -24,6 +28,9 @@ pub(super) struct Hosts {
     own_host: Rc<Team>,
     /// `None` unless this rank is one of them.
     leaders: Option<Rc<Team>>,
+    /// For the last stages of nonblocking operations, and the end of the latest of those.
+    last_segment: Rc<LazySegment>,
+    latest_end: Cell<Option<Rc<Event>>>,
 }
 
 impl Hosts {
@@ -49,11 +56,24 @@ impl Hosts {
                 own_host: part(&hosts[host], position),
                 leaders: (position == LEADER)
                     .then(|| part(&Vec::from_iter(hosts.iter().map(|ranks| ranks[LEADER])), host)),
+                last_segment: Rc::default(),
+                latest_end: Cell::new(None),
                 ranks: hosts,
                 places,
             })
         })
     }
+}
+
+/// Which way an operation's data moves within a host.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Flow {
+    /// To one rank, in a stage that the operation begins with.
+    Up,
+    /// From one rank.
+    Down,
+    /// Up, and down again in [`Levels::last_stage`]. All ranks wait for each other, so it may set up segments.
+    UpAndDown,
 }
 
 /// One rank's stages in one operation.
@@ -64,6 +84,15 @@ pub(super) struct Levels<'a> {
     pub within: CollOp,
     /// `None` unless this rank leads its host.
     pub between: Option<CollOp>,
+    queued: Option<Queued>,
+}
+
+/// The last stage of a nonblocking operation. These are ready in any order, but must take their segment in that of
+/// the calls. Waiting for earlier ones needs no rank to do more than it must for this one.
+struct Queued {
+    stage: CollOp,
+    earlier_end: Option<Rc<Event>>,
+    end: Rc<Event>,
 }
 
 impl CollOp {
@@ -71,16 +100,43 @@ impl CollOp {
         matches!(self.team.layout(), Layout::TwoLevels(_))
     }
 
-    /// An operation that `synchronises` the ranks anyway may set up their hosts' segments.
-    pub(super) fn levels(&self, synchronises: bool) -> Box<Levels<'_>> {
+    /// Call it before the operation's first wait.
+    pub(super) fn levels(&self, flow: Flow) -> Box<Levels<'_>> {
         let Layout::TwoLevels(hosts) = self.team.layout() else { unreachable!("the table asks for hosts") };
+        let within = self.within(&hosts.own_host, flow);
+        let queued = (flow == Flow::UpAndDown && within.is_nonblocking_on_segment()).then(|| {
+            let end = Rc::<Event>::default();
+            let mut stage = self.within(&hosts.own_host, flow);
+            stage.own_segment = Some(hosts.last_segment.clone());
+            Queued { stage, earlier_end: hosts.latest_end.replace(Some(end.clone())), end }
+        });
         Box::new(Levels {
             whole: self,
             hosts,
             host: hosts.places[self.rank()].0,
-            within: self.within(&hosts.own_host, synchronises),
+            within,
             between: hosts.leaders.as_ref().map(|leaders| self.among(leaders, UPPER_LEVEL)),
+            queued,
         })
+    }
+}
+
+impl Levels<'_> {
+    pub async fn last_stage(&self, collective: impl Collective) {
+        let Some(Queued { stage, earlier_end, end }) = &self.queued else {
+            return self.within.stage(collective).await;
+        };
+        if let Some(earlier_end) = earlier_end {
+            earlier_end.wait().await;
+        }
+        stage.stage(collective).await;
+        end.set();
+        self.whole.adopt_outcome(stage);
+    }
+
+    /// The last stage of most operations.
+    pub async fn share(&self, result: Buffer) {
+        self.last_stage(Bcast { data: result, root: Root::Rank(LEADER) }).await;
     }
 }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Kind;
+use super::hosts::Flow;
 use super::shm::LazySegment;
 use super::team::{Channel, Layout, Team};
 use crate::datatype::{Buffer, Scratch};
@@ -120,10 +121,11 @@ impl CollOp {
     }
 
     /// The stages of this operation among the ranks of a host. Those of a persistent one follow each other, so they can
-    /// have a segment of their own.
-    pub(super) fn within(&self, team: &Rc<Team>, synchronises: bool) -> Self {
+    /// have a segment of their own. One that a nonblocking call begins with can queue for the host's.
+    pub(super) fn within(&self, team: &Rc<Team>, flow: Flow) -> Self {
         let own_segment = self.own_segment.as_ref().map(|own| own.within_host());
-        Self { is_stage: own_segment.is_none(), own_segment, synchronises, ..self.among(team, LOWER_LEVEL) }
+        let is_stage = self.is_stage || own_segment.is_none() && flow == Flow::Down;
+        Self { is_stage, own_segment, synchronises: flow == Flow::UpAndDown, ..self.among(team, LOWER_LEVEL) }
     }
 
     /// What another kind of operation would have been in this one's place.
@@ -151,6 +153,10 @@ impl CollOp {
     #[inline(always)]
     fn may_use_segment(&self) -> bool {
         self.form == CollForm::Blocking || self.form != CollForm::Internal && !self.is_stage
+    }
+
+    pub(super) fn is_nonblocking_on_segment(&self) -> bool {
+        self.form == CollForm::Nonblocking && self.may_have_segment()
     }
 
     pub(super) fn may_have_segment(&self) -> bool {

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::allreduce::{Exchanges, shm_halving_doubling};
+use super::hosts::Flow;
 use super::select::{Algorithm, Data};
 use super::shm::{Piece, Readers, Step, Stepped};
 use super::{Arguments, CollOp, Collective, Kind, LEADER, Reduction, Root};
@@ -82,7 +83,7 @@ pub(super) fn shm_tree(step: &Step<'_>, how: &Reduction, root: usize) -> Stepped
 
 impl Reduce {
     async fn two_level(&self, coll: &CollOp) {
-        let (how, levels, is_root) = (&self.how, coll.levels(false), coll.is_me(self.root.rank()));
+        let (how, levels, is_root) = (&self.how, coll.levels(Flow::Up), coll.is_me(self.root.rank()));
         let (home, position) = levels.hosts.places[self.root.rank()];
         let relays = levels.between.is_some() && !is_root;
         let total = if relays { how.scratch(how.input.count) } else { how.output.clone() };

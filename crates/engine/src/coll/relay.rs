@@ -12,7 +12,7 @@
 use std::ops::Range;
 
 use super::alltoall::Requests;
-use super::hosts::Levels;
+use super::hosts::{Flow, Levels};
 use super::order::binomial;
 use super::{Blocks, CollOp, Gather, LEADER, Root, Scatter};
 use crate::datatype::{Buffer, Scratch};
@@ -76,8 +76,8 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn new(coll: &'a CollOp, root: usize) -> Self {
-        let levels = coll.has_levels().then(|| coll.levels(false));
+    fn new(coll: &'a CollOp, root: usize, flow: Flow) -> Self {
+        let levels = coll.has_levels().then(|| coll.levels(flow));
         let (hosts, home, host) = match &levels {
             Some(levels) => (levels.hosts.ranks.len(), levels.hosts.places[root].0, levels.host),
             None => (coll.size(), root, coll.rank()),
@@ -120,7 +120,7 @@ impl<'a> Tree<'a> {
 
 impl Gather {
     pub(super) async fn relayed(&self, coll: &CollOp) {
-        let tree = Tree::new(coll, self.root.rank());
+        let tree = Tree::new(coll, self.root.rank(), Flow::Up);
         if tree.place == 0 {
             return self.collect(&tree).await;
         }
@@ -173,7 +173,7 @@ impl Gather {
 
 impl Scatter {
     pub(super) async fn relayed(&self, coll: &CollOp) {
-        let tree = Tree::new(coll, self.root.rank());
+        let tree = Tree::new(coll, self.root.rank(), Flow::Down);
         if tree.place == 0 {
             return self.distribute(&tree).await;
         }
