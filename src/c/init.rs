@@ -3,7 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use fastbox_engine::sys::{lock, threads};
+use fastbox_engine::diag::{crash, exception};
+use fastbox_engine::sys::{lock, settings, threads};
 use fastbox_engine::world::World;
 use once_cell::sync::OnceCell;
 
@@ -57,6 +58,7 @@ impl Mpi {
     pub(super) fn open(&self) -> Result<&World> {
         if self.joined.get().is_none() {
             let world = World::join(super::diag::PROGRAM)?;
+            crash::watch(world.job)?;
             self.process.set(world.job.rank);
             self.define_environment(&world);
             fastbox_engine::boot::at_exit(super::diag::note_exit);
@@ -68,6 +70,7 @@ impl Mpi {
         }
         self.users.update(|users| users + 1);
         self.phase.set(Phase::Running);
+        exception::watch(self.world().job);
         Ok(self.world())
     }
 
@@ -100,6 +103,7 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
     );
     ensure!(STARTED.get().is_none(), Other, "MPI is already initialized");
     let (level_name, level) = thread_level(required);
+    let errhandler = settings::INITIAL_ERRHANDLER.get()?;
     let world = mpi.open()?;
     world.job.expect_everyone();
     for (comm, id, name) in [
@@ -114,6 +118,9 @@ fn initialize(mpi: &Mpi, required: i32) -> Result<i32> {
     mpi.infos.with(abi::MPI_INFO_ENV, |environment| {
         environment.set("maxprocs", world.job.size().to_string());
         environment.set("thread_level", level_name);
+        if errhandler != settings::INITIAL_ERRHANDLER.default {
+            environment.set("mpi_initial_errhandler", settings::INITIAL_ERRHANDLER.show(errhandler));
+        }
     });
     super::process::spawn::connect_to_parent(mpi)?;
     let rank_and_size = (world.job.rank.0 as i32, world.job.size() as i32);
@@ -142,6 +149,7 @@ pub fn MPI_Finalize(mpi: &Mpi) -> Result {
         Other,
         "MPI_Init was not called, or MPI_Finalize already was"
     );
+    exception::abort_if_uncaught();
     let predefined = [abi::MPI_COMM_SELF, abi::MPI_COMM_WORLD];
     let deleted = predefined.map(|id| mpi.comms.get(id).map_or(Ok(()), |comm| comm.delete_attributes(mpi)));
     check::before_finalize(mpi);
@@ -177,5 +185,8 @@ pub fn MPI_Is_thread_main(flag: Out<bool>) -> Result {
 /// It takes no lock and allocates nothing, so that a signal handler may call it.
 pub fn MPI_Abort(_comm: Handle<CommObject>, errorcode: Int) -> Result {
     let code = errorcode.get();
+    if exception::is_uncaught() {
+        fastbox_engine::boot::abort(code, "");
+    }
     fastbox_engine::boot::abort_with(code, format_args!("MPI_Abort was called with error code {code}"))
 }

@@ -18,7 +18,7 @@ static PARSER: Lazy<fn(&[u8])> = Lazy::new(|| match std::env::var("FUZZ_PARSER")
 libfuzzer_sys::fuzz_target!(|input: &[u8]| PARSER(input));
 
 /// Resolving a request with one of these flags would open whichever file the fuzzer names.
-const FILE_FLAGS: [&str; 5] = ["f", "hostfile", "machinefile", "configfile", "app"];
+const FILE_FLAGS: [&str; 8] = ["f", "hostfile", "machinefile", "default-hostfile", "configfile", "app", "rankfile", "rf"];
 
 fn arguments(input: &[u8]) {
     let words =
@@ -29,6 +29,7 @@ fn arguments(input: &[u8]) {
     };
     if let Ok(mut request) = Request::parse(&words)
         && !words.iter().any(names_file)
+        && request.layout.rank_file.is_none()
         && request.resolve().is_ok()
     {
         assert!(request.programs.iter().all(|program| program.ranks > 0 && !program.words.is_empty()));

@@ -277,6 +277,29 @@ static void out_of_memory(void)
 
 static void bad_argument(void) { MPI_Bcast(NULL, -1, MPI_INT, 0, WORLD); }
 
+static int *volatile nowhere;
+static void (*volatile no_function)(void);
+
+static void bad_store(void) { *nowhere = 1; }
+
+static void bad_jump(void) { no_function(); }
+
+static void bad_buffer(void) { MPI_Allreduce((int *)16, &(int){0}, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF); }
+
+static void overflow(void)
+{
+    volatile char page[4096] = {0};
+    if (!nowhere)
+        overflow();
+    page[0] = page[1];
+}
+
+static void no_handler(void)
+{
+    struct sigaction action;
+    CHECK(sigaction(SIGSEGV, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
+}
+
 int main(int argc, char **argv)
 {
 #define JOB(name, level) \
@@ -305,6 +328,11 @@ int main(int argc, char **argv)
         JOB(assorted, SINGLE),
         JOB(out_of_memory, SINGLE),
         JOB(bad_argument, SINGLE),
+        JOB(bad_store, SINGLE),
+        JOB(bad_jump, SINGLE),
+        JOB(bad_buffer, SINGLE),
+        JOB(overflow, SINGLE),
+        JOB(no_handler, SINGLE),
 #if MPI_AT_LEAST(4, 0)
         JOB(late_session, FUNNELED),
         {"session", session, NO_INIT},

@@ -81,6 +81,11 @@ int main(int argc, char **argv)
             MPI_Finalize();
         number = rank == 0 ? system(argv[2]) : 0;
         return plays("run") ? MPI_Finalize() || number : number != 0;
+    } else if (plays("err")) {
+        if (MPI_Send(NULL, 0, MPI_INT, size, 0, MPI_COMM_WORLD) != MPI_SUCCESS)
+            report(rank, size);
+    } else if (plays("receive")) {
+        MPI_Recv(NULL, 0, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } else if (plays("prompt")) {
         if (rank == 0 && printf("number: ") && scanf("%d", &number) == 1)
             printf("%d\n", 2 * number);

@@ -7,9 +7,13 @@ use std::path::Path;
 use std::process::Command;
 
 use fastbox_engine::boot::this_host;
+use fastbox_engine::diag::ranges;
+use fastbox_engine::sys::topology::{Cpus, Unit};
 use fastbox_engine::sys::{network, settings};
 
 use crate::command::hosts::Host;
+use crate::command::layout::Layout;
+use crate::command::streams::{RankFiles, Stdin, Tags};
 use crate::command::{Program, Request, setting};
 use crate::install::Install;
 use crate::{Failure, Result, search, swap};
@@ -57,14 +61,19 @@ pub fn run(request: &Request, other: &Host) -> Result<u8> {
     let install = Install::find()?;
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
-    match family {
+    let passed = match family {
         Family::Hydra => for_hydra(request, &mut command),
         Family::OpenMpi => for_open_mpi(request, &mut command),
         Family::Slurm if request.programs.len() == 1 => for_slurm(request, &mut command),
         Family::Slurm => {
             return Err(failure!(USAGE, "srun cannot take \"a : b\"; install Hydra (mpich on Debian)"));
         }
-    }
+    };
+    let dropped =
+        wishes(request).into_iter().filter(|(flag, is_wanted)| *is_wanted && !passed.contains(flag));
+    request.warn(
+        dropped.map(|(flag, _)| format!("{} runs this job across hosts, and does not get {flag}", words[0])),
+    );
     for (index, program) in request.programs.iter().enumerate() {
         command.args((index > 0).then_some(":")).arg("-n").arg(program.ranks.to_string());
         if let Some(folder) = &program.folder {
@@ -116,29 +125,141 @@ fn whole_seconds(request: &Request) -> Option<String> {
     request.timeout.map(|limit| (limit.as_secs_f64().ceil() + GRACE_SECONDS).to_string())
 }
 
-fn for_hydra(request: &Request, command: &mut Command) {
+/// What not every launcher can do, as the flag that asks for it and whether it was asked for.
+fn wishes(request: &Request) -> [(&'static str, bool); 15] {
+    let Request { layout, streams, .. } = request;
+    let is_pinned = layout.bind.is_some_and(|unit| unit != Unit::Host);
+    [
+        ("--bind-to UNIT", is_pinned),
+        ("--bind-to user", layout.listed.is_some()),
+        ("--map-by", request.map_by.is_some()),
+        ("--cpus-per-rank", layout.width.is_some()),
+        ("--cpu-set", layout.cpus.is_some() && !is_only_confined(request)),
+        ("--rankfile", layout.rank_file.is_some()),
+        ("--display-map", request.display_map),
+        ("--stdin", streams.stdin != Stdin::default()),
+        ("--prepend-pattern", matches!(&streams.tags, Some(Tags::Pattern(pattern)) if pattern != "[%r] ")),
+        ("--timestamp-output", streams.timestamps),
+        ("--merge-stderr-to-stdout", streams.merges_stderr),
+        ("--output-filename", streams.files.is_some()),
+        ("--outfile-pattern and --errfile-pattern", streams.patterns != [None, None]),
+        ("--launcher and Hydra's other flags", !request.for_hydra.is_empty()),
+        ("--mca and Open MPI's other flags", !request.for_open_mpi.is_empty()),
+    ]
+}
+
+/// Whether the job has a list of CPUs and no other pinning, which `taskset` can see to under any launcher.
+fn is_only_confined(request: &Request) -> bool {
+    let Layout { bind, width, mapped, cpus, is_ordered, listed, rank_file, .. } = &request.layout;
+    let pins = bind.or(*mapped).is_some_and(|unit| unit != Unit::Host) || width.is_some();
+    cpus.is_some() && !pins && !is_ordered && listed.is_none() && rank_file.is_none()
+}
+
+/// This and the next two return the [`wishes`] that they have passed on.
+fn for_hydra(request: &Request, command: &mut Command) -> Vec<&'static str> {
+    let Request { layout, streams, .. } = request;
+    let mut passed = vec!["--bind-to UNIT", "--bind-to user", "--cpus-per-rank", "--prepend-pattern"];
+    passed.extend(["--outfile-pattern and --errfile-pattern", "--launcher and Hydra's other flags"]);
     command.args(&request.for_hydra).args(["-hosts", &host_list(request)]);
-    command.args(request.tags.map(|_| "-prepend-rank"));
-    command.args(request.bind_to.iter().flat_map(|unit| ["-bind-to", unit]));
+    match &streams.tags {
+        Some(Tags::Pattern(pattern)) => command.arg("-prepend-pattern").arg(pattern),
+        tags => command.args(tags.as_ref().map(|_| "-prepend-rank")),
+    };
+    for (flag, pattern) in ["-outfile-pattern", "-errfile-pattern"].into_iter().zip(&streams.patterns) {
+        command.args(pattern.iter().flat_map(|pattern| [flag.as_ref(), pattern.as_os_str()]));
+    }
+    let unit = layout.bind.or(layout.width.map(|_| Unit::Core)).or(layout.mapped).and_then(hydra_name);
+    if let Some(sets) = &layout.listed {
+        let set = |cpus: &Cpus| Vec::from_iter(cpus.iter().map(usize::to_string)).join("+");
+        command.args(["-bind-to", &format!("user:{}", Vec::from_iter(sets.iter().map(set)).join(","))]);
+    } else if let Some(unit) = unit {
+        command.args(["-bind-to", &format!("{unit}:{}", layout.width.unwrap_or(1))]);
+        let is_coarser = |area: &Unit| layout.width.is_none() || !matches!(area, Unit::Thread | Unit::Core);
+        command.args(
+            layout.spread.filter(is_coarser).and_then(hydra_name).iter().flat_map(|area| ["-map-by", area]),
+        );
+    }
+    // Hydra fills each host's slots before the next host's, and each part of a host with one rank at a time.
+    let is_by_host = layout.spread == Some(Unit::Host);
+    let is_in_runs = layout.per_unit.is_some_and(|(run, unit)| run > 1 && unit != Unit::Host);
+    passed.extend((!is_by_host && !is_in_runs).then_some("--map-by"));
     command.envs(whole_seconds(request).map(|limit| ("MPIEXEC_TIMEOUT", limit)));
+    passed
 }
 
-fn for_open_mpi(request: &Request, command: &mut Command) {
+fn hydra_name(unit: Unit) -> Option<String> {
+    Some(match unit {
+        Unit::Thread => "hwthread".into(),
+        Unit::Core => "core".into(),
+        Unit::Cache(level) => format!("l{level}cache"),
+        Unit::Numa => "numa".into(),
+        Unit::Socket => "socket".into(),
+        Unit::Host => return None,
+    })
+}
+
+fn for_open_mpi(request: &Request, command: &mut Command) -> Vec<&'static str> {
+    let Request { layout, streams, .. } = request;
+    let mut passed =
+        vec!["--bind-to UNIT", "--map-by", "--cpus-per-rank", "--rankfile", "--display-map", "--stdin"];
+    passed.extend(["--timestamp-output", "--merge-stderr-to-stdout", "--mca and Open MPI's other flags"]);
     command.args(&request.for_open_mpi).args(["--allow-run-as-root", "--host", &host_list(request)]);
-    command.args(["--bind-to", request.bind_to.as_deref().unwrap_or("none")]);
-    command.args(["--map-by", &format!("{}:OVERSUBSCRIBE", request.map_by.as_deref().unwrap_or("slot"))]);
-    command.args(request.tags.map(|_| "--tag-output")).args(request.display_map.then_some("--display-map"));
-    command.args(["--stdin", &request.stdin.map_or("none".into(), |rank| rank.to_string())]);
+    command.args(layout.counts_threads.then_some("--use-hwthread-cpus"));
+    if let Some(file) = &layout.rank_file {
+        command.arg("--rankfile").arg(file);
+    } else {
+        // Its own default is to pin, which is right only where a flag implies that.
+        let is_implied = layout.width.is_some() || layout.mapped.is_some_and(|unit| unit != Unit::Host);
+        let unit =
+            request.bind_to.as_deref().filter(|_| layout.bind.is_some()).or((!is_implied).then_some("none"));
+        command.args(unit.iter().flat_map(|unit| ["--bind-to", unit.split(':').next().unwrap_or_default()]));
+        let is_kept = |part: &&str| {
+            !["pe=", "pe-list=", "ordered", "oversubscribe"].iter().any(|it| part.starts_with(it))
+        };
+        let map = request.map_by.as_deref().unwrap_or_default().to_lowercase();
+        let map = Vec::from_iter(map.split(':').filter(is_kept)).join(":");
+        let width = layout.width.map(|width| format!("PE={width},")).unwrap_or_default();
+        command.args([
+            "--map-by",
+            &format!("{}:{width}OVERSUBSCRIBE", if map.is_empty() { "slot" } else { &map }),
+        ]);
+    }
+    command
+        .args(streams.tags.as_ref().map(|_| "--tag-output"))
+        .args(request.display_map.then_some("--display-map"));
+    command.args(streams.timestamps.then_some("--timestamp-output"));
+    command.args(streams.merges_stderr.then_some("--merge-stderr-to-stdout"));
+    if let Some(RankFiles::Folder(folder)) = &streams.files {
+        let options = [("nojobid", streams.no_job_id), ("nocopy", streams.no_copy)]
+            .map(|(word, is_on)| is_on.then_some(word));
+        let options = Vec::from_iter(options.into_iter().flatten()).join(",");
+        let value =
+            [folder.as_os_str(), if options.is_empty() { "" } else { ":" }.as_ref(), options.as_ref()];
+        command.arg("--output-filename").arg(OsString::from_iter(value));
+        passed.push("--output-filename");
+    }
+    command.args(["--stdin", &reader(streams.stdin)]);
     command.args(whole_seconds(request).into_iter().flat_map(|limit| ["--timeout".into(), limit]));
+    passed
 }
 
-fn for_slurm(request: &Request, command: &mut Command) {
+fn reader(stdin: Stdin) -> String {
+    match stdin {
+        Stdin::Rank(rank) => rank.to_string(),
+        Stdin::All => "all".into(),
+        Stdin::Nobody => "none".into(),
+    }
+}
+
+fn for_slurm(request: &Request, command: &mut Command) -> Vec<&'static str> {
+    let Request { layout, streams, .. } = request;
     let names: Vec<_> = request.hosts.iter().map(|host| &*host.name).collect();
     command.args(["--mpi=pmi2", "--kill-on-bad-exit", "--nodelist", &names.join(",")]);
-    command.args(request.layout.ranks_per_host().map(|ranks| format!("--ntasks-per-node={ranks}")));
-    command
-        .args(request.tags.map(|_| "--label"))
-        .args(whole_seconds(request).map(|limit| format!("--time=0:{limit}")));
+    command.args(layout.ranks_per_host().map(|ranks| format!("--ntasks-per-node={ranks}")));
+    command.args(streams.tags.as_ref().map(|_| "--label"));
+    command.args(whole_seconds(request).map(|limit| format!("--time=0:{limit}")));
+    command.args((streams.stdin != Stdin::default()).then(|| format!("--input={}", reader(streams.stdin))));
+    vec!["--stdin"]
 }
 
 /// The program behind `env`, since launchers differ in which variables they carry to other hosts, and how.
@@ -157,6 +278,8 @@ fn rank_command(install: &Install, request: &Request, program: &Program) -> Resu
     let given = given.chain(seconds.map(|seconds| (settings::TIME_LIMIT.name.into(), seconds.into())));
     let variables = carried.chain(given).chain(swap::variables(install, request, program, &file)?);
     let assignments = variables.map(|(name, value)| OsString::from_iter([name, "=".into(), value]));
-    let command = ["env".into()].into_iter().chain(assignments).chain([file.into()]);
+    let cpus = request.layout.cpus.as_ref().filter(|_| is_only_confined(request));
+    let taskset = cpus.into_iter().flat_map(|cpus| ["taskset".into(), "-c".into(), ranges(cpus).into()]);
+    let command = taskset.chain(["env".into()]).chain(assignments).chain([file.into()]);
     Ok(command.chain(program.words[1..].to_vec()).collect())
 }

@@ -8,6 +8,7 @@ pub mod command;
 mod debug_info;
 mod explain;
 mod external;
+mod hybrid;
 mod install;
 mod job;
 mod output;
@@ -60,6 +61,7 @@ fn launch(arguments: &[OsString]) -> Result<u8> {
         Action::Run => {
             request.resolve()?;
             profile::check_paths(&request)?;
+            request.warn(&request.warnings);
             match external::other_host(&request) {
                 Some(host) => external::run(&request, host),
                 None => job::run(&request),

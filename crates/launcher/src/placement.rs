@@ -1,5 +1,7 @@
 //! Which CPUs each rank may use. Unless the user asks, no rank is pinned and the machine is not examined.
 
+use std::collections::BTreeSet;
+
 use fastbox_engine::boot::this_host;
 use fastbox_engine::diag::ranges;
 use fastbox_engine::sys::cores;
@@ -8,19 +10,43 @@ use fastbox_engine::sys::topology::{Cpus, Unit, split};
 use crate::Result;
 use crate::command::Request;
 use crate::command::layout::Layout;
+use crate::command::rank_file::{Cores, Entry};
 
 /// The CPUs of each rank, or `None` if all ranks inherit the launcher's.
 pub fn assign(layout: &Layout, ranks: usize) -> Result<Option<Vec<Cpus>>> {
-    let unit = layout.bind.unwrap_or(if layout.width.is_some() { Unit::Core } else { Unit::Host });
-    if unit == Unit::Host && layout.cpus.is_none() {
+    if *layout == Layout::default() {
         return Ok(None);
     }
-    let mut usable = cores::allowed();
-    if let Some(wanted) = &layout.cpus {
-        if let Some(cpu) = wanted.iter().find(|cpu| !usable.contains(cpu)) {
-            return Err(failure!(USAGE, "--cpu-set has CPU {cpu}, but only {} may be used", ranges(&usable)));
-        }
-        usable.clone_from(wanted);
+    let usable = match &layout.cpus {
+        Some(wanted) => among(&cores::allowed(), wanted, "the list of CPUs")?,
+        None => cores::allowed(),
+    };
+    let cpu = if layout.counts_threads { Unit::Thread } else { Unit::Core };
+    let in_turn = |sets: Vec<Cpus>, width| Ok(Some(deal(&[sets], 1, width, ranks)));
+    if !layout.entries.is_empty() {
+        let place = |rank| {
+            let entry = layout.entries.get(rank).ok_or_else(|| format!("rank {rank} has no line"))?;
+            listed_cores(entry, &usable, cpu).map_err(|missing| format!("rank {rank} is to run on {missing}"))
+        };
+        let places = (0..ranks).map(place).collect::<Result<_, String>>();
+        return places.map(Some).map_err(|why| failure!(USAGE, "in the rank file, {why}"));
+    }
+    if let Some(sets) = &layout.listed {
+        return in_turn(
+            sets.iter().take(ranks).map(|set| among(&usable, set, "--bind-to")).collect::<Result<_>>()?,
+            1,
+        );
+    }
+    if let Some(cpus) = layout.cpus.as_ref().filter(|_| layout.is_ordered) {
+        return in_turn(cpus.iter().map(|&cpu| vec![cpu]).collect(), layout.width.unwrap_or(1) as usize);
+    }
+    // Ranks that must share cores are better left to the kernel, as Open MPI leaves them.
+    let has_room =
+        |unit: &Unit| !matches!(unit, Unit::Thread | Unit::Core) || ranks <= split(&usable, *unit).len();
+    let unit =
+        layout.bind.or(layout.width.map(|_| cpu)).or(layout.mapped.filter(has_room)).unwrap_or(Unit::Host);
+    if unit == Unit::Host && layout.cpus.is_none() {
+        return Ok(None);
     }
     let (run, area) = layout.per_unit.unwrap_or((1, layout.spread.unwrap_or(Unit::Host)));
     let width = layout.width.unwrap_or(1) as usize;
@@ -31,6 +57,54 @@ pub fn assign(layout: &Layout, ranks: usize) -> Result<Option<Vec<Cpus>>> {
         areas = vec![units];
     }
     Ok(Some(deal(&areas, run as usize, width, ranks)))
+}
+
+/// `wanted` in ascending order, if all are usable.
+fn among(usable: &[usize], wanted: &[usize], origin: &str) -> Result<Cpus> {
+    match wanted.iter().find(|cpu| !usable.contains(cpu)) {
+        Some(cpu) => Err(failure!(USAGE, "{origin} has CPU {cpu}, but only {} may be used", ranges(usable))),
+        None => Ok(usable.iter().copied().filter(|cpu| wanted.contains(cpu)).collect()),
+    }
+}
+
+/// An error names what this host lacks.
+fn listed_cores(entry: &Entry, usable: &[usize], core: Unit) -> Result<Cpus, String> {
+    let nth = |all: &[Cpus], number: usize, name: &str| {
+        all.get(number).cloned().ok_or_else(|| format!("{name} {number}, but the last is {}", all.len() - 1))
+    };
+    let mut cpus = BTreeSet::new();
+    for Cores { socket, numbers } in &entry.cores {
+        let area =
+            socket.map_or(Ok(usable.into()), |number| nth(&split(usable, Unit::Socket), number, "socket"))?;
+        let cores = split(&area, core);
+        for number in numbers.clone().unwrap_or_else(|| (0..cores.len()).collect()) {
+            cpus.extend(nth(&cores, number, "core")?);
+        }
+    }
+    Ok(cpus.into_iter().collect())
+}
+
+/// What the flags ask for and a job on this host does not get.
+pub fn warnings(request: &Request, is_pinned: bool) -> Vec<String> {
+    let (mut warnings, layout, ranks) = (Vec::new(), &request.layout, request.size());
+    if let Some(order) =
+        request.rank_by.as_ref().filter(|order| is_pinned && !matches!(&***order, "slot" | "node"))
+    {
+        warnings.push(format!(
+            "--rank-by {order} is ignored: ranks are numbered in the order in which they are placed"
+        ));
+    }
+    if !is_pinned && layout.bind.is_none() && layout.mapped.is_some_and(|unit| unit != Unit::Host) {
+        warnings
+            .push(format!("--map-by pins no rank, since {ranks} ranks must share cores; --bind-to would"));
+    }
+    if request.forbids_oversubscription && ranks > cores::allowed().len() {
+        warnings.push(format!(
+            "--nooversubscribe is ignored: {ranks} ranks share {} CPUs",
+            cores::allowed().len()
+        ));
+    }
+    warnings
 }
 
 /// Gives `run` ranks to each area in turn, and each rank the area's next `width` units, wrapping around.

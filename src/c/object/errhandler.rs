@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
 use fastbox_engine::diag::source;
+use fastbox_engine::sys::settings;
 use once_cell::unsync::OnceCell;
 
 use crate::abi::HandleKind;
@@ -58,9 +59,10 @@ impl Errhandler {
         mpi.errhandlers.get(id).expect("predefined error handlers exist from the first call on")
     }
 
-    /// The handler of the predefined communicators, and of new windows.
+    /// The first handler of the predefined communicators. `MPI_Init` reports a bad setting.
     pub fn initial(mpi: &Mpi) -> Rc<Self> {
-        Self::predefined(mpi, abi::MPI_ERRORS_ARE_FATAL)
+        let choices = [abi::MPI_ERRORS_ARE_FATAL, abi::MPI_ERRORS_ABORT, abi::MPI_ERRORS_RETURN];
+        Self::predefined(mpi, choices[settings::INITIAL_ERRHANDLER.get().unwrap_or(0) as usize])
     }
 
     /// Fails if it was created for another kind of object.

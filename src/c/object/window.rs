@@ -55,7 +55,7 @@ impl WinObject {
         let hints = Info::default();
         PROMISES.into_iter().for_each(|(key, default)| hints.set(key, default));
         hints.set_memory_kinds();
-        let errhandler = ErrhandlerSlot::new(Errhandler::initial(mpi));
+        let errhandler = ErrhandlerSlot::new(Errhandler::predefined(mpi, abi::MPI_ERRORS_ARE_FATAL));
         Self {
             window,
             handle: OwnHandle::default(),

@@ -9,7 +9,7 @@ use crate::boot::control::Control;
 use crate::p2p::Pending;
 use crate::progress::{Engine, WAKE_INTERVAL, WaitHook};
 use crate::sys::{lock, settings, threads};
-use crate::transport::{Host, Network, Sleep};
+use crate::transport::{Host, LinkState, Network, Sleep};
 
 thread_local! {
     /// The last question that this thread has answered.
@@ -93,7 +93,11 @@ impl WaitHook for HangMonitor {
 
     fn keep_sleeping(&self, engine: &Engine, sleep: Sleep, done: &mut dyn FnMut() -> bool) -> bool {
         let (me, state) = ((threads::own_id(), sleep), self.state_of(self.host.own_local_rank));
+        super::exception::abort_if_uncaught();
+        let record = &self.control.wait_records()[self.host.own_local_rank];
         self.long_sleepers.borrow_mut().push(me);
+        // The launcher cannot see what another job is doing.
+        record.set_waiting_long(self.host.foreign.all().iter().all(|peer| peer.state() == LinkState::Left));
         let mut stuck = false;
         let finished = loop {
             if engine.is_asked() && self.answer(engine, false, done) {
@@ -118,6 +122,7 @@ impl WaitHook for HangMonitor {
         };
         state.withdraw();
         self.long_sleepers.borrow_mut().retain(|&sleeper| sleeper != me);
+        record.set_waiting_long(record.long_wait().is_some() && !self.long_sleepers.borrow().is_empty());
         finished
     }
 }

@@ -39,6 +39,18 @@ fn find_loaded<T>(mut visit: impl FnMut(&dl_phdr_info) -> Option<T>) -> Option<T
     answer
 }
 
+/// Shows `look` the name and the bias of the object at `address`. It allocates nothing.
+pub(super) fn with_name_at<T>(address: usize, mut look: impl FnMut(&CStr, usize) -> T) -> Option<T> {
+    find_loaded(|object| {
+        Object::span_of(object)?.contains(&address).then(|| look(name_of(object), object.dlpi_addr as usize))
+    })
+}
+
+fn name_of(object: &dl_phdr_info) -> &CStr {
+    // SAFETY: the name is null or a terminated string.
+    if object.dlpi_name.is_null() { c"" } else { unsafe { CStr::from_ptr(object.dlpi_name) } }
+}
+
 /// How many objects have been unloaded.
 pub fn unloads() -> u64 {
     find_loaded(|object| Some(object.dlpi_subs)).unwrap_or_default()
@@ -107,9 +119,11 @@ impl Object {
     }
 
     fn of(object: &dl_phdr_info) -> Option<Self> {
-        // SAFETY: the name is null or a terminated string.
-        let name = if object.dlpi_name.is_null() { c"" } else { unsafe { CStr::from_ptr(object.dlpi_name) } };
-        Some(Self { name: name.into(), bias: object.dlpi_addr as usize, span: Self::span_of(object)? })
+        Some(Self {
+            name: name_of(object).into(),
+            bias: object.dlpi_addr as usize,
+            span: Self::span_of(object)?,
+        })
     }
 
     fn span_of(object: &dl_phdr_info) -> Option<Range<usize>> {

@@ -1,5 +1,5 @@
-//! The Python frames of this thread, if the process has an interpreter. It uses only what CPython has kept stable
-//! since 3.9.
+//! What a Python interpreter in this process can tell: a thread's frames, and an uncaught exception. It uses only
+//! what CPython has kept stable since 3.9.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
@@ -48,6 +48,10 @@ functions! {
     PyUnicode_EncodeFSDefault(Object) -> Object;
     PyBytes_AsString(Object) -> *const c_char;
     Py_DecRef(Object);
+    PyEval_GetFrame() -> Object;
+    PyObject_IsTrue(Object) -> c_int;
+    PySys_GetObject(*const c_char) -> Object;
+    PySys_AddAuditHook(unsafe extern "C" fn(*const c_char, Object, *mut c_void) -> c_int, *mut c_void) -> c_int;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -99,7 +103,57 @@ pub fn frames(mut visit: impl FnMut(Frame) -> bool) {
     }
 }
 
+/// Has `notice` called just before the interpreter prints the exception that ends its script. A program that only
+/// embeds Python may go on after that, and is left alone. As for [`frames`], the caller must not hold the global lock.
+pub fn on_uncaught_exception(notice: fn()) {
+    unsafe extern "C" fn audit(event: *const c_char, _: Object, notice: *mut c_void) -> c_int {
+        // SAFETY: the interpreter passes a string and the function from below, and holds its lock.
+        unsafe {
+            if CStr::from_ptr(event) == c"sys.excepthook"
+                && interpreter().is_some_and(|python| python.is_ending())
+            {
+                std::mem::transmute::<*mut c_void, fn()>(notice)();
+            }
+        }
+        0
+    }
+    let is_python = || {
+        let program = std::env::current_exe().unwrap_or_default();
+        program.file_name().is_some_and(|name| name.to_string_lossy().contains("python"))
+    };
+    let Some(python) = interpreter().filter(|_| is_python()) else { return };
+    // SAFETY: the first two calls are legal at any time, and the hook is added under the interpreter's lock.
+    unsafe {
+        if (python.Py_IsInitialized)() != 0 && !(python.PyGILState_GetThisThreadState)().is_null() {
+            let lock = (python.PyGILState_Ensure)();
+            (python.PySys_AddAuditHook)(audit, notice as *mut c_void);
+            (python.PyGILState_Release)(lock);
+        }
+    }
+}
+
 impl Interpreter {
+    /// Whether no Python code is running, and no prompt will follow.
+    ///
+    /// # Safety
+    /// The caller holds the interpreter's lock.
+    unsafe fn is_ending(&self) -> bool {
+        // SAFETY: the caller's promise. Only the attribute's reference is owned.
+        unsafe {
+            let flags = (self.PySys_GetObject)(c"flags".as_ptr());
+            if flags.is_null()
+                || !(self.PyEval_GetFrame)().is_null()
+                || !(self.PySys_GetObject)(c"ps1".as_ptr()).is_null()
+            {
+                return false;
+            }
+            let inspects = (self.PyObject_GetAttrString)(flags, c"inspect".as_ptr());
+            let is_ending = !inspects.is_null() && (self.PyObject_IsTrue)(inspects) == 0;
+            (self.Py_DecRef)(inspects);
+            is_ending
+        }
+    }
+
     /// # Safety
     /// The caller holds the interpreter's lock, and a reference to `object`.
     unsafe fn text_of(&self, object: Object, attribute: &CStr) -> String {

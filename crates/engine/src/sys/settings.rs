@@ -49,12 +49,16 @@ macro_rules! settings {
 settings! {
     ALLREDUCE: Values::Words(&["auto", "recursive-doubling", "halving-doubling"]), 0,
         "The Allreduce algorithm. All give the same bits.";
+    BACKTRACE: Values::Switch, 0,
+        "Take the signals of a crash, if the program does not, and print where the rank was.";
     CHECK: Values::Checks, 0,
         "With 1, fail a collective whose ranks disagree. With all, or a list of kinds, report the program's mistakes.";
     DETECT_DEADLOCK: Values::Switch, 1,
         "End the job with a report when no rank can ever proceed.";
     EAGER_LIMIT: Values::Bytes, 64 << 10,
         "The longest message that is sent before its receive is known to be posted.";
+    INITIAL_ERRHANDLER: Values::Words(&["mpi_errors_are_fatal", "mpi_errors_abort", "mpi_errors_return"]), 0,
+        "The error handler of the predefined communicators, and of calls before MPI_Init.";
     NETWORK_TIMEOUT: Values::Seconds, 30,
         "End the job when a rank on another host has been silent for this many seconds; 0 means never.";
     NETWORK_PORTS: Values::Switch, 0,

@@ -1,4 +1,4 @@
-//! Signals. The library leaves the program's to the program; only the launcher and an abort take any.
+//! Signals. The library leaves the program's to the program; only the launcher, an abort and `crash`, when asked, take any.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -147,6 +147,10 @@ impl Watchdog {
 pub fn set_ignored(signal: c_int, ignored: bool) {
     // SAFETY: neither choice is a handler that could run.
     unsafe { libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
+}
+
+pub(super) fn is_default(signal: c_int) -> bool {
+    handler(signal).sa_sigaction == libc::SIG_DFL
 }
 
 pub fn is_ignored(signal: c_int) -> bool {

@@ -2,7 +2,7 @@
 
 use fastbox_engine::diag::profile::{REPORT, TRACE};
 
-use super::{Action, Tags};
+use super::Action;
 
 /// What a flag means. Its values follow it on the command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,8 +21,23 @@ pub(super) enum Meaning {
     BindTo,
     MapBy,
     CpuList,
+    CpusPerRank,
+    ThreadsAreCpus,
+    RankFile,
+    RankBy,
+    NoOversubscription,
     DisplayMap,
-    Tag(Tags),
+    TagOutput,
+    TagPattern,
+    Timestamps,
+    MergeStderr,
+    OutputFolder,
+    /// For stdout, which is 0, or stderr.
+    OutputPattern(usize),
+    OutputOptions,
+    InitialErrhandler,
+    Backtrace,
+    Quiet,
     Stdin,
     Timeout,
     UniverseSize,
@@ -37,6 +52,14 @@ pub(super) enum Meaning {
     ForHydra,
     /// The same for Open MPI's launcher.
     ForOpenMpi,
+    /// One of Open MPI's MCA parameters.
+    Parameter,
+    /// The same as another flag with this value, in which `{}` is this flag's.
+    Like(&'static str, &'static str),
+    /// Would keep variables from the ranks.
+    Inherited,
+    /// Would change the result, so the user is told why it does not.
+    Ignored(&'static str),
     Nothing,
 }
 
@@ -53,6 +76,8 @@ const fn flag(names: &'static [&str], values: &'static str, meaning: Meaning, he
     Flag { names, values, meaning, help }
 }
 
+pub(super) const FAILURE_ENDS_JOB: &str = "the first rank to fail ends the job";
+
 #[rustfmt::skip]
 pub(super) const FLAGS: &[Flag] = {
     use Meaning::*;
@@ -67,14 +92,28 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["configfile", "app"], "FILE", ProgramFile, "read flags and a program from each line"),
         flag(&["abi"], "ABI", Abi, "standard, openmpi or mpich (default: what the program needs)"),
         flag(&["H", "host", "hosts"], "HOST[:SLOTS],...", Hosts, "run on these hosts"),
-        flag(&["f", "hostfile", "machinefile"], "FILE", HostFile, "run on the hosts in this file"),
-        flag(&["bind-to"], "UNIT", BindTo, "pin ranks: none (default), hwthread, core, l3cache, numa, socket"),
-        flag(&["map-by"], "UNIT[:PE=N]", MapBy, "deal ranks out over these units; also ppr:N:UNIT"),
+        flag(&["f", "hostfile", "machinefile", "default-hostfile"], "FILE", HostFile, "run on the hosts in this file"),
+        flag(&["bind-to"], "UNIT", BindTo, "pin ranks: none (default), hwthread, core, l3cache, numa, socket, or user:0+1,2+3"),
+        flag(&["map-by"], "UNIT[:PE=N]", MapBy, "deal ranks out over these units, and pin them there; also ppr:N:UNIT and pe-list=CPUS[:ordered]"),
         flag(&["cpu-set", "cpu-list"], "CPUS", CpuList, "use only these CPUs, such as 0-3,8"),
+        flag(&["cpus-per-rank", "cpus-per-proc"], "N", CpusPerRank, "pin each rank to N cores"),
+        flag(&["use-hwthread-cpus"], "", ThreadsAreCpus, "count hardware threads, not cores, in PE=N and rank files"),
+        flag(&["rankfile", "rf"], "FILE", RankFile, "pin ranks as this file says: rank 0=HOST slot=[SOCKET:]CORES"),
         flag(&["display-map", "report-bindings"], "", DisplayMap, "print where each rank runs"),
-        flag(&["tag-output"], "", Tag(Tags::OpenMpi), "start each line with [1,RANK]<stdout>:"),
-        flag(&["l", "prepend-rank"], "", Tag(Tags::Hydra), "start each line with [RANK]"),
-        flag(&["stdin"], "RANK", Stdin, "give stdin to this rank (default: 0), or to none"),
+        flag(&["tag-output"], "", TagOutput, "start each line with [1,RANK]<stdout>:"),
+        flag(&["l", "prepend-rank"], "", Like("prepend-pattern", "[%r] "), "start each line with [RANK]"),
+        flag(&["prepend-pattern"], "PATTERN", TagPattern, "start each line with this, in which %r is the rank"),
+        flag(&["timestamp-output"], "", Timestamps, "start each line with the date and time"),
+        flag(&["merge-stderr-to-stdout"], "", MergeStderr, "send the ranks' stderr where their stdout goes"),
+        flag(&["output-filename"], "FOLDER[:nocopy]", OutputFolder, "also write output to FOLDER/1/rank.N/stdout and stderr"),
+        flag(&["outfile-pattern"], "PATTERN", OutputPattern(0), "write stdout to these files instead; %r is the rank"),
+        flag(&["errfile-pattern"], "PATTERN", OutputPattern(1), "the same for stderr"),
+        flag(&["output"], "OPTION,...", OutputOptions, "tag, rank, timestamp, merge, dir=FOLDER, file=NAME, nocopy"),
+        flag(&["stdin"], "RANK", Stdin, "give stdin to this rank (default: 0), to all, or to none"),
+        flag(&["initial-errhandler", "mpi_initial_errhandler"], "HANDLER", InitialErrhandler,
+            "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return"),
+        flag(&["backtrace"], "", Backtrace, "show where a rank was when it crashed"),
+        flag(&["q", "quiet"], "", Quiet, "print no warning"),
         flag(&["timeout"], "SECONDS", Timeout, "then show what the ranks wait for, and end the job"),
         flag(&["check"], "", Check, "fail collectives whose ranks disagree; with =all or =KIND,..., report the program's mistakes"),
         flag(&["stats"], "", Switch("FASTBOX_STATS"), "at the end, say why the job is slow: causes, lines and traffic"),
@@ -82,18 +121,46 @@ pub(super) const FLAGS: &[Flag] = {
         flag(&["trace"], "FILE", OutputFile(TRACE), "write a timeline in JSON, which Perfetto opens"),
         flag(&["shared-malloc"], "", Switch("FASTBOX_SHARED_MALLOC"), "let peers map large malloc blocks, to save a copy"),
         flag(&["universe-size", "usize"], "N", UniverseSize, "the value of MPI_UNIVERSE_SIZE (default: the ranks or the cores)"),
-        flag(&["explain"], "", Do(Action::Explain), "show the ABI, library and settings; run nothing"),
-        flag(&["V", "version"], "", Do(Action::Version), "print the version"),
+        flag(&["explain", "do-not-launch"], "", Do(Action::Explain), "show the ABI, library and settings; run nothing"),
+        flag(&["V", "version", "info"], "", Do(Action::Version), "print the version"),
         flag(&["h", "help"], "", Do(Action::Help), "print this help"),
-        flag(&["launcher", "launcher-exec", "bootstrap", "bootstrap-exec", "iface", "rmk"], "VALUE", ForHydra, ""),
-        flag(&["mca", "gmca", "omca", "prtemca", "pmixmca"], "KEY VALUE", ForOpenMpi, ""),
-        flag(&["prefix", "rank-by"], "VALUE", ForOpenMpi, ""),
-        flag(&["genvlist", "envlist", "membind", "arch"], "VALUE", Nothing, ""),
+        flag(&["bind-to-core"], "", Like("bind-to", "core"), ""),
+        flag(&["bind-to-socket"], "", Like("bind-to", "socket"), ""),
+        flag(&["bycore"], "", Like("map-by", "core"), ""),
+        flag(&["bysocket"], "", Like("map-by", "socket"), ""),
+        flag(&["byslot"], "", Like("map-by", "slot"), ""),
+        flag(&["bynode"], "", Like("map-by", "node"), ""),
+        flag(&["pernode"], "", Like("npernode", "1"), ""),
+        flag(&["npersocket"], "N", Like("map-by", "ppr:{}:socket"), ""),
+        flag(&["ppr"], "N:UNIT", Like("map-by", "ppr:{}"), ""),
+        flag(&["display"], "WHAT", DisplayMap, ""),
+        flag(&["display-allocation", "display-devel-map"], "", DisplayMap, ""),
+        flag(&["nooversubscribe"], "", NoOversubscription, ""),
+        flag(&["rank-by"], "UNIT", RankBy, ""),
+        flag(&["launcher", "launcher-exec", "bootstrap", "bootstrap-exec", "iface", "rmk", "demux", "topolib", "localhost"], "VALUE", ForHydra, ""),
+        flag(&["enable-x", "disable-x", "disable-hostname-propagation"], "", ForHydra, ""),
+        flag(&["mca", "gmca", "omca", "prtemca", "pmixmca"], "KEY VALUE", Parameter, ""),
+        flag(&["prefix", "launch-agent"], "VALUE", ForOpenMpi, ""),
+        flag(&["genvlist", "envlist"], "NAME,...", Inherited, ""),
+        flag(&["genvnone", "envnone"], "", Inherited, ""),
+        flag(&["membind"], "POLICY", Ignored("memory comes from where a rank runs; try numactl before the program"), ""),
+        flag(&["gpus-per-proc"], "N", Ignored("every rank sees every GPU; choose one by FASTBOX_RANK"), ""),
+        flag(&["arch", "soft"], "VALUE", Ignored("ranks start as the other flags say"), ""),
+        flag(&["nolocal", "skip-launch-node"], "", Ignored("ranks start on the listed hosts, or else on this one"), ""),
+        flag(&["disable-auto-cleanup", "enable-recovery", "continuous"], "", Ignored(FAILURE_ENDS_JOB), ""),
+        flag(&["max-restarts", "with-ft"], "VALUE", Ignored(FAILURE_ENDS_JOB), ""),
+        flag(&["print-all-exitcodes"], "", Ignored("only the first failure is reported"), ""),
+        flag(&["xml"], "", Ignored("output is plain text"), ""),
+        flag(&["xml-file", "xterm"], "VALUE", Ignored("output is plain text, and comes from mpiexec"), ""),
+        flag(&["s", "preload-binary"], "", Ignored("no file is copied to other hosts"), ""),
+        flag(&["preload-files"], "FILES", Ignored("no file is copied to other hosts"), ""),
+        flag(&["tune", "am"], "FILE", Ignored("the file is not read; give variables with -x"), ""),
+        flag(&["report-pid", "report-uri"], "FILE", Ignored("the file is not written"), ""),
+        flag(&["nameserver", "ompi-server"], "ADDRESS", Ignored("no name server is used"), ""),
         flag(
             &[
-                "oversubscribe", "nooversubscribe", "allow-run-as-root", "use-hwthread-cpus", "genvall", "envall",
-                "genvnone", "envnone", "noprefix", "q", "quiet", "v", "verbose", "print-all-exitcodes",
-                "enable-x", "disable-x", "get-stack-traces", "report-state-on-timeout",
+                "oversubscribe", "allow-run-as-root", "genvall", "envall", "noprefix", "v", "verbose",
+                "get-stack-traces", "report-state-on-timeout", "disable-recovery", "leave-session-attached",
             ],
             "", Nothing, "",
         ),
@@ -135,7 +202,7 @@ pub fn help() -> String {
         text +=
             &format!("  {} {}\n      {}\n", names.join(", "), flag.values, flag.help).replace(" \n", "\n");
     }
-    text += "\nAccepted for other launchers' scripts, with no effect on one host:\n";
+    text += "\nAccepted for other launchers' scripts; the manual page says what each does:\n";
     let idle = FLAGS.iter().filter(|flag| flag.help.is_empty()).flat_map(|flag| flag.names);
     for row in idle.map(|name| dashed(name)).collect::<Vec<_>>().chunks(5) {
         text += &format!("  {}\n", row.join(" "));

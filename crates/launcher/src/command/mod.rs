@@ -4,6 +4,8 @@ mod flags;
 pub mod hosts;
 pub mod layout;
 mod parse;
+pub mod rank_file;
+pub mod streams;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +19,7 @@ use crate::Result;
 use crate::install::Abi;
 use hosts::Host;
 use layout::Layout;
+use streams::{Stdin, Streams};
 
 /// More than any machine can run; it keeps a mistyped count from filling the memory.
 const MAX_RANKS: u32 = 1 << 20;
@@ -28,13 +31,6 @@ pub enum Action {
     Explain,
     Help,
     Version,
-}
-
-/// How a line of output is marked with its rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tags {
-    OpenMpi,
-    Hydra,
 }
 
 pub type Variable = (OsString, OsString);
@@ -67,9 +63,12 @@ pub struct Request {
     pub bind_to: Option<String>,
     pub map_by: Option<String>,
     pub display_map: bool,
-    pub tags: Option<Tags>,
-    /// The rank that reads stdin, if any.
-    pub stdin: Option<u32>,
+    pub rank_by: Option<String>,
+    pub forbids_oversubscription: bool,
+    pub streams: Streams,
+    /// About flags that will not have their usual effect.
+    pub warnings: Vec<String>,
+    pub is_quiet: bool,
     pub timeout: Option<Duration>,
     pub for_hydra: Vec<OsString>,
     pub for_open_mpi: Vec<OsString>,
@@ -93,6 +92,15 @@ impl Request {
             let hosts = hosts::parse_file(&read_text("host file", file)?);
             self.hosts.extend(hosts.map_err(|why| failure!(USAGE, "host file {}: {why}", file.display()))?);
         }
+        if let Some(file) = &self.layout.rank_file {
+            let entries = rank_file::parse(&read_text("rank file", file)?);
+            self.layout.entries =
+                entries.map_err(|why| failure!(USAGE, "rank file {}: {why}", file.display()))?;
+            if self.hosts.is_empty() {
+                let names = self.layout.entries.iter().filter_map(|entry| entry.host.clone());
+                self.hosts.extend(names.map(|name| Host { name, slots: Some(1) }));
+            }
+        }
         self.hosts = hosts::merged(&self.hosts);
         if self.timeout.is_none() {
             self.timeout =
@@ -109,6 +117,8 @@ impl Request {
         let per_host = self.layout.ranks_per_host();
         let slots = |host: &Host| u64::from(per_host.or(host.slots).unwrap_or(1));
         let capacity = self.hosts.iter().map(slots).sum::<u64>().max(per_host.unwrap_or(1).into());
+        let capacity =
+            Some(self.layout.entries.len() as u64).filter(|&listed| listed > 0).unwrap_or(capacity);
         let is_only_program = self.programs.len() == 1;
         for program in self.programs.iter_mut().filter(|program| program.ranks == 0) {
             program.ranks = if is_only_program { capacity.try_into().unwrap_or(u32::MAX) } else { 1 };
@@ -118,8 +128,8 @@ impl Request {
             size if size > MAX_RANKS.into() => {
                 Err(failure!(USAGE, "{size} ranks are over the limit of {MAX_RANKS}"))
             }
-            size => match self.stdin {
-                Some(rank @ 1..) if size <= rank.into() => {
+            size => match self.streams.stdin {
+                Stdin::Rank(rank @ 1..) if size <= rank.into() => {
                     Err(failure!(USAGE, "--stdin is {rank}, but the job has ranks 0 to {}", size.max(1) - 1))
                 }
                 _ => Ok(()),
@@ -131,6 +141,12 @@ impl Request {
     pub fn variable(&self, program: &Program, name: &str) -> Option<OsString> {
         let given = self.variables.iter().chain(&program.variables).rfind(|(key, _)| key == name);
         given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
+    }
+
+    pub fn warn(&self, warnings: impl IntoIterator<Item: std::fmt::Display>) {
+        for warning in warnings.into_iter().filter(|_| !self.is_quiet) {
+            crate::failure::say(&format!("warning: {warning}"));
+        }
     }
 
     pub fn size(&self) -> usize {

@@ -5,17 +5,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::slice::Iter;
 
 use fastbox_engine::sys::check_kinds::Kinds;
-use fastbox_engine::sys::settings::CHECK;
-use fastbox_engine::sys::topology::{Unit, cpu_list};
+use fastbox_engine::sys::settings::{BACKTRACE, CHECK, INITIAL_ERRHANDLER};
+use fastbox_engine::sys::topology::Unit;
 
 use super::flags::{self, Flag, Meaning};
+use super::streams::{Stdin, Tags};
 use super::{Action, Program, Request, Variable, hosts, seconds};
 use crate::Result;
 use crate::install::Abi;
 
 impl Request {
     pub fn parse(words: &[OsString]) -> Result<Self> {
-        let mut request = Self { stdin: Some(0), ..Self::default() };
+        let mut request = Self::default();
         request.parse_more(words)?;
         Ok(request)
     }
@@ -79,20 +80,52 @@ impl Request {
                 self.hosts.extend(hosts::parse_list(&text).map_err(|why| failure!(USAGE, "{name}: {why}"))?);
             }
             Meaning::HostFile => self.host_files.push(value.into()),
-            Meaning::BindTo => self.layout.bind_to(self.bind_to.insert(text.into()))?,
-            Meaning::MapBy => self.layout.map_by(self.map_by.insert(text.into()))?,
-            Meaning::CpuList => {
-                let bad =
-                    || failure!(USAGE, "{name} is \"{text}\", but must be a list of CPUs such as 0-3,8");
-                self.layout.cpus = Some(cpu_list(&text).ok_or_else(bad)?);
+            Meaning::BindTo => {
+                let unknown = self.layout.bind_to(self.bind_to.insert(text.into()))?;
+                self.ignore_words(&name, unknown);
             }
+            Meaning::MapBy => {
+                let unknown = self.layout.map_by(self.map_by.insert(text.into()))?;
+                self.ignore_words(&name, unknown);
+            }
+            Meaning::CpuList => self.layout.cpu_set(&name, &text)?,
+            Meaning::CpusPerRank => self.layout.width = Some(count(&name, &text)?),
+            Meaning::ThreadsAreCpus => self.layout.counts_threads = true,
+            Meaning::RankFile => self.layout.rank_file = Some(value.into()),
+            Meaning::NoOversubscription => self.forbids_oversubscription = true,
             Meaning::DisplayMap => self.display_map = true,
-            Meaning::Tag(tags) => self.tags = Some(tags),
-            Meaning::Stdin if text == "none" => self.stdin = None,
-            Meaning::Stdin => {
-                let bad = |_| failure!(USAGE, "{name} is \"{text}\", but must be a rank or none");
-                self.stdin = Some(text.parse().map_err(bad)?);
+            Meaning::TagOutput => self.streams.tags = Some(Tags::OpenMpi),
+            Meaning::TagPattern => self.streams.tags = Some(Tags::Pattern(value.into())),
+            Meaning::Timestamps => self.streams.timestamps = true,
+            Meaning::MergeStderr => self.streams.merges_stderr = true,
+            Meaning::OutputFolder => self.streams.output_filename(value)?,
+            Meaning::OutputPattern(stream) => self.streams.patterns[stream] = Some(value.into()),
+            Meaning::OutputOptions => {
+                let unknown = self.streams.output(value);
+                self.ignore_words(&name, unknown);
             }
+            Meaning::Stdin => {
+                let bad = |_| failure!(USAGE, "{name} is \"{text}\", but must be a rank, all or none");
+                self.streams.stdin = match &*text {
+                    "all" => Stdin::All,
+                    "none" => Stdin::Nobody,
+                    rank => Stdin::Rank(rank.parse().map_err(bad)?),
+                };
+            }
+            Meaning::InitialErrhandler => {
+                let bad = |_| {
+                    failure!(
+                        USAGE,
+                        "{name} is \"{text}\", but must be mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return"
+                    )
+                };
+                INITIAL_ERRHANDLER.parse(&text).map_err(bad)?;
+                self.variables.push((INITIAL_ERRHANDLER.name.into(), value.into()));
+            }
+            // Python's own handler knows the script's lines.
+            Meaning::Backtrace => self
+                .variables
+                .extend([BACKTRACE.name, "PYTHONFAULTHANDLER"].map(|name| (name.into(), "1".into()))),
             Meaning::Timeout => self.timeout = Some(seconds(&name, &text)?),
             Meaning::UniverseSize => {
                 self.variables
@@ -112,9 +145,69 @@ impl Request {
             Meaning::Do(action) => self.action = action,
             Meaning::ForHydra => self.for_hydra.extend(as_written()),
             Meaning::ForOpenMpi => self.for_open_mpi.extend(as_written()),
+            Meaning::Parameter => {
+                self.for_open_mpi.extend(as_written());
+                self.apply_parameter(&text, &values[1].to_string_lossy(), program, exports)?;
+            }
+            Meaning::RankBy => {
+                self.for_open_mpi.extend(as_written());
+                self.rank_by = Some(text.to_lowercase());
+            }
+            Meaning::Like(other, pattern) => {
+                self.apply_named(other, &pattern.replace("{}", &text), program, exports)?
+            }
+            Meaning::Inherited => {
+                self.exported.extend(text.split(',').filter(|name| !name.is_empty()).map(OsString::from));
+                self.warnings
+                    .push(format!("{name} hides nothing: ranks inherit the whole environment; try env -i"));
+            }
+            Meaning::Ignored(why) => self.warnings.push(format!("{name} is ignored: {why}")),
+            Meaning::Quiet => self.is_quiet = true,
             Meaning::Nothing => {}
         }
         Ok(())
+    }
+
+    fn apply_named(
+        &mut self,
+        name: &str,
+        value: &str,
+        program: &mut Program,
+        exports: &mut Vec<Variable>,
+    ) -> Result {
+        let flag = flags::find(name).expect("the table names only its own flags");
+        self.apply(flag, format!("--{name}").as_ref(), &[value.as_ref()], program, exports)
+    }
+
+    /// Those of Open MPI's MCA parameters that do what a flag does, or that no script can do without.
+    fn apply_parameter(
+        &mut self,
+        key: &str,
+        value: &str,
+        program: &mut Program,
+        exports: &mut Vec<Variable>,
+    ) -> Result {
+        let (flag, values) = match key {
+            "mca_base_env_list" => ("x", Vec::from_iter(value.split(';'))),
+            "hwloc_base_binding_policy" | "hwloc_default_binding_policy" => ("bind-to", vec![value]),
+            "rmaps_base_mapping_policy" | "rmaps_default_mapping_policy" => ("map-by", vec![value]),
+            "hwloc_base_cpu_set" | "hwloc_base_cpu_list" => ("cpu-set", vec![value]),
+            "orte_abort_on_non_zero_status" if value != "1" => {
+                self.warnings.push(format!("--mca {key} is ignored: {}", flags::FAILURE_ENDS_JOB));
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        if let Err(failure) =
+            values.iter().try_for_each(|value| self.apply_named(flag, value, program, exports))
+        {
+            self.warnings.push(format!("--mca {key} is ignored: {}", failure.message));
+        }
+        Ok(())
+    }
+
+    fn ignore_words(&mut self, flag: &str, words: Vec<String>) {
+        self.warnings.extend(words.iter().map(|word| format!("\"{word}\" in {flag} is ignored")));
     }
 }
 
@@ -150,7 +243,7 @@ fn read_flag<'a>(word: &'a OsStr, rest: &mut Iter<'a, OsString>) -> Result<(&'st
     Ok((flag, values))
 }
 
-fn split_at_equals(word: &OsStr) -> (&OsStr, Option<&OsStr>) {
+pub(super) fn split_at_equals(word: &OsStr) -> (&OsStr, Option<&OsStr>) {
     let mut halves = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
     (halves.next().unwrap_or_default(), halves.next())
 }

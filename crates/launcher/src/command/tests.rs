@@ -60,6 +60,36 @@ fn placement_flags_take_both_vendors_forms() {
 }
 
 #[test]
+fn old_flags_mean_what_their_successors_do() {
+    for (old, new) in [
+        ("--bind-to-core", "--bind-to core"),
+        ("--npersocket 2", "--map-by ppr:2:socket"),
+        ("--pernode", "-N 1"),
+        ("--cpus-per-proc 2", "--map-by :PE=2"),
+        ("--mca hwloc_base_binding_policy numa", "--bind-to numa"),
+    ] {
+        let [old, new] = [old, new].map(|flags| parse(&format!("{flags} a")).unwrap().layout);
+        assert_eq!(old, new);
+    }
+}
+
+#[test]
+fn a_folder_for_output_may_have_colons() {
+    let streams = parse("--output-filename run:12:30,a:NOCOPY a").unwrap().streams;
+    assert_eq!(
+        (streams.files, streams.no_copy),
+        (Some(streams::RankFiles::Folder("run:12:30,a".into())), true)
+    );
+}
+
+#[test]
+fn a_rank_file_names_each_rank_once() {
+    assert!(rank_file::parse("rank 1=a slot=0").unwrap_err().contains("rank 0 has no line"));
+    assert!(rank_file::parse("rank 0=a slot=0\nrank 0=a slot=1").unwrap_err().contains("line 2"));
+    assert!(rank_file::parse("rank 0=-a slot=0").unwrap_err().contains("line 1"));
+}
+
+#[test]
 fn mistakes_are_named() {
     for (line, expected) in [
         ("--oversubscibe a", "did you mean --oversubscribe?"),
@@ -73,6 +103,9 @@ fn mistakes_are_named() {
         ("--timeout -1 a", "number of seconds"),
         ("--abi lam a", "standard, openmpi or mpich"),
         ("--bind-to chair a", "\"chair\""),
+        ("--stdin some a", "a rank, all or none"),
+        ("-bind-to user:0+,1 a", "a list of CPUs"),
+        ("--output-filename :nocopy a", "needs a folder"),
         ("--stdin 2 -n 2 a", "ranks 0 to 1"),
     ] {
         assert!(complaint(line).contains(expected), "{line}: {}", complaint(line));
@@ -132,6 +165,22 @@ proptest! {
         let text = lines.iter().map(line).collect::<Vec<_>>().join(ending);
         let expected: Vec<_> = lines.iter().map(|(name, slots, ..)| host(name, Some(*slots))).collect();
         prop_assert_eq!(hosts::parse_file(&text), Ok(expected));
+    }
+
+    #[test]
+    fn a_rank_file_reads_back_in_any_order(
+        lines in vec((any::<Option<u8>>(), 0..40usize, 0..4usize), 1..6)
+            .prop_flat_map(|lines| Just(Vec::from_iter(lines.into_iter().enumerate())).prop_shuffle()),
+    ) {
+        let line = |(rank, (socket, first, more)): &(usize, (Option<u8>, usize, usize))| {
+            let socket = socket.map(|socket| format!("{socket}:")).unwrap_or_default();
+            format!("rank {rank}=h{rank} slot={socket}{first}-{} # note\n", first + more)
+        };
+        let entries = rank_file::parse(&String::from_iter(lines.iter().map(line))).unwrap();
+        for (rank, (socket, first, more)) in lines {
+            let cores = rank_file::Cores { socket: socket.map(usize::from), numbers: Some((first..=first + more).collect()) };
+            prop_assert_eq!(&entries[rank], &rank_file::Entry { host: Some(format!("h{rank}")), cores: vec![cores] });
+        }
     }
 
     #[test]

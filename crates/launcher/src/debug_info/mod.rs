@@ -1,6 +1,7 @@
 //! Reads debug information for the library, which asks through [`fastbox_engine::diag::source::reader`].
 
 mod binary;
+mod crash;
 mod lines;
 mod types;
 mod variables;
@@ -20,6 +21,9 @@ pub fn answer(arguments: &[OsString]) -> Result<u8> {
         [question, file] if question == reader::GLOBALS => variables::print_globals(Path::new(file)),
         [question, file, address] if question == reader::LOCALS => {
             variables::print_locals(Path::new(file), address.parse().unwrap_or(0))
+        }
+        [question, rank, program, library, report] if question == reader::CRASH => {
+            crash::print(rank, program, library, report)
         }
         _ => return Err(failure!(USAGE, "{} is only for the library's own use", reader::FLAG)),
     }

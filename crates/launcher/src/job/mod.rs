@@ -14,19 +14,22 @@ mod hang_report;
 mod ranks;
 mod spawn;
 pub mod spawned;
+mod stall;
 mod supervisor;
 
 use std::ffi::c_int;
+use std::io::{IsTerminal, stderr};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 
 use fastbox_engine::sys::signals::{
     self, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, Signals,
 };
+use fastbox_engine::sys::terminal::SIGWINCH;
 use fastbox_engine::sys::{poll, process};
 
 use crate::command::Request;
-use crate::{Failure, Result, placement};
+use crate::{Failure, Result, hybrid, placement};
 use spawn::Plan;
 
 /// These end the job.
@@ -37,8 +40,12 @@ const PASSED_ON: [c_int; 4] = [SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT];
 /// Runs the job and returns the launcher's exit status.
 pub fn run(request: &Request) -> Result<u8> {
     let plan = Plan::new(request)?;
+    request.warn(placement::warnings(request, plan.cpus.is_some()));
     if request.display_map {
         crate::failure::answer(&placement::map(request, plan.cpus.as_deref()))?;
+    }
+    if stderr().is_terminal() {
+        request.warn(hybrid::warning(request, &plan.files(), plan.cpus.as_deref()));
     }
     let signals = take_signals()?;
     process::become_subreaper();
@@ -54,7 +61,7 @@ pub fn run(request: &Request) -> Result<u8> {
 fn take_signals() -> Result<Signals> {
     // Children of a process that ignores SIGCHLD leave no status.
     signals::set_ignored(SIGCHLD, false);
-    let mut wanted = [&ENDING[..], &PASSED_ON, &[SIGQUIT, SIGCHLD]].concat();
+    let mut wanted = [&ENDING[..], &PASSED_ON, &[SIGQUIT, SIGCHLD, SIGWINCH]].concat();
     wanted.retain(|&signal| signal != SIGHUP || !signals::is_ignored(SIGHUP));
     Signals::take(&wanted).map_err(Failure::cannot("take signals"))
 }

@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 
 use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::rank_slot::{Progress, RankSlot, State};
-use fastbox_engine::sys::{process, procfs, signals};
+use fastbox_engine::sys::{crash, process, procfs, settings, signals};
 
 use super::Plan;
 use crate::{Failure, Result};
@@ -79,7 +79,15 @@ impl<'a> Ranks<'a> {
         let (status, cause) = match (progress.state, status.signal()) {
             (State::Aborted(status), _) => return Err(self.aborted(rank, status)),
             (_, Some(signal)) => {
-                let hint = if signal == signals::SIGKILL { "; the system may be out of memory" } else { "" };
+                let is_traced = |name| self.plan.request.variable(self.plan.program_of(rank), name).is_some();
+                let hint = match signal {
+                    signals::SIGKILL => "; the system may be out of memory",
+                    _ if is_traced(settings::BACKTRACE.name) || is_traced(settings::CHECK.name) => "",
+                    _ if crash::SIGNALS.contains(&signal) && progress.state == State::Running => {
+                        "; mpiexec --backtrace shows where"
+                    }
+                    _ => "",
+                };
                 let cause = format!("was killed by {}{hint}", signals::describe(signal));
                 (Failure::status_for_signal(signal), cause)
             }

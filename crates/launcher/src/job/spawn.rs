@@ -1,7 +1,7 @@
 //! Starting one rank: its program, environment, descriptors, signals and CPUs.
 
 use std::ffi::OsString;
-use std::io::{self, PipeWriter};
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -60,6 +60,11 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// The file of each of the request's programs.
+    pub fn files(&self) -> Vec<&Path> {
+        self.programs.iter().map(|(file, _)| file.as_path()).collect()
+    }
+
     pub fn program_of(&self, rank: usize) -> &Program {
         &self.request.programs[self.appnums[rank] as usize]
     }
@@ -69,17 +74,14 @@ impl<'a> Plan<'a> {
         &self,
         rank: usize,
         job_address: JobAddress,
-        (stdout, stderr): (PipeWriter, PipeWriter),
+        [stdin, stdout, stderr]: [Stdio; 3],
         files: FileLimit,
     ) -> Result<u32> {
         let job_address = JobAddress { rank: rank as u32, appnum: self.appnums[rank], ..job_address };
         let (program, (file, swap_variables)) =
             (self.program_of(rank), &self.programs[job_address.appnum as usize]);
         let mut command = Command::new(file);
-        command.arg0(&program.words[0]).args(&program.words[1..]).stdout(stdout).stderr(stderr);
-        if self.request.stdin != Some(job_address.rank) {
-            command.stdin(Stdio::null());
-        }
+        command.arg0(&program.words[0]).args(&program.words[1..]).stdin(stdin).stdout(stdout).stderr(stderr);
         for name in &self.outer_variables {
             command.env_remove(name);
         }

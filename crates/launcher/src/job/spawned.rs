@@ -17,6 +17,7 @@ use fastbox_engine::sys::signals::{SIGKILL, SIGTERM};
 use fastbox_engine::sys::{cores, descriptor, process, procfs};
 
 use super::{Plan, supervisor};
+use crate::command::streams::Stdin;
 use crate::command::{Program, Request, Variable, hosts};
 use crate::{Failure, Result, external};
 
@@ -89,6 +90,7 @@ pub fn run(words: &[OsString]) -> Result<u8> {
 fn start(asked: SpawnRequest, parent: &Parent) -> Result<u8> {
     cores::take_cpus_of(asked.cpus_of);
     let mut request = Request::default();
+    request.streams.stdin = Stdin::Nobody;
     request.variables.push((PARENT_VARIABLE.into(), asked.port.into()));
     request.variables.push((UNIVERSE_SIZE.name.into(), asked.universe_size.to_string().into()));
     for program in asked.programs {

@@ -1,5 +1,6 @@
 //! The ranks' parent: it starts them, watches them, and ends the job at the first failure.
 
+use std::io::{IsTerminal, stderr};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
@@ -11,9 +12,11 @@ use fastbox_engine::boot::job_address::JobAddress;
 use fastbox_engine::boot::rank_slot::ParentLink;
 use fastbox_engine::sys::process::{self, FileLimit};
 use fastbox_engine::sys::signals::{self, SIGCHLD, SIGCONT, SIGKILL, SIGQUIT, SIGTERM, Signal, Signals};
+use fastbox_engine::sys::terminal::SIGWINCH;
 use fastbox_engine::sys::{cores, descriptor, poll, procfs};
 
 use super::ranks::Ranks;
+use super::stall::{self, Stall};
 use super::{ENDING, Plan, descendants, hang_report, spawned};
 use crate::failure::say;
 use crate::output::Output;
@@ -43,6 +46,8 @@ struct Supervisor<'a> {
     ranks: Ranks<'a>,
     deadline: Option<Instant>,
     next_look: Instant,
+    /// Only for a user at a terminal.
+    stall: Option<Stall>,
     /// The signal that has ended the job.
     ended_by: Option<Signal>,
 }
@@ -82,10 +87,12 @@ pub fn run(plan: &Plan<'_>, signals: &Signals, front: u32) -> Result<u8> {
         front,
         control: &control,
         pmi_socket,
-        output: Output::new(plan.request.tags, size, file_limit).map_err(&failed)?,
+        output: Output::new(&plan.request.streams, size, file_limit).map_err(&failed)?,
         ranks: Ranks::new(plan, &control),
         deadline: plan.request.timeout.map(|limit| Instant::now() + limit),
         next_look: Instant::now() + TICK,
+        stall: (stderr().is_terminal() && !plan.request.is_quiet && plan.parent.is_none())
+            .then(Stall::default),
         ended_by: None,
     };
     let outcome = supervisor.start_all(job_address, files).and_then(|()| supervisor.watch_all());
@@ -102,9 +109,7 @@ impl Supervisor<'_> {
         let size = job_address.size as usize;
         while self.ranks.started() < size {
             let started = (self.ranks.started()..size).take(self.output.batch_size).try_for_each(|rank| {
-                let pipes = self.output.connect(rank).map_err(|cause| {
-                    failure!(GENERAL, "cannot make pipes for rank {rank}: {cause}; see ulimit -n")
-                })?;
+                let pipes = self.output.connect(rank)?;
                 self.ranks.add(self.plan.start(rank, job_address, pipes, files)?);
                 Ok(())
             });
@@ -162,6 +167,14 @@ impl Supervisor<'_> {
                 .parent
                 .filter(|_| self.ranks.any_running())
                 .map_or(Ok(()), |parent| parent.inspect(self.control))?;
+            if self.stall.as_mut().is_some_and(|stall| stall.is_new(self.control, now)) {
+                let (seconds, report) = (stall::LONG.as_secs(), hang_report::collect(self.control));
+                self.output.make_room_for_message();
+                say(&format!(
+                    "warning: every rank has waited in MPI for {seconds} s. That is a deadlock, unless another thread \
+                     will act; the job goes on{report}"
+                ));
+            }
         }
         if self.deadline.is_some_and(|deadline| now >= deadline) && self.is_running() {
             let limit = self.plan.request.timeout.unwrap_or_default().as_secs_f64();
@@ -174,6 +187,9 @@ impl Supervisor<'_> {
     fn on_signal(&mut self, signal: Signal) -> Result {
         match signal.number {
             SIGCHLD => {}
+            // The terminal has told the ranks too, but before theirs had the new size.
+            SIGWINCH if self.output.resize() => self.ranks.send(SIGWINCH),
+            SIGWINCH => {}
             SIGQUIT => {
                 say(&format!("the job goes on; this is its state{}", hang_report::collect(self.control)))
             }

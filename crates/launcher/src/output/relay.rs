@@ -14,7 +14,7 @@ use crate::{Failure, Result};
 /// The most that a pipe can hold, unless root has raised it. Anything more was written after the job.
 const LARGEST_PIPE: usize = 1 << 20;
 
-const STACK_BYTES: usize = 256 << 10;
+pub(super) const STACK_BYTES: usize = 256 << 10;
 
 /// The limit on open files counts per table, so with `own_table` a batch's pipes stop counting for the rest.
 pub(super) fn start(streams: Vec<Stream>, shared: Arc<Shared>, own_table: bool) -> Result<JoinHandle<()>> {
@@ -61,13 +61,19 @@ fn run(streams: Vec<Stream>, shared: &Shared) {
         }
         is_finishing |= ready.next() == Some(true);
         for (stream, _) in &mut streams {
-            let wait = stream.drain(&shared.sinks, now).unwrap_or_else(|cause| {
+            let wait = stream.drain(now).unwrap_or_else(|cause| {
                 shared.failure.get_or_init(|| cause);
                 shared.failed.raise();
                 Some(Duration::ZERO)
             });
             limit = limit.into_iter().chain(wait).min();
         }
-        streams.retain(|(stream, _)| !stream.is_done());
+        for (stream, _) in streams.extract_if(.., |(stream, _)| stream.is_done()) {
+            if let Some(mut postponed) =
+                stream.has_traceback().then(|| shared.postponed.lock().ok()).flatten()
+            {
+                postponed.push(stream);
+            }
+        }
     }
 }

@@ -49,13 +49,25 @@ impl<W: Write + AsFd> Sink<W> {
 
     /// Writes the piece and returns `true`, unless another stream holds the sink.
     pub fn offer(&self, piece: &Piece<'_>, now: Instant) -> io::Result<bool> {
+        self.put(piece, Some(now))
+    }
+
+    /// Writes the piece, whoever holds the sink.
+    pub fn force(&self, piece: &Piece<'_>) -> io::Result<()> {
+        self.put(piece, None).map(drop)
+    }
+
+    fn put(&self, piece: &Piece<'_>, offered_at: Option<Instant>) -> io::Result<bool> {
         let mut state = self.state();
         let continues = state.unfinished == Some(piece.stream);
         if piece.bytes.is_empty() {
             state.is_held &= !(continues && piece.is_last);
             return Ok(true);
         }
-        if state.is_held && !continues && now < *state.wanted_since.get_or_insert(now) + LONGEST_HOLD {
+        if state.is_held
+            && !continues
+            && offered_at.is_some_and(|now| now < *state.wanted_since.get_or_insert(now) + LONGEST_HOLD)
+        {
             return Ok(false);
         }
         let interrupts = state.unfinished.is_some() && !continues;

@@ -63,6 +63,14 @@ pub fn variables(
     Ok(changes.variables)
 }
 
+/// Whether the program, whose command is `file`, is linked to an OpenMP runtime.
+pub fn uses_openmp(program: &Program, file: &Path) -> bool {
+    let needs_runtime = |binary: Binary| {
+        ["libgomp", "libomp", "libiomp", "libnvomp"].iter().any(|name| binary.needs(name).is_some())
+    };
+    Binary::read(file).into_iter().chain(mpi_argument(program)).any(needs_runtime)
+}
+
 /// A vendor's library that stays in use defines names that ours must win; and two of the sanitizers and
 /// valgrind do not get on with audit modules.
 fn needs_preloading(binary: &Binary, command: &Path) -> bool {

@@ -14,6 +14,8 @@ pub const LINES: &str = "lines";
 pub const GLOBALS: &str = "globals";
 /// The same, with an address of code in that file.
 pub const LOCALS: &str = "locals";
+/// The arguments are a rank, its program, this library and [a crash's report](crate::sys::crash). It prints on stderr.
+pub const CRASH: &str = "crash";
 
 /// Debug information can be huge, and a job that has failed should end soon.
 const LIMIT: Duration = Duration::from_secs(5);

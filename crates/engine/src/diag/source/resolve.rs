@@ -18,7 +18,7 @@ pub struct Source {
 
 impl Source {
     /// What a place tells by itself.
-    fn unresolved(place: &Place) -> Self {
+    pub fn unresolved(place: &Place) -> Self {
         let (position, function) = match place {
             Place::Unknown => ("?".to_owned(), None),
             Place::Code { file, offset } => (format!("{}+{offset:#x}", file_name(file)), None),
@@ -30,7 +30,7 @@ impl Source {
     }
 
     /// Adds the reader's answer: `FILE:LINE`, a tab and the function, of which either may be empty.
-    fn completed(self, answer: &str) -> Self {
+    pub fn completed(self, answer: &str) -> Self {
         let (line, function) = answer.split_once('\t').unwrap_or_default();
         let function = (!function.is_empty()).then(|| printable(function));
         match line {
