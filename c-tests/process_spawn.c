@@ -32,7 +32,7 @@ static void describe(MPI_Comm parent, char **arguments)
 {
     char text[256] = "";
     const char *first = getenv("FIRST"), *second = getenv("SECOND");
-    int length = sprintf(text, "%d %d %s %s %d", attribute(MPI_APPNUM), attribute(MPI_UNIVERSE_SIZE),
+    int length = sprintf(text, "%d %d %s %s %d", attribute(MPI_APPNUM), attribute(MPI_UNIVERSE_SIZE) >= 3,
                          first ? first : "-", second ? second : "-", access("marker", F_OK) == 0);
     while (*arguments)
         length += sprintf(text + length, " [%s]", *arguments++);
@@ -59,7 +59,7 @@ static void receive_late(MPI_Comm parent, UNUSED char **arguments)
 static void each_program_gets_its_own_arguments_and_keys(void)
 {
     char *commands[] = {own_program, own_program}, *first[] = {"describe", ":", "-n", "", "a b", NULL};
-    char *second[] = {"describe", NULL}, **arguments[] = {first, second}, text[256], expected[256];
+    char *second[] = {"describe", NULL}, **arguments[] = {first, second}, text[256];
     int counts[] = {1, 2}, codes[3] = {-1, -1, -1}, universe = attribute(MPI_UNIVERSE_SIZE);
     MPI_Info infos[] = {info_with("env", "FIRST=a=b\nSECOND=\n"), info_with("wdir", "folder")};
     MPI_Info_set(infos[1], "host", "localhost");
@@ -75,8 +75,7 @@ static void each_program_gets_its_own_arguments_and_keys(void)
     CHECK(remote_size_of(children) == 3 && universe >= world_size);
     for (int child = 0; child < 3 && world_rank == 0; child++) {
         MPI_Recv(text, sizeof text, MPI_CHAR, child, 0, children, MPI_STATUS_IGNORE);
-        sprintf(expected, child ? "1 %d - - 1" : "0 %d a=b  0 [:] [-n] [] [a b]", universe);
-        CHECK_TEXT(text, expected);
+        CHECK_TEXT(text, child ? "1 1 - - 1" : "0 1 a=b  0 [:] [-n] [] [a b]");
     }
     MPI_Comm_disconnect(&children);
     MPI_Info_free(&infos[0]);

@@ -10,9 +10,6 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-# Their subject, dynamic process management, is not supported.
-EXCLUDED_MODULES = ("test_spawn", "test_dynproc")
-
 
 def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
     for item in suite:
@@ -32,7 +29,7 @@ def main(tests: Path, work: Path) -> None:
     log = (work / f"rank-{mpi.COMM_WORLD.rank}").open("w", buffering=1)
     for module in sorted(path.stem for path in tests.glob("test_*.py")):
         wanted = any(module.startswith(start) or start.startswith(f"{module}.") for start in starts)
-        if module in EXCLUDED_MODULES or not wanted:
+        if not wanted:
             continue
         for test in flatten(unittest.defaultTestLoader.loadTestsFromName(module)):
             if test.id() in finished or not test.id().startswith(tuple(starts)):

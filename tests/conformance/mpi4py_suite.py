@@ -46,7 +46,7 @@ class Suite:
     def run_job(self, flavour: str, ranks: int, starts: list[str], done: set[str]) -> tuple[set[str], bool]:
         """Returns the tests that the job reached, and whether there is more to run after a crash."""
         group = group_name(flavour, ranks)
-        settings = [f"PYTHONPATH={self.package(flavour)}", "OPENBLAS_NUM_THREADS=1", "MPI4PY_TEST_SPAWN=0"]
+        settings = [f"PYTHONPATH={self.package(flavour)}", "OPENBLAS_NUM_THREADS=1", "MPI4PY_TEST_SPAWN=1"]
         abi = "standard" if flavour == "source" else flavour
         launch = [str(self.options.tool("mpiexec")), "--abi", abi, "-n", str(ranks)]
         with tempfile.TemporaryDirectory(dir=self.home) as scratch:

@@ -17,13 +17,14 @@ from pathlib import Path
 from jobs import NO_END, Ledger, Options, attempt, require
 
 DIRECTORIES = """
-    attr comm datatype errhan errors group info init io mpi_t part pt2pt topo coll rma threads f77 f90 f08
+    attr comm datatype errhan errors group info init io mpi_t part pt2pt topo coll rma spawn threads f77 f90 f08
     errors/f77 errors/f90 errors/f08
 """
 # The suffix of the sources in each Fortran directory.
 FORTRAN = {"f77": "f", "f90": "f90", "f08": "f90"}
 # The `@NAME@` markers in test lists that are on; a line with any other is off.
 MARKERS = {"comm_overlap": "", "largetest": "", "iodir": "io", "rmadir": "rma", "partdir": "part"}
+MARKERS |= {"spawndir": "spawn", "namepub_tests": "", "F77SPAWNARGTEST": "", "F03SPAWNARGTEST": ""}
 MARKERS |= {"ALLOCMEMF": "allocmemf 1", "ALLOCMEMFC": "allocmemf90 1"}
 FEATURES = """
     USE_STRICT_MPI STDC_HEADERS MPIO_USES_MPI_REQUEST USE_LONG_DOUBLE_COMPLEX HAVE_DOUBLE__COMPLEX
@@ -180,8 +181,13 @@ class Suite:
         if entry.values("resultTest"):
             # One of the tests that must end badly relies on the launcher's own time limit.
             settings += [f"MPIEXEC_TIMEOUT={seconds}" for seconds in entry.values("timeLimit")]
+        # A test that finds no room in the universe does nothing.
+        settings += ["FASTBOX_UNIVERSE_SIZE=16"] * entry.directory.endswith("spawn")
         launch = ["env", *settings, str(self.options.tool("mpiexec")), "-n", entry.words[1]]
         with tempfile.TemporaryDirectory(dir=self.home) as scratch:
+            if entry.directory.endswith("spawn"):
+                # These spawn themselves from the working directory.
+                shutil.copy(executable, scratch)
             command = [*launch, str(executable), *entry.values("arg")]
             status, output = attempt(self.options.time_limit, Path(scratch), *command)
         if entry.accepts(status, output):

@@ -50,7 +50,7 @@ impl World {
         let alone = comm(Group::range(job.rank.0, 1), 0, SELF_CONTEXT);
         let profile = Profile::begin(&everyone)?;
         let windows = Box::leak(Box::new(RmaService::new(engine)?));
-        let universe_size = match settings::UNIVERSE_SIZE.get()? {
+        let universe_size = match settings::UNIVERSE_SIZE.get_or_from("MPIEXEC_UNIVERSE_SIZE")? {
             0 => job.size().max(job.cores) as u32,
             chosen => chosen as u32,
         };

@@ -57,7 +57,7 @@ fn spawn(
         Ok(programs)
     };
     let programs = asked.map(|asked| to_start(asked).map_err(Failure::into_error));
-    let spawned = mpi.world().launchers.spawn(&comm.comm, root, programs, mpi.world().universe_size);
+    let spawned = mpi.world().launchers.spawn(&comm.comm, root, programs);
     if !codes.is_null() {
         let has_started = counts.chunks(2).flat_map(|pair| (0..pair[1]).map(|copy| copy < pair[0]));
         let code =

@@ -47,7 +47,7 @@ impl Port {
             network::listen(&name.socket_name()).and_then(|it| it.set_nonblocking(true).map(|()| it));
         let listener = listener.map_err(|cause| error!(Port, "cannot open a socket: {cause}"))?;
         if on_network {
-            name.address = remote::listen(engine, secret[0])?;
+            name.address = remote::listen(engine, name.network_secret())?;
         }
         Ok(Self { name, engine, listener, is_closed: Cell::new(false) })
     }
@@ -55,7 +55,7 @@ impl Port {
     /// Ends an accept in another thread too.
     pub fn close(&self) {
         if !self.is_closed.replace(true) && !self.name.address.is_empty() {
-            remote::stop_listening(self.engine, self.name.secret[0]);
+            remote::stop_listening(self.engine, self.name.network_secret());
         }
     }
 

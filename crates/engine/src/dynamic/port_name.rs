@@ -44,6 +44,11 @@ impl PortName {
         })
     }
 
+    /// What a knock must bear.
+    pub fn network_secret(&self) -> u64 {
+        self.secret[0] ^ self.secret[1]
+    }
+
     pub fn socket_name(&self) -> String {
         format!("{PREFIX}-port-{:016x}", self.socket)
     }

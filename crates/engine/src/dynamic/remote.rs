@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!   client                                         server
-//!   HELLO: the port's secret, its own, its address  --->
+//!   its own secret, and its address                 --->
 //!                                                  <---  a secret for this conversation, once it accepts
 //!   greeting                                        --->
 //! ```
@@ -51,7 +51,7 @@ pub(super) fn stop_listening(engine: &Engine, secret: u64) {
 }
 
 pub(super) fn next_knock(port: &Port) -> Option<Vec<u8>> {
-    match port.engine.p2p().network()?.next_knock(port.name.secret[0])? {
+    match port.engine.p2p().network()?.next_knock(port.name.network_secret())? {
         Knock::Message(bytes) => Some(bytes),
         _ => None,
     }
@@ -153,9 +153,8 @@ impl Bridge for Conversation {
 }
 
 pub(super) fn admit(port: &Port, hello: &[u8]) -> Option<Box<dyn Bridge>> {
-    let (secrets, address) = hello.split_at_checked(2 * size_of::<u64>())?;
-    let secrets = Some(to_words(secrets)).filter(|secrets| secrets[0] == port.name.secret[1])?;
-    let (mut client, _) = Conversation::begin(port.engine, address, secrets[1]).ok()?;
+    let (secret, address) = hello.split_first_chunk()?;
+    let (mut client, _) = Conversation::begin(port.engine, address, u64::from_le_bytes(*secret)).ok()?;
     (client.exchange(&[GREETING, client.own_secret]).ok()? == [GREETING]).then(|| Box::new(client) as _)
 }
 
@@ -164,8 +163,8 @@ pub(super) fn dial(
     name: &PortName,
     deadline: Option<Instant>,
 ) -> Result<Box<dyn Bridge>> {
-    let (mut server, own_address) = Conversation::begin(engine, &name.address, name.secret[0])?;
-    server.send([to_bytes(&[name.secret[1], server.own_secret]), own_address].concat())?;
+    let (mut server, own_address) = Conversation::begin(engine, &name.address, name.network_secret())?;
+    server.send([to_bytes(&[server.own_secret]), own_address].concat())?;
     let [GREETING, secret] = server.read(deadline)?[..] else {
         return Err(error!(Port, "the port's owner runs another version of Fastbox MPI"));
     };

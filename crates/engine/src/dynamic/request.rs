@@ -30,14 +30,13 @@ pub struct SpawnRequest {
     pub port: String,
     /// The process whose CPUs the children may use.
     pub cpus_of: u32,
-    pub universe_size: u32,
     pub programs: Vec<Program>,
 }
 
 impl SpawnRequest {
     pub fn to_words(&self) -> Vec<OsString> {
         let mut words = Vec::from(
-            [FLAG, &self.port, &self.cpus_of.to_string(), &self.universe_size.to_string()]
+            [FLAG, &self.port, &self.cpus_of.to_string()]
                 .map(OsString::from),
         );
         for Program { words: command, ranks, folder, search_path, hosts, host_file, variables } in
@@ -53,7 +52,7 @@ impl SpawnRequest {
 
     pub fn from_words(words: &[OsString]) -> Option<Self> {
         let number = |word: &OsString| word.to_str()?.parse::<u32>().ok();
-        let ([flag, port, cpus_of, universe_size], mut rest) = words.split_first_chunk()?;
+        let ([flag, port, cpus_of], mut rest) = words.split_first_chunk()?;
         let mut programs = Vec::new();
         while let Some((fixed, more)) = rest.split_first_chunk() {
             let [ranks, folder, search_path, hosts, host_file, variables, count] = fixed.clone();
@@ -62,11 +61,10 @@ impl SpawnRequest {
             let (words, ranks) = (words.to_vec(), number(&ranks)?);
             programs.push(Program { words, ranks, folder, search_path, hosts, host_file, variables });
         }
-        let (cpus_of, universe_size) = (number(cpus_of)?, number(universe_size)?);
+        let cpus_of = number(cpus_of)?;
         (flag == FLAG && rest.is_empty()).then_some(Self {
             port: port.to_str()?.into(),
             cpus_of,
-            universe_size,
             programs,
         })
     }
@@ -111,7 +109,7 @@ mod tests {
                 Program { words: words.into_iter().map(Into::into).collect(), ranks, folder: (&folder).into(), ..Program::default() }
             };
             let programs = commands.into_iter().map(program).collect();
-            let request = SpawnRequest { port: "p".into(), cpus_of: 1, universe_size: 2, programs };
+            let request = SpawnRequest { port: "p".into(), cpus_of: 1, programs };
             prop_assert_eq!(SpawnRequest::from_words(&request.to_words()), Some(request));
         }
 

@@ -40,11 +40,10 @@ impl Launchers {
         comm: &Comm,
         root: usize,
         programs: Option<Result<Vec<Program>>>,
-        universe_size: u32,
     ) -> Result<Comm> {
         let engine = comm.engine();
         self.collect_ended();
-        let started = programs.map(|programs| self.start(comm, programs?, universe_size));
+        let started = programs.map(|programs| self.start(comm, programs?));
         let bridge = started.as_ref().map(|started| {
             let (port, report) = started.as_ref().map_err(Error::clone)?;
             let client = port
@@ -55,7 +54,7 @@ impl Launchers {
         port::meet(comm, root, bridge)
     }
 
-    fn start(&self, comm: &Comm, programs: Vec<Program>, universe_size: u32) -> Result<(Port, PipeReader)> {
+    fn start(&self, comm: &Comm, programs: Vec<Program>) -> Result<(Port, PipeReader)> {
         let _reserved = streams::reserve();
         let launcher = install::launcher()
             .ok_or_else(|| error!(Spawn, "there is no bin/mpiexec in this library's install"))?;
@@ -72,7 +71,7 @@ impl Launchers {
         let cpus_of =
             if job.is_launched() { std::os::unix::process::parent_id() } else { std::process::id() };
         let words =
-            SpawnRequest { port: format!("{},{}", comm.rank(), port.name), cpus_of, universe_size, programs }
+            SpawnRequest { port: format!("{},{}", comm.rank(), port.name), cpus_of, programs }
                 .to_words();
         let failed = |cause| error!(Spawn, "cannot run {}: {cause}", launcher.display());
         let (report, writer) = std::io::pipe().map_err(failed)?;

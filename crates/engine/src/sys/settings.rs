@@ -53,6 +53,8 @@ settings! {
         "Take the signals of a crash, if the program does not, and print where the rank was.";
     CHECK: Values::Checks, 0,
         "With 1, fail a collective whose ranks disagree. With all, or a list of kinds, report the program's mistakes.";
+    CONNECT_TIMEOUT: Values::Seconds, 600,
+        "How long MPI_Comm_connect waits for the port's owner to accept. With 0 it waits for ever.";
     DETECT_DEADLOCK: Values::Switch, 1,
         "End the job with a report when no rank can ever proceed.";
     EAGER_LIMIT: Values::Bytes, 64 << 10,
@@ -97,6 +99,13 @@ impl Setting {
             Ok(text) if !text.trim().is_empty() => self.parse(&text),
             _ => Ok(self.default),
         }
+    }
+
+    /// As [`Self::get`], but if ours is not set, MPICH's variable with the same meaning counts where it can be read.
+    pub fn get_or_from(&self, mpich_variable: &str) -> Result<u64> {
+        let is_set = std::env::var_os(self.name).is_some() || self.chosen.lock().expect("no holder panics").is_some();
+        let theirs = std::env::var(mpich_variable).ok().filter(|_| !is_set).and_then(|text| self.parse(&text).ok());
+        theirs.map_or_else(|| self.get(), Ok)
     }
 
     pub fn is_on(&self) -> Result<bool> {

@@ -12,7 +12,6 @@ use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::rank_slot::ParentLink;
 use fastbox_engine::dynamic::PARENT_VARIABLE;
 use fastbox_engine::dynamic::request::{self, FLAG, REPORT_DESCRIPTOR, SpawnRequest};
-use fastbox_engine::sys::settings::UNIVERSE_SIZE;
 use fastbox_engine::sys::signals::{SIGKILL, SIGTERM};
 use fastbox_engine::sys::{cores, descriptor, process, procfs};
 
@@ -92,7 +91,6 @@ fn start(asked: SpawnRequest, parent: &Parent) -> Result<u8> {
     let mut request = Request::default();
     request.streams.stdin = Stdin::Nobody;
     request.variables.push((PARENT_VARIABLE.into(), asked.port.into()));
-    request.variables.push((UNIVERSE_SIZE.name.into(), asked.universe_size.to_string().into()));
     for program in asked.programs {
         add_program(&mut request, program)?;
     }
