@@ -43,22 +43,36 @@ class Suite:
         else:
             require(self.home, *install, "--only-binary", "mpi4py", f"mpi4py=={VERSION}")
 
+    def launch(self, flavour: str, ranks: int) -> list[str | Path]:
+        """Spawned workers import the tests' modules too."""
+        path = f"PYTHONPATH={self.package(flavour)}:{self.sources / 'test'}"
+        settings = [path, "OPENBLAS_NUM_THREADS=1", "MPI4PY_TEST_SPAWN=1"]
+        return ["env", *settings, self.options.tool("mpiexec"), "--abi", abi_of(flavour), "-n", str(ranks), self.python]
+
+    def run_futures(self, flavour: str, ranks: int) -> list[str]:
+        """These run only as a script: with one rank it spawns its workers, and with more they are the other ranks."""
+        name = group_name(flavour, ranks) + "futures"
+        if not self.options.selects(name):
+            return []
+        if not self.ledger.is_settled(name):
+            runner = ["-m", "mpi4py.futures"] if ranks > 1 else []
+            command = [*self.launch(flavour, ranks), *runner, "test_futures.py"]
+            status, output = attempt(self.options.time_limit, self.sources / "demo/futures", *command)
+            self.ledger.record(name, "failed" if status else "passed", output[-4000:] if status else "")
+        return [name]
+
     def run_job(self, flavour: str, ranks: int, starts: list[str], done: set[str]) -> tuple[set[str], bool]:
         """Returns the tests that the job reached, and whether there is more to run after a crash."""
         group = group_name(flavour, ranks)
-        settings = [f"PYTHONPATH={self.package(flavour)}", "OPENBLAS_NUM_THREADS=1", "MPI4PY_TEST_SPAWN=1"]
-        abi = "standard" if flavour == "source" else flavour
-        launch = [str(self.options.tool("mpiexec")), "--abi", abi, "-n", str(ranks)]
         with tempfile.TemporaryDirectory(dir=self.home) as scratch:
             work = Path(scratch)
-            (work / "plan.json").write_text(json.dumps([abi, starts, list(done)]))
+            (work / "plan.json").write_text(json.dumps([abi_of(flavour), starts, list(done)]))
             rank = [
-                self.python,
                 Path(__file__).resolve().with_name("mpi4py_rank.py"),
                 self.sources / "test",
                 work,
             ]
-            command = ["env", *settings, *launch, *map(str, rank)]
+            command = [*self.launch(flavour, ranks), *rank]
             status, output = attempt(self.options.time_limit, work, *command)
             logs = [map(json.loads, log.read_text().splitlines()) for log in work.glob("rank-*")]
         notes = [{test: (verdict, text) for test, verdict, text in log} for log in logs]
@@ -98,7 +112,12 @@ class Suite:
         while more:
             reached, more = self.run_job(flavour, ranks, starts, done)
             done |= reached
-        return sorted({group + test for test in done if test.startswith(tuple(starts))} | {group + "exit"})
+        tests = {group + test for test in done if test.startswith(tuple(starts))}
+        return sorted({*tests, *self.run_futures(flavour, ranks), group + "exit"})
+
+
+def abi_of(flavour: str) -> str:
+    return "standard" if flavour == "source" else flavour
 
 
 def group_name(flavour: str, ranks: int) -> str:

@@ -66,7 +66,8 @@ pub fn MPI_Comm_connect(
 ) -> Result {
     newcomm.give(mpi, None)?;
     let (root, is_root) = comm.root_of_connection(root)?;
-    let usual = Duration::from_secs(settings::CONNECT_TIMEOUT.get_or_from("MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT")?);
+    let usual =
+        Duration::from_secs(settings::CONNECT_TIMEOUT.get_or_from("MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT")?);
     let limit = timeout(info).or(Some(usual)).filter(|limit| !limit.is_zero());
     let name = is_root.then(|| parse(port_name).map_err(Failure::into_error));
     newcomm.give(mpi, Some(comm.child(dynamic::connect(&comm.comm, root, name, limit)?)))

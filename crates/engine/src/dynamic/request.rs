@@ -35,10 +35,7 @@ pub struct SpawnRequest {
 
 impl SpawnRequest {
     pub fn to_words(&self) -> Vec<OsString> {
-        let mut words = Vec::from(
-            [FLAG, &self.port, &self.cpus_of.to_string()]
-                .map(OsString::from),
-        );
+        let mut words = Vec::from([FLAG, &self.port, &self.cpus_of.to_string()].map(OsString::from));
         for Program { words: command, ranks, folder, search_path, hosts, host_file, variables } in
             self.programs.clone()
         {
@@ -62,11 +59,7 @@ impl SpawnRequest {
             programs.push(Program { words, ranks, folder, search_path, hosts, host_file, variables });
         }
         let cpus_of = number(cpus_of)?;
-        (flag == FLAG && rest.is_empty()).then_some(Self {
-            port: port.to_str()?.into(),
-            cpus_of,
-            programs,
-        })
+        (flag == FLAG && rest.is_empty()).then_some(Self { port: port.to_str()?.into(), cpus_of, programs })
     }
 }
 

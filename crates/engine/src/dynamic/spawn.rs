@@ -35,12 +35,7 @@ impl Launchers {
     }
 
     /// Collective over `comm`. Only `root` passes programs.
-    pub fn spawn(
-        &self,
-        comm: &Comm,
-        root: usize,
-        programs: Option<Result<Vec<Program>>>,
-    ) -> Result<Comm> {
+    pub fn spawn(&self, comm: &Comm, root: usize, programs: Option<Result<Vec<Program>>>) -> Result<Comm> {
         let engine = comm.engine();
         self.collect_ended();
         let started = programs.map(|programs| self.start(comm, programs?));
@@ -71,8 +66,7 @@ impl Launchers {
         let cpus_of =
             if job.is_launched() { std::os::unix::process::parent_id() } else { std::process::id() };
         let words =
-            SpawnRequest { port: format!("{},{}", comm.rank(), port.name), cpus_of, programs }
-                .to_words();
+            SpawnRequest { port: format!("{},{}", comm.rank(), port.name), cpus_of, programs }.to_words();
         let failed = |cause| error!(Spawn, "cannot run {}: {cause}", launcher.display());
         let (report, writer) = std::io::pipe().map_err(failed)?;
         let pid = process::start(&launcher, &words, (writer.as_fd(), REPORT_DESCRIPTOR)).map_err(failed)?;

@@ -103,8 +103,10 @@ impl Setting {
 
     /// As [`Self::get`], but if ours is not set, MPICH's variable with the same meaning counts where it can be read.
     pub fn get_or_from(&self, mpich_variable: &str) -> Result<u64> {
-        let is_set = std::env::var_os(self.name).is_some() || self.chosen.lock().expect("no holder panics").is_some();
-        let theirs = std::env::var(mpich_variable).ok().filter(|_| !is_set).and_then(|text| self.parse(&text).ok());
+        let is_set =
+            std::env::var_os(self.name).is_some() || self.chosen.lock().expect("no holder panics").is_some();
+        let theirs =
+            std::env::var(mpich_variable).ok().filter(|_| !is_set).and_then(|text| self.parse(&text).ok());
         theirs.map_or_else(|| self.get(), Ok)
     }
 
