@@ -19,6 +19,7 @@ bench: compilers $(plotting)/installed ## Compare the speed with other MPIs', an
 	$(MAKE) install PREFIX="$(BENCH_PREFIX)"
 	mkdir -p "$(PLOTS)"
 	-bench/race.py --prefix "$(BENCH_PREFIX)" --save "$(PLOTS)/race.csv"
+	bench/spawn.py "$(BENCH_PREFIX)"
 	$(plotting)/bin/python bench/plot-race.py "$(PLOTS)/race.csv" "$(PLOTS)/race.png"
 	$(plotting)/bin/python bench/sweep.py "$(BENCH_PREFIX)" "$(PLOTS)"
 

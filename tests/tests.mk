@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 600
 # Words that a test's path must contain one of, as in `make test-programs ONLY=p2p`.
 ONLY ?=
 ARCHITECTURES ?= i686 aarch64 aarch64-debug armv7 ppc64le s390x mipsel
-PARTS ?= launchers faults providers interfaces windows hangs scale collectives file-systems two-hosts three-hosts
+PARTS ?= launchers processes faults providers interfaces windows hangs scale collectives file-systems two-hosts three-hosts
 
 vendors := openmpi mpich
 shell_scripts = $(shell grep -rlE '^\#!.*\b(ba)?sh\b' scripts .ci packaging tests bench fortran-tests)

@@ -1,5 +1,6 @@
 /* Spawns two copies of itself, or meets another job at a port, and each side then takes the steps that its argument lists.
-   usage: family spawn PARENT_STEPS CHILD_STEPS [CHILD_PROGRAM] | family accept STEPS | family connect STEPS */
+   usage: family spawn PARENT_STEPS CHILD_STEPS [CHILD_PROGRAM [HOST]] |
+          family accept STEPS | family connect STEPS */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 static void take(char *steps, MPI_Comm others)
 {
     int rank, value = 0, *universe, found;
+    char host[256];
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (char *step = strtok(steps, ","); step; step = strtok(NULL, ",")) {
         if (!strcmp(step, "pid"))
@@ -25,6 +27,8 @@ static void take(char *steps, MPI_Comm others)
             sleep(1);
         else if (!strcmp(step, "pause"))
             pause();
+        else if (!strcmp(step, "host") && !gethostname(host, sizeof host))
+            puts(host);
         else if (!strcmp(step, "abort"))
             MPI_Abort(MPI_COMM_WORLD, 7);
         else if (!strcmp(step, "die"))
@@ -44,8 +48,13 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_get_parent(&others);
     if (!strcmp(argv[1], "spawn")) {
-        MPI_Comm_spawn(argv[argc > 4 ? 4 : 0], (char *[]){"child", argv[3], NULL}, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+        MPI_Info info;
+        MPI_Info_create(&info);
+        if (argc > 5)
+            MPI_Info_set(info, "host", argv[5]);
+        MPI_Comm_spawn(argv[argc > 4 ? 4 : 0], (char *[]){"child", argv[3], NULL}, 2, info, 0, MPI_COMM_WORLD,
                        &others, MPI_ERRCODES_IGNORE);
+        MPI_Info_free(&info);
     } else if (!strcmp(argv[1], "accept")) {
         MPI_Open_port(MPI_INFO_NULL, port);
         puts(port);

@@ -115,3 +115,16 @@ class BuildSystems(LauncherTest):
         self.write_project("autoconf", "configure.ac", text)
         self.shell("cd autoconf && aclocal && autoconf && ./configure")
         self.prints("autoconf/actor", ALONE)
+
+
+class Spawning(LauncherTest):
+    def test_their_binaries_spawn_each_other_under_their_launchers(self) -> None:
+        for vendor in VENDORS:
+            self.shell(f"mpicc.{vendor} ${{SOURCE%/*}}/family.c -o family-{vendor}")
+        self.shell("mpicc ${SOURCE%/*}/family.c -o family")
+        for launcher in THEIR_LAUNCHERS:
+            for vendor in VENDORS:
+                line = f"{launcher} -n 2 ./family spawn barrier,disconnect barrier,child,disconnect ./family-{vendor}"
+                self.prints(line, "child", "child")
+            self.assertNotIn("alive", self.shell(f"! {launcher} -n 2 ./family spawn receive,alive abort").stdout)
+        self.prints("mpiexec ./family-mpich spawn barrier barrier,child ./family-openmpi", "child", "child")
