@@ -18,7 +18,7 @@ use fastbox_engine::sys::{cores, descriptor, process, procfs};
 use super::{Plan, supervisor};
 use crate::command::streams::Stdin;
 use crate::command::{Program, Request, Variable, hosts};
-use crate::{Failure, Result, external};
+use crate::{Failure, Result, external, swap};
 
 /// A parent that waits in MPI notices a failure by itself, and says why it ends. It gets this long for that.
 const PARENT_GRACE: Duration = Duration::from_millis(700);
@@ -120,14 +120,16 @@ fn add_program(request: &mut Request, asked: request::Program) -> Result {
     request.host_files.extend(given(asked.host_file).map(Into::into));
     let lines =
         asked.variables.as_bytes().split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    request.programs.push(Program {
+    let mut program = Program {
         words: asked.words,
         ranks: asked.ranks,
         variables: lines.map(variable).collect::<Result<_>>()?,
         folder: given(asked.folder).map(Into::into),
         search_path: given(asked.search_path),
         ..Program::default()
-    });
+    };
+    program.variables.extend(swap::without_other_abis(request, &program));
+    request.programs.push(program);
     Ok(())
 }
 

@@ -71,6 +71,15 @@ pub fn uses_openmp(program: &Program, file: &Path) -> bool {
     Binary::read(file).into_iter().chain(mpi_argument(program)).any(needs_runtime)
 }
 
+/// `LD_PRELOAD` without the MPI libraries that do not suit the program, which may have another ABI than its spawner.
+pub fn without_other_abis(request: &Request, program: &Program) -> Option<Variable> {
+    let binary = Binary::read(&search::locate(request, program).ok()?).filter(|it| !it.abis().is_empty());
+    let needed = *binary.or_else(|| mpi_argument(program))?.abis().first()?;
+    let list = request.variable(program, "LD_PRELOAD")?.into_string().ok()?;
+    let suits = |entry: &&str| abi_of(entry).is_none_or(|abi| abi == needed);
+    Some(("LD_PRELOAD".into(), Vec::from_iter(list.split([':', ' ']).filter(suits)).join(":").into()))
+}
+
 /// A vendor's library that stays in use defines names that ours must win; and two of the sanitizers and
 /// valgrind do not get on with audit modules.
 fn needs_preloading(binary: &Binary, command: &Path) -> bool {
