@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use fastbox_engine::coll::Kind;
 use fastbox_engine::dynamic;
 use fastbox_engine::dynamic::request::{Program, softest};
+use fastbox_engine::sys::settings;
 
 use crate::c::prelude::*;
 
@@ -24,6 +25,10 @@ fn program(command: OsString, argv: Argv, maxprocs: Int, info: Option<&Info>) ->
             .ok_or_else(|| failure!(Spawn, "soft is {soft:?}, which allows no count up to {most}"))?,
     };
     ensure!(!command.is_empty(), Spawn, "the command is empty");
+    let mut variables = value("env");
+    if let Some(name) = info.and_then(|info| info.get("mpi_initial_errhandler")) {
+        variables.push(format!("\n{}={name}", settings::INITIAL_ERRHANDLER.name));
+    }
     let program = Program {
         words: [command].into_iter().chain(argv.words()).collect(),
         ranks,
@@ -31,7 +36,7 @@ fn program(command: OsString, argv: Argv, maxprocs: Int, info: Option<&Info>) ->
         search_path: value("path"),
         hosts: value("host"),
         host_file: value("hostfile"),
-        variables: value("env"),
+        variables,
     };
     Ok((program, most))
 }
