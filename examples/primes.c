@@ -3,7 +3,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { LIMIT = 200000, BATCH = 100 };
+enum { LIMIT = 100000, BATCH = 100 };
 
 static int is_prime(int number)
 {

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 4, NUMBERS = 100000 };
+enum { ROUNDS = 4, NUMBERS = 50000 };
 
 static int rank, size, planted, token;
 static const char *manner = "sleep";

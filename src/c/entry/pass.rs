@@ -21,7 +21,7 @@ static DECLINED: AtomicBool = AtomicBool::new(false);
 pub trait Pass {
     type Outcome;
 
-    /// A profiler keeps the lock unbiased, and so every call out of the early pass.
+    /// While there is a profiler, no call takes the early pass.
     const MAY_BE_TAPPED: bool;
 
     /// Whether to try the short cut. The whole pass does if there was no early one: the call makes a request, or the

@@ -10,7 +10,7 @@ static CURRENT: AtomicPtr<&'static str> = AtomicPtr::new(std::ptr::from_ref::<&s
 
 static CHECKED: AtomicBool = AtomicBool::new(false);
 
-/// Makes every later call [observed](super::lock::Guard::is_observed). It keeps the lock unbiased, as a [tap](super::tap) does.
+/// Makes every later call [observed](super::lock::Guard::is_observed). It keeps the lock unbiased.
 pub fn begin_checking() {
     CHECKED.store(true, Relaxed);
 }

@@ -31,6 +31,13 @@ enum OnDrop {
     EndCheckedCall,
 }
 
+/// What the slow paths call this thread. With a tap it is not the address that the fast paths try, so that these fail
+/// without testing for one, and the thread can still have the bias. Addresses are even.
+#[inline(always)]
+fn identity() -> usize {
+    own_address() | usize::from(tap::is_on())
+}
+
 /// Biases the lock towards its holder, and later towards any thread that has it to itself, if the kernel allows that.
 pub fn favour_this_thread() {
     if sync::accept_thread_fences() {
@@ -63,11 +70,13 @@ fn acquire(call: Option<Name>) -> Guard {
     #[cold]
     #[inline(never)]
     fn slowly(call: Option<Name>) -> OnDrop {
-        if LOCK.is_held_by(own_address(), ID.with(|id| *id)) {
-            return OnDrop::Keep;
-        }
         let site = call.and_then(|_| tap::find_site());
-        lock();
+        if !LOCK.try_lock_biased(identity()) {
+            if LOCK.is_held_by(identity(), ID.with(|id| *id)) {
+                return OnDrop::Keep;
+            }
+            lock();
+        }
         let Some(name) = call else { return OnDrop::Unlock };
         site.inspect(|&site| tap::enter(name, site));
         match site {
@@ -81,7 +90,7 @@ fn acquire(call: Option<Name>) -> Guard {
 
 /// Takes the lock unless some thread holds it, the caller included.
 pub fn try_enter() -> Option<Guard> {
-    LOCK.try_lock(own_address(), ID.with(|id| *id)).then(|| Guard(OnDrop::Unlock))
+    LOCK.try_lock(identity(), ID.with(|id| *id)).then(|| Guard(OnDrop::Unlock))
 }
 
 /// Runs `brief` under the lock if that is biased towards the caller. It must not call [`unlocked`].
@@ -108,12 +117,16 @@ impl Drop for Guard {
         #[cold]
         #[inline(never)]
         fn slowly(on_drop: OnDrop) {
-            if on_drop != OnDrop::Unlock {
-                tap::leave();
+            match on_drop {
+                OnDrop::Keep => return,
+                OnDrop::Unlock => {}
+                OnDrop::EndTappedCall | OnDrop::EndCheckedCall => tap::leave(),
             }
-            unlock();
+            if !LOCK.try_unlock_biased() {
+                unlock();
+            }
         }
-        if self.0 != OnDrop::Keep && !LOCK.try_unlock_biased() {
+        if self.0 != OnDrop::Unlock || !LOCK.try_unlock_biased() {
             slowly(self.0);
         }
     }
@@ -166,11 +179,13 @@ pub fn is_worth_unlocking(bytes: usize) -> bool {
 #[cold]
 #[inline(never)]
 fn lock() {
-    LOCK.lock(own_address(), ID.with(|id| *id), !tap::is_on() && !call::is_checked());
+    if !LOCK.try_lock_biased(identity()) {
+        LOCK.lock(identity(), ID.with(|id| *id), !call::is_checked());
+    }
 }
 
 #[cold]
 #[inline(never)]
 fn unlock() {
-    LOCK.unlock(own_address());
+    LOCK.unlock(identity());
 }

@@ -92,7 +92,7 @@ unsafe impl Send for Installed {}
 
 static TAP: OnceCell<Installed> = OnceCell::new();
 
-/// Call it before [`super::lock::favour_this_thread`]: only calls that go through the mutex are seen to begin and end.
+/// Call it before [`super::lock::favour_this_thread`]: from then on every call takes the slow way into the lock.
 pub fn install(tap: &'static dyn Tap) {
     TAP.get_or_init(|| Installed { tap, find_site: tap.site_finder() });
 }

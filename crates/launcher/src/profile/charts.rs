@@ -101,9 +101,11 @@ pub fn heat_maps(summary: &Summary<'_>) -> String {
 
 fn heat_map(summary: &Summary<'_>, kind: &str, matrix: &[Vec<u64>]) -> Option<String> {
     const MARGIN: f64 = 40.0;
-    let most = matrix.iter().flatten().copied().max().filter(|&most| most > 0)?;
+    matrix.iter().flatten().find(|&&bytes| bytes > 0)?;
+    // All maps have the same shades.
+    let most = summary.traffic.matrices.iter().flatten().flatten().copied().max()?;
     // A cell of a large job needs every pixel, and a small job's map need not push the tables off the screen.
-    let side = if matrix.len() <= FEW { 240.0 } else { 460.0 };
+    let side = if matrix.len() <= FEW { 240.0 } else { 448.0 };
     let shade =
         |bytes: u64| Some((SHADES.len() - 1).saturating_sub(most.checked_div(bytes)?.ilog(4) as usize));
     let (traffic, pitch) = (&summary.traffic, side / matrix.len() as f64);

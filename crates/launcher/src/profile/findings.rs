@@ -21,10 +21,11 @@ const SHORTEST_FLOOD: f64 = 0.5e6;
 /// the cores idle, or the late rank has more work, by the clock and by its time on a CPU.
 const IDLE_CORES: f64 = 0.2;
 const MORE_TIME: f64 = 1.1;
-const MORE_WORK: f64 = 1.25;
+const MUCH_MORE_TIME: f64 = 1.5;
+const MORE_WORK: f64 = 1.3;
 
 /// A rank works in turn with others if they wait for this share of its work.
-const SERIAL: f64 = 0.6;
+const SERIAL: f64 = 0.65;
 
 const LONG_QUEUE: u64 = 1000;
 
@@ -98,8 +99,9 @@ impl Evidence<'_> {
             && (share >= NOTABLE || share >= NOTABLE / 2.0 && losers.iter().any(is_hit_hard))
     }
 
-    fn is_firm(&self, loss: &Loss) -> bool {
-        loss.firm >= IDLE_CORES * self.total || loss.firm >= 0.8 * sum(&loss.waiters)
+    /// Whether `part` of a loss is enough to show that it is not the scheduler's doing.
+    fn is_firm(&self, loss: &Loss, part: f64) -> bool {
+        part >= IDLE_CORES * self.total || part >= 0.8 * sum(&loss.waiters)
     }
 
     /// How many times as long the chief roots compute as the other ranks that wait for them, if they clearly do.
@@ -142,7 +144,7 @@ impl Evidence<'_> {
         for (_, loss) in links {
             merge(&mut all.waiters, &loss.waiters);
             merge(&mut all.roots, &loss.roots);
-            all.firm += loss.firm;
+            all.idle += loss.idle;
         }
         // A collective at the end of a chain of messages only shows the last link.
         let weight = |&&(spot, loss): &&(&Spot, &Loss)| {
@@ -159,13 +161,18 @@ impl Evidence<'_> {
             self.spot(spot),
             units::ranks(&ranks),
         );
-        (ranks.len() > 1 && self.is_notable(&all.waiters, SHORTEST_LOSS) && self.is_firm(&all))
+        (ranks.len() > 1 && self.is_notable(&all.waiters, SHORTEST_LOSS) && self.is_firm(&all, all.idle))
             .then_some(Finding { cause: "serial chain", share, site: Some(spot.site), ranks, text })
     }
 
     fn wait(&self, spot: Spot, loss: &Loss) -> Option<Finding> {
         let overload = self.overload(loss);
-        if !self.is_notable(&loss.waiters, SHORTEST_LOSS) || !self.is_firm(loss) && overload.is_none() {
+        // A lock's holder keeps the others out whether it has a CPU or not.
+        let is_firm = self.is_firm(loss, if spot.cause == Cause::WindowLock { loss.idle } else { loss.firm });
+        // Among several late ranks, a small excess may be chance.
+        let is_overloaded =
+            overload.is_some_and(|times| times >= MUCH_MORE_TIME || foremost(&loss.roots, 0.5).len() == 1);
+        if !self.is_notable(&loss.waiters, SHORTEST_LOSS) || !is_firm && !is_overloaded {
             return None;
         }
         let (share, ranks) = (sum(&loss.waiters) / self.total, self.job_ranks(&foremost(&loss.roots, 0.5)));

@@ -12,7 +12,7 @@ use super::run::{Activity, Rank, Run};
 /// Bounds the work; no rank has more samples.
 const MOST_INSTANTS: u64 = 8192;
 
-/// A site floods if it has this many tiny messages, in all and in a second.
+/// A site floods if it has this many tiny messages, in all and for each second that the rank has run on a CPU.
 const FLOOD_MESSAGES: u64 = 2_000;
 const FLOOD_RATE: f64 = 10_000.0;
 
@@ -37,7 +37,9 @@ pub struct Loss {
     pub roots: ByRank,
     /// The part of the waiting that is at other sites.
     pub elsewhere: f64,
-    /// The part of the waiting for which a core stood idle, and the root was not just short of one.
+    /// The part of the waiting for which a core stood idle.
+    pub idle: f64,
+    /// The part of that for which the root was not just short of a CPU.
     pub firm: f64,
     pub lock: Option<LockName>,
 }
@@ -81,7 +83,9 @@ pub struct Waits {
 fn floods(rank: &Rank, site: Option<usize>) -> bool {
     let Some(tally) = site.and_then(|site| rank.tallies.get(&site)) else { return false };
     let tiny = tally.tiny_sent.max(tally.tiny_received);
-    tiny >= FLOOD_MESSAGES && tiny as f64 >= FLOOD_RATE * rank.run() as f64 / 1e9 && tally.bytes / tiny < 1024
+    tiny >= FLOOD_MESSAGES
+        && tiny as f64 >= FLOOD_RATE * rank.run().min(*rank.header().process_cpu()) as f64 / 1e9
+        && tally.bytes / tiny < 1024
 }
 
 /// Whether the rank is busy with tiny messages: in their calls, or for a moment between two.
@@ -173,8 +177,9 @@ impl Waits {
             let loss = self.losses.entry(booked).or_default();
             *loss.waiters.entry(rank).or_default() += 1.0;
             root.into_iter().for_each(|root| *loss.roots.entry(root).or_default() += 1.0);
-            loss.firm +=
-                idleness[run.ranks[rank].header().host()] * (1.0 - at_root.map_or(0.0, Activity::delay));
+            let idle = idleness[run.ranks[rank].header().host()];
+            loss.idle += idle;
+            loss.firm += idle * (1.0 - at_root.map_or(0.0, Activity::delay));
             if booked.site != own.site {
                 loss.elsewhere += 1.0;
             } else if late == root {

@@ -21,6 +21,8 @@ use crate::sys::threads;
 /// A program that polls again within this time has done no work in between.
 const POLLING_NANOSECONDS: u64 = 1000;
 
+const RECENT_SITES: usize = 64;
+
 /// Rows that find no room share one, for which this text stands.
 const OTHER_SITES: &str = "others ";
 
@@ -38,6 +40,8 @@ pub struct Recorder {
     polling_counts: u64,
     /// Rows, by the call's place and the address of its name.
     sites: FxHashMap<(u64, usize), u32>,
+    /// The sites that were last used, by a few bits of their place.
+    recent_sites: [((u64, usize), u32, Site<'static, Word>); RECENT_SITES],
     other_sites: u32,
     /// Rows by rank, or 0.
     peers: Vec<u32>,
@@ -126,6 +130,7 @@ impl Recorder {
             polling_counts: sampler.counts_in(POLLING_NANOSECONDS),
             sampler,
             sites: FxHashMap::default(),
+            recent_sites: [((0, 0), other_sites, Site::at(site).expect("the row is long enough")); _],
             other_sites,
             peers: vec![0; header.size().get() as usize],
             groups: FxHashMap::default(),
@@ -176,12 +181,13 @@ impl Recorder {
     }
 
     #[cold]
-    fn add_site(&mut self, name: Name, site: u64) -> u32 {
-        let text = format!("{name} {}", source::Site::from_bits(site).place().encode());
-        let row = self.spool.add_row(RowKind::Site, Site::WORDS, &packed(&text));
-        let row = row.map_or(self.other_sites, |row| row.0);
-        self.sites.insert((site, std::ptr::from_ref(name).addr()), row);
-        row
+    fn find_site(&mut self, name: Name, key @ (site, _): (u64, usize)) -> u32 {
+        *self.sites.entry(key).or_insert_with(|| {
+            let text = format!("{name} {}", source::Site::from_bits(site).place().encode());
+            self.spool
+                .add_row(RowKind::Site, Site::WORDS, &packed(&text))
+                .map_or(self.other_sites, |row| row.0)
+        })
     }
 
     /// Another job's processes have no row.
@@ -273,9 +279,14 @@ impl Recorder {
             self.header.inside_since().set(if repeats_poll { now - gap } else { now });
         }
         self.inside += 1;
-        let known = self.sites.get(&(site, std::ptr::from_ref(name).addr())).copied();
-        let row = known.unwrap_or_else(|| self.add_site(name, site));
-        self.thread.site = self.site(row);
+        let (key, slot) =
+            ((site, std::ptr::from_ref(name).addr()), (site ^ site >> 6) as usize % RECENT_SITES);
+        if self.recent_sites[slot].0 != key {
+            let row = self.find_site(name, key);
+            self.recent_sites[slot] = (key, row, self.site(row));
+        }
+        let row;
+        (_, row, self.thread.site) = self.recent_sites[slot];
         add(self.thread.site.calls(), 1);
         activity.site().set(row.into());
         activity.origin().set(0);

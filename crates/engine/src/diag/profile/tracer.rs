@@ -60,8 +60,7 @@ impl Tracer {
         }
         let ordinal = self.ordinals.entry(key).or_default();
         *ordinal += 1;
-        let name =
-            FxBuildHasher.hash_one((context, tag)) as u64 ^ ordinal.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let name = FxBuildHasher.hash_one((context, tag)) ^ ordinal.wrapping_mul(0x9E37_79B9_7F4A_7C15);
         if !self.is_paused {
             self.append(kind, thread, [peer.into(), name, bytes], now);
         }
