@@ -115,6 +115,22 @@ static void end(const char *how)
     sleep(100);
 }
 
+/* The child, which has one rank, ends last. */
+static void spawn(char *program)
+{
+    MPI_Comm other;
+    MPI_Comm_get_parent(&other);
+    int is_child = other != MPI_COMM_NULL;
+    if (!is_child)
+        MPI_Comm_spawn(program, (char *[]){"spawn", NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
+                       MPI_ERRCODES_IGNORE);
+    MPI_Allreduce(out, in, 8, MPI_BYTE, MPI_BOR, other);
+    if (rank == 0)
+        MPI_Sendrecv(out, 8, MPI_CHAR, 0, 0, in, 8, MPI_CHAR, 0, 0, other, MPI_STATUS_IGNORE);
+    MPI_Comm_disconnect(&other);
+    usleep(is_child ? 300000 : 0);
+}
+
 static void hostile(void);
 
 int main(int argc, char **argv)
@@ -129,6 +145,8 @@ int main(int argc, char **argv)
         messages();
     else if (!strcmp(argv[1], "phases"))
         phases();
+    else if (!strcmp(argv[1], "spawn"))
+        spawn(argv[0]);
     else if (!strcmp(argv[1], "grid"))
         grid();
     else if (!strcmp(argv[1], "hostile"))

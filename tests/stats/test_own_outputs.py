@@ -72,6 +72,12 @@ class Outputs(StatsTest):
         self.assertIn(f"{HOSTILE_NAME}:4", [site["site"] for site in figures()["sites"]])
         self.assertIn(f"{HOSTILE_NAME}:4", [it.get("args", {}).get("at") for it in trace()["traceEvents"]])
 
+    def test_a_spawned_job_has_files_of_its_own(self) -> None:
+        self.prints("mpiexec --report report.html --trace trace.json -n 2 ./jobs spawn")
+        (child,) = FOLDER.glob("report.spawned-*.html")
+        self.assertEqual((figures()["size"], figures(child.name)["size"]), (2, 1))
+        self.assertEqual({event["pid"] for event in trace()["traceEvents"]}, {0, 1})
+
     def test_a_path_that_cannot_be_written_is_refused(self) -> None:
         for flag in "report", "trace":
             for path in "absent/file", ".":

@@ -2,7 +2,7 @@
 
 import os
 
-from profiled import CAUSES, StatsTest, figures
+from profiled import CAUSES, HERE, StatsTest, figures
 
 
 class BusyFindings(StatsTest):
@@ -12,6 +12,12 @@ class BusyFindings(StatsTest):
                 with self.subTest(ranks=ranks, manner=manner):
                     self.finds(name, ranks, manner=manner)
                     self.finds_nothing(name, ranks, manner)
+
+    def test_the_example_of_the_manual(self) -> None:
+        self.shell(f"mpicc -O2 -g {HERE}/../../examples/primes.c -o primes")
+        text = self.shell("mpiexec --stats -n 2 ./primes").stderr
+        self.assertRegex(text, r"1\. .* at primes.c:27 in MPI_Allreduce, waiting for rank 1,")
+        self.assertIn("No findings.", self.shell("mpiexec --stats -n 2 ./primes dealt").stderr)
 
     def test_ranks_that_share_a_core(self) -> None:
         cpus = sorted(os.sched_getaffinity(0))
