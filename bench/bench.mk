@@ -6,7 +6,7 @@ SCALE_PREFIX ?= $(CURDIR)/build/prefix
 PLOTS ?= build/bench
 plotting := build/python-plotting
 
-.PHONY: bench bench-scale bench-stats
+.PHONY: bench bench-scale bench-stats bench-checks
 
 $(plotting)/installed:
 	@scripts/install-packages python3-venv
@@ -32,3 +32,8 @@ bench-stats: compilers ## Measure what --stats and --trace add to a call, and to
 	@scripts/install-packages hpcc python3
 	$(MAKE) install PREFIX="$(BENCH_PREFIX)"
 	-bench/stats.py "$(BENCH_PREFIX)"
+
+bench-checks: compilers ## Measure what --check=all adds to HPCC and ScaLAPACK's xdlu
+	@scripts/install-packages hpcc scalapack-mpi-test
+	$(MAKE) install PREFIX="$(BENCH_PREFIX)"
+	bench/checks "$(BENCH_PREFIX)"

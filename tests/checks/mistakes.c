@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stddef.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -611,6 +612,18 @@ JOB(tags_differ)
     if (rank == 0)
         MPI_Send(ints, 1, MPI_INT, 1, 0, WORLD);
     MPI_Recv(ints, 1, MPI_INT, !rank, 1, WORLD, IGNORE);
+}
+
+/* The library's fork handlers allocate, between those of the recorder of blocks. */
+JOB(forks)
+{
+    void *shared;
+    int status;
+    MPI_Alloc_mem(1 << 20, MPI_INFO_NULL, &shared);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(hidden(malloc(100)) == NULL);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
 JOB(bad_argument)

@@ -65,10 +65,8 @@ fn with_transfer<R>(
 ) -> Option<R> {
     match request {
         RequestObject::Transfer(transfer, comm) => look(transfer, *comm),
-        RequestObject::Persistent(persistent) => match persistent.round.borrow().as_ref()? {
-            RequestObject::Transfer(transfer, comm) => look(transfer, *comm),
-            _ => None,
-        },
+        RequestObject::Persistent(persistent) => with_transfer(persistent.round.borrow().as_ref()?, look),
+        RequestObject::Followed(followed) => with_transfer(&followed.inner, look),
         _ => None,
     }
 }

@@ -1,5 +1,6 @@
 //! Deadlock detection: when a rank counts as stuck, and who ends the job. [`DeadlockState`] has the proof.
 
+use super::check::Checker;
 use super::connected::{self, ConnectedJobs};
 use super::{HangMonitor, hang_report};
 use crate::boot;
@@ -12,7 +13,8 @@ const DEADLOCK_STATUS: i32 = 1;
 pub(super) const SILENT: &str = "waits in MPI, but did not say for what; it may be stopped";
 
 pub(super) fn end_job(report: &str) -> ! {
-    boot::abort(DEADLOCK_STATUS, &format!("Fastbox MPI: deadlock: no rank can ever proceed.{report}"))
+    let plain = || format!("Fastbox MPI: deadlock: no rank can ever proceed.{report}");
+    boot::abort(DEADLOCK_STATUS, &Checker::blame_holds(report).unwrap_or_else(plain))
 }
 
 impl HangMonitor {

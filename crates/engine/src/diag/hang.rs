@@ -109,7 +109,8 @@ impl WaitHook for HangMonitor {
                 break false;
             }
             let is_quiet = || engine.p2p().network().is_none_or(Network::is_quiet);
-            stuck = stuck || self.detects_deadlock && self.only_a_ring_helps(engine, sleep) && is_quiet();
+            let may_be_stuck = self.detects_deadlock && !self.checker.get().is_some_and(Checker::will_go_on);
+            stuck = stuck || may_be_stuck && self.only_a_ring_helps(engine, sleep) && is_quiet();
             if stuck {
                 state.declare_stuck(sleep);
                 if self.host.job.host_count() == 1 {

@@ -37,8 +37,29 @@ static free_hook *_Atomic hook;
 /* Where the C library's main heap begins. Only there is freed memory sure not to come back through mmap. */
 static uintptr_t heap_start = UINTPTR_MAX;
 
+/* The parent's id, in a thread that is forking. The mutex is not held across a fork, since other fork handlers allocate
+   and take their own locks. So a child may find it taken, by a thread that is gone, and starts afresh. */
+static _Thread_local pid_t forking_from __attribute__((tls_model("initial-exec")));
+
+static void before_fork(void)
+{
+    forking_from = getpid();
+}
+
+static void after_fork(void)
+{
+    if (forking_from && forking_from != getpid()) {
+        mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        root = spare = NULL;
+        hook = NULL;
+    }
+    forking_from = 0;
+}
+
 static void lock(void)
 {
+    if (forking_from && forking_from != getpid())
+        after_fork();
     pthread_mutex_lock(&mutex);
 }
 
@@ -49,7 +70,7 @@ static void unlock(void)
 
 __attribute__((constructor)) static void start(void)
 {
-    pthread_atfork(lock, unlock, unlock);
+    pthread_atfork(before_fork, after_fork, after_fork);
 }
 
 /* -1 if the node shares a byte with the range, and otherwise the side of it on which the range lies. */

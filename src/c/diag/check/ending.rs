@@ -2,7 +2,7 @@
 
 use fastbox_engine::diag::check::{Caller, Collective, Kind};
 
-use super::{Checks, Followed, caller_of, threads};
+use super::{Checks, Followed, Made, caller_of, threads};
 use crate::abi::HandleKind;
 use crate::c::prelude::*;
 
@@ -88,7 +88,7 @@ impl Checks {
         fn exists<T: Object>(mpi: &Mpi, id: Id) -> bool {
             T::table(mpi).with(id, |_| ()).is_some()
         }
-        let is_left = |&(kind, id, caller): &(HandleKind, Id, Caller)| match kind {
+        let is_left = |&(kind, id, caller): &Made| match kind {
             HandleKind::Comm => exists::<CommObject>(mpi, id),
             // These types cannot be freed.
             HandleKind::Datatype => exists::<TypeObject>(mpi, id) && !caller.name.contains("_f90_"),

@@ -26,6 +26,9 @@ use crate::c::entry::{Call, try_inspect};
 use crate::c::prelude::*;
 use crate::c::state::Phase;
 
+/// An object, and the call that made it.
+type Made = (HandleKind, Id, Caller);
+
 /// The checker, and what must be remembered about the program's handles.
 pub struct Checks {
     checker: &'static Checker,
@@ -36,7 +39,7 @@ pub struct Checks {
     /// The memory of each window, by its start. The null handle has the buffer of buffered sends.
     lent: RefCell<HashMap<Id, HashMap<Address, UseId>>>,
     /// The call that made the object in each slot of each table.
-    made: RefCell<HashMap<(u8, usize), (HandleKind, Id, Caller)>>,
+    made: RefCell<HashMap<(u8, usize), Made>>,
     /// A receive whose request was freed, and the call that freed it, until a later call could tell of its end.
     unseen_receive: Cell<Option<(Caller, Caller)>>,
     /// Under `MPI_THREAD_SERIALIZED`, the thread that is in a call.

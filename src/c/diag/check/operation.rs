@@ -118,7 +118,7 @@ impl Operation {
 
 /// A request whose completion the checks want to see.
 pub struct Followed {
-    inner: RequestObject,
+    pub inner: RequestObject,
     /// Until a call first reports the completion.
     operation: RefCell<Option<Operation>>,
     /// Keeps the memory that the operation was given.

@@ -137,6 +137,11 @@ impl Checked<'_> {
             self.meet(&window.comm.team, None, call);
         }
         self.proceed()?;
+        match action {
+            "attach" => self.lend_base(win.handle.id()),
+            "detach" => self.detach(win.handle.id()),
+            _ => {}
+        }
         let target = match self.call.get::<Rank>("rank").map(|rank| win.peer(rank)) {
             Some(Ok(None) | Err(_)) => return Ok(()),
             Some(Ok(rank)) => rank,
@@ -152,8 +157,6 @@ impl Checked<'_> {
             ("unlock" | "unlock_all", _) => Sync::Unlock(target),
             ("flush" | "flush_all", _) => Sync::Flush { target, only_locally: false },
             ("flush_local" | "flush_local_all", _) => Sync::Flush { target, only_locally: true },
-            ("attach", _) => return Ok(self.lend_base(win.handle.id())),
-            ("detach", _) => return Ok(self.detach(win.handle.id())),
             _ => return Ok(()),
         };
         if self.follows_accesses(&win) {

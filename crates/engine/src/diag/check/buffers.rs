@@ -1,9 +1,9 @@
 //! The memory that pending operations use: whether two overlap, and whether the program writes or frees it meanwhile.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use once_cell::unsync::OnceCell;
 use rustc_hash::FxHashMap;
 
 use super::ranges::Ranges;

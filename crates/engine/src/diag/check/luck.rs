@@ -106,6 +106,25 @@ impl Checker {
         self.luck.holds.borrow().first_key_value().is_some_and(|(_, began)| began.elapsed() > PATIENCE)
     }
 
+    /// Whether this rank waits only for a comparison that it will give up. Across hosts, a deadlock releases no hold,
+    /// so such a rank must not count as stuck.
+    pub(crate) fn will_go_on(&self) -> bool {
+        self.engine.host.job.host_count() > 1
+            && !self.looks_for(Kind::Luck)
+            && !self.luck.holds.borrow().is_empty()
+    }
+
+    /// The report of a deadlock whose holds could not be released, if it involves any.
+    pub(crate) fn blame_holds(hang_report: &str) -> Option<String> {
+        hang_report.contains(HELD).then(|| {
+            format!(
+                "Fastbox MPI: check failed (luck): the program deadlocks if the held calls wait, as any MPI may make \
+                 them.{hang_report}\n  Cure: make the calls in an order that works if every send waits for its \
+                 receive, and every collective for all its ranks."
+            )
+        })
+    }
+
     /// Adds to the first line of a thread's description in a hang report.
     pub(crate) fn describe_hold(description: String) -> String {
         let whom = match HOLD.get() {

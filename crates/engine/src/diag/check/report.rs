@@ -31,7 +31,7 @@ impl Checker {
     pub fn await_turn_to_report(&self) {
         let job = self.engine.host.job;
         let turns = match self.control.is_first_to_report() {
-            true => (job.host_of(job.rank) as u32).min(MOST_TURNS - 1),
+            true => job.host_of(job.rank).min(MOST_TURNS - 1),
             false => 2 * MOST_TURNS,
         };
         std::thread::sleep(TURN * turns);
