@@ -75,8 +75,8 @@ def hpcc(prefix: Path, folder: Path, order: int, seconds: float) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="a release install; HPCC needs its Open MPI ABI")
-    parser.add_argument("--order", type=int, default=3000, help="of HPCC's matrix")
-    parser.add_argument("--seconds", type=float, default=60, help="for HPCC; 0 leaves it out")
+    parser.add_argument("--order", type=int, default=2000, help="of HPCC's matrix")
+    parser.add_argument("--seconds", type=float, default=50, help="for HPCC; 0 leaves it out")
     arguments = parser.parse_args()
     prefix = arguments.prefix.resolve()
     with tempfile.TemporaryDirectory() as folder:
