@@ -26,6 +26,7 @@ bench: compilers $(plotting)/installed ## Compare the speed with other MPIs', an
 bench-scale: compilers ## Measure time and memory, and count the steps of collectives, as jobs grow
 	$(MAKE) install PREFIX="$(SCALE_PREFIX)"
 	bench/scale-nodes "$(SCALE_PREFIX)"
+	bench/scale-hosts "$(SCALE_PREFIX)"
 	bench/scale "$(SCALE_PREFIX)"
 
 bench-stats: compilers ## Measure what --stats and --trace add to a call, and to HPCC

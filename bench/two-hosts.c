@@ -49,8 +49,9 @@ static const struct operation {
     void (*run)(int bytes);
     int is_collective, uses_window, transfers;
 } operations[] = {
-    {"pingpong", pingpong, 0, 0, 2}, {"allreduce", allreduce, 1, 0, 1}, {"bcast", bcast, 1, 0, 1},
-    {"alltoall", alltoall, 1, 0, 1}, {"put", put, 0, 1, 1},             {"get", get, 0, 1, 1},
+    {"pingpong", pingpong, 0, 0, 2}, {"allreduce", allreduce, 1, 0, 1},
+    {"bcast", bcast, 1, 0, 1},       {"alltoall", alltoall, 1, 0, 1},
+    {"put", put, 0, 1, 1},           {"get", get, 0, 1, 1},
 };
 
 static int ascending(const void *first, const void *second)

@@ -186,7 +186,8 @@ static void read_only(void)
         sent[i] = i;
     CHECK_EQ(mprotect(sent, BYTES, PROT_READ), 0);
     MPI_Win_allocate(BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &got, &window);
-    MPI_Sendrecv(sent, COUNT, MPI_INT, peer, 0, got, COUNT, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(sent, COUNT, MPI_INT, peer, 0, got, COUNT, MPI_INT, peer, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     CHECK(memcmp(sent, got, BYTES) == 0);
     memset(got, 0, BYTES);
     MPI_Win_fence(0, window);
@@ -218,12 +219,12 @@ static void universe_size(void)
 /* Prints every rank's address, once all pairs have talked. */
 static void addresses(void)
 {
-    char(*all)[INET_ADDRSTRLEN] = allocate(world_size, INET_ADDRSTRLEN);
+    char (*all)[INET_ADDRSTRLEN] = allocate(world_size, INET_ADDRSTRLEN);
     struct sockets own = look_at_sockets();
     for (int step = 0; step < world_size; step++) {
         int to = (world_rank + step) % world_size, from = (world_rank + world_size - step) % world_size;
-        MPI_Sendrecv(own.own_address, INET_ADDRSTRLEN, MPI_CHAR, to, 0, all[from], INET_ADDRSTRLEN, MPI_CHAR, from, 0,
-                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(own.own_address, INET_ADDRSTRLEN, MPI_CHAR, to, 0, all[from], INET_ADDRSTRLEN, MPI_CHAR,
+                     from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
     for (int rank = 0; world_rank == 0 && rank < world_size; rank++)
         printf("%s%c", all[rank], rank == last_rank ? '\n' : ' ');
@@ -339,6 +340,24 @@ static void remote_accesses(void)
     free(got);
 }
 
+/* Some pairs exchange nothing but a put, and must still part with no time-out to help. */
+static void only_puts(void)
+{
+    enum { COUNT = 5000 };
+    int *sent = pattern(COUNT, world_rank), *base;
+    MPI_Win window;
+    MPI_Win_allocate(world_size * COUNT * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &base,
+                     &window);
+    MPI_Win_fence(0, window);
+    for (int target = 0; target < world_rank; target++)
+        MPI_Put(sent, COUNT, MPI_INT, target, world_rank * COUNT, COUNT, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    for (int origin = world_rank + 1; origin < world_size; origin++)
+        CHECK_EQ(base[origin * COUNT + 1], origin + 1);
+    MPI_Win_free(&window);
+    free(sent);
+}
+
 static void chatter(void)
 {
     for (;;)
@@ -381,7 +400,8 @@ static void nearly_deadlocked(void)
     MPI_Barrier(MPI_COMM_WORLD);
     /* The second and third hosts are no neighbours in the tree, whose signals still get through. */
     if (world_rank == last_rank) {
-        CHECK_EQ(system("ip route add blackhole 192.0.2.2 && (sleep 4; ip route del blackhole 192.0.2.2) &"), 0);
+        CHECK_EQ(system("ip route add blackhole 192.0.2.2 && (sleep 4; ip route del blackhole 192.0.2.2) &"),
+                 0);
         usleep(500000);
         MPI_Send(NULL, 0, MPI_INT, 1, 1, MPI_COMM_WORLD);
     } else if (world_rank == 1) {
@@ -454,6 +474,7 @@ int main(int argc, char **argv)
         {"idle", idle},
         {"neighbors", neighbors},
         {"remote-accesses", remote_accesses},
+        {"only-puts", only_puts},
         {"chatter", chatter},
         {"deadlock", deadlock},
         {"absent", absent},

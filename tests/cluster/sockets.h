@@ -22,7 +22,8 @@ static inline struct sockets look_at_sockets(void)
         int descriptor = atoi(entry->d_name);
         struct sockaddr_in address;
         struct tcp_info info;
-        if (descriptor > 2 && getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0 &&
+        if (descriptor > 2 &&
+            getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0 &&
             getpeername(descriptor, (void *)&address, &(socklen_t){sizeof address}) == 0) {
             found.connections++;
             found.packets_sent += info.tcpi_data_segs_out;

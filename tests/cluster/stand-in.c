@@ -47,7 +47,10 @@ static void broken(const char *rule)
 }
 
 static void *real_symbol(const char *name) { return dlsym(dlopen("libfabric.so.1", RTLD_NOW), name); }
-static int is_set(const char *name, const char *value) { return getenv(name) && !strcmp(getenv(name), value); }
+static int is_set(const char *name, const char *value)
+{
+    return getenv(name) && !strcmp(getenv(name), value);
+}
 static int is(const char *provider) { return is_set("STAND_IN_PROVIDER", provider); }
 
 static int fails_now(const char *what)
@@ -94,7 +97,8 @@ static int close_region(struct fid *handle)
 
 /* A key holds its region's address, so that an origin can turn a virtual address into the offset that tcp wants. */
 static int register_region(struct fid *domain, const void *start, size_t length, uint64_t access,
-                           uint64_t offset, uint64_t wish, uint64_t flags, struct fid_mr **handle, void *context)
+                           uint64_t offset, uint64_t wish, uint64_t flags, struct fid_mr **handle,
+                           void *context)
 {
     static struct fi_ops operations = {.size = sizeof operations, .close = close_region};
     static uint16_t serial;
@@ -107,7 +111,8 @@ static int register_region(struct fid *domain, const void *start, size_t length,
         return -FI_EFAULT;
     uint64_t key = (uint64_t)(uintptr_t)start << SERIAL_BITS | serial++;
     struct region *region = malloc(sizeof *region);
-    *region = (struct region){{{FI_CLASS_MR, context, &operations}, region, key}, NULL, start, length, access};
+    *region =
+        (struct region){{{FI_CLASS_MR, context, &operations}, region, key}, NULL, start, length, access};
     *handle = &region->handle;
     return real_mr.reg(domain, start, length, access, 0, key, flags, &region->real, context);
 }
@@ -119,15 +124,20 @@ static void *checked(void *descriptor, const void *start, size_t length, uint64_
     if (!is("verbs"))
         return descriptor;
     DEMAND(region != NULL && (region->access & access));
-    DEMAND(region->start <= (const char *)start && (const char *)start + length <= region->start + region->length);
+    DEMAND(region->start <= (const char *)start &&
+           (const char *)start + length <= region->start + region->length);
     return fi_mr_desc(region->real);
 }
 
-static uint64_t offset_of(uint64_t address, uint64_t key) { return address - (is("verbs") ? key >> SERIAL_BITS : 0); }
+static uint64_t offset_of(uint64_t address, uint64_t key)
+{
+    return address - (is("verbs") ? key >> SERIAL_BITS : 0);
+}
 
 /* Transfers */
 
-static ssize_t receive(struct fid_ep *ep, void *start, size_t length, void *descriptor, fi_addr_t from, void *context)
+static ssize_t receive(struct fid_ep *ep, void *start, size_t length, void *descriptor, fi_addr_t from,
+                       void *context)
 {
     return real_msg.recv(ep, start, length, checked(descriptor, start, length, FI_RECV), from, context);
 }
@@ -158,8 +168,8 @@ static ssize_t receive_tagged(struct fid_ep *ep, void *start, size_t length, voi
     return real_tagged.recv(ep, start, length, descriptor, from, tag, ignored, context);
 }
 
-static ssize_t send_tagged(struct fid_ep *ep, const void *start, size_t length, void *descriptor, fi_addr_t to,
-                           uint64_t tag, void *context)
+static ssize_t send_tagged(struct fid_ep *ep, const void *start, size_t length, void *descriptor,
+                           fi_addr_t to, uint64_t tag, void *context)
 {
     return real_tagged.send(ep, start, length, checked(descriptor, start, length, FI_SEND), to, tag, context);
 }
@@ -202,7 +212,8 @@ static ssize_t read_queue(struct fid_cq *queue, void *entries, size_t room)
         return -FI_EAGAIN;
     ssize_t count = real_queue.read(queue, entries, getenv("STAND_IN_FAIL") ? 1 : room);
     if (count == 1 && (entry->flags & FI_RECV) && fails_now("receive")) {
-        failure = (struct fi_cq_err_entry){.op_context = entry->op_context, .err = FI_EIO, .prov_errno = PROVIDER_ERRNO};
+        failure = (struct fi_cq_err_entry){
+            .op_context = entry->op_context, .err = FI_EIO, .prov_errno = PROVIDER_ERRNO};
         return -FI_EAVAIL;
     }
     return count;
@@ -219,7 +230,8 @@ static ssize_t read_failure(struct fid_cq *queue, struct fi_cq_err_entry *entry,
 
 static const char *describe(struct fid_cq *queue, int number, const void *data, char *room, size_t length)
 {
-    return number == PROVIDER_ERRNO ? "the stand-in's own words" : real_queue.strerror(queue, number, data, room, length);
+    return number == PROVIDER_ERRNO ? "the stand-in's own words"
+                                    : real_queue.strerror(queue, number, data, room, length);
 }
 
 static int control_queue(struct fid *queue, int command, void *argument)
@@ -234,7 +246,8 @@ static int control_queue(struct fid *queue, int command, void *argument)
 
 /* Opening */
 
-static int open_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, struct fid_cq **queue, void *context)
+static int open_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, struct fid_cq **queue,
+                      void *context)
 {
     if (is("efa") && attributes->wait_obj != FI_WAIT_NONE)
         return -FI_ENOSYS;
@@ -270,7 +283,8 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct
     return 0;
 }
 
-static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **domain, void *context)
+static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **domain,
+                       void *context)
 {
     DEMAND(!is("efa") || !(info->domain_attr->mr_mode & FI_MR_LOCAL));
     real_info = fi_dupinfo(info);
@@ -295,8 +309,8 @@ int fi_fabric(struct fi_fabric_attr *attributes, struct fid_fabric **fabric, voi
 
 uint32_t fi_version(void) { return is("plain") ? FI_VERSION(1, 9) : FI_VERSION(1, 22); }
 
-int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags, const struct fi_info *hints,
-               struct fi_info **list)
+int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+               const struct fi_info *hints, struct fi_info **list)
 {
     int offered = hints->domain_attr->mr_mode;
     DEMAND(version == (is("plain") ? FI_VERSION(1, 9) : FI_VERSION(1, 18)));

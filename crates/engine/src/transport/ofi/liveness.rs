@@ -86,7 +86,7 @@ impl Traffic {
             if peer.stream.unheard_for > timeout {
                 self.lose(process, &self.describe_silence());
                 news = true;
-            } else if peer.stream.unheard_for % (timeout / PINGS_PER_TIMEOUT) == 0 {
+            } else if peer.stream.unheard_for.is_multiple_of(timeout / PINGS_PER_TIMEOUT) {
                 peer.stream.ping();
                 self.review(process);
             }

@@ -272,6 +272,11 @@ impl Stream {
         self.wants_ping = true;
     }
 
+    /// Makes sure that the peer gets to know of this stream.
+    pub fn introduce(&mut self) {
+        self.wants_ping |= self.labels_sent == 0;
+    }
+
     /// Whether the peer needs a label even if there is no record for it.
     pub fn is_owed_a_label(&self, state: u32) -> bool {
         if self.has_left() {

@@ -235,6 +235,8 @@ impl Traffic {
     }
 
     pub fn access(&mut self, target: Process, access: RemoteAccess) -> bool {
+        // The target sees nothing of an access, and would exit without waiting for this rank's parting.
+        self.peer(target).stream.introduce();
         self.transfer(target, |operations, route| operations.access(target, route, access))
     }
 
