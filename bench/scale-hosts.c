@@ -50,7 +50,8 @@ int main(void)
         MPI_Sendrecv_replace(&value, 1, MPI_INT, (rank + step) % size, 0, (rank + size - step) % size, 0,
                              MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
-    sleep(2 * timeout / 5);
+    /* Each pair first confirms, once, that its last message has arrived. */
+    sleep(timeout);
     struct sockets before = look_at_sockets();
     sleep(timeout);
     double packets = look_at_sockets().packets_sent - before.packets_sent, more_kib = private_kib() - kib;

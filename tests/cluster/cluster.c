@@ -377,6 +377,21 @@ static void deadlock(void)
     MPI_Recv(NULL, 0, MPI_INT, previous_rank(), 4, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+/* It finishes only because the sends are buffered. */
+static void all_send_first(void)
+{
+    MPI_Send(&world_rank, 1, MPI_INT, last_rank - world_rank, 0, MPI_COMM_WORLD);
+    MPI_Recv(&(int){0}, 1, MPI_INT, last_rank - world_rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void wrong_type(void)
+{
+    if (world_rank == 0)
+        MPI_Send(&world_rank, 1, MPI_INT, last_rank, 0, MPI_COMM_WORLD);
+    else if (world_rank == last_rank)
+        MPI_Recv(&(float){0}, 1, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 /* The others wait for a rank that stays outside MPI. */
 static void absent(void)
 {
@@ -477,6 +492,8 @@ int main(int argc, char **argv)
         {"only-puts", only_puts},
         {"chatter", chatter},
         {"deadlock", deadlock},
+        {"all-send-first", all_send_first},
+        {"wrong-type", wrong_type},
         {"absent", absent},
         {"nearly-deadlocked", nearly_deadlocked},
         {"locality", locality},
