@@ -500,7 +500,11 @@ int main(int argc, char **argv)
         {"one-host", one_host},
     };
     CHECK_EQ(argc, 2);
-    start_keeping_signal_handlers();
+    /* A user who asks for the checks gets their handlers for crashes. */
+    if (getenv("FASTBOX_CHECK"))
+        start();
+    else
+        start_keeping_signal_handlers();
     last_rank = world_size - 1;
     for (int i = 0; i < LENGTH(scenarios); i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

@@ -61,3 +61,9 @@ pub fn print_error(line: &str) {
     // If it fails, there is nowhere left to say so.
     _ = rustix::io::writev(rustix::stdio::stderr(), &[line, "\n"].map(|part| IoSlice::new(part.as_bytes())));
 }
+
+/// Whether stderr is a pipe that holds bytes which its reader has not taken yet.
+pub fn has_unread_errors() -> bool {
+    is_of_kind(libc::STDERR_FILENO, libc::S_IFIFO)
+        && rustix::io::ioctl_fionread(rustix::stdio::stderr()).is_ok_and(|bytes| bytes > 0)
+}

@@ -14,7 +14,7 @@ use super::{cannot, number_in};
 use crate::group::Process;
 use crate::sys::descriptor::adopt;
 use crate::sys::network::send_all;
-use crate::sys::{process, streams};
+use crate::sys::{process, stdio, streams};
 use crate::{Result, ensure, error};
 use wire::Reply;
 
@@ -27,6 +27,9 @@ const LONGEST_PIECE: usize = 256;
 
 /// How long an aborting rank waits to be killed, so that the launcher reads the status before the exit.
 const ABORT_WAIT: Duration = Duration::from_secs(1);
+
+/// Hydra drops the output that it has not read by the time of an abort. So a rank gives it this many milliseconds.
+const OUTPUT_WAITS: u32 = 500;
 
 /// PMI-1 cannot connect twice, so a rank stays connected between sessions. If it then ends by `_exit` or `exec`, it
 /// cannot say "finalize", and Hydra would kill the job. So a shell in the background shares the socket, reads the
@@ -145,6 +148,9 @@ impl Manager for Client {
     }
 
     fn abort(&mut self, status: u8) {
+        for _ in (0..OUTPUT_WAITS).take_while(|_| stdio::has_unread_errors()) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         // This may run in a signal handler, so it does not allocate. One write keeps the line whole.
         let (mut socket, mut line) = (self.socket.get_ref(), std::io::Cursor::new([0; 32]));
         let _ = writeln!(line, "cmd=abort exitcode={status}");
