@@ -58,16 +58,16 @@ static void receive_late(MPI_Comm parent, UNUSED char **arguments)
 
 static void each_program_gets_its_own_arguments_and_keys(void)
 {
-    char *commands[] = {own_program, own_program}, *first[] = {"describe", ":", "-n", "", "a b", NULL};
-    char *second[] = {"describe", NULL}, **arguments[] = {first, second}, text[256];
-    int counts[] = {1, 2}, codes[3] = {-1, -1, -1}, universe = attribute(MPI_UNIVERSE_SIZE);
-    MPI_Info infos[] = {info_with("env", "FIRST=a=b\nSECOND=\n"), info_with("wdir", "folder")};
-    MPI_Info_set(infos[1], "host", "localhost");
+    char *commands[] = {own_program, own_program, own_program}, *first[] = {"describe", ":", "-n", "", "a b", NULL};
+    char *second[] = {"describe", NULL}, **arguments[] = {first, second, second}, text[256];
+    int counts[] = {1, 0, 2}, codes[3] = {-1, -1, -1}, universe = attribute(MPI_UNIVERSE_SIZE);
+    MPI_Info infos[] = {info_with("env", "FIRST=a=b\nSECOND=\n"), MPI_INFO_NULL, info_with("wdir", "folder")};
+    MPI_Info_set(infos[2], "host", "localhost");
     MPI_Comm children;
     if (world_rank == 0) {
         mkdir("folder", 0700);
         close(creat("folder/marker", 0600));
-        MPI_Comm_spawn_multiple(2, commands, arguments, counts, infos, 0, MPI_COMM_WORLD, &children, codes);
+        MPI_Comm_spawn_multiple(3, commands, arguments, counts, infos, 0, MPI_COMM_WORLD, &children, codes);
     } else {
         MPI_Comm_spawn_multiple(-1, NULL, NULL, NULL, NULL, 0, MPI_COMM_WORLD, &children, codes);
     }
@@ -75,11 +75,11 @@ static void each_program_gets_its_own_arguments_and_keys(void)
     CHECK(remote_size_of(children) == 3 && universe >= world_size);
     for (int child = 0; child < 3 && world_rank == 0; child++) {
         MPI_Recv(text, sizeof text, MPI_CHAR, child, 0, children, MPI_STATUS_IGNORE);
-        CHECK_TEXT(text, child ? "1 1 - - 1" : "0 1 a=b  0 [:] [-n] [] [a b]");
+        CHECK_TEXT(text, child ? "2 1 - - 1" : "0 1 a=b  0 [:] [-n] [] [a b]");
     }
     MPI_Comm_disconnect(&children);
     MPI_Info_free(&infos[0]);
-    MPI_Info_free(&infos[1]);
+    MPI_Info_free(&infos[2]);
 }
 
 static void a_bare_name_is_sought_in_path_and_soft_starts_fewer(void)
@@ -96,6 +96,10 @@ static void a_bare_name_is_sought_in_path_and_soft_starts_fewer(void)
     CHECK_ARRAY(codes, MPI_SUCCESS, MPI_SUCCESS, MPI_ERR_SPAWN, MPI_ERR_SPAWN);
     CHECK_EQ(remote_size_of(children), 2);
     check_and_disconnect(&children);
+    return_errors();
+    MPI_Info_set(info, "soft", "5:8");
+    CHECK_ERROR(MPI_Comm_spawn(name, arguments, 4, info, 0, MPI_COMM_WORLD, &children, codes), MPI_ERR_SPAWN);
+    CHECK_ARRAY(codes, MPI_ERR_SPAWN, MPI_ERR_SPAWN);
     MPI_Info_free(&info);
 }
 

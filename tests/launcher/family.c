@@ -11,6 +11,7 @@ static void take(char *steps, MPI_Comm others)
 {
     int rank, value = 0, *universe, found;
     char host[256];
+    MPI_Request request = MPI_REQUEST_NULL;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (char *step = strtok(steps, ","); step; step = strtok(NULL, ",")) {
         if (!strcmp(step, "pid"))
@@ -21,6 +22,14 @@ static void take(char *steps, MPI_Comm others)
             MPI_Recv(&value, 1, MPI_INT, 0, 4, others, MPI_STATUS_IGNORE);
         else if (!strcmp(step, "send"))
             MPI_Send(&value, 1, MPI_INT, 0, 4, others);
+        else if (!strcmp(step, "ssend"))
+            MPI_Ssend(&value, 1, MPI_INT, 0, 4, others);
+        else if (!strcmp(step, "post"))
+            MPI_Irecv(&value, 1, MPI_INT, rank ? MPI_PROC_NULL : 0, 4, others, &request);
+        else if (!strcmp(step, "wait"))
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        else if (!strcmp(step, "free"))
+            MPI_Comm_free(&others);
         else if (!strcmp(step, "disconnect"))
             MPI_Comm_disconnect(&others);
         else if (!strcmp(step, "nap"))

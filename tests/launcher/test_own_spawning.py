@@ -54,6 +54,7 @@ class Families(LauncherTest):
 
     def test_a_wait_for_a_busy_child_is_no_deadlock(self) -> None:
         self.prints("mpiexec ./family spawn receive,done nap,send", "done")
+        self.prints("mpiexec ./family spawn ssend,done post,free,nap,wait", "done")
 
     def test_a_waiting_server_is_no_deadlock_and_outlives_a_client_that_has_left(self) -> None:
         server = "mpiexec ./family accept disconnect,nap,alive"

@@ -81,7 +81,10 @@ pub fn MPI_File_close(mpi: &Mpi, fh: InOut<FileObject>) -> Result {
     let object = fh.item().get(mpi)?;
     let closed = object.file.close();
     fh.release(mpi)?;
-    closed.map_err(|error| Failure::from(error).on(&*object))
+    closed.map_err(|error| Failure::from(error).on(&*object))?;
+    drop(object);
+    mpi.engine().release_links();
+    Ok(())
 }
 
 pub fn MPI_File_delete(_mpi: &Mpi, filename: Text, _info: Option<&Info>) -> Result {

@@ -15,8 +15,9 @@ fn not_open(name: &PortName) -> Failure {
     failure!(Port, "port_name is {name}, which this process has not opened, or has closed")
 }
 
-fn timeout(info: Option<&Info>) -> Option<Duration> {
-    Duration::try_from_secs_f64(info?.parse("timeout")?).ok()
+/// The info matters only at the root.
+fn timeout(mpi: &Mpi, info: Handle<Info>) -> Option<Duration> {
+    Duration::try_from_secs_f64(info.optional(mpi).ok()??.parse("timeout")?).ok()
 }
 
 pub fn MPI_Open_port(mpi: &Mpi, info: Option<&Info>, port_name: OutText) -> Result {
@@ -43,7 +44,7 @@ pub fn MPI_Close_port(mpi: &Mpi, port_name: Text) -> Result {
 pub fn MPI_Comm_accept(
     mpi: &Mpi,
     port_name: Text,
-    info: Option<&Info>,
+    info: Handle<Info>,
     root: Rank,
     comm: &CommObject,
     newcomm: Out<CommObject>,
@@ -51,15 +52,16 @@ pub fn MPI_Comm_accept(
     newcomm.give(mpi, None)?;
     let (root, is_root) = comm.root_of_connection(root)?;
     let find = |name| mpi.processes.ports.borrow().get(&name).cloned().ok_or_else(|| not_open(&name));
-    let port = is_root.then(|| parse(port_name).and_then(find).map_err(Failure::into_error));
+    let port =
+        is_root.then(|| info.optional(mpi).and(parse(port_name)).and_then(find).map_err(Failure::into_error));
     let port = port.as_ref().map(|port| port.as_deref().map_err(Clone::clone));
-    newcomm.give(mpi, Some(comm.child(dynamic::accept(&comm.comm, root, port, timeout(info))?)))
+    newcomm.give(mpi, Some(comm.child(dynamic::accept(&comm.comm, root, port, timeout(mpi, info))?)))
 }
 
 pub fn MPI_Comm_connect(
     mpi: &Mpi,
     port_name: Text,
-    info: Option<&Info>,
+    info: Handle<Info>,
     root: Rank,
     comm: &CommObject,
     newcomm: Out<CommObject>,
@@ -68,8 +70,8 @@ pub fn MPI_Comm_connect(
     let (root, is_root) = comm.root_of_connection(root)?;
     let usual =
         Duration::from_secs(settings::CONNECT_TIMEOUT.get_or_from("MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT")?);
-    let limit = timeout(info).or(Some(usual)).filter(|limit| !limit.is_zero());
-    let name = is_root.then(|| parse(port_name).map_err(Failure::into_error));
+    let limit = timeout(mpi, info).or(Some(usual)).filter(|limit| !limit.is_zero());
+    let name = is_root.then(|| info.optional(mpi).and(parse(port_name)).map_err(Failure::into_error));
     newcomm.give(mpi, Some(comm.child(dynamic::connect(&comm.comm, root, name, limit)?)))
 }
 

@@ -26,9 +26,13 @@ impl Processes {
         }
     }
 
-    /// Closes the ports and withdraws the names that the program has left.
+    /// Gives back the ports and names that the program has left, and what it holds of other jobs' memory.
     pub fn close(&self, mpi: &Mpi) {
         drop(self.ports.take());
+        if mpi.engine().host.foreign.any() {
+            let comms = mpi.comms.ids().into_iter().filter_map(|id| mpi.comms.get(id));
+            comms.filter(|it| it.comm.team.spans_jobs).for_each(|it| it.comm.team.release_segments());
+        }
         self.published.take().iter().for_each(|service| names::withdraw(mpi.world().job, service));
     }
 }

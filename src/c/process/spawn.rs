@@ -10,9 +10,16 @@ use fastbox_engine::sys::settings;
 
 use crate::c::prelude::*;
 
-/// A program, and how many copies were asked for. With the key `soft`, fewer may start.
-fn program(command: OsString, argv: Argv, maxprocs: Int, info: Option<&Info>) -> Result<(Program, u32)> {
+/// A program or why it cannot start, and how many copies were asked for.
+type Asked = (Result<Program>, u32);
+
+fn ask(command: OsString, argv: Argv, maxprocs: Int, info: Option<&Info>) -> Result<Asked> {
     let most = maxprocs.non_negative(Class::Arg)? as u32;
+    Ok((program(command, argv, most, info), most))
+}
+
+/// With the key `soft`, fewer than `most` copies may start.
+fn program(command: OsString, argv: Argv, most: u32, info: Option<&Info>) -> Result<Program> {
     let value = |key| {
         OsString::from_vec(info.and_then(|info| info.bytes(key)).unwrap_or_default().trim_ascii().into())
     };
@@ -29,7 +36,7 @@ fn program(command: OsString, argv: Argv, maxprocs: Int, info: Option<&Info>) ->
     if let Some(name) = info.and_then(|info| info.get("mpi_initial_errhandler")) {
         variables.push(format!("\n{}={name}", settings::INITIAL_ERRHANDLER.name));
     }
-    let program = Program {
+    Ok(Program {
         words: [command].into_iter().chain(argv.words()).collect(),
         ranks,
         folder: value("wdir"),
@@ -37,13 +44,12 @@ fn program(command: OsString, argv: Argv, maxprocs: Int, info: Option<&Info>) ->
         hosts: value("host"),
         host_file: value("hostfile"),
         variables,
-    };
-    Ok((program, most))
+    })
 }
 
 fn spawn(
     mpi: &Mpi,
-    programs: impl FnOnce() -> Result<Vec<(Program, u32)>>,
+    programs: impl FnOnce() -> Result<Vec<Asked>>,
     root: Rank,
     comm: &CommObject,
     intercomm: Out<CommObject>,
@@ -52,13 +58,14 @@ fn spawn(
     intercomm.give(mpi, None)?;
     let (root, is_root) = comm.root_of_connection(root)?;
     let asked = is_root.then(programs);
+    let ranks = |program: &Result<Program>| program.as_ref().map_or(0, |program| program.ranks);
     let counts =
-        asked.iter().flatten().flatten().flat_map(|(program, most)| [program.ranks, *most].map(u64::from));
+        asked.iter().flatten().flatten().flat_map(|(program, most)| [ranks(program), *most].map(u64::from));
     let counts = mpi.engine().block_on(comm.comm.coll_op(Kind::Setup).bcast_list(counts.collect(), root));
-    let to_start = |asked: Result<Vec<(Program, u32)>>| {
-        let programs =
-            Vec::from_iter(asked?.into_iter().map(|(program, _)| program).filter(|it| it.ranks > 0));
-        ensure!(!programs.is_empty(), Arg, "no process is asked for, but an intercommunicator needs one");
+    let to_start = |asked: Result<Vec<Asked>>| {
+        let programs: Vec<_> = asked?.into_iter().map(|(program, _)| program).collect::<Result<_>>()?;
+        let is_any = programs.iter().any(|program| program.ranks > 0);
+        ensure!(is_any, Arg, "no process is asked for, but an intercommunicator needs one");
         Ok(programs)
     };
     let programs = asked.map(|asked| to_start(asked).map_err(Failure::into_error));
@@ -83,9 +90,8 @@ pub fn MPI_Comm_spawn(
     intercomm: Out<CommObject>,
     array_of_errcodes: OutArray<SpawnCode>,
 ) -> Result {
-    let only = || {
-        program(OsString::from_vec(command.bytes()?.into()), argv, maxprocs, info.optional(mpi)?.as_deref())
-    };
+    let only =
+        || ask(OsString::from_vec(command.bytes()?.into()), argv, maxprocs, info.optional(mpi)?.as_deref());
     spawn(mpi, || Ok(vec![only()?]), root, comm, intercomm, array_of_errcodes)
 }
 
@@ -104,7 +110,7 @@ pub fn MPI_Comm_spawn_multiple(
     let programs = || {
         let count = count.non_negative(Class::Arg)? as usize;
         let each = |(index, (maxprocs, info)): (usize, (Int, Handle<Info>))| {
-            program(
+            ask(
                 array_of_commands.word(index)?,
                 array_of_argv.at(index),
                 maxprocs,

@@ -173,5 +173,7 @@ pub fn MPI_Win_free(mpi: &Mpi, win: InOut<WinObject>) -> Result {
     object.window.quiesce()?;
     object.delete_attributes(mpi)?;
     object.window.close();
-    win.release(mpi).map(drop)
+    drop((win.release(mpi)?, object));
+    mpi.engine().release_links();
+    Ok(())
 }

@@ -55,6 +55,12 @@ impl Team {
         self.jobs.as_ref().map_or(self.tuning, |jobs| jobs.own_tuning)
     }
 
+    /// Call when no operation will follow. Its segments may lie in the heap of a job that runs on.
+    pub fn release_segments(&self) {
+        self.segment.release();
+        self.nonblocking_segment.release();
+    }
+
     /// The team no longer keeps this process connected, whatever may still hold it.
     pub fn disconnect(&self) {
         self.jobs.iter().for_each(|jobs| drop(jobs.uses.take()));

@@ -18,8 +18,9 @@ use crate::transport::{DeadlockState, ForeignHost, ForeignProcess, Host, LinkSta
 /// False if a process that the proof cannot cover may end this rank's wait.
 pub(super) fn show_jobs(host: &Host) -> bool {
     let mut peers = host.foreign.all();
-    // One that has left sends nothing more, unless a meeting is connecting it again.
-    peers.retain(|peer| peer.state() != LinkState::Left || host.foreign.open_meetings.get() > 0);
+    // One that has left may still have a receive posted, so only a pair that has both left is apart.
+    let is_apart = |peer: &ForeignProcess| [peer.state(), peer.told.get()] == [LinkState::Left; 2];
+    peers.retain(|peer| !is_apart(peer) || host.foreign.open_meetings.get() > 0);
     let file_of = |peer: &Rc<ForeignProcess>| {
         let near = peer.near.as_ref().filter(|_| !peer.spans_hosts && host.job.host_count() == 1)?;
         let file = near.host.segment.heap.file();

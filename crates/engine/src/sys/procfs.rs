@@ -26,8 +26,10 @@ pub fn status(pid: u32) -> Option<Status> {
     Some(Status { parent: number(1)?, session: number(3)?, is_zombie, is_stopped })
 }
 
+/// A failure to read its status, as for lack of descriptors, proves nothing.
 pub fn is_gone(pid: u32) -> bool {
-    status(pid).is_none_or(|status| status.is_zombie)
+    let is_absent = || matches!(fs::exists(format!("/proc/{pid}/stat")), Ok(false));
+    status(pid).map_or_else(is_absent, |status| status.is_zombie)
 }
 
 pub fn first_argument(pid: u32) -> Option<String> {

@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::parent_id;
 use std::time::{Duration, Instant};
 
+use fastbox_engine::boot;
 use fastbox_engine::boot::control::Control;
 use fastbox_engine::boot::rank_slot::ParentLink;
 use fastbox_engine::dynamic::PARENT_VARIABLE;
@@ -91,16 +92,24 @@ fn start(asked: SpawnRequest, parent: &Parent) -> Result<u8> {
     let mut request = Request::default();
     request.streams.stdin = Stdin::Nobody;
     request.variables.push((PARENT_VARIABLE.into(), asked.port.into()));
-    for program in asked.programs {
+    let counts = Vec::from_iter(asked.programs.iter().map(|program| program.ranks));
+    let names_hosts = asked.programs.iter().any(|program| !program.hosts.is_empty());
+    for mut program in asked.programs {
+        if names_hosts && program.hosts.is_empty() && program.host_file.is_empty() {
+            program.hosts = boot::this_host().into();
+        }
         add_program(&mut request, program)?;
     }
     request.resolve()?;
+    // A program of no ranks gets none, but keeps its number.
+    request.programs.iter_mut().zip(counts).for_each(|(program, ranks)| program.ranks = ranks);
     // The parent's limit and ABI are its own.
     (request.timeout, request.abi) = (None, None);
-    if let Some(host) = external::other_host(&request) {
+    if let Some(host) = external::other_host(&request).cloned() {
         // The parent learns of that launcher's end when the descriptor closes.
         descriptor::make_inheritable(parent.report.as_fd()).map_err(Failure::cannot("keep a pipe open"))?;
-        return external::run(&request, host);
+        request.programs.retain(|program| program.ranks > 0);
+        return external::run(&request, &host);
     }
     let mut plan = Plan::new(&request)?;
     plan.parent = Some(parent);
@@ -109,7 +118,7 @@ fn start(asked: SpawnRequest, parent: &Parent) -> Result<u8> {
 
 fn add_program(request: &mut Request, asked: request::Program) -> Result {
     let given = |value: OsString| Some(value).filter(|value| !value.is_empty());
-    if let Some(list) = given(asked.hosts) {
+    if let Some(list) = given(asked.hosts).filter(|_| asked.ranks > 0) {
         let listed = hosts::parse_list(&list.to_string_lossy());
         let listed = listed.map_err(|why| failure!(USAGE, "the info key host is {list:?}: {why}"))?;
         let share = Some(asked.ranks.div_ceil(listed.len() as u32));

@@ -38,6 +38,10 @@ pub struct LazySegment {
 }
 
 impl LazySegment {
+    pub fn release(&self) {
+        self.segment.take();
+    }
+
     /// What stands in for it on this host, if its team spans several.
     pub fn within_host(&self) -> Rc<Self> {
         self.within_host.get_or_init(Rc::default).clone()
