@@ -206,6 +206,19 @@ JOB(overlapping_columns)
         MPI_Wait(&requests[i], IGNORE);
 }
 
+/* 2 buffers: two pending operations overlap */
+JOB(answer_into_the_question)
+{
+    if (rank == 1) {
+        MPI_Recv(ints, 1, MPI_INT, 0, 0, WORLD, IGNORE);
+        MPI_Send(ints, 1, MPI_INT, 0, 0, WORLD);
+        return;
+    }
+    MPI_Irecv(ints, 1, MPI_INT, wrong ? 1 : MPI_ANY_SOURCE, 0, WORLD, &requests[0]); // <-
+    MPI_Send(ints, 1, MPI_INT, 1, 0, WORLD); // <-
+    MPI_Wait(&requests[0], IGNORE);
+}
+
 /* 2 buffers: two buffers of one call overlap */
 JOB(aliased)
 {

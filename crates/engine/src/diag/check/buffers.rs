@@ -10,6 +10,7 @@ use super::ranges::Ranges;
 use super::{Caller, Checker, Kind};
 use crate::datatype::{Buffer, Datatype};
 use crate::diag::source::Place;
+use crate::p2p::{Envelope, Pending};
 use crate::sys::{Address, Span, blocks, call_site, threads};
 
 /// Bounds on the work for one buffer with gaps, and among many pending ones. What lies beyond is not compared.
@@ -188,6 +189,7 @@ impl Checker {
         let rivals = if role == Role::Written { &[Role::Written, Role::Read][..] } else { &[Role::Written] };
         if let Some(old) =
             buffers.overlapping(rivals, new.region.bounds(), |old| share_a_byte(old.runs(), new.runs()))
+            && !self.may_ask_for(old, &new)
         {
             let kind = if old.kind == Kind::OneSided { old.kind } else { kind };
             let (mistake, cure) = match old.caller == caller && old.region.name != new.region.name {
@@ -206,6 +208,14 @@ impl Checker {
             blocks::watch(new.region.bounds().start as usize);
         }
         buffers.add(new)
+    }
+
+    /// BLACS posts a receive from any source for a result, and then sends its own part from the same buffer. The
+    /// standard forbids that, but the answer cannot come before the question has been read.
+    fn may_ask_for(&self, answer: &Use, question: &Use) -> bool {
+        let is_open = |it: Pending| it.destination.is_none() && it.envelope.source == Envelope::ANY;
+        (answer.caller.name, question.caller.name) == ("MPI_Irecv", "MPI_Send")
+            && self.engine.p2p().pending().any(is_open)
     }
 
     /// MPI keeps `region` until further notice, and the program may go on using it.

@@ -141,8 +141,9 @@ impl Checker {
         if !luck.holds_sends || !luck.may_hold(caller) {
             return;
         }
-        // A longer send has waited for its receive already.
-        let held = || sends.iter().rev().filter(|sent| sent.bytes <= luck.eager_limit).take(MOST_HELD);
+        // A longer send has waited for its receive already, and an empty one has nothing to buffer.
+        let held =
+            || sends.iter().rev().filter(|sent| (1..=luck.eager_limit).contains(&sent.bytes)).take(MOST_HELD);
         for sent in held() {
             luck.asked.borrow_mut().insert(sent.serial, false);
             let mut words = envelope_words(&sent.envelope);
