@@ -10,8 +10,10 @@ use crate::sys::loader::Object;
 use crate::sys::{call_site, crash, install, settings};
 
 pub fn watch(job: &Job) -> Result {
-    if settings::BACKTRACE.is_on()? || settings::CHECK.is_on()? {
-        command(job).map(crash::report_through);
+    if (settings::BACKTRACE.is_on()? || settings::CHECK.is_on()?)
+        && let Some(command) = command(job)
+    {
+        crash::report_through(command);
     }
     Ok(())
 }
