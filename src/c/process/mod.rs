@@ -18,7 +18,7 @@ pub struct Processes {
 }
 
 impl Processes {
-    pub const fn new() -> Self {
+    pub(super) const fn new() -> Self {
         Self {
             parent: Cell::new(None),
             ports: RefCell::new(BTreeMap::new()),

@@ -108,7 +108,7 @@ pub fn MPI_Comm_spawn_multiple(
     array_of_errcodes: OutArray<SpawnCode>,
 ) -> Result {
     let programs = || {
-        let count = count.non_negative(Class::Arg)? as usize;
+        let count = count.non_negative(Class::Arg)?;
         let each = |(index, (maxprocs, info)): (usize, (Int, Handle<Info>))| {
             ask(
                 array_of_commands.word(index)?,

@@ -135,7 +135,6 @@ fn add_program(request: &mut Request, asked: request::Program) -> Result {
         variables: lines.map(variable).collect::<Result<_>>()?,
         folder: given(asked.folder).map(Into::into),
         search_path: given(asked.search_path),
-        ..Program::default()
     };
     program.variables.extend(swap::without_other_abis(request, &program));
     request.programs.push(program);
