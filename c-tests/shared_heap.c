@@ -138,8 +138,9 @@ static void memory_and_offsets_come_back(void)
         char *block = take(40 * MIB + round * 4 * KIB);
         memset(block, 1, round == 199 ? 40 * MIB : KIB);
         give(block);
+        /* A rank that ran ahead would find its last hole too small, and the other's block still in the way. */
+        MPI_Barrier(MPI_COMM_WORLD);
     }
-    MPI_Barrier(MPI_COMM_WORLD);
     CHECK(shared_file().st_size <= before.st_size + world_size * 50LL * MIB);
     CHECK(shared_file().st_blocks * 512 <= before.st_blocks * 512 + world_size * 41LL * MIB / 2);
 }

@@ -71,8 +71,9 @@ impl Pass for Whole {
     }
 }
 
-/// Says whether the early pass has served the call.
-#[inline(always)]
+/// Says whether the early pass has served the call. Unoptimised, its frame is large, and must be gone before the
+/// whole pass.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn early(pass: impl FnOnce(&'static Mpi) -> Option<()>) -> bool {
     lock::if_biased(
         #[inline(always)]

@@ -32,10 +32,9 @@ fn program(command: OsString, argv: Argv, most: u32, info: Option<&Info>) -> Res
             .ok_or_else(|| failure!(Spawn, "soft is {soft:?}, which allows no count up to {most}"))?,
     };
     ensure!(!command.is_empty(), Spawn, "the command is empty");
-    let mut variables = value("env");
-    if let Some(name) = info.and_then(|info| info.get("mpi_initial_errhandler")) {
-        variables.push(format!("\n{}={name}", settings::INITIAL_ERRHANDLER.name));
-    }
+    // Without the key, the children get the usual handler and not their parents'.
+    let mut variables = OsString::from(format!("{}=", settings::INITIAL_ERRHANDLER.name));
+    variables.extend([value("mpi_initial_errhandler"), "\n".into(), value("env")]);
     Ok(Program {
         words: [command].into_iter().chain(argv.words()).collect(),
         ranks,
