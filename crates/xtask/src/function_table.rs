@@ -19,8 +19,8 @@ pub fn page(functions: &[Function]) -> String {
     format!(
         "<!-- {NOTICE} -->\n# Functions\n\n\
          The library exports {} C functions, each also under its `PMPI_` name: those of the MPI 5.0 standard\n\
-         ABI, the Fortran conversions, and the calls that MPI-3 removed. {built} are supported. The others link,\n\
-         and raise `MPI_ERR_UNSUPPORTED_OPERATION` when called.\n\n\
+         ABI, the Fortran conversions, and the calls that MPI-3 removed. {built} are supported. One that is listed as\n\
+         unsupported would link, and raise `MPI_ERR_UNSUPPORTED_OPERATION` when called.\n\n\
          | Module of `src/c` | Supported | Unsupported |\n|---|---|---|\n{rows}",
         functions.len()
     )
