@@ -112,5 +112,5 @@ pub fn MPI_Comm_disconnect(mpi: &Mpi, comm: InOut<CommObject>) -> Result {
     object.delete_attributes(mpi)?;
     object.comm.disconnect()?;
     drop(object);
-    MPI_Comm_free(mpi, comm)
+    MPI_Comm_free(mpi, comm).inspect(|()| mpi.engine().release_links_soon())
 }

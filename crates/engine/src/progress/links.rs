@@ -12,11 +12,14 @@ use super::Engine;
 use crate::boot;
 use crate::boot::rank_slot::{ParentLink, State};
 use crate::sys::sync::Relaxed;
-use crate::sys::{procfs, streams};
+use crate::sys::{lock, procfs, streams};
 use crate::transport::{ForeignProcess, LinkState, Near};
 
 /// How often a rank that keeps waking looks after its links.
 const TENDING_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Peers leave right after the barrier of a disconnection, unless they still hold another object with this process.
+const PARTING_LIMIT: Duration = Duration::from_millis(10);
 
 fn is_dead(near: &Near) -> bool {
     let _reserved = streams::reserve();
@@ -125,6 +128,23 @@ impl Engine {
         ended.into_iter().filter(|peer| !kept.contains(&peer.meeting)).for_each(|peer| p2p.unlink(peer));
         drop(p2p);
         self.wake_sleepers();
+    }
+
+    /// As [`Self::release_links`], with a moment for the peers that are leaving at the same time.
+    pub fn release_links_soon(&self) {
+        let (mut links, began) = (self.links(), Instant::now());
+        loop {
+            links.retain(|it| {
+                it.near.is_some() && it.told.get() == LinkState::Left && it.state() == LinkState::Connected
+            });
+            if links.is_empty() || began.elapsed() > PARTING_LIMIT {
+                break;
+            }
+            self.progress();
+            lock::unlocked(std::thread::yield_now);
+        }
+        drop(links);
+        self.release_links();
     }
 
     /// `MPI_Finalize` is collective over all connected processes. They serve each other until all have come this far.
