@@ -80,6 +80,27 @@ static void phases(void)
     pthread_join(thread, NULL);
 }
 
+/* Two polls take turns in runs of many lengths, and the second's are followed by work. The last poll succeeds. */
+static void polls(void)
+{
+    int found;
+    for (int length = 1; length <= 400; length++) {
+        for (int poll = 0; poll < length; poll++)
+            MPI_Iprobe(rank, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE); /* FIRST POLL */
+        for (int poll = 0; poll < 100; poll++)
+            MPI_Iprobe(rank, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE); /* SECOND POLL */
+        usleep(500);
+    }
+    MPI_Request request;
+    MPI_Irecv(in, 8, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD, &request);
+    usleep(20000 * rank);
+    MPI_Send(out, 8, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD);
+    long tests = 0;
+    for (found = 0; !found; tests++)
+        MPI_Test(&request, &found, MPI_STATUS_IGNORE); /* LAST POLL */
+    printf("%ld\n", tests);
+}
+
 /* A grid of ranks, of which one has more to do. */
 static void grid(void)
 {
@@ -145,6 +166,8 @@ int main(int argc, char **argv)
         messages();
     else if (!strcmp(argv[1], "phases"))
         phases();
+    else if (!strcmp(argv[1], "polls"))
+        polls();
     else if (!strcmp(argv[1], "spawn"))
         spawn(argv[0]);
     else if (!strcmp(argv[1], "grid"))

@@ -4,7 +4,7 @@ import os
 import signal
 
 from harness import FOLDER
-from profiled import HOSTILE_NAME, StatsTest, figures, trace
+from profiled import HOSTILE_NAME, StatsTest, figures, marked, trace
 
 ALL = "--stats --report report.html --trace trace.json"
 
@@ -28,6 +28,16 @@ class Outputs(StatsTest):
         for rank in report["ranks"]:
             parts = rank["computing"] + rank["transfer"] + sum(rank["waiting"].values())
             self.assertAlmostEqual(parts, rank["run"], 6)
+
+    def test_every_poll_is_counted_at_its_own_site_and_work_between_polls_is_computing(self) -> None:
+        tests = sum(map(int, self.shell("mpiexec --report report.html -n 2 ./jobs polls").stdout.split()))
+        report = figures()
+        calls = {site["site"]: site["calls"] for site in report["sites"]}
+        counted = [calls[marked("jobs.c", f"{which} POLL")] for which in ("FIRST", "SECOND", "LAST")]
+        self.assertEqual(counted, [2 * sum(range(401)), 2 * 400 * 100, tests])
+        self.assertEqual([site["bytes"] for site in report["sites"] if site["call"] == "MPI_Irecv"], [16])
+        for rank in report["ranks"]:
+            self.assertGreater(rank["computing"], 0.9 * 400 * 500e-6)
 
     def test_files_alone_print_nothing_and_need_no_launcher(self) -> None:
         self.prints("mkdir -p below && mpiexec --report report.html -wdir below -n 2 $PWD/jobs phases")

@@ -30,7 +30,9 @@ impl CommObject {
 #[inline(always)]
 pub fn awaits_message(comm: &CommObject, pattern: Option<Envelope>) {
     if let Some(Envelope { source, .. }) = pattern {
-        tap::with(move |tap| tap.awaits(None, Some(Awaited::Sender(comm.sender(source).unwrap_or(ANY)))));
+        tap::with_unless_repeated(move |tap| {
+            tap.awaits(None, Some(Awaited::Sender(comm.sender(source).unwrap_or(ANY))))
+        });
     }
 }
 
@@ -48,7 +50,7 @@ pub fn probed(comm: &CommObject, Status { source, .. }: Status) {
 #[inline(always)]
 pub fn polled<T>(found: Option<T>) -> Option<T> {
     if found.is_none() {
-        tap::with(|tap| tap.polled_in_vain());
+        tap::polled_in_vain();
     }
     found
 }
@@ -74,7 +76,7 @@ fn with_transfer<R>(
 /// Before a wait or a test, for the first of `requests` that is pending.
 #[inline(always)]
 pub fn awaits_any(mpi: &Mpi, requests: impl Iterator<Item = Id>) {
-    tap::with(move |tap| {
+    tap::with_unless_repeated(move |tap| {
         let is_pending =
             |&id: &Id| mpi.requests.with(id, RequestObject::state) == Some(RequestState::Pending);
         let Some(id) = requests.take(MOST_SEARCHED).find(is_pending) else { return };

@@ -196,6 +196,11 @@ impl P2p {
         worked
     }
 
+    #[inline(always)]
+    pub fn has_long_transfers(&self) -> bool {
+        self.long_sends > 0 || !self.readable.is_empty() || !self.blocked.is_empty()
+    }
+
     /// See [`Transport::prepare_to_sleep`].
     pub fn prepare_to_sleep(&mut self) {
         self.transport.prepare_to_sleep(&self.blocked);

@@ -2,7 +2,7 @@
 
 use super::backoff::{CALLS_PER_PROGRESS, IdleTime, QUICK_CALLS_PER_PROGRESS};
 use super::{Engine, WAKE_INTERVAL};
-use crate::sys::lock;
+use crate::sys::{lock, tap};
 use crate::transport::{FIRST_SLEEP, Interest, Sleep};
 
 /// About what crosses between chiplets in the time of one look.
@@ -191,9 +191,18 @@ impl Engine {
         }
     }
 
+    /// Beyond that of a message that has yet to be matched.
+    #[inline(always)]
+    fn may_have_long_work(&self) -> bool {
+        self.tasks.any() || self.service.get().is_some() || self.p2p().has_long_transfers()
+    }
+
     /// One step of a loop that the program runs itself, as with `MPI_Test` or `MPI_Iprobe`.
     #[inline]
     pub fn poll_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+        if tap::permits_untimed_polls() && self.may_have_long_work() {
+            tap::time_this_call();
+        }
         self.progress_once_in(CALLS_PER_PROGRESS);
         look().or_else(|| {
             let worked = self.progress();

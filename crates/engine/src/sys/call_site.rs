@@ -80,6 +80,30 @@ pub fn stack_pointer() -> usize {
     call().stack
 }
 
+/// Where the program's call has its return address, and that address.
+#[derive(Clone, Copy)]
+pub(super) struct ReturnSlot {
+    place: usize,
+    address: usize,
+}
+
+impl ReturnSlot {
+    /// `None` where the processor keeps it elsewhere, or where one C call stands for many lines of a script.
+    pub fn find() -> Option<Self> {
+        let is_on_stack = cfg!(any(target_arch = "x86_64", target_arch = "x86"));
+        let Call { code, stack } = (is_on_stack && !super::python::is_present()).then(call)?;
+        (code != 0).then(|| Self { place: stack - size_of::<usize>(), address: code + 1 })
+    }
+
+    /// # Safety
+    /// The slot lies in the frames of this thread's callers.
+    #[inline(always)]
+    pub unsafe fn is_unchanged(self) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { std::ptr::with_exposed_provenance::<usize>(self.place).read_volatile() == self.address }
+    }
+}
+
 /// The frame that has called the library, and those outside it.
 pub fn program_frames() -> Rc<[Frame]> {
     const MOST_KEPT: usize = 4096;

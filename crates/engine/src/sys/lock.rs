@@ -70,6 +70,16 @@ fn acquire(call: Option<Name>) -> Guard {
     #[cold]
     #[inline(never)]
     fn slowly(call: Option<Name>) -> OnDrop {
+        let frame = (&raw const call).addr();
+        if let Some(name) = call
+            && tap::permits_untimed_polls()
+            && LOCK.try_lock_biased(identity())
+        {
+            if tap::enter_untimed(name, frame) {
+                return OnDrop::EndTappedCall;
+            }
+            LOCK.unlock_biased();
+        }
         let site = call.and_then(|_| tap::find_site());
         if !LOCK.try_lock_biased(identity()) {
             if LOCK.is_held_by(identity(), ID.with(|id| *id)) {
@@ -78,7 +88,7 @@ fn acquire(call: Option<Name>) -> Guard {
             lock();
         }
         let Some(name) = call else { return OnDrop::Unlock };
-        site.inspect(|&site| tap::enter(name, site));
+        site.inspect(|&site| tap::enter(name, site, frame));
         match site {
             _ if call::is_checked() => OnDrop::EndCheckedCall,
             Some(_) => OnDrop::EndTappedCall,

@@ -53,6 +53,7 @@ pub mod tap;
 pub mod terminal;
 pub mod threads;
 pub mod topology;
+mod untimed_polls;
 pub mod usage;
 
 pub use address::Address;

@@ -5,6 +5,8 @@
 use once_cell::sync::OnceCell;
 
 use super::call::Name;
+use super::untimed_polls::{Stage, UntimedPolls};
+use super::{call_site, python};
 
 /// Stands for any rank, or for all.
 pub const ANY: u32 = u32::MAX;
@@ -48,11 +50,14 @@ pub enum Outflow<'a> {
 
 /// All but the first method run under the global lock.
 pub trait Tap {
-    /// Finds the program's call, which [`Self::enter`] is then given.
+    /// Finds the program's call under Python, which [`Self::enter`] is then given. Otherwise it gets the call's address.
     fn site_finder(&self) -> fn() -> u64;
     /// Calls nest when a callback makes one.
     fn enter(&self, name: Name, site: u64);
-    fn leave(&self);
+    /// Returns how many repeats of a poll in vain may go untimed.
+    fn leave(&self) -> u32;
+    /// So many have. If `is_in_another`, the one after them is under way, and counts as entered.
+    fn repeated(&self, polls: u32, is_in_another: bool);
 
     fn sent(&self, message: Message);
     /// `request` is what the program has given to wait for, if anything.
@@ -83,6 +88,27 @@ pub trait Tap {
 struct Installed {
     tap: &'static dyn Tap,
     find_site: fn() -> u64,
+    polls: UntimedPolls,
+}
+
+impl Installed {
+    /// The tap, once it has heard of all untimed polls.
+    #[inline(always)]
+    fn informed(&self) -> &'static dyn Tap {
+        #[cold]
+        #[inline(never)]
+        fn inform(Installed { tap, polls, .. }: &Installed) {
+            let (made, stage) = polls.end();
+            tap.repeated(made, stage != Stage::BetweenCalls);
+            if stage == Stage::InVain {
+                tap.polled_in_vain();
+            }
+        }
+        if self.polls.stage() != Stage::Timed {
+            inform(self);
+        }
+        self.tap
+    }
 }
 
 // SAFETY: the tap is used only under the global lock, as all of the engine's state is.
@@ -94,7 +120,7 @@ static TAP: OnceCell<Installed> = OnceCell::new();
 
 /// Call it before [`super::lock::favour_this_thread`]: from then on every call takes the slow way into the lock.
 pub fn install(tap: &'static dyn Tap) {
-    TAP.get_or_init(|| Installed { tap, find_site: tap.site_finder() });
+    TAP.get_or_init(|| Installed { tap, find_site: tap.site_finder(), polls: UntimedPolls::default() });
 }
 
 #[inline(always)]
@@ -105,17 +131,60 @@ pub fn is_on() -> bool {
 /// Needs no lock. `None` if there is no tap.
 #[inline(always)]
 pub(super) fn find_site() -> Option<u64> {
-    TAP.get().map(|installed| (installed.find_site)())
+    // Each frame more on the way costs the search 4 ns.
+    let installed = TAP.get()?;
+    Some(if python::is_present() { (installed.find_site)() } else { call_site::find() as u64 })
+}
+
+/// Needs no lock.
+#[inline(always)]
+pub fn permits_untimed_polls() -> bool {
+    TAP.get().is_some_and(|installed| installed.polls.are_permitted())
+}
+
+/// Stands in for [`enter`], or does nothing. `frame` is where on the stack the call takes the lock.
+#[inline(always)]
+pub(super) fn enter_untimed(name: Name, frame: usize) -> bool {
+    TAP.get().is_some_and(|installed| installed.polls.enter(name, frame))
 }
 
 #[inline(always)]
-pub(super) fn enter(name: Name, site: u64) {
-    TAP.get().inspect(|installed| installed.tap.enter(name, site));
+pub(super) fn enter(name: Name, site: u64, frame: usize) {
+    if let Some(installed) = TAP.get() {
+        installed.informed().enter(name, site);
+        installed.polls.note_timed(name, frame);
+    }
 }
 
 #[inline(always)]
 pub(super) fn leave() {
-    TAP.get().inspect(|installed| installed.tap.leave());
+    if let Some(installed) = TAP.get()
+        && !installed.polls.leave()
+        && let permitted @ 1.. = installed.informed().leave()
+    {
+        installed.polls.permit(permitted);
+    }
+}
+
+/// Comes before work that may take long, and of which the tap would not hear.
+#[inline(always)]
+pub fn time_this_call() {
+    with(|_| ());
+}
+
+#[inline(always)]
+pub fn polled_in_vain() {
+    if TAP.get().is_some_and(|installed| !installed.polls.find_nothing()) {
+        with(|tap| tap.polled_in_vain());
+    }
+}
+
+/// As [`with`], for what an untimed poll shares with the last timed one.
+#[inline(always)]
+pub fn with_unless_repeated(tell: impl FnOnce(&dyn Tap)) {
+    if TAP.get().is_some_and(|installed| installed.polls.stage() != Stage::InCall) {
+        with(tell);
+    }
 }
 
 /// Runs `tell` if there is a tap. The caller holds the global lock. A `move` closure keeps its values in registers.
@@ -124,7 +193,7 @@ pub fn with(tell: impl FnOnce(&dyn Tap)) {
     #[cold]
     #[inline(never)]
     fn outlined(installed: &Installed, tell: impl FnOnce(&dyn Tap)) {
-        tell(installed.tap);
+        tell(installed.informed());
     }
     if let Some(installed) = TAP.get() {
         outlined(installed, tell);

@@ -13,6 +13,7 @@ mod clocks;
 pub mod collector;
 pub mod layout;
 mod options;
+mod polling;
 mod recorder;
 mod sampler;
 mod spool;

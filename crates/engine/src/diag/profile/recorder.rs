@@ -8,6 +8,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::layout::*;
+use super::polling::{POLLING_NANOSECONDS, PollingLoop};
 use super::sampler::{Sampler, Schedule};
 use super::spool::{Spool, Word, add};
 use super::tracer::Tracer;
@@ -17,9 +18,6 @@ use crate::p2p::Context;
 use crate::sys::call::Name;
 use crate::sys::tap::{ANY, Awaited, Lock, Message, Outflow, Tap};
 use crate::sys::threads;
-
-/// A program that polls again within this time has done no work in between.
-const POLLING_NANOSECONDS: u64 = 1000;
 
 const RECENT_SITES: usize = 64;
 
@@ -66,6 +64,7 @@ struct Thread {
     is_settled: bool,
     /// The call before this one was a poll in vain, and nothing has happened since.
     repeats_poll: bool,
+    polling: PollingLoop,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -98,6 +97,7 @@ impl Thread {
             has_awaited: false,
             is_settled: false,
             repeats_poll: false,
+            polling: PollingLoop::default(),
         }
     }
 
@@ -265,11 +265,29 @@ impl Recorder {
         if self.thread.depth > 1 {
             return;
         }
+        self.begin_call();
+        let (key, slot) =
+            ((site, std::ptr::from_ref(name).addr()), (site ^ site >> 6) as usize % RECENT_SITES);
+        if self.recent_sites[slot].0 != key {
+            let row = self.find_site(name, key);
+            self.recent_sites[slot] = (key, row, self.site(row));
+        }
+        let (row, activity);
+        ((_, row, self.thread.site), activity) = (self.recent_sites[slot], self.thread.activity);
+        add(self.thread.site.calls(), 1);
+        activity.site().set(row.into());
+        activity.origin().set(0);
+        self.thread.set(State::InCall, ANY);
+    }
+
+    /// Ends the time between two calls.
+    #[inline(always)]
+    fn begin_call(&mut self) {
         let (now, activity) = (self.sampler.counter.read(), self.thread.activity);
-        let repeats_poll = activity.flags().get() == POLLING
-            && now.saturating_sub(activity.start().get()) < self.polling_counts;
+        let repeats_poll = activity.flags().get() == POLLING && self.keeps_polling(now);
         if !repeats_poll {
             activity.flags().set(0);
+            self.thread.polling.end();
         }
         let gap = self.end_activity(now);
         if repeats_poll {
@@ -279,22 +297,36 @@ impl Recorder {
             self.header.inside_since().set(if repeats_poll { now - gap } else { now });
         }
         self.inside += 1;
-        let (key, slot) =
-            ((site, std::ptr::from_ref(name).addr()), (site ^ site >> 6) as usize % RECENT_SITES);
-        if self.recent_sites[slot].0 != key {
-            let row = self.find_site(name, key);
-            self.recent_sites[slot] = (key, row, self.site(row));
-        }
-        let row;
-        (_, row, self.thread.site) = self.recent_sites[slot];
-        add(self.thread.site.calls(), 1);
-        activity.site().set(row.into());
-        activity.origin().set(0);
         activity.flags().set(0);
         let thread = &mut self.thread;
-        thread.set(State::InCall, ANY);
         (thread.entered, thread.repeats_poll) = (now, repeats_poll);
         (thread.has_awaited, thread.is_settled) = (false, false);
+    }
+
+    /// Whether all the time since the last timed poll went on polling. If not, the untimed ones get their usual time.
+    fn keeps_polling(&mut self, now: u64) -> bool {
+        let Thread { activity, entered, ref mut polling, .. } = self.thread;
+        let start = activity.start().get();
+        let (gap, untimed) = (now.saturating_sub(start), polling.untimed_counts());
+        let keeps = polling.goes_on(gap, now.saturating_sub(entered), self.polling_counts);
+        if !keeps && untimed > 0 {
+            let length = self.end_activity(start + untimed.min(gap));
+            add(self.thread.site.counts(), length);
+            add(self.header.inside(), length);
+        }
+        keeps
+    }
+
+    fn repeated(&mut self, polls: u32, is_in_another: bool) {
+        let Thread { site, polling, .. } = &mut self.thread;
+        polling.untimed = polls;
+        add(site.calls(), u64::from(polls) + u64::from(is_in_another));
+        add(site.vain_polls(), polls.into());
+        if is_in_another {
+            self.begin_call();
+            (self.thread.depth, self.thread.has_awaited) = (1, true);
+            self.thread.activity.state().set(self.thread.polling.state);
+        }
     }
 
     #[inline(always)]
@@ -341,8 +373,24 @@ impl Tap for RefCell<Recorder> {
         }
     }
 
-    fn leave(&self) {
-        in_call(self, Recorder::leave);
+    fn leave(&self) -> u32 {
+        let mut permitted = 0;
+        in_call(self, |it| {
+            it.leave();
+            if it.inside == 0 && it.thread.activity.flags().get() == POLLING {
+                permitted = it.thread.polling.permitted();
+            }
+        });
+        permitted
+    }
+
+    /// The last thread that the recorder has heard of made them, since any other's call comes after this.
+    fn repeated(&self, polls: u32, is_in_another: bool) {
+        if let Ok(mut recorder) = self.try_borrow_mut()
+            && !recorder.is_stopped
+        {
+            recorder.repeated(polls, is_in_another);
+        }
     }
 
     fn sent(&self, message: Message) {
@@ -437,6 +485,7 @@ impl Tap for RefCell<Recorder> {
     fn polled_in_vain(&self) {
         in_call(self, |it| {
             it.thread.activity.flags().set(POLLING);
+            it.thread.polling.state = it.thread.activity.state().get();
             add(it.thread.site.vain_polls(), 1);
         });
     }
