@@ -7,12 +7,16 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::placement::{self, Placement};
-use crate::sys::cores;
-use crate::sys::lock;
+use crate::sys::{cores, lock, tap};
 use crate::transport::Host;
 
 /// About 15 µs: many message latencies, and little beside a time slice.
 const SPINS: u32 = 400;
+
+/// A poll of a network can be a system call, and 400 of those kept a core from its peer for 0.3 ms. So across hosts the
+/// clock ends the spinning too, and is read once in this many spins.
+const SPIN_FOR: Duration = Duration::from_micros(15);
+const SPINS_PER_CLOCK: u32 = 8;
 
 /// About 3 µs, for which a blocking receive may ignore other peers; up to three times that for a long message.
 const DIRECT_LOOKS: u32 = 100;
@@ -62,6 +66,7 @@ const YIELDS_BEFORE_READING: u32 = 8;
 pub(super) struct Backoff {
     host: &'static Host,
     hogged: Duration,
+    spans_hosts: bool,
     /// Whether the last yield found another process waiting for this core.
     sharing: Cell<bool>,
     most_looks: Cell<u32>,
@@ -92,6 +97,14 @@ impl IdleTime {
         self.yields >= YIELDS_BEFORE_READING
     }
 
+    #[inline(never)]
+    fn end_long_spinning(&mut self) {
+        let now = Instant::now();
+        if now - *self.since.get_or_insert(now) > SPIN_FOR {
+            self.spins = SPINS;
+        }
+    }
+
     #[inline(always)]
     pub fn count_spins(&mut self, spins: u32) {
         self.spins = self.spins.saturating_add(spins);
@@ -104,6 +117,7 @@ impl Backoff {
         Self {
             host,
             hogged: HOGGED + HOGGED_PER_RANK * host.ranks_per_core as u32,
+            spans_hosts: host.job.host_count() > 1,
             sharing: Cell::new(host.oversubscribed),
             most_looks: Cell::new(DIRECT_LOOKS),
             last_switch: Cell::new(Instant::now()),
@@ -147,6 +161,9 @@ impl Backoff {
         let spinning = self.spins_left(idle) > 0;
         if spinning {
             idle.count_spins(1);
+            if self.spans_hosts && idle.spins.is_multiple_of(SPINS_PER_CLOCK) {
+                idle.end_long_spinning();
+            }
             lock::unlocked(std::hint::spin_loop);
         }
         spinning
@@ -218,6 +235,7 @@ impl Backoff {
         self.idle_polls.set(idle);
         let patience = if self.host.shares_cores() { 1 } else { SPINS };
         if idle > 0 && idle.is_multiple_of(patience) {
+            tap::time_this_call();
             lock::unlocked(std::thread::yield_now);
         } else if idle > 0 && !lock::is_unshared() {
             lock::unlocked(|| (0..SPINS_AFTER_POLL).for_each(|_| std::hint::spin_loop()));
