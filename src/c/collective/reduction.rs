@@ -46,6 +46,7 @@ fn unrooted(
     reduction(reducer, Some((input, count)), Some((recvbuf, share)))
 }
 
+#[inline(always)]
 pub fn MPI_Reduce(
     mpi: &Mpi,
     sendbuf: InBuffer,

@@ -49,7 +49,7 @@ impl Mpi {
             && let Some(plain) = Plain::of(builtin, primitive)
             && let Some(elements) = self.datatypes.with(datatype.id(), |object| object.datatype.clone())
         {
-            return Ok(Reducer::of_plain(builtin, plain, elements));
+            return Ok(Reducer::of_plain(plain, elements));
         }
         self.general_reducer(op, datatype)
     }

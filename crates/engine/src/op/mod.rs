@@ -27,13 +27,15 @@ pub struct Plain {
     kernel: Kernel,
     /// Of one element's bytes.
     size_log2: u32,
+    /// Its place in [`Builtin::ALL`].
+    op: u32,
 }
 
 impl Plain {
     #[inline(always)]
     pub fn of(op: Builtin, primitive: Primitive) -> Option<Self> {
         let size = primitive.gapless_size().filter(|size| size.is_power_of_two())?;
-        Some(Self { kernel: table::kernel(op, primitive)?, size_log2: size.ilog2() })
+        Some(Self { kernel: table::kernel(op, primitive)?, size_log2: size.ilog2(), op: op as u32 })
     }
 
     #[inline(always)]
@@ -57,15 +59,16 @@ impl Plain {
     }
 }
 
-/// An operation bound to a datatype that it applies to.
+/// An operation bound to a datatype that it applies to. It is made of whole words: moving one with a byte-wide tag
+/// stalled the processor, for a tenth of a short Allreduce.
 #[derive(Clone)]
 pub struct Reducer {
     datatype: Rc<Datatype>,
-    action: Action,
+    /// Just one of these two is there.
     plain: Option<Plain>,
+    action: Option<Rc<Action>>,
 }
 
-#[derive(Clone)]
 enum Action {
     /// The kernel's elements are the datatype's own.
     Direct(Builtin, Kernel),
@@ -83,19 +86,25 @@ impl Reducer {
     /// Accepts `MPI_REPLACE` and `MPI_NO_OP` too, on any type; see [`Builtin::is_reduction`].
     #[inline]
     pub fn builtin(op: Builtin, datatype: &Rc<Datatype>) -> Result<Self> {
-        let action = match datatype.constructor.primitive().and_then(|primitive| table::kernel(op, primitive))
-        {
+        let primitive = datatype.constructor.primitive();
+        if let Some(plain) = primitive.and_then(|primitive| Plain::of(op, primitive)) {
+            return Ok(Self::of_plain(plain, datatype.clone()));
+        }
+        let action = match primitive.and_then(|primitive| table::kernel(op, primitive)) {
             Some(kernel) => Action::Direct(op, kernel),
             None => Self::indirect_action(op, datatype)?,
         };
-        let plain = datatype.constructor.primitive().and_then(|primitive| Plain::of(op, primitive));
-        Ok(Self { datatype: datatype.clone(), action, plain })
+        Ok(Self::of_action(action, datatype))
+    }
+
+    fn of_action(action: Action, datatype: &Rc<Datatype>) -> Self {
+        Self { datatype: datatype.clone(), plain: None, action: Some(Rc::new(action)) }
     }
 
     /// As [`Self::builtin`], for a caller that has found the kernel.
     #[inline(always)]
-    pub fn of_plain(op: Builtin, plain: Plain, datatype: Rc<Datatype>) -> Self {
-        Self { datatype, action: Action::Direct(op, plain.kernel), plain: Some(plain) }
+    pub fn of_plain(plain: Plain, datatype: Rc<Datatype>) -> Self {
+        Self { datatype, plain: Some(plain), action: None }
     }
 
     fn indirect_action(op: Builtin, datatype: &Datatype) -> Result<Action> {
@@ -117,7 +126,7 @@ impl Reducer {
     }
 
     pub fn user(function: UserFunction, commutative: bool, datatype: &Rc<Datatype>) -> Self {
-        Self { datatype: datatype.clone(), action: Action::User { function, commutative }, plain: None }
+        Self::of_action(Action::User { function, commutative }, datatype)
     }
 
     #[inline]
@@ -133,9 +142,10 @@ impl Reducer {
     /// Which predefined operation it is, if any.
     #[inline]
     pub fn operation(&self) -> Option<Builtin> {
-        match self.action {
-            Action::Direct(op, _) | Action::Derived(op, ..) | Action::Select(op) => Some(op),
-            Action::User { .. } => None,
+        match self.action.as_deref() {
+            None => self.plain.map(|plain| Builtin::ALL[plain.op as usize]),
+            Some(&(Action::Direct(op, _) | Action::Derived(op, ..) | Action::Select(op))) => Some(op),
+            Some(Action::User { .. }) => None,
         }
     }
 
@@ -146,8 +156,8 @@ impl Reducer {
 
     #[inline]
     pub fn is_commutative(&self) -> bool {
-        match self.action {
-            Action::User { commutative, .. } => commutative,
+        match self.action.as_deref() {
+            Some(&Action::User { commutative, .. }) => commutative,
             _ => self.operation().is_some_and(Builtin::is_reduction),
         }
     }
@@ -158,8 +168,8 @@ impl Reducer {
     /// `left` is readable and `right_and_result` writable for those elements, and they do not overlap.
     #[inline]
     pub unsafe fn apply(&self, left: Address, right_and_result: Address, count: u64) {
-        match &self.action {
-            Action::User { function, .. } => function(left, right_and_result, count),
+        match self.action.as_deref() {
+            Some(Action::User { function, .. }) => function(left, right_and_result, count),
             // SAFETY: the result is exactly the right operand, which `combine` allows.
             _ => unsafe { self.combine(left, right_and_result, right_and_result, count) },
         }
@@ -174,8 +184,8 @@ impl Reducer {
     pub unsafe fn combine(&self, left: Address, right: Address, result: Address, count: u64) {
         // SAFETY: the caller's contract is that of a kernel.
         unsafe {
-            match self.action {
-                Action::Direct(_, kernel) => {
+            match (self.plain, self.action.as_deref()) {
+                (Some(Plain { kernel, .. }), _) | (_, Some(&Action::Direct(_, kernel))) => {
                     kernel(left.pointer(), right.pointer(), result.pointer(), count as usize)
                 }
                 _ => self.combine_indirectly(left, right, result, count),
@@ -185,7 +195,7 @@ impl Reducer {
 
     unsafe fn combine_indirectly(&self, left: Address, right: Address, result: Address, count: u64) {
         let datatype = &self.datatype;
-        match self.action {
+        match *self.action.as_deref().expect("it is not plain") {
             Action::Derived(_, kernel, primitive) => {
                 let (size, stream) = (primitive.size() as u64, 0..count * datatype.size());
                 // SAFETY: called only with offsets at which the datatype has that many primitives.
