@@ -15,7 +15,7 @@ use crate::coll::operation::Fault;
 use crate::coll::{CollForm, CollOp};
 use crate::datatype::{Buffer, Scratch};
 use crate::progress::{Engine, Request};
-use crate::sys::Span;
+use crate::sys::{Address, Span, cache};
 
 /// The places of a payload, other than an offset in its writer's staging buffer.
 const INLINE: u32 = u32::MAX;
@@ -25,6 +25,11 @@ pub(super) const IN_HEAP: u32 = u32::MAX - 2;
 /// A signature holds the operation's bytes above its kind.
 const KIND_BITS: u32 = 8;
 const KIND_MASK: u64 = (1 << KIND_BITS) - 1;
+
+/// A writer that nobody holds back runs ahead of its readers. Each side fetches the cells so many steps early, which
+/// takes a short Scan between chiplets from 0.19 µs to 0.075. The reader's alone gains nothing.
+const WRITE_AHEAD: u32 = 2;
+const READ_AHEAD: u32 = 8;
 
 pub enum Stop {
     Blocked,
@@ -160,6 +165,10 @@ impl<'a> Step<'a> {
         unsafe { cell.publish(self.number, Header { place, signature: self.signature() }, fill) };
         self.published.set(Published { step: self.number, readers });
         self.segment.wake_sleepers(self.coll);
+        let (later, holds) = self.segment.row(self.number.wrapping_add(WRITE_AHEAD));
+        if holds.get().step <= self.segment.all_done.get() {
+            cache::prefetch_for_writing(Address::of(&later[self.rank]));
+        }
     }
 
     /// Waits until `rank` has published, compares the bits of its signature that `mask` has, and returns it.
@@ -186,6 +195,7 @@ impl<'a> Step<'a> {
     #[inline(always)]
     fn heard_from(&self, rank: usize) {
         self.segment.known_done[rank].set(self.number - 1);
+        cache::prefetch(Address::of(&self.segment.row(self.number.wrapping_add(READ_AHEAD)).0[rank]));
         self.segment
             .counts
             .iter()
