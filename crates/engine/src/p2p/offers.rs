@@ -45,11 +45,13 @@ impl Offers {
 }
 
 impl P2p {
-    /// A receiver that shares our core could not answer in time.
+    /// A receiver that shares our core could not answer in time. In an exchange, both cores have a copy to make either
+    /// way, and between chiplets 64 KiB that were just written take 17 µs to read, but 11 through the pool.
     #[inline(always)]
     pub(super) fn is_worth_offering(&self, buffer: &Buffer) -> bool {
         buffer.len() >= SHORTEST_OFFER
             && !self.host.oversubscribed
+            && self.posted.is_empty()
             && buffer.span().is_some_and(|bytes| self.host.user_heap.locate(bytes).is_some())
     }
 
