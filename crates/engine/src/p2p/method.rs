@@ -56,7 +56,8 @@ struct Sample {
 /// The history of one kind of burst.
 #[derive(Default)]
 struct Trials {
-    /// A pipeline's transfer time then includes other ranks' work, and proves nothing.
+    /// A pipeline's transfer time then includes other ranks' work, and proves nothing. Its second copy and its
+    /// turns on a core come out of theirs, so it is the pipeline that must win by a wide margin.
     is_oversubscribed: bool,
     chosen: Method,
     bursts: u32,
@@ -74,7 +75,12 @@ struct Trials {
 
 impl Trials {
     fn next(&self) -> Method {
-        if self.is_settled { self.chosen } else { TRIED[(self.bursts % ROUND / TRIES) as usize] }
+        if self.is_settled { self.chosen } else { self.tried((self.bursts % ROUND / TRIES) as usize) }
+    }
+
+    /// A sender that waits for a core cannot take half of a copy, so a read is tried twice.
+    fn tried(&self, index: usize) -> Method {
+        if self.is_oversubscribed && index > 0 { Method::Read } else { TRIED[index] }
     }
 
     fn record(&mut self, sample: Sample) {
@@ -110,16 +116,20 @@ impl Trials {
         let costs = self.samples.map(medians);
         let pays = |&index: &usize| {
             let (transfer, period) = (costs[index].0 / costs[0].0, costs[index].1 / costs[0].1);
-            !self.is_oversubscribed && transfer < MARGIN && period < 1.0
-                || period < WIDE_MARGIN && transfer * WIDE_MARGIN < 1.0
+            match self.is_oversubscribed {
+                true => period * WIDE_MARGIN < 1.0,
+                false => {
+                    transfer < MARGIN && period < 1.0 || period < WIDE_MARGIN && transfer * WIDE_MARGIN < 1.0
+                }
+            }
         };
         let best =
             (1..TRIED.len()).filter(pays).min_by(|&a, &b| costs[a].1.total_cmp(&costs[b].1)).unwrap_or(0);
-        let is_confirmed = self.chosen == TRIED[best];
+        let is_confirmed = self.chosen == self.tried(best);
         (self.rounds, self.patience) =
             (0, if is_confirmed { (4 * self.patience + 3).min(ROUNDS_PER_TRIAL) } else { 0 });
         (self.chosen, self.expected, self.least, self.is_settled) =
-            (TRIED[best], costs[best].0, f32::MAX, true);
+            (self.tried(best), costs[best].0, f32::MAX, true);
     }
 }
 
@@ -225,6 +235,15 @@ mod tests {
         let mut trials = Trials::default();
         run(&mut trials, TRIAL, [(2.0, 4.0), (2.0, 3.5), (1.0, 5.0)]);
         assert_eq!(trials.chosen, Method::Pipeline);
+    }
+
+    #[test]
+    fn ranks_that_share_cores_read_unless_the_pipeline_is_far_quicker() {
+        for (read, chosen) in [(4.4, Method::Read), (6.0, Method::Pipeline)] {
+            let mut trials = Trials { is_oversubscribed: true, ..Trials::default() };
+            assert_eq!(run(&mut trials, TRIAL, [(2.0, 4.0), (1.0, 1.0), (2.0, read)]), [TRIES, 0, 2 * TRIES]);
+            assert_eq!(trials.chosen, chosen);
+        }
     }
 
     #[test]
