@@ -110,7 +110,9 @@ pub fn MPI_Comm_disconnect(mpi: &Mpi, comm: InOut<CommObject>) -> Result {
     let object = comm.freeable(mpi)?;
     // Their callbacks may still use the communicator.
     object.delete_attributes(mpi)?;
-    object.comm.disconnect()?;
-    drop(object);
-    MPI_Comm_free(mpi, comm).inspect(|()| mpi.engine().release_links_soon())
+    mpi.engine().release_links_after(|| {
+        object.comm.disconnect()?;
+        drop(object);
+        MPI_Comm_free(mpi, comm)
+    })
 }

@@ -130,9 +130,11 @@ impl Engine {
         self.wake_sleepers();
     }
 
-    /// As [`Self::release_links`], with a moment for the peers that are leaving at the same time.
-    pub fn release_links_soon(&self) {
-        let (mut links, began) = (self.links(), Instant::now());
+    /// Runs `leave`, gives the peers that it has left a moment to do the same, and then [`Self::release_links`].
+    pub fn release_links_after<R>(&self, leave: impl FnOnce() -> R) -> R {
+        let mut links = self.links();
+        links.retain(|it| it.told.get() == LinkState::Connected);
+        let (outcome, began) = (leave(), Instant::now());
         loop {
             links.retain(|it| {
                 it.near.is_some() && it.told.get() == LinkState::Left && it.state() == LinkState::Connected
@@ -145,6 +147,7 @@ impl Engine {
         }
         drop(links);
         self.release_links();
+        outcome
     }
 
     /// `MPI_Finalize` is collective over all connected processes. They serve each other until all have come this far.
