@@ -26,6 +26,11 @@ impl InboundVolume {
         self.awaited -= bytes as u64;
     }
 
+    #[inline(always)]
+    pub fn is_awaited(&self) -> bool {
+        self.awaited > 0
+    }
+
     /// The senders' copies pass through the cache too, so half of it is the limit.
     pub fn floods_the_cache(&self) -> bool {
         self.burst > SHORTEST_FLOOD && cache::bytes_per_cpu().is_some_and(|share| self.burst > share / 2)

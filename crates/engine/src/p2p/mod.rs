@@ -198,7 +198,7 @@ impl P2p {
 
     #[inline(always)]
     pub fn has_long_transfers(&self) -> bool {
-        self.long_sends > 0 || !self.readable.is_empty() || !self.blocked.is_empty()
+        self.long_sends > 0 || self.inbound.is_awaited() || !self.blocked.is_empty()
     }
 
     /// See [`Transport::prepare_to_sleep`].

@@ -13,8 +13,8 @@ use crate::transport::Host;
 /// About 15 µs: many message latencies, and little beside a time slice.
 const SPINS: u32 = 400;
 
-/// A poll of a network can be a system call, and 400 of those kept a core from its peer for 0.3 ms. So across hosts the
-/// clock ends the spinning too, and is read once in this many spins.
+/// A poll of a network can be a system call, and 400 of those kept a core from its peer for 0.3 ms. So across hosts or jobs
+/// the clock ends the spinning too, and is read once in this many spins.
 const SPIN_FOR: Duration = Duration::from_micros(15);
 const SPINS_PER_CLOCK: u32 = 8;
 
@@ -161,7 +161,7 @@ impl Backoff {
         let spinning = self.spins_left(idle) > 0;
         if spinning {
             idle.count_spins(1);
-            if self.spans_hosts && idle.spins.is_multiple_of(SPINS_PER_CLOCK) {
+            if idle.spins.is_multiple_of(SPINS_PER_CLOCK) && (self.spans_hosts || self.host.foreign.any()) {
                 idle.end_long_spinning();
             }
             lock::unlocked(std::hint::spin_loop);
@@ -238,6 +238,7 @@ impl Backoff {
             tap::time_this_call();
             lock::unlocked(std::thread::yield_now);
         } else if idle > 0 && !lock::is_unshared() {
+            tap::time_this_call();
             lock::unlocked(|| (0..SPINS_AFTER_POLL).for_each(|_| std::hint::spin_loop()));
         }
         idle >= YIELDS_BEFORE_READING * if self.host.shares_cores() { 1 } else { YIELDS_BEFORE_READING }

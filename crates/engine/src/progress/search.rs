@@ -22,6 +22,7 @@ impl Engine {
     /// Makes progress while there is work, and sits out the short pauses of a flood. Both are bounded by the
     /// number of `operations` that the caller is about to search.
     pub fn progress_before_search(&self, operations: usize) {
+        self.time_long_work();
         let before = self.changes();
         for polls in 0..=operations {
             if self.progress() {

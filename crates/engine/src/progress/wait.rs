@@ -191,18 +191,20 @@ impl Engine {
         }
     }
 
-    /// Beyond that of a message that has yet to be matched.
+    /// Has the profiler time a poll whose progress may take long. It hears of a new match by itself.
     #[inline(always)]
-    fn may_have_long_work(&self) -> bool {
-        self.tasks.any() || self.service.get().is_some() || self.p2p().has_long_transfers()
+    pub(super) fn time_long_work(&self) {
+        if tap::permits_untimed_polls()
+            && (self.tasks.any() || self.service.get().is_some() || self.p2p().has_long_transfers())
+        {
+            tap::time_this_call();
+        }
     }
 
     /// One step of a loop that the program runs itself, as with `MPI_Test` or `MPI_Iprobe`.
     #[inline]
     pub fn poll_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> Option<T> {
-        if tap::permits_untimed_polls() && self.may_have_long_work() {
-            tap::time_this_call();
-        }
+        self.time_long_work();
         self.progress_once_in(CALLS_PER_PROGRESS);
         look().or_else(|| {
             let worked = self.progress();

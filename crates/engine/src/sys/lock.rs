@@ -130,7 +130,8 @@ impl Drop for Guard {
             match on_drop {
                 OnDrop::Keep => return,
                 OnDrop::Unlock => {}
-                OnDrop::EndTappedCall | OnDrop::EndCheckedCall => tap::leave(),
+                OnDrop::EndTappedCall => tap::leave(is_unshared()),
+                OnDrop::EndCheckedCall => tap::leave(false),
             }
             if !LOCK.try_unlock_biased() {
                 unlock();

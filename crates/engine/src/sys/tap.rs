@@ -156,11 +156,13 @@ pub(super) fn enter(name: Name, site: u64, frame: usize) {
     }
 }
 
+/// Only the owner of the lock's bias can make untimed polls.
 #[inline(always)]
-pub(super) fn leave() {
+pub(super) fn leave(is_biased: bool) {
     if let Some(installed) = TAP.get()
         && !installed.polls.leave()
         && let permitted @ 1.. = installed.informed().leave()
+        && is_biased
     {
         installed.polls.permit(permitted);
     }

@@ -5,9 +5,10 @@
 //!  rank ── tap ── recorder ── spool ─────────────────┴── collector, one for each host ── text, page, timeline
 //! ```
 //!
-//! A spool is up to date after every call, and the collector holds it, so a rank that is killed loses nothing. Calls,
-//! times and bytes are counted exactly. Who waits for whom is sampled: all ranks note what they were doing at the same
-//! instants, which are multiples of one interval, and the collector compares their notes.
+//! A spool is up to date after every timed call, and the collector holds it, so it outlasts a rank that is killed.
+//! Calls, times and bytes are counted exactly, but for the times of a polling loop (`polling.rs`). Who waits for whom is
+//! sampled: all ranks note what they were doing at the same instants, which are multiples of one interval, and the
+//! collector compares their notes.
 
 mod clocks;
 pub mod collector;

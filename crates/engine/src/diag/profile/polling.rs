@@ -38,14 +38,25 @@ impl PollingLoop {
         let goes_on = since_end < longest_gap + SLACK * self.untimed_counts();
         let polls = std::mem::take(&mut self.untimed) + 1;
         (self.length, self.period) = (self.length.saturating_add(polls), since_start / u64::from(polls));
-        // One that took long, as when it gave up its core, says nothing of the next.
-        self.period = self.period.min(longest_gap);
+        // Slow polls gain little from going untimed, and could not be told from work.
+        if self.period >= longest_gap {
+            self.end();
+        }
         goes_on
     }
 
     #[inline(always)]
     pub fn end(&mut self) {
         self.length = 0;
+    }
+}
+
+#[test]
+fn slow_polls_are_all_timed() {
+    let mut polling = PollingLoop::default();
+    for _ in 0..100 {
+        assert!(polling.goes_on(10, 10_000, 1000));
+        assert_eq!(polling.permitted(), 0);
     }
 }
 
