@@ -80,7 +80,7 @@ pub fn stack_pointer() -> usize {
     call().stack
 }
 
-/// Where the program's call has its return address, and that address.
+/// Where a call has its return address, and that address.
 #[derive(Clone, Copy)]
 pub(super) struct ReturnSlot {
     place: usize,
@@ -88,11 +88,18 @@ pub(super) struct ReturnSlot {
 }
 
 impl ReturnSlot {
-    /// `None` where the processor keeps it elsewhere, or where one C call stands for many lines of a script.
+    /// On x86, a frame's return address lies just below its stack pointer.
+    const IS_ON_STACK: bool = cfg!(any(target_arch = "x86_64", target_arch = "x86"));
+
+    fn of(code: usize, stack: usize) -> Self {
+        Self { place: stack.wrapping_sub(size_of::<usize>()), address: code + 1 }
+    }
+
+    /// That of the program's call. `None` where the processor keeps it elsewhere, or where one C call stands for many
+    /// lines of a script.
     pub fn find() -> Option<Self> {
-        let is_on_stack = cfg!(any(target_arch = "x86_64", target_arch = "x86"));
-        let Call { code, stack } = (is_on_stack && !super::python::is_present()).then(call)?;
-        (code != 0).then(|| Self { place: stack - size_of::<usize>(), address: code + 1 })
+        let Call { code, stack } = (Self::IS_ON_STACK && !super::python::is_present()).then(call)?;
+        (code != 0).then(|| Self::of(code, stack))
     }
 
     /// # Safety
@@ -108,10 +115,10 @@ impl ReturnSlot {
 pub fn program_frames() -> Rc<[Frame]> {
     const MOST_KEPT: usize = 4096;
     thread_local!(static KEPT: RefCell<FxHashMap<Call, Rc<[Frame]>>> = RefCell::default());
-    // On x86, a frame's return address lies just below its stack pointer. If all are as they were, so are the frames.
+    // If all return addresses are as they were, so are the frames.
     let is_current = |frame: &Frame| {
-        cfg!(any(target_arch = "x86_64", target_arch = "x86"))
-            && word_on_stack(frame.stack.wrapping_sub(size_of::<usize>())) == Some(frame.code + 1)
+        let slot = ReturnSlot::of(frame.code, frame.stack);
+        ReturnSlot::IS_ON_STACK && word_on_stack(slot.place) == Some(slot.address)
     };
     let call = call();
     let kept = KEPT.try_with(|kept| kept.borrow().get(&call).cloned()).ok().flatten();

@@ -272,11 +272,11 @@ impl Recorder {
             let row = self.find_site(name, key);
             self.recent_sites[slot] = (key, row, self.site(row));
         }
-        let (row, activity);
-        ((_, row, self.thread.site), activity) = (self.recent_sites[slot], self.thread.activity);
+        let row;
+        (_, row, self.thread.site) = self.recent_sites[slot];
         add(self.thread.site.calls(), 1);
-        activity.site().set(row.into());
-        activity.origin().set(0);
+        self.thread.activity.site().set(row.into());
+        self.thread.activity.origin().set(0);
         self.thread.set(State::InCall, ANY);
     }
 
