@@ -66,7 +66,6 @@ const YIELDS_BEFORE_READING: u32 = 8;
 pub(super) struct Backoff {
     host: &'static Host,
     hogged: Duration,
-    spans_hosts: bool,
     /// Whether the last yield found another process waiting for this core.
     sharing: Cell<bool>,
     most_looks: Cell<u32>,
@@ -117,7 +116,6 @@ impl Backoff {
         Self {
             host,
             hogged: HOGGED + HOGGED_PER_RANK * host.ranks_per_core as u32,
-            spans_hosts: host.job.host_count() > 1,
             sharing: Cell::new(host.oversubscribed),
             most_looks: Cell::new(DIRECT_LOOKS),
             last_switch: Cell::new(Instant::now()),
@@ -161,7 +159,9 @@ impl Backoff {
         let spinning = self.spins_left(idle) > 0;
         if spinning {
             idle.count_spins(1);
-            if idle.spins.is_multiple_of(SPINS_PER_CLOCK) && (self.spans_hosts || self.host.foreign.any()) {
+            if idle.spins.is_multiple_of(SPINS_PER_CLOCK)
+                && (self.host.job.host_count() > 1 || self.host.foreign.any())
+            {
                 idle.end_long_spinning();
             }
             lock::unlocked(std::hint::spin_loop);
